@@ -252,6 +252,41 @@ def test_gpu_detection_by_default(given):
     assert fixed("a.cmake", start + call, gpu="9.0") == start + fallback + call
 
 
+DETECTION = f"""\
+{HEAD}project(a CXX CUDA)
+include(FindCUDA/select_compute_arch)
+CUDA_DETECT_INSTALLED_GPUS(GPUS)
+string(STRIP "${{GPUS}}" GPUS)
+string(REPLACE "." "" CMAKE_CUDA_ARCHITECTURES "${{GPUS}}")
+message("chosen: ${{CMAKE_CUDA_ARCHITECTURES}}.")
+add_library(a a.cu)
+"""
+
+
+def test_a_project_that_reads_the_detected_gpus_itself(tmp_path):
+    build = "CUDA_VISIBLE_DEVICES= cmake -B {0} && cmake --build {0}".format
+    write(tmp_path, {"CMakeLists.txt": DETECTION, "a.cu": ""})
+    assert_fails(build("before"), tmp_path)
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", DETECTION, gpu="8.9")})
+    assert "chosen: 89." in assert_builds(build("after"), tmp_path)
+    assert "chosen: 120." in assert_builds("cmake after -DCUDA_GPU_DETECT_OUTPUT=12.0", tmp_path)
+
+
+def test_detection_for_the_selector_keeps_its_ptx():
+    text = "cuda_detect_installed_gpus(GPUS)\ncuda_select_nvcc_arch_flags(F ${GPUS})\n"
+    assert fixed("a.cmake", text) == f"set(CUDA_COMMON_GPU_ARCHITECTURES 7.5 8.0 8.6+PTX)\n{text}"
+
+
+def test_a_detection_function_of_the_projects_own_stays():
+    own = "function(cuda_detect_installed_gpus out)\nendfunction()\n"
+    assert not plan({"a.cmake": f"{own}cuda_detect_installed_gpus(GPUS)\n"}).findings
+
+
+def test_native_gets_a_note_and_no_edit():
+    report = plan({"CMakeLists.txt": f"{HEAD}set(CMAKE_CUDA_ARCHITECTURES native)\n"})
+    assert not report.findings and report.notes[0].startswith("CMakeLists.txt:2 builds for")
+
+
 def test_a_script_with_settings_for_several_toolkits_stays():
     arm = (
         "  cu{0}{1}) export CUDA_HOME=/usr/local/cuda-{0}.{1} TORCH_CUDA_ARCH_LIST=6.1 ;;\n".format

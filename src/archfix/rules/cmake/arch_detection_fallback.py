@@ -1,5 +1,6 @@
-"""`cuda_select_nvcc_arch_flags(... Auto)`, which takes a dead list where it sees no GPU."""
+"""FindCUDA's GPU detection, which takes a dead list where it sees no GPU."""
 
+import re
 from collections.abc import Iterator
 
 from archfix.project import Project, links
@@ -7,26 +8,47 @@ from archfix.rules import Fault
 from archfix.syntax.cmake import Command
 from archfix.syntax.source import Source
 from archfix.syntax.statements import references
+from archfix.toolchain.target import Target
 
 _FALLBACK = "CUDA_COMMON_GPU_ARCHITECTURES"
+_SELECT, _DETECT = "cuda_select_nvcc_arch_flags", "cuda_detect_installed_gpus"
+_OWN_DETECTION = re.compile(rf"(?i)(?:function|macro)\s*\(\s*{_DETECT}\b")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    target = project.target
+    target, file = project.target, project.cmake(source)
+    selected = references(" ".join(text for call in file.live(_SELECT) for text in call.texts))
+    for command in file.live(_SELECT, _DETECT):
+        start = command.span.start
+        if _FALLBACK in source.text[:start] or not _detects(project, source, command):
+            continue
+        for_selector = command.name == _SELECT or selected.intersection(command.texts)
+        archs = _for_selector(target) if for_selector else _plain(target)
+        lines = [f"{command.cased('set')}({_FALLBACK} {archs})"]
+        if not for_selector:
+            # A GPU above this limit would get the list's last entry, which now has no PTX.
+            lines.append(f"{command.cased('unset')}(CUDA_LIMIT_GPU_ARCHITECTURE)")
+        message = f"with no GPU to detect, this takes a list from 5.3 up; it becomes {archs}"
+        edit = source.insert_line_before(start, "\n".join(lines))
+        yield Fault(source, start, message, [edit], unsafe=bool(target.stranded_gpus))
+
+
+def _for_selector(target: Target) -> str:
     # The selector reads only one digit before the dot.
     asked = {gpu.dotted for gpu in target.gpus if gpu in target.archs and gpu.number < 100}
-    archs = " ".join(sorted({"7.5", "8.0", "8.6+PTX"} | asked - {"8.6"}))
-    for command in project.cmake(source).live("cuda_select_nvcc_arch_flags"):
-        start = command.span.start
-        if _FALLBACK not in source.text[:start] and _detects(project, source, command):
-            line = f"{command.cased('set')}({_FALLBACK} {archs})"
-            message = f"with no GPU to detect, this takes a list from 5.3 up; it becomes {archs}"
-            edit = source.insert_line_before(start, line)
-            yield Fault(source, start, message, [edit], unsafe=bool(target.stranded_gpus))
+    return " ".join(sorted({"7.5", "8.0", "8.6+PTX"} | asked - {"8.6"}))
+
+
+def _plain(target: Target) -> str:
+    """The project reads the list itself: it may take only the first, and knows no `+PTX`."""
+    return " ".join(gpu.dotted for gpu in target.gpus if gpu in target.archs) or "7.5 8.0 8.6"
 
 
 def _detects(project: Project, source: Source, command: Command) -> bool:
     """`Auto` is also what the selector makes of an empty list."""
+    if command.name == _DETECT:
+        family = project.analysis(links.family, source)
+        return all(_FALLBACK in m.text for m in family if _OWN_DETECTION.search(m.text))
     given = command.texts[1:]
     names = references(" ".join(given))
     values = [

@@ -62,6 +62,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             )
             yield Fault(reader.source, reader.span.start, message)
     yield from _stale_caches(project, trace)
+    yield from _native_without_gpu(project, trace)
 
 
 def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:
@@ -188,3 +189,16 @@ def _stale_caches(project: Project, trace: Trace) -> Iterator[Note]:
                     "Delete that file, or build in a fresh folder."
                 )
                 break
+
+
+def _native_without_gpu(project: Project, trace: Trace) -> Iterator[Note]:
+    """`native` is right wherever a GPU is visible, so it is no finding."""
+    for statement in trace.holders if not project.target.detected_gpus else ():
+        native = [word.text for word in statement.words] == ["native"]
+        if native and statement.source.language == "cmake" and not statement.guard:
+            source = statement.source
+            yield Note(
+                f"{source.path}:{source.original_line_of(statement.span.start)} builds for the "
+                "native architecture, and CMake stops at that where it sees no GPU. For such a "
+                "build, write your GPU's number there, as in 86."
+            )
