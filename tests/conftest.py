@@ -1,7 +1,11 @@
 import os
+import signal
 
 import pytest
 from trees import BROKEN, write
+
+# A shell starts a background job with Ctrl-C ignored, and archfix would inherit that from pytest.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

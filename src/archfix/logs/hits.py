@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Signature
+from archfix.syntax.source import Source, Span
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,9 @@ class Hit:
     evidence: str
     path: str
     line: int
+
+    def line_in(self, source: Source) -> Span:
+        return source.line_span(source.offset_of(max(self.line, 1)))
 
 
 @dataclass

@@ -70,7 +70,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault]:
     """The compiler settles what `check` cannot: whether an unmeasured header brings the name."""
-    code, line = project.code(source), source.line_span(source.offset_of(max(hit.line, 1)))
+    code, line = project.code(source), hit.line_in(source)
     for header, names in _NAMES.items():
         use = next(code.find(names, line), None)
         if use and (fault := _fault(code, use, header)).edits:

@@ -10,7 +10,7 @@ from archfix.syntax.source import Source
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
-    code, line = project.code(source), source.line_span(source.offset_of(max(hit.line, 1)))
+    code, line = project.code(source), hit.line_in(source)
     for group, name in hit.fields.items():
         header = group.replace("_h", ".h")
         use = next(code.uses(name, line), None)

@@ -19,7 +19,7 @@ _EMPTY_METHOD = r"\w\s+empty\s*\(\s*\)\s*(?:const|[;{]|noexcept)(?<!return empty
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     code = project.code(source)
-    line = source.line_span(source.offset_of(max(hit.line, 1)))
+    line = hit.line_in(source)
     calls = list(code.find(r"\.\s*empty\s*\(\s*\)", line))
     for call in calls:
         pointer = code.operand_before(call.start())
