@@ -141,10 +141,11 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
         causes = {cause.rule for cause in result.diagnosis.causes}
         if any(f.fix == "unsafe" and f.rule in causes for f in result.report.remaining):
             say("\nThe fix for this is among the unsafe ones above: add --unsafe-fixes.", "green")
-        elif "cuda-arch" in causes:
+        elif "cuda-arch" in causes - {finding.rule for finding in result.report.remaining}:
             say(
-                "\nA CMakeCache.txt from an earlier build keeps the old architectures: if "
-                "your build folder has one, remove it."
+                "\narchfix sees that architecture in no build file. It may come from the build "
+                "command, the environment, an earlier build's CMakeCache.txt, or a script that "
+                "computes it."
             )
     say(f"\n{_ENDINGS[result.ending]}", bold=True)
     if result.fixed:

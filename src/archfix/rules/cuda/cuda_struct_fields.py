@@ -23,6 +23,7 @@ _ATTRIBUTES = {
     "cooperativeMultiDeviceLaunch": "",
 }
 _QUERY = """\
+/* For the fields that CUDA 13 took out of cudaDeviceProp. */
 static inline int {name}Attribute(enum cudaDeviceAttr attribute, int device) {{
   int value = 0;
   cudaDeviceGetAttribute(&value, attribute, device);
@@ -30,13 +31,15 @@ static inline int {name}Attribute(enum cudaDeviceAttr attribute, int device) {{
 }}
 """
 _LOOKUP = """\
-static inline int {name}Ordinal(const struct cudaDeviceProp *properties) {{
+/* The device that these properties describe, found by its PCI address. */
+static inline int {name}Ordinal(const struct cudaDeviceProp *p) {{
   int device = 0;
   cudaGetDeviceCount(&device);
-  while (--device > 0 &&
-         !({name}Attribute(cudaDevAttrPciDomainId, device) == properties->pciDomainID &&
-           {name}Attribute(cudaDevAttrPciBusId, device) == properties->pciBusID &&
-           {name}Attribute(cudaDevAttrPciDeviceId, device) == properties->pciDeviceID)) {{
+  while (--device > 0) {{
+    if ({name}Attribute(cudaDevAttrPciDomainId, device) == p->pciDomainID &&
+        {name}Attribute(cudaDevAttrPciBusId, device) == p->pciBusID &&
+        {name}Attribute(cudaDevAttrPciDeviceId, device) == p->pciDeviceID)
+      break;
   }}
   return device;
 }}

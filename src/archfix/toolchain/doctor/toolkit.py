@@ -47,7 +47,8 @@ def _rivals(nvcc: Nvcc, nvccs: list[Nvcc]) -> Iterator[Check]:
 
 def check_torch(torch: Torch | None, nvcc: Nvcc | None) -> Check:
     if not torch:
-        return Check("torch", "ok", "not installed; --python names another environment")
+        detail = "only extensions need it, and this Python has none; --python names another"
+        return Check("torch", "ok", detail)
     if not torch.cuda:
         remedy = "Install a CUDA build of torch to compile kernels."
         return Check("torch", "warning", f"{torch.version} is a CPU-only build", remedy)
