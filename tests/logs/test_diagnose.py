@@ -91,6 +91,24 @@ def test_real_tools(tmp_path, command, rule):
 
 
 @pytest.mark.parametrize(
+    ("body", "cuda", "needed"),
+    [
+        ('asm("cp.async.commit_group;");', "13.0", "80"),
+        ('asm("wgmma.fence.sync.aligned;");', "13.0", "90a"),
+        ("*p = __reduce_add_sync(~0u, *p);", "13.0", "80"),
+        ("}\n#include <cuda/atomic>\nvoid host() {", "12.1", "60"),
+    ],
+)
+def test_code_that_needs_a_higher_architecture(tmp_path, body, cuda, needed):
+    write(tmp_path, {"k.cu": f"__global__ void k(int* p) {{ {body} }}\n"})
+    diagnosis = diagnose(io.BytesIO(assert_fails("nvcc -c k.cu", tmp_path, cuda).encode()))
+    cause = diagnosis.causes[0]
+    assert cause.rule == "arch-too-low" and f"architecture {needed}" in cause.message
+    assert "aborted" not in diagnosis.first_error
+    assert_builds(f"nvcc -gencode arch=compute_{needed},code=sm_{needed} -c k.cu", tmp_path, cuda)
+
+
+@pytest.mark.parametrize(
     ("symbol", "library"),
     [("cnrtCreateQueue", "cnrt"), ("cudnnCreate", "cudnn"), ("cudaFree", "cudart")],
 )

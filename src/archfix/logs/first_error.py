@@ -7,7 +7,7 @@ from archfix.logs.hits import Scan
 from archfix.logs.reading import WINDOW, excerpt, lines_in
 
 _REAL_ERROR = re.compile(
-    r"(?i)\berror\b ?(?:[A-Z]+\d+ ?)?:|\bfatal\b|undefined reference|multiple definition"
+    r"(?i)\berror\b {0,4}(?:[A-Z]+\d+ ?)?:|\bfatal\b|undefined reference|multiple definition"
     r"|\w+Error: |CMake Error|错误"
 )
 _SYMPTOM = re.compile(
