@@ -13,8 +13,9 @@ _VENDORED = re.compile(
     r"(?i)(?:^|/)(?:third[_-]?party|3rd[_-]?party|3rd|externals?|extern|vendor(?:ed)?|deps|contrib)"
     r"/(?:([^/]+)/)?"
 )
-_FOLDER = r"""(?<=[/"']){}(?=[/"'\s)]|$)"""
-_GLOBBED = r"\b{}\b[^\n]{0,80}\*(?!\w)"
+# The word comes first and its left edge after it, so that the search is for plain text.
+_FOLDER = r"""{}(?<=[/"']{})(?=[/"'\s)]|$)"""
+_GLOBBED = r"{}(?<=\b{})\b[^\n]{0,80}\*(?!\w)"
 _SEARCH_PATH = re.compile(r"(?i)include_directories|\s-I|include_dirs|^\s*#")
 
 
@@ -93,7 +94,7 @@ def _compiled(project: Project, path: str) -> bool:
             if project.analysis(_named_by_a_build, part, _GLOBBED if vendored else _FOLDER):
                 return True
     stem, _, suffix = posixpath.basename(path).rpartition(".")
-    return _named_by_a_build(project, stem, rf"\b{{}}\.(?:{re.escape(suffix)}|o)(?!\w)")
+    return _named_by_a_build(project, stem, rf"{{}}(?<=\b{{}})\.(?:{re.escape(suffix)}|o)(?!\w)")
 
 
 def _named_by_a_build(project: Project, word: str, shape: str) -> bool:

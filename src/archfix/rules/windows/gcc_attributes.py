@@ -22,7 +22,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for call in code.calls("__attribute__"):
         if any(arm.is_own_choice for arm in code.arms_at(call.span.start)):
             continue
-        if not call.arguments or includes.defines(project, source, "__attribute__"):
+        if not call.arguments or (
+            project.analysis(_may_be_defined) and includes.defines(project, source, "__attribute__")
+        ):
             continue
         attribute = re.sub(r"\b__(\w+?)__\b", r"\1", source[call.arguments[0]][1:-1].strip())
         matches = ((re.fullmatch(pattern, attribute), new) for pattern, new in _EQUIVALENTS.items())
@@ -32,6 +34,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         advice = "" if edits else ": put it behind #ifdef __GNUC__, with MSVC's form in the #else"
         message = f"MSVC has no __attribute__(({attribute})){advice}"
         yield Fault(source, call.span.start, message, edits)
+
+
+def _may_be_defined(project: Project) -> bool:
+    """So many files use the word that following their includes would read the whole tree."""
+    paths = project.paths_mentioning("__attribute__", "cpp")
+    defined = any(re.search(rb"define\s+__attribute__", project.files.data(path)) for path in paths)
+    return defined or any("__attribute__" in build.text for build in project.build_files())
 
 
 def _respelled(code: Code, call: Call, new: str) -> list[Edit]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ahocorasick_rs import BytesAhoCorasick
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from archfix.project import Project, includes
 from archfix.project.owners import is_compiled
@@ -21,8 +21,12 @@ _SIGNS = {
     "bitor": "|",
     "compl": "~",
 }
-_NAME = re.compile(rf"\b(?:{'|'.join(_SIGNS)})\b")
-_SPACED = BytesAhoCorasick([f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]"])
+# With the word boundary tested last, the search skips ahead by first letter.
+_NAME = re.compile("|".join(rf"{name}\b(?<!\w{name})" for name in _SIGNS))
+_SPACED = BytesAhoCorasick(
+    [f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]"],
+    implementation=Implementation.DFA,
+)
 _NAME_IN_BYTES = re.compile(_NAME.pattern.encode())
 _PROVIDERS = re.compile(r"ciso646|iso646\.h")
 
@@ -34,11 +38,11 @@ def _may_be_in_code(data: bytes) -> bool:
         if gap < code_from or not _NAME_IN_BYTES.match(data, gap + 1):
             continue
         line = data[data.rfind(b"\n", 0, gap + 1) + 1 : gap + 1]
+        if line.count(b'"') % 2 or b"//" in line.rpartition(b'"')[2] or b"#error" in line:
+            continue
         opened = data.rfind(b"/*", code_from, gap)
         own_line = opened >= 0 and not data[data.rfind(b"\n", 0, opened) + 1 : opened].strip()
-        if own_line and (closed := data.find(b"*/", opened)) > gap:
-            code_from = closed
-        elif not (line.count(b'"') % 2 or b"//" in line.rpartition(b'"')[2] or b"#error" in line):
+        if not own_line or (code_from := data.find(b"*/", opened)) < gap:
             return True
     return False
 

@@ -17,17 +17,22 @@ _INDEX = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^\n]*")
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
-def check(source: Source, project: Project) -> Iterator[Fault]:
+def _arrays(text: str) -> Iterator[re.Match[str]]:
     # A pattern that starts with a plain character is the quicker one to search for.
-    lines = (source.line_span(index.start()) for index in _INDEX.finditer(source.text))
-    arrays = filter(None, (_ARRAY.match(source.text, *line) for line in lines))
-    if all(array["type"].split()[0] in _NOT_TYPES for array in arrays):
+    for index in _INDEX.finditer(text):
+        array = _ARRAY.match(text, text.rfind("\n", 0, index.start()) + 1)
+        if array and array["type"].split()[0] not in _NOT_TYPES:
+            yield array
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not any(_arrays(source.text)):
         return
     code = project.code(source)
-    for array in _ARRAY.finditer(code.text):
+    for array in _arrays(code.text):
         name, element = array["name"], array["type"].strip()
         function = project.scopes(source).function_at(array.start("name"))
-        if not function or function.on_device or element.split()[0] in _NOT_TYPES:
+        if not function or function.on_device:
             continue
         opens_statement = code.before(array.start("type")).endswith((";", "{", "}"))
         if not opens_statement or not _varies(project, code, Span(*array.span("length"))):
