@@ -499,6 +499,27 @@ def test_a_live_option_is_added_where_there_is_none():
     )
 
 
+def test_an_option_without_the_ending_of_the_dead_one_is_its_successor():
+    options = 'option(CC70_ASYNC "" {})\noption(CC75 "" {})\n'.format
+    branch = "if({})\n  list(APPEND F {})\nendif()\n".format
+    branches = branch("CC70_ASYNC", G(70)) + branch("CC75", G(75))
+    old, new = options("ON", "OFF") + branches, options("OFF", "ON") + branches
+    assert fixed("CMakeLists.txt", old) == new
+
+
+@pytest.mark.parametrize(
+    ("value", "flag", "ptx"),
+    [
+        ("sm_35", "-arch=$(A)", True),
+        ("35", "-arch sm_$(A)", True),
+        ("35", "-gencode arch=compute_$(A),code=sm_$(A)", False),
+    ],
+)
+def test_a_variable_that_goes_into_arch_has_ptx(value, flag, ptx):
+    report = plan({"Makefile": f"A ?= {value}\nk.o:\n\tnvcc {flag} -c k.cu\n"})
+    assert ("and newer cards" in report.findings[0].message, not report.notes) == (ptx, ptx)
+
+
 def test_of_branches_for_520_and_350_only_the_default_changes():
     branch = "ifeq ({0}, $(findstring {0}, $(SM)))\nGEN += {1}\nendif\n".format
     start = "SM = 350\n" + branch(520, P(52))

@@ -107,6 +107,8 @@ def _check_list(project: Project, arch_list: ArchList) -> Iterator[Fault | Note]
         and (edits := branches.move_default(project, default, chooser, policy))
     ):
         message = f"{problem}, which {default.variable} chooses by default"
+        if any(edit.start == edit.end for edit in edits):
+            message += f"; a new option for {policy.floor} takes its place"
         yield Fault(source, default.words[0].start, message, edits)
     elif (hardware or chooser) and not default:
         live_slots = (slot for slot in arch_list.slots if slot.named <= policy.accepted)
@@ -152,7 +154,6 @@ def _revised(
     if not edits or arch_list.extends:
         return
     for_later_cards = any(output.ptx for output in revision.outputs)
-    for_later_cards |= "-arch=sm_" in statement.source.text
     if not (for_later_cards or target.gpus or target.detected_gpus):
         yield Note(
             "A list without PTX runs only on the cards that it names. If yours is not among "

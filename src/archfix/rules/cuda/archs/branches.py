@@ -80,13 +80,16 @@ def _flip_switches(
     project: Project, default: Statement, arm: Arm, policy: ArchPolicy
 ) -> list[Edit]:
     source, word = default.source, default.words[0]
-    family = re.sub(r"\d{2,3}", r"(\\d{2,3})", re.escape(default.variable))
-    switches = {
-        int(match[1]): other
+    stem, *_, ending = re.split(r"\d{2,3}", default.variable)
+    # CC70_ASYNC may have only a plain CC75 for a successor.
+    family = rf"{re.escape(stem)}(\d{{2,3}})({re.escape(ending)})?"
+    members = [
+        (match, other)
         for other in project.statements(source)
         if (match := re.fullmatch(family, other.variable)) and other.words
-    }
-    on = {n for n, switch in switches.items() if _SWITCHED_ON.fullmatch(switch.words[0].text)}
+    ]
+    switches = {int(m[1]): other for m, other in sorted(members, key=lambda pair: bool(pair[0][2]))}
+    on = {int(m[1]) for m, other in members if _SWITCHED_ON.fullmatch(other.words[0].text)}
     live = {number for number in switches if Arch(number) in policy.accepted}
     off = {"ON": "OFF", "TRUE": "FALSE", "YES": "NO"}.get(word.text.upper(), "0")
     edits = [source.replace(word.span, off)]

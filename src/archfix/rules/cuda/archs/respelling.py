@@ -40,7 +40,9 @@ def revise(arch_list: ArchList, policy: ArchPolicy) -> Revision:
     if len(slots) == 1 and slots[0].kind in ("arch", "spec"):
         return _lone_flag(slots[0], policy)
     if use and use.single and (len(slots) == 1 or use.notation == "cmake"):
-        return _single_number(slots, policy)
+        revision = _single_number(slots, policy)
+        with_ptx = {output._replace(ptx=True) for output in revision.outputs if use.ptx}
+        return revision._replace(outputs=revision.outputs | with_ptx)
     wanted = policy.revise(frozenset(output for slot in slots for output in slot.outputs))
     if arch_list.notation == "plain":
         wanted = frozenset(Output(output.arch) for output in wanted)

@@ -21,6 +21,7 @@ _TELLING_NAMES: dict[str, Notation] = {
 _PASTED = re.compile(
     r"""(?:\b(?:sm|compute)_|(?<![\w-])-arch[= ]|--gpu-architecture[= ])["']?(?=[$%!])"""
 )
+_ARCH_FLAG = re.compile(r"""(?<![\w-])(?:-arch|--gpu-architecture)[= ]["']?(?:sm_)?[$%!]""")
 _PASTED_IN_PYTHON = re.compile(
     r"""(?:sm|compute)_(?:\{([^{}]+)\}|[{%"'][^\n]*?(?:\.format\(|%|\+) ?([^\n\]]*))"""
 )
@@ -36,6 +37,8 @@ class Use(NamedTuple):
     """The place takes one value, so it must not become a list."""
     floor: bool = False
     """The number is the lower bound that another list is filtered by."""
+    ptx: bool = False
+    """It goes into `-arch`, which embeds PTX too."""
 
 
 class Trace:
@@ -68,14 +71,17 @@ class Trace:
             values = replace(statement, words=statement.words[1:], reads=references(statement.text))
             self._hold(values, Use("select"))
         elif statement.mode != "probe":
+            ptx = bool(_ARCH_FLAG.search(statement.text)) and "-code" not in statement.text
             for name, single in _pasted_variables(statement):
-                self._trace(name, Use("plain", single), statement)
+                self._trace(name, Use("plain", single, ptx=ptx and single), statement)
 
     def _hold(self, statement: Statement, use: Use) -> None:
         earlier = self.holders.get(statement, use)
         notation = use.notation if earlier.notation == "plain" else earlier.notation
         single = (use.single or earlier.single) and statement.mode != "loop"
-        self.holders[statement] = Use(notation, single, use.floor and earlier.floor)
+        self.holders[statement] = Use(
+            notation, single, use.floor and earlier.floor, use.ptx or earlier.ptx
+        )
         if use.floor or "--list-gpu" in statement.text:
             return
         listed = statement.mode == "loop" or bool(_TAKES_A_LIST.search(statement.text))
