@@ -328,3 +328,45 @@ def test_a_jit_fallback_beside_setup_py_is_not_pinned_to_a_gpu():
     setup = {"setup.py": SETUP.format('setup(ext_modules=[CUDAExtension("a", ["a.cu"])])')}
     assert [change.path for change in plan(jit, gpu="8.6").changes] == ["op.py"]
     assert [change.path for change in plan(jit | setup, gpu="8.6").changes] == ["setup.py"]
+
+
+LOAD = "load('a', ['a.cu'])\n"
+JIT = "import os\nimport torch\nfrom torch.utils.cpp_extension import load\nload('c', ['c.cpp'])\n"
+
+
+def test_a_jit_default_yields_to_a_visible_gpu():
+    default = "    os.environ.setdefault('TORCH_CUDA_ARCH_LIST', '8.6')\n"
+    guarded = f"{JIT}if not torch.cuda.is_available():\n{default}{LOAD}"
+    assert fixed("op.py", JIT + LOAD, gpu="8.6") == guarded
+
+
+@pytest.mark.parametrize("target", [{}, {"gpu": "8.6"}])
+def test_a_load_that_waits_for_a_gpu_needs_no_default(target):
+    report = plan({"op.py": f"{JIT}if torch.cuda.is_available():\n    {LOAD}"}, **target)
+    assert (report.findings, report.notes) == ([], [])
+
+
+@pytest.mark.parametrize(("bound", "rules"), [("1.0.0", []), ("3.0.0", ["torch-ffi"])])
+def test_a_version_test_is_followed_through_its_names(bound, rules):
+    script = (
+        f"least = parse('{bound}')\nnow = parse(torch.__version__)\n"
+        "if now < least:\n    from torch.utils.ffi import create_extension\n"
+    )
+    assert [f.rule for f in plan({"setup.py": SETUP.format(script)}).findings] == rules
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("True", '"cuda"'), ("cuda=False", '""'), ("cuda = a or b", '"cuda" if a or b else ""')],
+)
+def test_the_path_helpers_get_a_device_type(old, new):
+    script = "from torch.utils.cpp_extension import library_paths\nx = library_paths({})\n".format
+    assert fixed("build.py", script(old)) == script(new)
+    assert fixed("build.py", script(old), torch="2.5") == script(old)
+
+
+def test_lerp_stays_where_the_standard_stays_lower():
+    kernel = "inline float lerp(float a, float b, float t) { return a; }\n"
+    setup = {"setup.py": SETUP.format("flags = ['-std=c++17']")}
+    assert fixed("a.cu", kernel, setup, torch="2.13") == fixed("a.cu", kernel) == kernel
+    assert fixed("a.cu", kernel, setup) == f"template <class = void>\n{kernel}"

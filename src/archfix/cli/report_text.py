@@ -82,5 +82,10 @@ def print_report(report: Report, say: Printer, written: bool, next_command: str)
     else:
         say(f"\nChanged {files}{left}.", bold=True)
         say(f"Next: review the diff, then build in a fresh build folder. To undo: {next_command}")
+    if any("--torch" in flags for flags in report.inactive.values()):
+        say(
+            "The torch rules did not run. Add --python PATH, with the Python that has your torch.",
+            "yellow",
+        )
     if written and report.changes and report.remaining:
         say("A build that uses the code of a finding left above will still fail there.")

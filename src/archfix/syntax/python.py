@@ -142,6 +142,18 @@ class PythonFile:
         assignments = list(re.finditer(r"(?m)^(\w+) *=", self.source.text))
         return {match[1]: match.start() for match in reversed(assignments)}
 
+    def value_of(self, text: str) -> str:
+        """The text that a name was set to, if that happened once. Anything else stays as it is."""
+        values = self._assigned.get(text, ())
+        return values[0] if len(values) == 1 else text
+
+    @cached_property
+    def _assigned(self) -> dict[str, list[str]]:
+        values: dict[str, list[str]] = {}
+        for node in self.nodes(cst.Assign):
+            values.setdefault(self.text(node.targets[0].target), []).append(self.text(node.value))
+        return values
+
     def add_import(self, line: str, name: str, needed_at: int) -> list[Edit]:
         """Adds an import line that binds `name`, unless the name is bound already."""
         if self.binds(name, needed_at):

@@ -59,6 +59,8 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     if not isinstance(node, cst.Comparison) or len(node.comparisons) != 1:
         return None
     left, right = file.text(node.left), file.text(node.comparisons[0].comparator)
+    if re.search(r"\d\.\d", spelled := file.value_of(right)):
+        left, right = f"{left} {file.value_of(left)}", spelled
     sign = _SIGNS.get(type(node.comparisons[0].operator))
     numbers = tuple(int(number) for number in re.findall(r"\b\d{1,6}\b", right))[:2]
     if sign and left in _PLATFORMS:

@@ -55,6 +55,9 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
     gated = "is_available" in source.text and _VARIABLE in source.text
     if not policy or (any(_OWN_ARCH_FLAGS.search(member.text) for member in family) and not gated):
         return
+    if "CUDAExtension" not in source.text and "is_available" in source.text:
+        if not _ungated_loads(source, project):
+            return
     if not policy.gpus:
         compiles = re.search(r"CUDAExtension\(|= CUDAExtension\b|\bload\w*\(", source.text)
         if not target.detected_gpus and (gated or compiles):
@@ -72,7 +75,7 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
         arch.dotted + "+PTX" * (Output(arch, True) in outputs)
         for arch in sorted({o.arch for o in outputs})
     )
-    yield from _add_default(source, value)
+    yield from _add_default(source, project, value)
 
 
 def _has_setup_script(source: Source, project: Project) -> bool:
@@ -80,10 +83,24 @@ def _has_setup_script(source: Source, project: Project) -> bool:
     return beside in project.files.languages and b"CUDAExtension" in project.files.data(beside)
 
 
-def _add_default(source: Source, value: str) -> Iterator[Fault]:
+def _ungated_loads(source: Source, project: Project) -> list[int]:
+    """Where the `load()` calls for kernels start that run even if no GPU is visible."""
+    from archfix.rules.torch.build_scripts import jit_calls
+    from archfix.syntax.python_statements import Branches
+
+    branches = source.view(Branches, project.target)
+    file, calls = branches.file, list(jit_calls(branches.file))
+    for_kernels = [call for call in calls if _BUILDS_KERNELS.search(file.text(call))]
+    return [
+        file.span(call).start
+        for call in for_kernels or calls
+        if not any("is_available" in arm.condition for arm in branches.around(call))
+    ]
+
+
+def _add_default(source: Source, project: Project, value: str) -> Iterator[Fault]:
     import libcst as cst
 
-    from archfix.rules.torch.build_scripts import jit_calls
     from archfix.syntax.python import PythonFile
 
     file = source.view(PythonFile)
@@ -102,11 +119,15 @@ def _add_default(source: Source, value: str) -> Iterator[Fault]:
         while last + 1 < len(body) and has_import(body[last + 1]):
             last += 1
         start = file.span(body[last]).end
-        edit = source.insert_line_after(start, f"\n{line}")
-    elif call := next(jit_calls(file), None):
-        start = file.statement_start(file.span(call).start)
-        edit = source.insert_line_before(start, line)
+        edits = [source.insert_line_after(start, f"\n{line}")]
+    elif loads := _ungated_loads(source, project):
+        # This runs on every user's machine, where a visible GPU should decide.
+        start = file.statement_start(loads[0])
+        edits = [
+            *file.add_import("import torch", "torch", start),
+            source.insert_line_before(start, f"if not torch.cuda.is_available():\n    {line}"),
+        ]
     else:
         return
     message = f"{_VARIABLE} defaults to {value}, so the build needs no visible GPU"
-    yield Fault(source, start, message, [*file.add_import("import os", "os", start), edit])
+    yield Fault(source, start, message, [*file.add_import("import os", "os", start), *edits])
