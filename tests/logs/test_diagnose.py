@@ -168,3 +168,25 @@ def test_a_cmake_warning_is_no_cause(prefix):
 
     assert causes("Warning (dev)") == ["cuda-arch"]
     assert causes("Error") == ["cmake-empty-architectures", "cuda-arch"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-- Probe: CUDA driver version is insufficient for CUDA runtime version",
+        "TypeList.h:488:47: error: parameter packs not expanded with '...':",
+    ],
+)
+def test_a_known_wording_in_another_place_is_no_cause(line):
+    assert causes(f"{line}\na.cpp:1:1: error: something else\n") == []
+
+
+def test_a_toolkit_that_is_not_there_does_not_tell_the_cuda_version():
+    log = "/opt/cuda-7.5/bin/nvcc -c a.cu\n/bin/sh: 1: /opt/cuda-7.5/bin/nvcc: not found\n"
+    assert "cuda" not in diagnose(io.BytesIO(log.encode())).toolchain
+
+
+def test_a_long_error_shows_what_follows_and_that_it_is_cut():
+    line = f"a.h:1:1: error: {'because ' * 40}do this {'and more ' * 40}"
+    shown = diagnose(io.BytesIO(line.encode())).first_error
+    assert "do this" in shown and shown.endswith("...")

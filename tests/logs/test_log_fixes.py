@@ -13,12 +13,22 @@ struct Error {{}};
 struct File {{ void open(bool bad) const {} {{ if (bad) throw(Error()); }} void close() throw(); }};
 void fail(int code) {{ if (code) throw(code); }}
 """.format
+CLASHING = """\
+#include <vector>
+using namespace std;
+typedef unsigned char byte;
+int size = 3, *data;
+{0}byte first(const {0}byte* b, vector<{0}byte> v);
+int count(vector<int> v) {{ return v.size() ? 0 :{1}size; }}
+int sum(int size) {{ return size + {0}data[0]; }}
+""".format
 INCLUDES = {
     "numeric": "int sum(int* x) { return std::accumulate(x, x + 2, 0); }\n",
     "functional": "void run() { std::function<void()> job; }\n",
     "unistd.h": "void nap() { usleep(1); }\n",
 }
 FIXES = [
+    (CLASHING("", ""), CLASHING("::", " ::")),
     (SPECIFIED("throw(Error, int)"), SPECIFIED("noexcept(false)")),
     *(
         (f"#include <cstddef>\n{code}", f"#include <cstddef>\n#include <{header}>\n{code}")

@@ -77,7 +77,11 @@ CAUSES = [
     ("nvcc fatal   : Unknown option '--blur'", "nvcc-unknown-option", "no option --blur"),
     ("nvcc fatal : Value 'c++1z' is not defined for option 'std'", "nvcc-unknown-option", "=c++1z"),
     ("nvcc fatal   : Unsupported gpu architecture 'compute_120'", "cuda-arch", "12.8"),
-    ("nvcc fatal : Value 'sm_90a' is not defined for option 'gpu-name'", "cuda-arch", "90a 12"),
+    (
+        "nvcc fatal : Value 'sm_90a' is not defined for option 'gpu-name'",
+        "cuda-arch",
+        "12.0 for sm_90a",
+    ),
     (
         "CMake Error in CMakeLists.txt:\n"
         '  CUDA_ARCHITECTURES is set to "native", but no NVIDIA GPU was detected.',

@@ -409,3 +409,36 @@ def test_cu_files_that_are_headers_get_names_from_their_includer():
 def test_a_pin_that_a_variable_holds(old, new):
     rule = "\na.o:\n\tnvcc -ccbin $(CXX) -c a.cu\n"
     assert fixed("Makefile", old + rule) == new + rule
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "float shade(float x) { return saturate(x); }\n",
+        "using namespace glm;\n__device__ float shade(float x) { return saturate(x); }\n",
+        "__device__ int times(int mul24) { return mul24 + math::mul24(1, 2); }\n",
+    ],
+)
+def test_a_name_like_an_old_intrinsic_stays(text):
+    assert not plan({"a.cu": text}).findings
+
+
+def test_an_internal_header_stays_where_nvcc_compiles_the_cpp_file():
+    source = {"a.cpp": "#include <cuda_runtime.h>\n#include <device_functions.h>\n"}
+    makefile = "a.o: a.cpp\n\tnvcc {} -c a.cpp\n".format
+    assert not plan({**source, "Makefile": makefile("-x cu")}).findings
+    assert (
+        plan({**source, "Makefile": makefile("")}).changes[0].after
+        == b"#include <cuda_runtime.h>\n"
+    )
+
+
+@pytest.mark.parametrize(("include", "builds"), [("cstdio", True), ("cub/cub.cuh", False)])
+def test_the_flag_for_old_dynamic_parallelism_does_not_suit_cub(include, builds, tmp_path):
+    files = {
+        "Makefile": "a.o:\n\tnvcc -rdc=true -DCUDA_FORCE_CDP1_IF_SUPPORTED -c a.cu\n",
+        "a.cu": f"#include <{include}>\n__global__ void child() {{}}\n"
+        "__global__ void parent() { child<<<1, 1>>>(); cudaDeviceSynchronize(); }\n",
+    }
+    (assert_builds if builds else assert_fails)("make", write(tmp_path, files))
+    assert [f.rule for f in plan(files).findings] == ["device-side-sync"] * (not builds)

@@ -57,4 +57,9 @@ def lines_in(raw: str) -> Iterator[str]:
 def excerpt(line: str, match: re.Match[str]) -> str:
     if len(line) <= WINDOW:
         return line
-    return line[max(match.start() - WINDOW // 3, 0) : match.end() + WINDOW // 4][:WINDOW].strip()
+    start = max(match.start() - WINDOW // 3, 0)
+    return (
+        "..." * bool(start)
+        + line[start : start + WINDOW].strip()
+        + "..." * bool(line[start + WINDOW :])
+    )

@@ -8,7 +8,8 @@ _CLUES = {
         r"cuda compilation tools, release (\d+\.\d+)",
         r"cuda[/\\]+v(\d+\.\d+)",
         # A search path may name a toolkit that is long gone; a program or a header in it may not.
-        r"/cuda-(\d+\.\d+)/(?:bin/|[\w/-]+\.(?:h|hpp|cuh)\b)",
+        r"/cuda-(\d+\.\d+)/[\w/-]+\.(?:h|hpp|cuh)\b",
+        r"/cuda-(\d+\.\d+)/bin/(?![\s\S]{0,2000}nvcc: (?:command )?(?:not found|no such))",
         r"detected cuda version \((\d+\.\d+)",
     ),
     "torch": (r"torch(?:\.__version__ *= *|==|-)(\d\.\d+)",),

@@ -10,12 +10,15 @@ from archfix.project.graphs import closure, nearest, walk
 from archfix.project.tree import Project
 from archfix.syntax.cpp import Code
 from archfix.syntax.languages import UNIT_SUFFIXES
+from archfix.syntax.preprocessor import Macros
 from archfix.syntax.source import Source, decode
 
 _INCLUDE = re.compile(rb'#(?<![*/] #)(?<!//#)[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _TORCH_HEADER = re.compile(r"(?:torch|ATen|c10|THC?)/")
 # torch compiles every file as C++, so a `.c` file may hold these.
 _TORCH_CPP_HEADER = re.compile(r"(?:torch|ATen|c10)/")
+HOST: Macros = dict.fromkeys(("__CUDACC__", "__NVCC__", "__CUDA_ARCH__"))
+"""What is undefined where nvcc is not the compiler."""
 _FEW_FILES = 20
 _LUA_HEADER = re.compile(r"(?:luaT|lua|lauxlib)\.h")
 
@@ -119,6 +122,20 @@ def headers_seen(project: Project, source: Source) -> Iterator[str]:
 
     for current in walk([source], included):
         yield from (include.header for include in project.code(current).includes)
+
+
+def headers_under(project: Project, source: Source, macros: Macros) -> list[str]:
+    """The headers that a file itself includes when these macros are known as well."""
+    code = project.code(source)
+    return [i.header for i in code.includes if code.reachable_with(i.directive.span.start, macros)]
+
+
+def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
+    def included(source: Source) -> Iterator[Source]:
+        for header in headers_under(project, source, HOST):
+            yield from (project.files[path] for path in resolve(project, header, source.folder))
+
+    return closure([project.files[unit]], included)
 
 
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:

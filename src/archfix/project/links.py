@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from archfix.project.graphs import closure, folders_above, nearest
 from archfix.project.tree import Project
@@ -121,6 +121,12 @@ def links_to(project: Project, source: Source) -> list[Statement]:
 def ancestors(project: Project, source: Source) -> list[Source]:
     """The file itself, and the files that pull it in at any depth."""
     return closure([source], lambda current: project.analysis(parents, current))
+
+
+def tops(project: Project, sources: Iterable[Source]) -> list[Source]:
+    """The files from which the runs that read these ones start."""
+    above = dict.fromkeys(a for source in sources for a in project.analysis(ancestors, source))
+    return [source for source in above if not project.analysis(parents, source)]
 
 
 def descendants(project: Project, *sources: Source) -> list[Source]:

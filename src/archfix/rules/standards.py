@@ -60,13 +60,18 @@ def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
     if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
         return "COMPILE_LANGUAGE:CXX" not in statement.text
     if statement.variable.startswith("CMAKE_CXX_FLAGS"):
-        # FindCUDA hands the host flags on to nvcc unless it is told not to.
-        kept_apart = any(
-            s.variable == "CUDA_PROPAGATE_HOST_FLAGS" and "OFF" in s.text.upper()
-            for s in statements
-        )
-        return not kept_apart and any(other.command.startswith("cuda_add_") for other in statements)
+        return propagates_host_flags(statements)
     return bool(_FOR_NVCC.search(statement.variable or statement.command))
+
+
+def propagates_host_flags(statements: list[Statement]) -> bool:
+    """FindCUDA hands the host flags on to nvcc unless it is told not to."""
+    kept_apart = any(
+        s.variable == "CUDA_PROPAGATE_HOST_FLAGS"
+        and re.search(r"(?i)\b(?:OFF|FALSE|NO|0)\b", s.text)
+        for s in statements
+    )
+    return not kept_apart and any(other.command.startswith("cuda_add_") for other in statements)
 
 
 def _inherited_by_cuda(statement: Statement, statements: list[Statement]) -> bool:

@@ -19,7 +19,7 @@ def check_table(rule: Rule, source: Source, project: Project) -> Iterator[Fault]
             yield from renamed(rename, source, project)
     for header in rule.header:
         if header.old in text and header.when.holds(target):
-            yield from _moved(header, source, project)
+            yield from moved(header, source, project)
     for needed in rule.include:
         if needed.header not in text and needed.when.holds(target):
             yield from _missing_include(needed, source, project)
@@ -79,7 +79,7 @@ def _rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
     return edits + (add_include(code, entry.include, use.start) if entry.include else [])
 
 
-def _moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
+def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for include in code.includes:
         start = include.directive.span.start

@@ -18,19 +18,12 @@ _OBJECTS = re.compile(r"\.[oa]\b|\$[\^+<]")
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
-    families = (project.analysis(links.descendants, top) for top in _tops(project, sources))
+    families = (project.analysis(links.descendants, top) for top in links.tops(project, sources))
     for family in families:
         # Most Makefiles are settled without being read.
         text = "".join(member.text for member in family)
         if "stdc++" not in text and re.search(r"\$[({]CC[)}]|\b(?:gcc|cc|clang|mpicc)\b", text):
             yield from _links(project, [s for m in family for s in project.statements(m) if s.live])
-
-
-def _tops(project: Project, sources: Iterable[Source]) -> list[Source]:
-    above = dict.fromkeys(
-        a for source in sources for a in project.analysis(links.ancestors, source)
-    )
-    return [source for source in above if not project.analysis(links.parents, source)]
 
 
 def _links(project: Project, statements: list[Statement]) -> Iterator[Fault]:

@@ -1,14 +1,17 @@
 """`cudaDeviceSynchronize()` inside a kernel."""
 
+import re
 from collections.abc import Iterator
 
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.source import Source
 
+_THRUST_OR_CUB = re.compile(r"thrust/|cub/")
+
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if "<<<" not in source.text or project.mentioning("CUDA_FORCE_CDP1", "cmake", "make"):
+    if "<<<" not in source.text or _keeps_the_old_model(source, project):
         return
     code = project.code(source)
     for call in code.calls("cudaDeviceSynchronize"):
@@ -19,3 +22,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 "kernel launched on cudaStreamTailLaunch"
             )
             yield Fault(source, call.span.start, message)
+
+
+def _keeps_the_old_model(source: Source, project: Project) -> bool:
+    """CUDA 13's Thrust and CUB stop at the flag that brings it back."""
+    if not project.mentioning("CUDA_FORCE_CDP1", "cmake", "make"):
+        return False
+    refused = project.target.cuda is not None and project.target.cuda.major >= 13
+    return not (refused and includes.sees_header(project, source.path, _THRUST_OR_CUB))

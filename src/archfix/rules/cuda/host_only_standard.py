@@ -1,0 +1,110 @@
+"""An old `-std` that nvcc passes to the host compiler, while it reads the code as C++17 itself."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from archfix.project import Project, links
+from archfix.project.graphs import closure
+from archfix.rules import Fault
+from archfix.rules.cuda.cccl import cccl_units
+from archfix.rules.standards import propagates_host_flags, standard_of
+from archfix.syntax.source import Source
+from archfix.syntax.statements import Statement, conditions_around, references
+
+_STANDARD = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)\+\+(\d\w)|-ansi\b)")
+_PASSED_ON = re.compile(
+    r"""(?:\$\(addprefix\s+)?(?:-Xcompiler|--compiler-options)"?(?P<gap>[=\s;]+)"""
+    r"""(?:\\?"[^"]*"|'[^']*'|[^\s;]+)"""
+)
+_NVCC_FLAGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
+_RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
+_SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
+
+
+def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
+    suspects = [
+        source
+        for source in sources
+        if any(_number(flag) < 17 for flag in _STANDARD.finditer(source.text))
+    ]
+    for top in links.tops(project, suspects):
+        family = project.analysis(links.descendants, top)
+        text = "".join(member.text for member in family)
+        if "CUDA_STANDARD" in text or not re.search(r"(?i)-Xcompiler|-compiler-op|cuda_add_", text):
+            continue
+        statements = [s for member in family for s in project.flag_statements(member)]
+        if (faults := list(_faults(statements))) and not project.analysis(_rises_to_17):
+            yield from faults
+
+
+def _number(flag: re.Match[str]) -> int:
+    return standard_of(flag[1] or "98")
+
+
+def _rises_to_17(project: Project) -> bool:
+    """The rule for Thrust and CUB raises the host's standard, which cures this too."""
+    users = (
+        s
+        for word in ("thrust/", "cub/", "cooperative_groups")
+        for s in project.mentioning(word, "cpp")
+    )
+    cuda = project.target.cuda
+    return cuda is not None and cuda.major >= 13 and bool(cccl_units(project, users))
+
+
+def _faults(statements: list[Statement]) -> Iterator[Fault]:
+    def feeding(text: str) -> list[Statement]:
+        names = references(text)
+        return [s for s in statements if s.variable in names]
+
+    runs = (s for s in statements if not s.variable and _RUNS_NVCC.search(s.text))
+    roots = [*runs, *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable))]
+    for_nvcc = closure(roots, lambda s: feeding(_PASSED_ON.sub("", s.text)))
+    # CMake gives nvcc the C++ standard where its own CUDA language is in use.
+    inherits = any("CXX_STANDARD" in s.variable for s in statements) and any(
+        s.variable.startswith("CMAKE_CUDA_FLAGS") for s in roots
+    )
+    if inherits or any("-std" in _PASSED_ON.sub("", s.text) for s in for_nvcc):
+        return
+    for statement in for_nvcc:
+        source = statement.source
+        for passed in _PASSED_ON.finditer(source.text, *statement.span):
+            feeders = closure(feeding(passed[0]), lambda s: feeding(s.text))
+            flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
+            if flag and any(word.start == passed.start() for word in statement.words):
+                edit = source.insert(passed.start(), flag + (";" if ";" in passed["gap"] else " "))
+                yield Fault(
+                    source,
+                    passed.start(),
+                    f"only the host compiler gets {flag}; nvcc needs it too",
+                    [edit],
+                )
+    if propagates_host_flags(statements):
+        yield from _propagated(statements)
+
+
+def _propagated(statements: list[Statement]) -> Iterator[Fault]:
+    pins = [
+        s
+        for s in statements
+        if s.variable.startswith("CMAKE_CXX_FLAGS") and _STANDARD.search(s.text)
+    ]
+    flag = _flag_for_nvcc([pin.text for pin in pins])
+    # FindCUDA moves this one spelling over to nvcc by itself.
+    moves = any(pin.variable == "CMAKE_CXX_FLAGS" and "-std=c++11" in pin.text for pin in pins)
+    conditions = (condition for pin in pins for condition in conditions_around(pin.guard))
+    if not flag or moves or not all(map(_SETTLED_ON_LINUX.fullmatch, conditions)):
+        return
+    targets = [s for s in statements if re.fullmatch(r"cuda_add_(?:library|executable)", s.command)]
+    # Just before the first target, since find_package(CUDA) and set() may empty the list.
+    for source, first in {s.source: s for s in reversed(targets)}.items():
+        start = first.guard[0].siblings[0].header.start if first.guard else first.span.start
+        command = "LIST" if first.text[0].isupper() else "list"
+        edit = source.insert_line_before(start, f"{command}(APPEND CUDA_NVCC_FLAGS {flag})")
+        yield Fault(source, start, f"FindCUDA gives {flag} to the host compiler alone", [edit])
+
+
+def _flag_for_nvcc(texts: list[str]) -> str:
+    """Empty unless the texts name one standard, and an old one."""
+    numbers = {_number(flag) for text in texts for flag in _STANDARD.finditer(text)}
+    return f"-std=c++{min(numbers):02}" if len(numbers) == 1 and min(numbers) < 17 else ""

@@ -1,0 +1,35 @@
+"""`-Xptxas -abi=no` and `-lcublas_device`, which have no successor."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.rules import Fault
+from archfix.syntax.editing import remove_words
+from archfix.syntax.source import Edit, Source
+from archfix.syntax.statements import Statement, Word
+
+_PTXAS = ("-Xptxas", "--ptxas-options")
+_NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    cuda = project.target.cuda
+    # Under a condition, either is an option that a plain build does not take.
+    for statement in (s for s in project.flag_statements(source) if not s.guard):
+        for index, word in enumerate(statement.words):
+            if word.text == "-lcublas_device":
+                edits = remove_words(statement, [word])
+                yield Fault(source, word.start, "the cublas_device library is gone", edits)
+            elif cuda and cuda.major >= 12 and (edits := _without_abi(statement, index, word)):
+                yield Fault(source, word.start, "ptxas no longer takes -abi=no", edits)
+
+
+def _without_abi(statement: Statement, index: int, word: Word) -> list[Edit]:
+    source, before = statement.source, statement.words[index - 1]
+    if among_others := _NO_ABI.search(source.text, *word.span):
+        return [source.replace(among_others.span(), "")]
+    if word.text == "-abi=no" and before.text in _PTXAS and word.item.inner.end == word.end:
+        return remove_words(statement, [before, word])
+    alone = word.text in (f"{option}=-abi=no" for option in _PTXAS)
+    return remove_words(statement, [word]) if alone else []

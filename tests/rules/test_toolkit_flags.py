@@ -1,0 +1,68 @@
+"""Standards and options that nvcc no longer takes, beyond each rule's own example."""
+
+import pytest
+from compilers import assert_builds, assert_fails
+from trees import fixed, plan, write
+
+KERNEL = {"k.cu": "__global__ void k() {}\n"}
+RECIPE = "{}\nk.o:\n\tnvcc {} -c k.cu\n".format
+LISTS = (
+    "cmake_minimum_required(VERSION 3.10)\nproject(k)\n{}\nfind_package(CUDA)\n"
+    "{}cuda_add_library(k k.cu)\n"
+).format
+HOST = 'set(CMAKE_CXX_FLAGS "${{CMAKE_CXX_FLAGS}} -std={}")'.format
+FIND_CUDA = "rm -rf out && cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART && cmake --build out"
+
+
+@pytest.mark.parametrize(
+    ("setting", "old", "new"),
+    [
+        ("", '-Xcompiler "-Wall -std=gnu++11"', '-std=c++11 -Xcompiler "-Wall -std=gnu++11"'),
+        ("", "--compiler-options=-ansi", "-std=c++03 --compiler-options=-ansi"),
+        (
+            "HOST = -std=c++0x -O2",
+            "$(addprefix -Xcompiler ,$(HOST))",
+            "-std=c++11 $(addprefix -Xcompiler ,$(HOST))",
+        ),
+        ("", "-Xptxas -abi=no -O2", "-O2"),
+        ("", "--ptxas-options=-abi=no,-v", "--ptxas-options=-v"),
+        ("", "-O2 -Xptxas=-abi=no", "-O2"),
+    ],
+)
+def test_a_recipe(setting, old, new, tmp_path):
+    assert_fails("make", write(tmp_path, {"Makefile": RECIPE(setting, old), **KERNEL}))
+    assert fixed("Makefile", RECIPE(setting, old), KERNEL) == RECIPE(setting, new)
+    assert_builds("make", write(tmp_path, {"Makefile": RECIPE(setting, new)}))
+
+
+def test_findcuda_passes_the_standard_to_the_host_alone(tmp_path):
+    old = LISTS(HOST("c++14"), "")
+    assert "redefinition" in assert_fails(
+        FIND_CUDA, write(tmp_path, {"CMakeLists.txt": old, **KERNEL})
+    )
+    new = fixed("CMakeLists.txt", old, KERNEL)
+    assert new == LISTS(HOST("c++14"), "list(APPEND CUDA_NVCC_FLAGS -std=c++14)\n")
+    assert_builds(FIND_CUDA, write(tmp_path, {"CMakeLists.txt": new}))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (HOST("c++11"), ""),
+        (f"if(HAS_11)\n{HOST('c++11')}\nelse()\n{HOST('c++0x')}\nendif()", ""),
+        (f"if(WITH_14)\n{HOST('c++14')}\nendif()", ""),
+        (HOST("c++14"), "set(CUDA_PROPAGATE_HOST_FLAGS False)\n"),
+        (HOST("c++14"), "set(CUDA_NVCC_FLAGS --std c++14)\n"),
+    ],
+)
+def test_findcuda_builds_that_agree_stay(before, after):
+    assert not plan({"CMakeLists.txt": LISTS(before, after), **KERNEL}).findings
+
+
+def test_an_older_gcc_agrees_with_the_host_flag():
+    assert not plan({"Makefile": RECIPE("", "-Xcompiler -std=c++14"), **KERNEL}, gcc="10").findings
+
+
+def test_with_thrust_the_host_flag_rises_and_none_is_added():
+    thrust = {"k.cu": "#include <thrust/sort.h>\n"}
+    assert fixed("CMakeLists.txt", LISTS(HOST("c++14"), ""), thrust) == LISTS(HOST("c++17"), "")
