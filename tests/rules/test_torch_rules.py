@@ -370,3 +370,30 @@ def test_lerp_stays_where_the_standard_stays_lower():
     setup = {"setup.py": SETUP.format("flags = ['-std=c++17']")}
     assert fixed("a.cu", kernel, setup, torch="2.13") == fixed("a.cu", kernel) == kernel
     assert fixed("a.cu", kernel, setup) == f"template <class = void>\n{kernel}"
+
+
+def test_one_name_may_serve_torch_and_another_framework():
+    text = SETUP.format(
+        "if other:\n    args = ['-std=c++11']\n    Extension('a', [], extra_compile_args=args)\n"
+        "else:\n    args = {'cxx': ['-g', '-std=c++17']}\n"
+        "    CUDAExtension('a', [], extra_compile_args=args)"
+    )
+    assert fixed("setup.py", text) == text.replace(", '-std=c++17'", "")
+
+
+@pytest.mark.parametrize(
+    ("block", "result"),
+    [
+        ("if a:\n    b()\nelse:\n    PIN  # old\n", "if a:\n    b()\n"),
+        ("if a:\n    b()\nelse:\n    PIN\n\n    c()\n", "if a:\n    b()\nelse:\n\n    c()\n"),
+        ("if a:\n    b()\nelse:\n    PIN; c()\n", "if a:\n    b()\nelse:\n    pass; c()\n"),
+        ("if a:\n    PIN\n    b()\n", "if a:\n    b()\n"),
+        ("if a:\n    PIN\n    PIN\n", "if a:\n    pass\n"),
+        ("if a:\n    PIN\nelse:\n    PIN\n", "if a:\n    pass\n"),
+        ("if a: PIN\n", "if a: pass\n"),
+    ],
+)
+def test_a_deleted_statement_leaves_pass_only_where_a_block_needs_it(block, result):
+    script = SETUP.format("args = []\n{}CUDAExtension('a', [], extra_compile_args=args)")
+    text = script.format(block.replace("PIN", "args += ['-std=c++14']"))
+    assert fixed("setup.py", text) == script.format(result)

@@ -14,6 +14,7 @@ _LINE_TAIL = {
     "batch": re.compile(r"[ \t]*\^"),
 }
 _CONTINUATION = re.compile(r"[ \t]*\\")
+_NEXT_CODE = re.compile(r"\n(?P<indent>[ \t]*)(?P<code>[^\s#].*)")
 
 
 def remove_words(statement: Statement, doomed: Collection[Word]) -> list[Edit]:
@@ -59,10 +60,24 @@ def delete_statement(statement: Statement) -> Edit:
     source = statement.source
     before = source.text[: statement.span.start].rstrip()
     if source.language == "python" and re.search(r":[ \t]*(?:#.*)?(?:\n\s*#.*)*\Z", before[-400:]):
-        return source.replace(statement.span, "pass")
+        return _delete_first_of_block(source, statement.span, header_end=len(before))
     if source.language == "shell" and before.endswith(("then", "else", "do", "{", "&&", "||")):
         return source.replace(statement.span, ":")
     return source.delete_lines(statement.span, comment="#")
+
+
+def _delete_first_of_block(source: Source, span: Span, header_end: int) -> Edit:
+    header, line = source.line_span(header_end), source.line_span(span.start)
+    alone = re.fullmatch(r"\s*(?:#.*)?", source.text[span.end : source.line_span(span.end).end])
+    following = _NEXT_CODE.search(source.text, span.end)
+    goes_on = following and len(following["indent"]) >= span.start - line.start
+    if alone and not goes_on and source[header].strip() == "else:":
+        return source.delete_lines((header.start, span.end), comment="#")
+    # A statement that adds flags may be deleted too, in the same pass.
+    stays = following and not re.search(r"\+=|\.(?:append|extend)\b", following["code"])
+    if alone and goes_on and stays and header != line:
+        return source.delete_lines(span, comment="#")
+    return source.replace(span, "pass")
 
 
 def remove_spans(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -10,6 +11,7 @@ from archfix.rules.torch.flags import Compiler, Flag
 from archfix.syntax.python import PythonFile, String, children_of
 from archfix.syntax.python_statements import Branches
 from archfix.syntax.source import Source
+from archfix.syntax.statements import Arm, exclusive, reachable
 
 _BOTH: frozenset[Compiler] = frozenset({"cxx", "nvcc"})
 _KEYWORDS: dict[str, frozenset[Compiler]] = {
@@ -43,18 +45,27 @@ def compiler_flags(project: Project, script: Source) -> list[Flag]:
     ]
 
 
+class _Use(NamedTuple):
+    """The place that hands flags over. Places that agree in this share one walk."""
+
+    jit: bool = False
+    for_torch: bool = False
+    arms: tuple[Arm, ...] = ()
+
+
 class _Flow:
     """Walks backwards from `extra_compile_args=` and its kin to the literals that fill them."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
         self.reached: dict[Source, dict[int, tuple[frozenset[Compiler], bool, bool]]] = {}
-        self._seen: set[tuple[cst.CSTNode, frozenset[Compiler]]] = set()
-        self._followed: set[tuple[Source, str, frozenset[Compiler]]] = set()
-        self._jit = self._for_torch = False
+        self._seen: set[tuple[cst.CSTNode, frozenset[Compiler], _Use]] = set()
+        self._followed: set[tuple[Source, str, frozenset[Compiler], _Use]] = set()
+        self._use = _Use()
 
     def start(self, file: PythonFile) -> None:
         for_torch = set(extension_calls(file))
+        branches = file.source.view(Branches, self.project.target)
         for node in file.all_nodes:
             key, value = "", None
             if isinstance(node, cst.Arg) and node.keyword:
@@ -65,20 +76,22 @@ class _Flow:
                 call = file.enclosing(node, cst.Call)
                 callee = file.called(call) if call else ""
                 plain = call and callee == "Extension" and call not in for_torch
-                self._jit = key != "extra_compile_args"
-                self._for_torch = "cpp_extension" in file.source.text and not plain
-                with_nvcc = self._jit or (call and callee != "CppExtension" and not plain)
+                jit, torch = key != "extra_compile_args", "cpp_extension" in file.source.text
+                arms = tuple(arm for arm in branches.around(node) if len(arm.siblings) > 1)
+                self._use = _Use(jit, torch and not plain, arms)
+                with_nvcc = jit or (call and callee != "CppExtension" and not plain)
                 self._visit(file, value, _KEYWORDS[key] if with_nvcc else frozenset({"cxx"}))
 
     def _visit(self, file: PythonFile, node: cst.CSTNode, compilers: frozenset[Compiler]) -> None:
-        if not compilers or (node, compilers) in self._seen:
+        if not compilers or (node, compilers, self._use) in self._seen:
             return
-        self._seen.add((node, compilers))
+        self._seen.add((node, compilers, self._use))
         if isinstance(node, String):
             reached = self.reached.setdefault(file.source, {})
             start = file.span(node).start
-            earlier = reached[start][0] if start in reached else frozenset()
-            reached[start] = (compilers | earlier, self._jit, self._for_torch)
+            earlier, jit, for_torch = reached.get(start, (compilers, False, False))
+            use = self._use
+            reached[start] = (compilers | earlier, jit or use.jit, for_torch or use.for_torch)
         elif isinstance(node, cst.DictElement):
             self._visit(file, node.value, _narrowed(compilers, file.text(node.key)))
         elif isinstance(node, cst.Subscript):
@@ -96,15 +109,16 @@ class _Flow:
                     self._visit(file, child, compilers)
 
     def _definitions(self, origin: PythonFile, name: str, compilers: frozenset[Compiler]) -> None:
-        if (origin.source, name, compilers) in self._followed:
+        if (origin.source, name, compilers, self._use) in self._followed:
             return
-        self._followed.add((origin.source, name, compilers))
+        self._followed.add((origin.source, name, compilers, self._use))
         imported = self.project.analysis(links.children, origin.source)
         helpers = [source for source in imported if name in source.text]
         for source in [origin.source, *filter(self.project.statements, helpers)]:
             file = source.view(PythonFile)
             for key, value in source.view(_values).get(name, ()):
-                if source.view(Branches, self.project.target).live(value):
+                arms = source.view(Branches, self.project.target).around(value)
+                if reachable(arms) and not exclusive(arms, self._use.arms):
                     self._visit(file, value, _narrowed(compilers, key))
 
 

@@ -116,7 +116,8 @@ def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> F
             "from torch.utils.cpp_extension import CUDA_HOME", "CUDA_HOME", span.start
         )
     text = f"{file.text(call)} or {request}"
-    edits.append(source.replace(span, text if call is condition else f"({text})"))
+    among_ors = isinstance(parent, cst.BooleanOperation) and isinstance(parent.operator, cst.Or)
+    edits.append(source.replace(span, text if call is condition or among_ors else f"({text})"))
     message = (
         "the kernels are built only if a GPU is visible; a toolkit with TORCH_CUDA_ARCH_LIST or "
         "FORCE_CUDA=1 is now enough"
