@@ -1,8 +1,8 @@
 """Standards and options that nvcc no longer takes, beyond each rule's own example."""
 
 import pytest
-from compilers import assert_builds, assert_fails
-from trees import fixed, plan, write
+from compilers import assert_builds, assert_fails, environment
+from trees import archfix, fake_tool, fixed, plan, write
 
 KERNEL = {"k.cu": "__global__ void k() {}\n"}
 RECIPE = "{}\nk.o:\n\tnvcc {} -c k.cu\n".format
@@ -66,3 +66,16 @@ def test_an_older_gcc_agrees_with_the_host_flag():
 def test_with_thrust_the_host_flag_rises_and_none_is_added():
     thrust = {"k.cu": "#include <thrust/sort.h>\n"}
     assert fixed("CMakeLists.txt", LISTS(HOST("c++14"), ""), thrust) == LISTS(HOST("c++17"), "")
+
+
+def test_a_pinned_gcc_is_replaced_only_where_it_is_missing(tmp_path):
+    makefile = "k.o: k.cu\n\tnvcc -ccbin g++-7.1 -c k.cu\n"
+    project = write(tmp_path / "project", {"Makefile": makefile, "k.cu": "__global__ void k() {}"})
+    assert_fails("make", project)
+    here = environment()
+    pinned = fake_tool(tmp_path / "bin", "g++-7.1", "")
+    with_it = here | {"PATH": f"{pinned.parent}:{here['PATH']}"}
+    assert archfix("check", cwd=project, env=with_it).returncode == 0
+    assert archfix("check", "--gcc", "12", cwd=project, env=here).returncode == 0
+    assert "g++-7.1 is not installed" in archfix("apply", cwd=project, env=here).stdout
+    assert_builds("make", project)

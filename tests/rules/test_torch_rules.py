@@ -397,3 +397,42 @@ def test_a_deleted_statement_leaves_pass_only_where_a_block_needs_it(block, resu
     script = SETUP.format("args = []\n{}CUDAExtension('a', [], extra_compile_args=args)")
     text = script.format(block.replace("PIN", "args += ['-std=c++14']"))
     assert fixed("setup.py", text) == script.format(result)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "def make(name, more=()):\n    BUILD\nmake('-std=c++11', more=['-w', '-std=c++17'])",
+        "def make(name, more):\n    BUILD\nmake('-std=c++11', ['-w', '-std=c++17'])",
+        "def make(name, *, more=['-w', '-std=c++17']):\n    BUILD\nmake('-std=c++11')",
+    ],
+)
+def test_flags_are_followed_into_a_helper_of_the_script(script):
+    build = "CUDAExtension(name, [], extra_compile_args={'cxx': [] + more})"
+    text = SETUP.format(script.replace("BUILD", build))
+    assert fixed("setup.py", text) == text.replace(", '-std=c++17'", "")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("run.py", "import torch\nassert torch.cuda.is_available()\nself.op.setup(1)\n"),
+        (
+            "setup.py",
+            SETUP.format(
+                "if (torch.cuda.is_available() and torch.version.hip is not None) or rocm:\n"
+                "    kind = CUDAExtension\nsetup()"
+            ),
+        ),
+        (
+            "setup.py",
+            SETUP.format(
+                "flags = []\nif 'darwin' in platform:\n    flags += ['-std=c++17']\n"
+                "CppExtension('a', [], extra_compile_args=flags)"
+            ),
+        ),
+    ],
+    ids=["a method named setup", "for AMD", "for macOS"],
+)
+def test_python_that_does_not_build_for_this_target_stays(path, text):
+    assert not plan({path: text}).findings

@@ -56,6 +56,8 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
         return target.windows
     if prefix := re.fullmatch(r"""sys\.platform\.startswith\(['"](\w+)['"]\)""", text):
         return _PLATFORMS["sys.platform"][target.windows].startswith(prefix[1])
+    if part := re.fullmatch(r"""['"](darwin|linux|win32)['"] in (?:sys\.)?platform""", text):
+        return part[1] == _PLATFORMS["sys.platform"][target.windows]
     if not isinstance(node, cst.Comparison) or len(node.comparisons) != 1:
         return None
     left, right = file.text(node.left), file.text(node.comparisons[0].comparator)

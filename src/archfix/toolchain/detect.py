@@ -48,6 +48,7 @@ def detect_target(
         if version:
             sources.setdefault(part, "PATH")
 
+    builds_here = nvcc and gcc_version and not gcc
     listed = nvcc.archs() if nvcc else None
     gpus = _given_gpus(gpu, listed or frozenset())
     detected: tuple[Arch, ...] = ()
@@ -63,6 +64,7 @@ def detect_target(
         detected_gpus=detected,
         listed_archs=listed,
         sources=sources,
+        versioned_compilers=probes.versioned_compilers() if builds_here else None,
     )
 
 

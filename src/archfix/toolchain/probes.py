@@ -109,6 +109,11 @@ def gcc_version(compiler: str = "g++") -> Version | None:
     return _version_in(banner, r"\) (\d+\.\d+)") if "Free Software" in banner else None
 
 
+def versioned_compilers() -> frozenset[str]:
+    folders = (Path(folder) for folder in os.get_exec_path() if folder)
+    return frozenset(path.name for folder in folders for path in folder.glob("g[c+][c+]-[0-9]*"))
+
+
 def find_cl() -> str | None:
     """MSVC's compiler: on PATH in a developer prompt, else wherever vswhere knows of one."""
     if on_path := shutil.which("cl"):

@@ -29,6 +29,8 @@ class Target:
     listed_archs: frozenset[Arch] | None = None
     """What the real nvcc listed. It wins over the built-in table."""
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+    versioned_compilers: frozenset[str] | None = None
+    """The names such as `g++-12` on PATH, if the target is this machine."""
 
     @property
     def windows(self) -> bool:

@@ -1,4 +1,4 @@
-"""Paths to another CUDA, and host compilers that the target's nvcc does not take."""
+"""Paths to another CUDA, and host compilers that are missing or that nvcc does not take."""
 
 import re
 from collections import defaultdict
@@ -15,9 +15,10 @@ from archfix.rules.cuda.pins import (
 from archfix.syntax.source import Source
 from archfix.syntax.statements import Statement, Word
 from archfix.toolchain import facts
+from archfix.toolchain.target import Target
 from archfix.toolchain.version import Version
 
-_COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-(\d+)(?:\.\d+)*)(?![\w./-])")
+_COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-\d{1,3}(?:\.\d+)*)(?![\w./-])")
 _BY_VARIABLE = re.compile(r"(g(?<![\w-]g)(?:cc|\+\+)|/usr/local/cuda)(-?)\$[({](\w+)[)}]")
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
@@ -42,13 +43,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     about_cuda = re.search(r"(?i)cuda|nvcc", source.text)
     for statement in project.flag_statements(source):
         tested = any(
-            _ONLY_LOOKS.search(arm.condition) or "cuda-" in arm.condition for arm in statement.arms
+            _ONLY_LOOKS.search(arm.condition) or re.search(r"(?:cuda|gcc|g\+\+)-", arm.condition)
+            for arm in statement.arms
         )
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
         if not only_looks and not belongs_to_another_toolkit(project, statement):
             yield from _folders(statement, cuda, project.target.windows)
             if about_cuda:
-                yield from _compilers(statement, cuda)
+                yield from _compilers(statement, project.target)
                 yield from _through_variables(project, statement, cuda)
 
 
@@ -69,12 +71,26 @@ def _folders(statement: Statement, cuda: Version, windows: bool) -> Iterator[Fau
             yield Fault(source, start, f"this path names CUDA {version}, not {cuda}", [edit])
 
 
-def _compilers(statement: Statement, cuda: Version) -> Iterator[Fault]:
+def _objection(name: str, before: str, target: Target) -> str | None:
+    """Why a compiler such as `g++-7`, written after `before`, cannot be used."""
+    cuda, installed = target.cuda, target.versioned_compilers
+    assert cuda
+    accepted = range(facts.oldest_gcc(cuda), facts.newest_gcc(cuda) + 1)
+    if int(name[4:].partition(".")[0]) not in accepted:
+        return f"CUDA {cuda} does not work with {name}"
+    from_path = not before.endswith("/") or before.endswith("/usr/bin/")
+    default_works = target.gcc and target.gcc.major in accepted
+    if from_path and default_works and installed is not None and name not in installed:
+        return f"{name} is not installed, and CUDA {cuda} works with your {name[:3]}"
+    return None
+
+
+def _compilers(statement: Statement, target: Target) -> Iterator[Fault]:
     source = statement.source
     for pin in _COMPILER.finditer(source.text, *statement.span):
         in_value = any(word.span.holds(pin.start()) for word in statement.words)
-        if in_value and not facts.oldest_gcc(cuda) <= int(pin[2]) <= facts.newest_gcc(cuda):
-            message = f"CUDA {cuda} does not work with {pin[0]}"
+        before = source.text[statement.span.start : pin.start()]
+        if in_value and (message := _objection(pin[0], before, target)):
             yield Fault(source, pin.start(), message, [source.replace(pin.span(1), "")])
 
 
@@ -83,14 +99,14 @@ def _through_variables(project: Project, statement: Statement, cuda: Version) ->
     source = statement.source
     for use in _BY_VARIABLE.finditer(source.text, *statement.span):
         values = project.analysis(_values, source)[use[3]]
-        pin = re.fullmatch(r"-((\d+)(?:\.\d+)*)", use[2] + values[0].text) if values else None
+        pin = re.fullmatch(r"-(\d{1,3}(?:\.\d+)*)", use[2] + values[0].text) if values else None
         if not pin or len(values) > 1:
             continue
         if "cuda" not in use[1]:
-            if not facts.oldest_gcc(cuda) <= int(pin[2]) <= facts.newest_gcc(cuda):
+            before = source.text[statement.span.start : use.start()]
+            if message := _objection(use[1] + pin[0], before, project.target):
                 value = (len(source.text[: values[0].start].rstrip(" \t")), values[0].end)
                 edit = source.replace((use.end(1), use.end()) if use[2] else value, "")
-                message = f"CUDA {cuda} does not work with {use[1]}{pin[0]}"
                 yield Fault(source, use.start(), message, [edit])
         elif pin[1] not in (str(cuda), str(cuda.major)) and not project.target.windows:
             edit = source.replace(values[0].span, values[0].text.replace(pin[1], str(cuda)))

@@ -13,7 +13,7 @@ _IN_COMMAND = re.compile(
 TOOLKIT_FOLDER = re.compile(
     r"/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
 )
-_RELEASE_FOLDER = re.compile(r"(?:^|/)(?:ci|\.\w*ci|packaging)/")
+_RELEASE_FOLDER = re.compile(r"(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
 _TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")
 PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
 

@@ -149,7 +149,23 @@ def _values(source: Source) -> dict[str, list[tuple[str, cst.CSTNode]]]:
         elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute) and node.args:
             if node.func.attr.value in ("append", "extend", "insert", "update"):
                 add(node.func.value, node.args[-1].value)
+    for parameter, value in _arguments(file):
+        add(parameter.name, value)
     return values
+
+
+def _arguments(file: PythonFile) -> Iterator[tuple[cst.Param, cst.BaseExpression | None]]:
+    """What each parameter of the file's own functions is given, its default included."""
+    yield from ((parameter, parameter.default) for parameter in file.nodes(cst.Param))
+    functions = {node.name.value: node.params for node in file.nodes(cst.FunctionDef)}
+    for call in file.nodes(cst.Call):
+        if own := functions.get(file.text(call.func)):
+            named = {param.name.value: param for param in (*own.params, *own.kwonly_params)}
+            unnamed = (argument.value for argument in call.args if not argument.keyword)
+            yield from zip((*own.posonly_params, *own.params), unnamed, strict=False)
+            for argument in call.args:
+                if argument.keyword and argument.keyword.value in named:
+                    yield named[argument.keyword.value], argument.value
 
 
 def extension_calls(file: PythonFile) -> Iterator[cst.Call]:

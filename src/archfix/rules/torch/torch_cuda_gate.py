@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _BUILDS = re.compile(
     r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc|\breturn\b"
 )
+_ON_AMD = re.compile(r"torch\.version\.hip(?: is not None)?")
 _ASKS_THE_DEVICE = re.compile(r"cuda\.(?:get_device_|current_device)")
 
 
@@ -36,8 +37,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             condition = file.parents[condition]
         gated = _gated_code(file, condition)
         opened = "TORCH_CUDA_ARCH_LIST" in file.text(condition)
-        for_amd = re.match(
-            r"\(?\s*torch\.version\.hip(?: is not None)?\s+and\b", file.text(condition)
+        both = (o for o in file.ancestors(call) if isinstance(o, cst.BooleanOperation))
+        for_amd = any(
+            isinstance(operation.operator, cst.And) and _ON_AMD.fullmatch(file.text(side))
+            for operation in both
+            for side in (operation.left, operation.right)
         )
         if opened or for_amd or gated is None or not branches.live(call):
             continue
@@ -56,7 +60,8 @@ def _is_build_script(source: Source, project: Project) -> bool:
     """setup.py, or a helper of it that is about building. A package's own checks are run-time."""
 
     def calls_setup(script: Source) -> bool:
-        return bool(re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text))
+        called = re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text)
+        return bool(called and re.search(r"setuptools|distutils|skbuild", script.text))
 
     if calls_setup(source):
         return "torch" in source.text
