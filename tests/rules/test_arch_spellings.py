@@ -569,3 +569,39 @@ def test_the_list_that_switches_options_on_is_fixed_with_their_menu():
 
     assert fixed("a.cmake", lists("50 70", "30 50 70 75")) == lists("75", "75")
     assert fixed("a.cmake", lists("75", "75"), gpu="8.9") == lists("75 89", "75 89")
+
+
+@pytest.mark.parametrize(
+    "line", ["sm = major * 10 + minor", "sm = 80\nsm -= 10", "sm = name[20:]", "sm = code // 10"]
+)
+def test_a_number_in_arithmetic_is_no_architecture(line):
+    assert not plan({"jit.py": f'{line}\nrun("nvcc -arch=sm_{{}}".format(sm))\n'}).findings
+
+
+@pytest.mark.parametrize(("origin", "dead"), [("cuda_version(home)", 0), ("capability()", 1)])
+def test_a_plain_major_is_known_by_its_origin(origin, dead):
+    text = (
+        f"_, major, minor = {origin}\nmajor = int(major)\nif major == 11:\n"
+        "    os.environ['TORCH_CUDA_ARCH_LIST'] = '6.0;8.0'\n"
+    )
+    assert len(plan({"setup.py": text}).changes) == dead
+
+
+def test_options_that_are_named_for_generations_are_switched(tmp_path):
+    def lists(pascal, turing):
+        branch = "if(FOR_{})\n  list(APPEND F -gencode=arch=compute_{n},code=sm_{n})\nendif()\n"
+        return (
+            f'option(FOR_PASCAL "" {pascal})\noption(FOR_TURING "" {turing})\n'
+            f"{branch.format('PASCAL', n=60)}{branch.format('TURING', n=75)}"
+            "execute_process(COMMAND nvcc ${F} --dryrun -c k.cu COMMAND_ERROR_IS_FATAL ANY)\n"
+        )
+
+    assert fixed("a.cmake", lists("ON", "ON")) == lists("OFF", "ON")
+    assert fixed("a.cmake", lists("ON", "OFF")) == lists("OFF", "ON")
+    assert_fails("cmake -P a.cmake", write(tmp_path, {"a.cmake": lists("ON", "OFF"), "k.cu": ""}))
+    assert_builds("cmake -P a.cmake", write(tmp_path, {"a.cmake": lists("OFF", "ON")}))
+
+
+@pytest.mark.parametrize("path", ["jni/Android.mk", "scripts/travis/build.sh"])
+def test_builds_for_other_machines_stay(path):
+    assert not plan({path: "FLAGS=-arch=sm_30\n"}).findings

@@ -436,3 +436,16 @@ def test_flags_are_followed_into_a_helper_of_the_script(script):
 )
 def test_python_that_does_not_build_for_this_target_stays(path, text):
     assert not plan({path: text}).findings
+
+
+def test_flags_are_followed_into_the_subclasses_of_a_builder():
+    base = (
+        "from torch.utils.cpp_extension import load\nclass Builder:\n    def load(self):\n"
+        "        return load('a', [], extra_cflags=self.cxx_args())\n"
+    )
+    text = (
+        "from .base import Builder\nclass Adam(Builder):\n"
+        "    def cxx_args(self):\n        return ['-O3', '-std=c++14']\n"
+        "    def probe(self):\n        return ['-std=c++11']\n"
+    )
+    assert fixed("ops/adam.py", text, {"ops/base.py": base}) == text.replace(", '-std=c++14'", "")

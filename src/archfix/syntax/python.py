@@ -147,6 +147,12 @@ class PythonFile:
         values = self._assigned.get(text, ())
         return values[0] if len(values) == 1 else text
 
+    def origins_of(self, name: str) -> list[str]:
+        """What a name is set to or unpacked from, without conversions such as `n = int(n)`."""
+        named = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
+        assigned = (values for target, values in self._assigned.items() if named.search(target))
+        return [value for values in assigned for value in values if not named.search(value)]
+
     @cached_property
     def _assigned(self) -> dict[str, list[str]]:
         values: dict[str, list[str]] = {}

@@ -23,7 +23,7 @@ from archfix.syntax.statements import (
     split_item,
 )
 from archfix.toolchain.target import Target
-from archfix.toolchain.version import COMPARISONS
+from archfix.toolchain.version import COMPARISONS, Version
 
 _SIGNS = {
     cst.Equal: "==",
@@ -37,6 +37,8 @@ _TOOLKIT = re.compile(r"(?i)(?:cuda|nvcc|bare_metal)\w*?(?:ver|major|minor)|vers
 _TORCH = re.compile(r"(?i)torch\W*_*(?:ver|major)")
 _CMAKE_SETTING = re.compile(r"-D(\w*ARCH\w*)(?::[A-Z]+)?=")
 _TALKS = ("print", "warn", "warning", "info", "error", "write", "replace", "remove", "startswith")
+# The 10 of `major * 10 + minor` is no value of the variable.
+_COMPUTES = (cst.BinaryOperation, cst.UnaryOperation, cst.AugAssign, cst.Slice)
 _PLATFORMS = {
     "sys.platform": ("linux", "win32"),
     "os.name": ("posix", "nt"),
@@ -67,13 +69,20 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     numbers = tuple(int(number) for number in re.findall(r"\b\d{1,6}\b", right))[:2]
     if sign and left in _PLATFORMS:
         return COMPARISONS[sign](_PLATFORMS[left][target.windows], right.strip("'\""))
-    version = (
-        target.cuda if _TOOLKIT.search(left) else target.torch if _TORCH.search(left) else None
-    )
+    version = _version_meant(file, left, target)
     if not (sign and version and numbers and numbers[0] < 30):
         return None
     is_minor = "minor" in left.lower() or left.rstrip(")").endswith("[1]")
     return COMPARISONS[sign]((version.minor,) if is_minor else version[: len(numbers)], numbers)
+
+
+def _version_meant(file: PythonFile, text: str, target: Target) -> Version | None:
+    """Whose version an expression holds. A plain `major` is known by where it comes from."""
+    plain = re.fullmatch(r"(?i)(?:int\()?(_?(?:major|minor))\)?", text)
+    origins = (file.origins_of(plain[1]) if plain else []) or [text]
+    if all(map(_TOOLKIT.search, origins)):
+        return target.cuda
+    return target.torch if all(map(_TORCH.search, origins)) else None
 
 
 class Branches:
@@ -168,6 +177,8 @@ def _variable(file: PythonFile, target: cst.CSTNode) -> str:
 def _destination(file: PythonFile, node: cst.BaseExpression) -> tuple[Mode, str, str, Span]:
     """Where a literal goes. The command `statement` means that it is all its statement adds."""
     kind, span = "list" if _is_list(node) else "literal", file.span(node)
+    if isinstance(node, cst.Integer) and isinstance(file.parents[node], _COMPUTES):
+        return "probe", "", kind, span
     child: cst.CSTNode = node
     for parent in file.ancestors(node):
         if isinstance(parent, cst.Comparison | cst.Raise | cst.Assert | cst.Index | cst.Expr):

@@ -79,8 +79,9 @@ def _objection(name: str, before: str, target: Target) -> str | None:
     if int(name[4:].partition(".")[0]) not in accepted:
         return f"CUDA {cuda} does not work with {name}"
     from_path = not before.endswith("/") or before.endswith("/usr/bin/")
-    default_works = target.gcc and target.gcc.major in accepted
-    if from_path and default_works and installed is not None and name not in installed:
+    only_asks = re.search(r"\b(?:which|command -v) \Z", before)
+    replaceable = from_path and not only_asks and target.gcc and target.gcc.major in accepted
+    if replaceable and installed is not None and name not in installed:
         return f"{name} is not installed, and CUDA {cuda} works with your {name[:3]}"
     return None
 

@@ -19,7 +19,9 @@ PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
 
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:
-    """`ProjectCUDA8.vcxproj`, `build_cu102.sh`."""
+    """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the makefile of Android's own toolchain."""
+    if source.name == "Android.mk":
+        return True
     match, cuda = _IN_NAME.search(source.name), project.target.cuda
     if not match or not cuda or source.language == "cmake":
         return False

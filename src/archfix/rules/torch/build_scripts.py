@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from archfix.project import Project, links
-from archfix.rules.torch.flags import Compiler, Flag
+from archfix.project import Project
+from archfix.rules.torch.flags import Compiler, Flag, helpers_of
 from archfix.syntax.python import PythonFile, String, children_of
 from archfix.syntax.python_statements import Branches
 from archfix.syntax.source import Source
@@ -112,8 +112,7 @@ class _Flow:
         if (origin.source, name, compilers, self._use) in self._followed:
             return
         self._followed.add((origin.source, name, compilers, self._use))
-        imported = self.project.analysis(links.children, origin.source)
-        helpers = [source for source in imported if name in source.text]
+        helpers = [s for s in helpers_of(self.project, origin.source) if name in s.text]
         for source in [origin.source, *filter(self.project.statements, helpers)]:
             file = source.view(PythonFile)
             for key, value in source.view(_values).get(name, ()):

@@ -9,6 +9,8 @@ from archfix.syntax.statements import Statement, Word
 
 Compiler = Literal["cxx", "nvcc"]
 
+_ASKS_ITSELF = re.compile(r"\bself\.\w*(?:args|flags)\(")
+
 
 class Flag(NamedTuple):
     statement: Statement
@@ -18,17 +20,30 @@ class Flag(NamedTuple):
     for_torch: bool
 
 
+def helpers_of(project: Project, script: Source) -> list[Source]:
+    """The modules that a script imports, and those that subclass a builder class of its own."""
+    return project.analysis(links.children, script) + project.analysis(_subclassing, script)
+
+
+def _subclassing(project: Project, script: Source) -> list[Source]:
+    own = re.findall(r"(?m)^class (\w+)", script.text) if _ASKS_ITSELF.search(script.text) else ()
+    derives = re.compile(rf"(?m)^class \w+\([\w., ]*\b(?:{'|'.join(own)})\b")
+    return (
+        [other for other in links.parents(project, script) if derives.search(other.text)]
+        if own
+        else []
+    )
+
+
 def flags_in(project: Project, source: Source, torch_only: bool = True) -> list[Flag]:
-    """The words of one file that reach a compiler, through it or a script that imports it."""
-    importers = []
+    """The words of one file that reach a compiler, through it or a script that it helps."""
+    related = []
     if not source.name.endswith("setup.py"):
         candidates = project.mentioning("extra_c", "python")
-        importers = [
-            other for other in candidates if source in project.analysis(links.children, other)
-        ]
+        related = [other for other in candidates if source in helpers_of(project, other)]
     scripts = [
         script
-        for script in (source, *importers)
+        for script in (source, *related)
         if re.search(r"extra_c(?:ompile_args|flags|uda_cflags)", script.text)
         and (not torch_only or "cpp_extension" in script.text)
     ]

@@ -21,18 +21,19 @@ _OWN_ARCH_FLAGS = re.compile(
 
 def check(source: Source, project: Project) -> Iterator[Fault | Note]:
     if _SETS_BY_DEFAULT.search(source.text):
-        yield from _overwrites(source)
+        yield from _overwrites(source, project)
     elif "cpp_extension" in source.text and _BUILDS_KERNELS.search(source.text):
         yield from _without_default(source, project)
 
 
-def _overwrites(source: Source) -> Iterator[Fault]:
+def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.syntax.python_statements import Branches
 
-    file = source.view(PythonFile)
-    for node in file.nodes(cst.Assign):
+    branches = source.view(Branches, project.target)
+    file = branches.file
+    for node in filter(branches.live, file.nodes(cst.Assign)):
         target = _ENVIRONMENT_ENTRY.fullmatch(file.text(node.targets[0].target))
         if not (target and isinstance(node.value, cst.SimpleString) and file.content(node.value)):
             continue

@@ -11,9 +11,10 @@ from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
 from archfix.toolchain.archlist import ArchPolicy
 
 _EMBEDDED = r"jetson|tegra|xavier|aarch64|armv\d|arm64"
-_HARDWARE = re.compile(
-    rf"(?i){_EMBEDDED}|(?<![a-z])(?:{'|'.join(n for n in GENERATIONS if '+' not in n)})(?![a-z])"
-)
+_GENERATION = rf"(?<![a-z])(?:{'|'.join(n for n in GENERATIONS if '+' not in n)})(?![a-z])"
+_HARDWARE = re.compile(rf"(?i){_EMBEDDED}|{_GENERATION}")
+# What makes WITH_SM35 or COMPILE_PASCAL the switch of one architecture.
+_SWITCH_KEY = re.compile(rf"(?i:\d{{2,3}}|{_GENERATION})")
 _NEGATED = re.compile(r"(?:else )?(?:NOT |not |ifneq|ifndef|!)|.* != ")
 _SWITCHED_ON = re.compile(r"(?i)ON|TRUE|YES|1")
 
@@ -53,7 +54,7 @@ def default_choosing(project: Project, statement: Statement, arm: Arm) -> Statem
             and other.mode in ("set", "default")
             and len(other.words) == 1
         ):
-            value, is_switch = other.words[0].text, re.search(r"\d\d", other.variable)
+            value, is_switch = other.words[0].text, _SWITCH_KEY.search(other.variable)
             if _SWITCHED_ON.fullmatch(value) if is_switch else value in words:
                 return other
     return None
@@ -62,7 +63,7 @@ def default_choosing(project: Project, statement: Statement, arm: Arm) -> Statem
 def move_default(project: Project, default: Statement, arm: Arm, policy: ArchPolicy) -> list[Edit]:
     """Points a default at a choice that this CUDA can build; no edits if there is none."""
     source, word = default.source, default.words[0]
-    if re.search(r"\d\d", default.variable):
+    if _SWITCH_KEY.search(default.variable):
         return _flip_switches(project, default, arm, policy)
     if word.text[0].isdigit():
         choices = [
@@ -80,27 +81,32 @@ def _flip_switches(
     project: Project, default: Statement, arm: Arm, policy: ArchPolicy
 ) -> list[Edit]:
     source, word = default.source, default.words[0]
-    stem, *_, ending = re.split(r"\d{2,3}", default.variable)
+    stem, *_, ending = _SWITCH_KEY.split(default.variable)
     # CC70_ASYNC may have only a plain CC75 for a successor.
-    family = rf"{re.escape(stem)}(\d{{2,3}})({re.escape(ending)})?"
+    family = rf"{re.escape(stem)}({_SWITCH_KEY.pattern})({re.escape(ending)})?"
     members = [
-        (match, other)
+        (bool(match[2]), _number_of(match[1]), other)
         for other in project.statements(source)
-        if (match := re.fullmatch(family, other.variable)) and other.words
+        if (match := re.fullmatch(family, other.variable)) and other.words and other.live
     ]
-    switches = {int(m[1]): other for m, other in sorted(members, key=lambda pair: bool(pair[0][2]))}
-    on = {int(m[1]) for m, other in members if _SWITCHED_ON.fullmatch(other.words[0].text)}
+    switches = {number: other for _, number, other in sorted(members, key=lambda m: m[0])}
+    on = {number for _, number, other in members if _SWITCHED_ON.fullmatch(other.words[0].text)}
     live = {number for number in switches if Arch(number) in policy.accepted}
     off = {"ON": "OFF", "TRUE": "FALSE", "YES": "NO"}.get(word.text.upper(), "0")
     edits = [source.replace(word.span, off)]
     if live and not live & on:
         edits.append(source.replace(switches[min(live)].words[0].span, word.text))
     elif not live:
-        if source.language != "cmake" or len(arm.siblings) > 1 or not on:
+        numbered = re.search(r"\d\d", default.variable)
+        if source.language != "cmake" or len(arm.siblings) > 1 or not (on and numbered):
             return []
         if default is switches[max(on)]:
             edits += _new_switch(default, arm, str(policy.floor))
     return edits
+
+
+def _number_of(key: str) -> int:
+    return int(key) if key.isdigit() else min(archs_in(GENERATIONS[key.capitalize()])).number
 
 
 def _new_switch(old: Statement, arm: Arm, number: str) -> list[Edit]:
