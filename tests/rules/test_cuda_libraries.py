@@ -1,8 +1,12 @@
 """cuFFT's results and the C++ runtime, beyond each rule's own example."""
 
+from io import BytesIO
+
 import pytest
 from compilers import assert_builds, assert_fails
 from trees import fixed, plan, write
+
+from archfix import diagnose
 
 SWITCH = """\
 #include <cufft.h>
@@ -72,3 +76,23 @@ def test_the_libraries_go_after_the_objects(tmp_path):
 )
 def test_links_that_lack_nothing(makefile):
     assert not plan({"Makefile": makefile, **KERNEL}).findings
+
+
+def test_the_header_of_a_removed_iterator_goes_with_it(tmp_path):
+    text = (
+        "#include <cub/iterator/counting_input_iterator.cuh>\n"
+        "#include <cub/iterator/transform_input_iterator.cuh>\n"
+        "int third() { return cub::CountingInputIterator<int>(0)[2]; }\n"
+    )
+    log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": text}))
+    assert [cause.rule for cause in diagnose(BytesIO(log.encode())).causes] == ["cccl-names"]
+    assert_builds("nvcc -c a.cu", write(tmp_path, {"a.cu": fixed("a.cu", text)}))
+
+
+@pytest.mark.parametrize(
+    "name", ["XcsrgemmNnz", "Dcsrsv2_analysis", "Sgtsv", "Scsrilu0", "Xcsrgeam2Nnz", "Sgtsv2"]
+)
+def test_the_cusparse_routines_that_are_listed_are_those_that_fail(name, tmp_path):
+    files = {"a.cu": f"#include <cusparse.h>\nvoid* f() {{ return (void*)cusparse{name}; }}\n"}
+    judge = assert_fails if plan(files).findings else assert_builds
+    judge("nvcc -c a.cu -o cusparse.o", write(tmp_path, files))

@@ -79,3 +79,16 @@ def test_a_pinned_gcc_is_replaced_only_where_it_is_missing(tmp_path):
     assert archfix("check", "--gcc", "12", cwd=project, env=here).returncode == 0
     assert "g++-7.1 is not installed" in archfix("apply", cwd=project, env=here).stdout
     assert_builds("make", project)
+
+
+@pytest.mark.parametrize(
+    ("line", "rest", "changes"),
+    [
+        ("HEADERS = /usr/local/cuda-5.0/include", "", False),
+        ("HEADERS = /usr/local/cuda-5.0/include", "F = -I$(HEADERS)", True),
+        ("HEADERS = /usr/local/cuda-5.0/include", "export", True),
+        ("CPPFLAGS = -I/usr/local/cuda-5.0/include", "", True),
+    ],
+)
+def test_a_pinned_path_that_nothing_reads_stays(line, rest, changes):
+    assert bool(plan({"Makefile": f"{line}\n{rest}\n"}).changes) == changes

@@ -157,7 +157,7 @@ def _revised(
     if not (for_later_cards or target.gpus or target.detected_gpus):
         yield Note(
             "A list without PTX runs only on the cards that it names. If yours is not among "
-            "them, add it, as in --gpu 8.9."
+            "them, name it, as in --gpu 8.9."
         )
     for gpu in (gpu for gpu in policy.gpus if gpu in policy.accepted):
         if not any(output.arch.number == gpu.number for output in revision.outputs):

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from archfix.project import Project
+from archfix.project import Project, links
 from archfix.rules import Fault
 from archfix.rules.cuda.pins import (
     PROPS_IMPORT,
@@ -20,6 +20,9 @@ from archfix.toolchain.version import Version
 
 _COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-\d{1,3}(?:\.\d+)*)(?![\w./-])")
 _BY_VARIABLE = re.compile(r"(g(?<![\w-]g)(?:cc|\+\+)|/usr/local/cuda)(-?)\$[({](\w+)[)}]")
+# Read by make's own rules, or likely to be in the environment, which make then passes on.
+_KNOWN_TO_TOOLS = re.compile(r"CC|CXX|CPP|LD\w*|\w*FLAGS|(?:\w+_|[CV])?PATH|CUDA_HOME|CUDA\w*CXX")
+_HANDS_ON = re.compile(r"(?m)^[ \t]*(?:export|[-s]?include)\b|\$[({]\w*\$")
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
     r"|update-alternatives"
@@ -47,11 +50,27 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             for arm in statement.arms
         )
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
-        if not only_looks and not belongs_to_another_toolkit(project, statement):
+        idle = only_looks or _is_unused(project, statement)
+        if not idle and not belongs_to_another_toolkit(project, statement):
             yield from _folders(statement, cuda, project.target.windows)
             if about_cuda:
                 yield from _compilers(statement, project.target)
                 yield from _through_variables(project, statement, cuda)
+
+
+def _is_unused(project: Project, statement: Statement) -> bool:
+    """Whether a makefile sets a variable that no build file reads, and that make itself ignores."""
+    name, source = statement.variable, statement.source
+    if source.language != "make" or not name or _KNOWN_TO_TOOLS.fullmatch(name):
+        return False
+    if not any(pin.search(statement.text) for pin in (TOOLKIT_FOLDER, _COMPILER)):
+        return False
+    # A fragment may be included by a file that is made later, as Makefile.config.example is.
+    if not re.fullmatch(r"(?i)(?:GNU)?makefile", source.name):
+        return False
+    texts = [file.text for file in project.analysis(links.family, source)]
+    read = re.compile(rf"(?:\$[({{]|ifn?def +){re.escape(name)}\b")
+    return not any(read.search(text) or _HANDS_ON.search(text) for text in texts)
 
 
 def _folders(statement: Statement, cuda: Version, windows: bool) -> Iterator[Fault]:
