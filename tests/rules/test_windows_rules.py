@@ -243,3 +243,31 @@ def test_windows_command_line_splitting(line, arguments):
 def test_an_integer_is_cast_for_ceil_on_any_cuda():
     kernel = "__device__ int f(int n) {{ return ceil({}); }}\n".format
     assert fixed("a.cu", kernel("n"), os="windows") == kernel("static_cast<double>(n)")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "void f(int a,\n  int b) __attribute__((noreturn));",
+            "[[noreturn]] void f(int a,\n  int b);",
+        ),
+        ("void f(int a, int b __attribute__((unused)));", "void f(int a, [[maybe_unused]] int b);"),
+        (
+            "#define N 1\nint a __attribute__((unused));",
+            "#define N 1\n[[maybe_unused]] int a;",
+        ),
+        ("#define DECLARE(a, b) static void __attribute__((unused)) a(b) {}", None),
+        ("int a, *b __attribute__((unused)) = 0;", None),
+        ("static void\nf() __attribute__((unused));", None),
+    ],
+)
+def test_an_attribute_moves_only_to_the_start_of_its_declaration(old, new, tmp_path):
+    after = fixed("a.cpp", f"{old}\n", os="windows")
+    assert after == f"{new or old}\n"
+    assert_builds("g++ -Werror -fsyntax-only a.cpp", write(tmp_path, {"a.cpp": after}))
+
+
+def test_an_alias_that_a_macro_may_paste_keeps_its_name():
+    text = "#define VECTOR(T, name) struct name##2 { T x, y; };\nVECTOR(unsigned, uint)\n"
+    assert fixed("a.cpp", text, os="windows").endswith("VECTOR(unsigned, uint)\n")

@@ -43,23 +43,30 @@ def _may_be_defined(project: Project) -> bool:
     return defined or any("__attribute__" in build.text for build in project.build_files())
 
 
+def _mark_before(code: Code, offset: int) -> int:
+    """The mark after which a declaration begins, or -1. Closed parentheses are stepped over."""
+    offset -= 1
+    while offset >= 0 and code.text[offset] not in ";{}(,\n":
+        closed = code.partner(offset) if code.text[offset] == ")" else None
+        offset = (offset if closed is None else closed) - 1
+    return offset
+
+
 def _respelled(code: Code, call: Call, new: str) -> list[Edit]:
     """A standard attribute goes before the whole declaration, or just after `struct`."""
     source, (start, end) = code.source, call.span
     before = code.before(start)
     if new and re.search(r"\b(?:struct|class|union)\Z", before):
         return [source.replace(call.span, new)]
-    opening = max(
-        code.text.rfind(mark, 0, start)
-        for mark in ";{}(,\n"
-        if mark != "(" or not before.endswith(")")
-    )
+    opening = _mark_before(code, start)
+    runs_on = code.text[opening] == "\n" and re.search(r"[\w*&]\Z", code.before(max(opening, 0)))
     first = code.trimmed(opening + 1, end).start
     leading = code.text[first:start]
     if new and (
         before.endswith("}")
+        or (runs_on and not code.directive_at(code.trimmed(max(opening - 200, 0), opening).end - 1))
         or re.search(r"typedef|template|#", leading)
-        or (code.text[opening] == "," and ";" in code.text[end : end + 2])
+        or (code.text[opening] == "," and not re.match(r"[\w:<>]+[\s*&]+\w", leading))
     ):
         return []
     if first == start:
