@@ -449,3 +449,49 @@ def test_flags_are_followed_into_the_subclasses_of_a_builder():
         "    def probe(self):\n        return ['-std=c++11']\n"
     )
     assert fixed("ops/adam.py", text, {"ops/base.py": base}) == text.replace(", '-std=c++14'", "")
+
+
+EXTENSION = SETUP.format(
+    "import os\n{}\nop = CppExtension('a', [], include_dirs=dirs)\n"
+    "setup(cmdclass=dict(build_ext=BuildExtension))"
+).format
+NEEDS_A_FOLDER = {"src/a.cpp": '#include "b.h"\n#include "c.h"\n', "src/b.h": "", "lib/inc/c.h": ""}
+
+
+@pytest.mark.parametrize(
+    ("lines", "entry"),
+    [
+        ("dirs = include_paths() + ['src', @, '/opt/inc']", "'lib/inc'"),
+        ("dirs = []\ndirs.append(@)", "os.path.join('lib', 'inc')"),
+        ("lib = './lib/inc/'\ndirs = [@] if wanted else []", "lib"),
+    ],
+)
+def test_only_a_relative_folder_that_an_include_needs_becomes_absolute(lines, entry):
+    after = fixed("setup.py", EXTENSION(lines.replace("@", entry)), NEEDS_A_FOLDER)
+    assert after == EXTENSION(lines.replace("@", f"os.path.abspath({entry})"))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "dirs = [os.path.join(here, 'lib/inc')]",
+        "dirs = []\ndirs.append(here + 'lib/inc')",
+        "dirs = [os.path.realpath('lib/inc')]",
+    ],
+)
+def test_a_folder_that_is_made_absolute_stays(lines):
+    assert not plan({"setup.py": EXTENSION(lines), **NEEDS_A_FOLDER}).findings
+
+
+def test_the_successor_of_thc_comes_before_a_header_that_needs_it():
+    context = "#include <ATen/cuda/CUDAContext.h>\n"
+    rest = f'#include "launch.h"\n{context}'
+    header = {"launch.h": "void launch(cudaStream_t stream);\n"}
+    assert fixed("a.cpp", f"#include <THC/THC.h>\n{rest}", header) == context + rest
+    assert fixed("a.cpp", f"#include <THC/THC.h>\n{context}") == context
+
+
+def test_an_extension_without_kernels_gets_no_architecture():
+    files = {"setup.py": SETUP.format("setup(ext_modules=[CUDAExtension('a', glob('*'))])")}
+    assert not plan(files | {"a.cpp": ""}, gpu="8.6").changes
+    assert plan(files | {"a.cu": ""}, gpu="8.6").changes

@@ -98,6 +98,8 @@ def _cause(hit: Hit, scan: Scan, repo: StrPath | None, log_name: str, applied: b
     if applied and rule.fix == "safe":
         usual = f"archfix finds no further safe edit for this. {by_hand}"
     remedy = _filled(signature.remedy or rule.remedy or usual, fields)
-    if rule.when.torch and fields["apply"] in remedy:
+    if applied and not flags and fields["apply"] in remedy:
+        remedy += " This run has made the fixes of `archfix apply` already."
+    elif rule.when.torch and fields["apply"] in remedy:
         remedy += " If your torch is not that of the Python on PATH, add --python PATH."
     return Cause(rule.id, message, hit.evidence, scan.counts[rule.id], remedy)

@@ -53,7 +53,7 @@ def _ending_in(project: Project, header: str) -> list[str]:
     return [path for path in named if f"/{path}".removesuffix(".in").endswith(tail)]
 
 
-def _headers(project: Project, path: str) -> list[str]:
+def headers_of(project: Project, path: str) -> list[str]:
     """Read from the bytes without parsing, so dead branches and some comments count too."""
     known = project.files.headers
     if path not in known:
@@ -64,14 +64,14 @@ def _headers(project: Project, path: str) -> list[str]:
 
 def _included(project: Project, path: str) -> list[str]:
     folder = path.rpartition("/")[0]
-    headers = _headers(project, path)
+    headers = headers_of(project, path)
     return [found for header in headers for found in resolve(project, header, folder)]
 
 
 def _includers_by_name(project: Project) -> dict[str, list[str]]:
     includers = defaultdict(list)
     for path in project.paths("cpp"):
-        for header in _headers(project, path):
+        for header in headers_of(project, path):
             includers[header.rpartition("/")[2]].append(path)
     return includers
 
@@ -141,7 +141,7 @@ def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:
     """Whether a matching header may reach a file, even through the files that include it."""
     paths = surroundings(project, path)
-    return any(pattern.match(header) for seen in paths for header in _headers(project, seen))
+    return any(pattern.match(header) for seen in paths for header in headers_of(project, seen))
 
 
 def uses_torch(project: Project, source: Source) -> bool:
@@ -149,7 +149,7 @@ def uses_torch(project: Project, source: Source) -> bool:
     wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") else _TORCH_HEADER
     if not project.analysis(sees_header, source.path, wanted):
         return False
-    return not any(map(_LUA_HEADER.match, _headers(project, source.path)))
+    return not any(map(_LUA_HEADER.match, headers_of(project, source.path)))
 
 
 def compiled_by_nvcc(project: Project, source: Source) -> bool:

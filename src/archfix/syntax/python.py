@@ -144,20 +144,25 @@ class PythonFile:
 
     def value_of(self, text: str) -> str:
         """The text that a name was set to, if that happened once. Anything else stays as it is."""
-        values = self._assigned.get(text, ())
-        return values[0] if len(values) == 1 else text
+        value = self.only_value(text)
+        return self.text(value) if value else text
+
+    def only_value(self, name: str) -> cst.BaseExpression | None:
+        values = self._assigned.get(name, ())
+        return values[0] if len(values) == 1 else None
 
     def origins_of(self, name: str) -> list[str]:
         """What a name is set to or unpacked from, without conversions such as `n = int(n)`."""
         named = re.compile(rf"(?<![\w.]){re.escape(name)}\b")
         assigned = (values for target, values in self._assigned.items() if named.search(target))
-        return [value for values in assigned for value in values if not named.search(value)]
+        texts = (self.text(value) for values in assigned for value in values)
+        return [text for text in texts if not named.search(text)]
 
     @cached_property
-    def _assigned(self) -> dict[str, list[str]]:
-        values: dict[str, list[str]] = {}
+    def _assigned(self) -> dict[str, list[cst.BaseExpression]]:
+        values: dict[str, list[cst.BaseExpression]] = {}
         for node in self.nodes(cst.Assign):
-            values.setdefault(self.text(node.targets[0].target), []).append(self.text(node.value))
+            values.setdefault(self.text(node.targets[0].target), []).append(node.value)
         return values
 
     def add_import(self, line: str, name: str, needed_at: int) -> list[Edit]:

@@ -1,5 +1,6 @@
-"""What a computed Python string begins with."""
+"""What a computed Python string holds, or begins with."""
 
+import posixpath
 import re
 
 import libcst as cst
@@ -8,6 +9,7 @@ from archfix.syntax.python import PythonFile, String
 from archfix.syntax.source import Source, Span
 
 _PLACEHOLDER = re.compile(r"\{0?\}|%s")
+_JOIN = re.compile(r"(?:os\.path|osp|path)\.join")
 
 
 def value_after(file: PythonFile, literal: Span, prefix: str) -> cst.CSTNode | None:
@@ -59,12 +61,20 @@ def is_relative_path(file: PythonFile, node: cst.CSTNode, depth: int = 0) -> boo
     elif isinstance(node, cst.Call) and isinstance(node.func, cst.Attribute):
         if node.func.attr.value == "format":
             start = node.func.value
-        elif re.fullmatch(r"(?:os\.path|osp|path)\.join", file.text(node.func)):
+        elif _JOIN.fullmatch(file.text(node.func)):
             start = _first_filling(node)
     elif isinstance(node, cst.Name):
-        assignments = (
-            n for n in file.nodes(cst.Assign) if file.text(n.targets[0].target) == node.value
-        )
-        values = [assignment.value for assignment in assignments]
-        start = values[0] if len(values) == 1 else None
+        start = file.only_value(node.value)
     return start is not None and depth < 10 and is_relative_path(file, start, depth + 1)
+
+
+def literal_path(file: PythonFile, node: cst.CSTNode | None, depth: int = 0) -> str | None:
+    """The path that literals spell, through `os.path.join` and names that are set once."""
+    if isinstance(node, cst.SimpleString):
+        return file.content(node)
+    if isinstance(node, cst.Name) and depth < 5:
+        return literal_path(file, file.only_value(node.value), depth + 1)
+    if isinstance(node, cst.Call) and _JOIN.fullmatch(file.text(node.func)):
+        parts = [literal_path(file, argument.value, depth) for argument in node.args]
+        return None if None in parts else posixpath.join("", *filter(None, parts))
+    return None

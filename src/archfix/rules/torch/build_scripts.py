@@ -7,6 +7,7 @@ from typing import NamedTuple
 import libcst as cst
 
 from archfix.project import Project
+from archfix.project.graphs import closure
 from archfix.rules.torch.flags import Compiler, Flag, helpers_of
 from archfix.syntax.python import PythonFile, String, children_of
 from archfix.syntax.python_statements import Branches
@@ -172,3 +173,21 @@ def extension_calls(file: PythonFile) -> Iterator[cst.Call]:
     names = {"CUDAExtension", "CppExtension"}
     names.update(re.findall(r"(\w+) = [\w.]*(?:CUDA|Cpp)Extension\b(?!\()", file.source.text))
     return (call for call in file.nodes(cst.Call) if file.called(call) in names and call.args)
+
+
+def elements_of(file: PythonFile, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+    """What a list may hold, through names, sums and calls of `append`."""
+
+    def parts(whole: cst.CSTNode) -> list[cst.CSTNode]:
+        if isinstance(whole, cst.Name):
+            return [value for _, value in file.source.view(_values).get(whole.value, ())]
+        if isinstance(whole, cst.IfExp):
+            return [whole.body, whole.orelse]
+        return [whole.left, whole.right] if isinstance(whole, cst.BinaryOperation) else []
+
+    for part in closure([node], parts):
+        call = file.enclosing(part, cst.Call) if isinstance(file.parents[part], cst.Arg) else None
+        if isinstance(part, cst.List | cst.Tuple):
+            yield from (element.value for element in part.elements)
+        elif call and file.called(call) in ("append", "insert"):
+            yield part

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project, includes
 from archfix.rules import Fault
-from archfix.syntax.cpp import Code
+from archfix.syntax.cpp import Code, Include
 from archfix.syntax.source import Source
 
 _TH_HEADER = re.compile(r"THC?/.*\.(?:h|hpp|cuh)")
@@ -27,8 +27,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if _TH_HEADER.fullmatch(include.header) and include.header not in _STILL_SHIPPED
         if not includes.resolve(project, include.header, source.folder)
     ]
-    present = {include.header for include in code.includes if not include.directive.arms[1:]}
+    present: set[str] = set()
     for include in gone:
+        present.update(_included_in_time(project, code, include))
         wanted = [
             header
             for header in _replacements(project, code, include.header)
@@ -41,6 +42,21 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         else:
             edit = source.delete_lines(span, comment="//")
         yield Fault(source, span.start, f"<{include.header}> is gone", [edit])
+
+
+def _included_in_time(project: Project, code: Code, gone: Include) -> Iterator[str]:
+    """The headers that come before any of the project's own code that follows an include."""
+    after = gone.directive.span.end
+    for include in code.includes:
+        if include.directive.span.start > after:
+            if re.compile(r"(?m)^[ \t]*[^#\s]").search(
+                code.text, after, include.directive.span.start
+            ):
+                return
+            if includes.resolve(project, include.header, code.source.folder):
+                return
+        if not include.directive.arms[1:]:
+            yield include.header
 
 
 def _replacements(project: Project, code: Code, header: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ _SETS_BY_DEFAULT = re.compile(rf"""(?:setdefault\(|environ\[)["']{_VARIABLE}["']
 _ENVIRONMENT_ENTRY = re.compile(rf"""((?:os\.)?environ)\[(["']{_VARIABLE}["'])\]""")
 _READS_IT = re.compile(rf"""(?:get\(|getenv\()["']{_VARIABLE}|{_VARIABLE}["'] (?:not )?in""")
 _BUILDS_KERNELS = re.compile(r"CUDAExtension\b|\.cu\b|cuda_sources")
+_MAY_NEED_IT = re.compile(r"""[.'"]cu\b|cuda_sources|is_available""")
 _OWN_ARCH_FLAGS = re.compile(
     r"""(?m)^[^#\n]*["'](?:-gencode|-arch\b|--generate-code|--gpu-architecture)"""
 )
@@ -52,6 +53,11 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
     target, policy = project.target, project.target.torch_policy() if project.target.cuda else None
     family = links.descendants(project, source) if source.name == "setup.py" else [source]
     if any(_SETS_BY_DEFAULT.search(member.text) for member in family):
+        return
+    files = project.paths("cpp")
+    host_only = files and not any(path.endswith(".cu") for path in files)
+    # torch asks for an architecture only when it compiles a kernel.
+    if host_only and not any(_MAY_NEED_IT.search(member.text) for member in family):
         return
     gated = "is_available" in source.text and _VARIABLE in source.text
     if not policy or (any(_OWN_ARCH_FLAGS.search(member.text) for member in family) and not gated):

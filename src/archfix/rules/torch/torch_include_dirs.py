@@ -1,0 +1,67 @@
+"""A relative entry in an extension's `include_dirs`. ninja compiles from the build folder."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from archfix.project import Project, includes
+from archfix.rules import Fault
+from archfix.syntax.source import Source
+
+if TYPE_CHECKING:
+    import libcst as cst
+
+    from archfix.syntax.python import PythonFile
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if "BuildExtension" not in source.text or "use_ninja=False" in source.text:
+        return
+    import libcst as cst
+
+    from archfix.rules.torch.build_scripts import extension_calls
+    from archfix.syntax.python_statements import Branches
+
+    branches = source.view(Branches, project.target)
+    file = branches.file
+    setups = (call for call in file.nodes(cst.Call) if file.called(call) == "setup")
+    made_absolute = set(_folders(file, setups).values())
+    for node, folder in _folders(file, extension_calls(file)).items():
+        if folder not in made_absolute and branches.live(node) and _is_needed(project, folder):
+            span = file.span(node)
+            edit = source.replace(span, f"os.path.abspath({source[span]})")
+            message = f"ninja compiles from the build folder, where {source[span]} finds nothing"
+            yield Fault(
+                source, span.start, message, [*file.add_import("import os", "os", span.start), edit]
+            )
+
+
+def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNode", str]:
+    """The `include_dirs` of these calls that are spelled out, as paths from the repository."""
+    from archfix.rules.torch.build_scripts import elements_of
+    from archfix.syntax.python_strings import literal_path
+
+    return {
+        node: posixpath.normpath(posixpath.join(file.source.folder, path))
+        for call in calls
+        for argument in call.args
+        if argument.keyword and argument.keyword.value == "include_dirs"
+        for node in elements_of(file, argument.value)
+        if (path := literal_path(file, node)) is not None
+    }
+
+
+def _is_needed(project: Project, folder: str) -> bool:
+    """Whether an include is found through a folder, and not beside the file that has it."""
+
+    def exists(base: str, header: str) -> bool:
+        return posixpath.normpath(posixpath.join(base, header)) in project.files.languages
+
+    for path in project.paths("cpp"):
+        if any(exists(folder, header) for header in includes.headers_of(project, path)):
+            source = project.files[path]
+            for include in project.code(source).includes:
+                beside = include.quoted and exists(source.folder, include.header)
+                if exists(folder, include.header) and not beside:
+                    return True
+    return False
