@@ -380,6 +380,13 @@ def test_code_that_only_looks_old(text):
         ("ci/wheel.sh", "nvcc -arch=sm_70 a.cu\n"),
         ("packaging/conda.py", 'flags = "-gencode=arch=compute_50,code=sm_50"\n'),
         ("prepare.sh", "dnf install cuda-nvcc-12-8\nnvcc -arch=sm_70 a.cu\n"),
+        ("a.cmake", "find_package(CUDAToolkit OPTIONAL_COMPONENTS nvToolsExt)\n"),
+        ("a.cmake", "find_and_import(nvToolsExt ALT nvToolsExt64)\n"),
+        ("a.py", "path = ctypes.util.find_library('nvToolsExt')\n"),
+        (
+            "a.cu",
+            "#ifdef __HIP_ARCH__\n__device__ double atomicAdd(double* p, double v) {}\n#endif\n",
+        ),
         ("a.cmake", "if(NOT NVTX3_DIR)\n  target_link_libraries(a nvToolsExt)\nendif()\n"),
     ],
 )

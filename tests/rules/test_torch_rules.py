@@ -420,7 +420,7 @@ def test_flags_are_followed_into_a_helper_of_the_script(script):
         (
             "setup.py",
             SETUP.format(
-                "if (torch.cuda.is_available() and torch.version.hip is not None) or rocm:\n"
+                "if (torch.version.hip and wanted and torch.cuda.is_available()) or rocm:\n"
                 "    kind = CUDAExtension\nsetup()"
             ),
         ),
@@ -495,3 +495,8 @@ def test_an_extension_without_kernels_gets_no_architecture():
     files = {"setup.py": SETUP.format("setup(ext_modules=[CUDAExtension('a', glob('*'))])")}
     assert not plan(files | {"a.cpp": ""}, gpu="8.6").changes
     assert plan(files | {"a.cu": ""}, gpu="8.6").changes
+
+
+def test_a_tree_with_its_own_thc_is_not_pytorch():
+    text = '#include "THC/THC.h"\nvoid f() { THArgCheck(0, 1, "no"); }\n'
+    assert not plan({"lib/THC/THC.h": "", "a.cu": text}).findings

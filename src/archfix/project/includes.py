@@ -146,7 +146,8 @@ def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:
 
 def uses_torch(project: Project, source: Source) -> bool:
     """Lua Torch and C code use TH too, but cannot take PyTorch's C++ in its place."""
-    wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") else _TORCH_HEADER
+    has_own_th = any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h"))
+    wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") or has_own_th else _TORCH_HEADER
     if not project.analysis(sees_header, source.path, wanted):
         return False
     return not any(map(_LUA_HEADER.match, headers_of(project, source.path)))

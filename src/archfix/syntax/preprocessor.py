@@ -26,7 +26,8 @@ _LEVELS = (("||",), ("&&",), ("==", "!="), ("<", ">", "<=", ">="), ("+", "-"), (
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs}
 _OTHER_PLATFORMS = (
     "__APPLE__ __MACH__ __MINGW32__ __MINGW64__ __CYGWIN__ __ANDROID__ __QNX__ __FreeBSD__ "
-    "__HIPCC__ __HIP__ USE_ROCM __HIP_PLATFORM_HCC__ __HIP_PLATFORM_AMD__ __HIP_DEVICE_COMPILE__"
+    "__HIPCC__ __HIP__ USE_ROCM __HIP_PLATFORM_HCC__ __HIP_PLATFORM_AMD__ __HIP_DEVICE_COMPILE__ "
+    "__HIP_ARCH__"
 )
 
 

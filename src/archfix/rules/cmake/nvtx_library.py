@@ -25,10 +25,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     }
     for statement in statements:
         tested = any(map(_TESTS_FOR_IT.search, conditions_around(statement.arms)))
-        if tested or statement.command in _FINDS:
+        if tested or "find" in statement.command:
             continue
         for word in statement.words:
             library = _LIBRARY.fullmatch(word.text)
+            if word.text == "nvToolsExt" and statement.command == "literal":
+                # Outside a list, Python names a module or a file with it.
+                continue
             if word.text == "CUDA::nvToolsExt":
                 new = "CUDA::nvtx3" if not cmake or cmake >= (3, 25) else "CUDA::toolkit"
             elif not library and word.text not in found:

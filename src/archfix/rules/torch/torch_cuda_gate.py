@@ -37,12 +37,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             condition = file.parents[condition]
         gated = _gated_code(file, condition)
         opened = "TORCH_CUDA_ARCH_LIST" in file.text(condition)
-        both = (o for o in file.ancestors(call) if isinstance(o, cst.BooleanOperation))
-        for_amd = any(
-            isinstance(operation.operator, cst.And) and _ON_AMD.fullmatch(file.text(side))
-            for operation in both
-            for side in (operation.left, operation.right)
-        )
+        required = (side for outer in file.ancestors(call) for side in _conjuncts(outer))
+        for_amd = any(_ON_AMD.fullmatch(file.text(side)) for side in required)
         if opened or for_amd or gated is None or not branches.live(call):
             continue
         start = file.span(call).start
@@ -54,6 +50,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 "TORCH_CUDA_ARCH_LIST instead"
             )
             yield Fault(source, start, message)
+
+
+def _conjuncts(node: "cst.CSTNode") -> Iterator["cst.CSTNode"]:
+    import libcst as cst
+
+    while isinstance(node, cst.BooleanOperation) and isinstance(node.operator, cst.And):
+        yield from (node.left, node.right)
+        node = node.left
 
 
 def _is_build_script(source: Source, project: Project) -> bool:
