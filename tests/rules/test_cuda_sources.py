@@ -377,6 +377,8 @@ def test_code_that_only_looks_old(text):
     ("path", "text"),
     [
         ("src/HIP/vote.cuh", "int f() { return __ballot(1); }\n"),
+        ("scripts/CI/make.sh", "nvcc -arch=sm_70 a.cu\n"),
+        ("linux_cu102.cmake", "set(CMAKE_CUDA_COMPILER /usr/local/cuda-10.2/bin/nvcc)\n"),
         ("ci/wheel.sh", "nvcc -arch=sm_70 a.cu\n"),
         ("packaging/conda.py", 'flags = "-gencode=arch=compute_50,code=sm_50"\n'),
         ("prepare.sh", "dnf install cuda-nvcc-12-8\nnvcc -arch=sm_70 a.cu\n"),
@@ -392,6 +394,16 @@ def test_code_that_only_looks_old(text):
 )
 def test_files_for_another_toolchain(path, text):
     assert not plan({path: text}, unsafe=True).findings
+
+
+def test_a_cu_file_between_two_others_is_a_header_too(tmp_path):
+    files = {
+        "leaf.cu": "uint32_t size();\n",
+        "middle.cu": 'namespace inner {\n#include "leaf.cu"\n}\n',
+        "main.cu": '#include <stdint.h>\n#include "middle.cu"\n',
+    }
+    assert_builds("nvcc -cuda main.cu", write(tmp_path, files))
+    assert not plan(files).findings
 
 
 def test_cu_files_that_are_headers_get_names_from_their_includer():

@@ -13,7 +13,7 @@ _IN_COMMAND = re.compile(
 TOOLKIT_FOLDER = re.compile(
     r"/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
 )
-_RELEASE_FOLDER = re.compile(r"(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
+_RELEASE_FOLDER = re.compile(r"(?i)(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
 _TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")
 PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
 
@@ -23,7 +23,8 @@ def named_for_another_toolkit(project: Project, source: Source) -> bool:
     if source.name == "Android.mk":
         return True
     match, cuda = _IN_NAME.search(source.name), project.target.cuda
-    if not match or not cuda or source.language == "cmake":
+    # FindCUDA10.cmake serves any toolkit, and linux_cu102.cmake one.
+    if not match or not cuda or (source.language == "cmake" and "cuda" in match[0].lower()):
         return False
     return not (match[1] or "").startswith(str(cuda.major))
 
