@@ -498,5 +498,5 @@ def test_an_extension_without_kernels_gets_no_architecture():
 
 
 def test_a_tree_with_its_own_thc_is_not_pytorch():
-    text = '#include "THC/THC.h"\nvoid f() { THArgCheck(0, 1, "no"); }\n'
+    text = '#include "torch/utils.h"\n#include "THC/THC.h"\nvoid f() { THArgCheck(0, 1, "no"); }\n'
     assert not plan({"lib/THC/THC.h": "", "a.cu": text}).findings

@@ -271,3 +271,11 @@ def test_an_attribute_moves_only_to_the_start_of_its_declaration(old, new, tmp_p
 def test_an_alias_that_a_macro_may_paste_keeps_its_name():
     text = "#define VECTOR(T, name) struct name##2 { T x, y; };\nVECTOR(unsigned, uint)\n"
     assert fixed("a.cpp", text, os="windows").endswith("VECTOR(unsigned, uint)\n")
+
+
+def test_a_template_parameter_is_a_constant_length():
+    text = (
+        "template <class T, unsigned Dim>\nvoid fill(T value) {\n"
+        "  Grid< T , Dim , Pack< 2 > > *grid = new Grid< T , Dim , Pack< 2 > >();\n  int index[Dim];\n}\n"
+    )
+    assert not plan({"a.cpp": text}, os="windows").findings

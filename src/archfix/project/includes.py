@@ -17,6 +17,7 @@ _INCLUDE = re.compile(rb'#(?<![*/] #)(?<!//#)[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _TORCH_HEADER = re.compile(r"(?:torch|ATen|c10|THC?)/")
 # torch compiles every file as C++, so a `.c` file may hold these.
 _TORCH_CPP_HEADER = re.compile(r"(?:torch|ATen|c10)/")
+_ONLY_IN_PYTORCH = re.compile(r"ATen/|c10/|torch/(?:extension|torch)\.h")
 HOST: Macros = dict.fromkeys(("__CUDACC__", "__NVCC__", "__CUDA_ARCH__"))
 """What is undefined where nvcc is not the compiler."""
 _FEW_FILES = 20
@@ -146,8 +147,9 @@ def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:
 
 def uses_torch(project: Project, source: Source) -> bool:
     """Lua Torch and C code use TH too, but cannot take PyTorch's C++ in its place."""
-    has_own_th = any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h"))
-    wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") or has_own_th else _TORCH_HEADER
+    wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") else _TORCH_HEADER
+    if any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h")):
+        wanted = _ONLY_IN_PYTORCH
     if not project.analysis(sees_header, source.path, wanted):
         return False
     return not any(map(_LUA_HEADER.match, headers_of(project, source.path)))

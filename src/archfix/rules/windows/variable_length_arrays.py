@@ -66,6 +66,8 @@ def _varies(project: Project, code: Code, span: Span, depth: int = 0) -> bool:
         return False
     scopes = project.scopes(code.source)
     for word in code.find(r"(?<![\w:.])[A-Za-z_]\w*\b(?!\s*(?:::|\())", span):
+        if any(code.find(rf"template\s*<[^;{{}}()]{{0,400}}\w\s+{word[0]}\s*[,>=]")):
+            continue
         declared = scopes.declaration(word[0], word.start())
         function = scopes.function_at(declared.name_span.start) if declared else None
         if not declared or not function or "array" in declared.type:
