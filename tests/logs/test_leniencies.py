@@ -77,3 +77,14 @@ def test_an_exact_cuda_version(tmp_path):
         "cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART", write(tmp_path, {"CMakeLists.txt": lists})
     )
     assert first_cause(log).rule == "cuda-version-pinned"
+
+
+def test_a_toolchain_is_not_read_from_what_is_missing_or_deleted():
+    log = (
+        "rm -f *.o a.exe\n"
+        "a.h:9:10: fatal error: /usr/local/cuda-10.1/include/cuda.h: No such file or directory\n"
+        '    9 | #include "/usr/local/cuda-10.1/include/cuda.h"\n      |          ^~~~~~~~\n'
+    )
+    diagnosis = archfix.diagnose(io.BytesIO(log.encode()))
+    assert diagnosis.toolchain == {"os": "linux"}
+    assert [cause.rule for cause in diagnosis.causes] == ["pinned-include"]

@@ -4,9 +4,10 @@ from io import BytesIO
 
 import pytest
 from compilers import assert_builds, assert_fails
-from trees import fixed, plan, write
+from trees import TARGET, archfix, fixed, plan, write
 
 from archfix import diagnose
+from archfix.rules.cuda.thrust_includes import NAMES
 
 SWITCH = """\
 #include <cufft.h>
@@ -96,3 +97,18 @@ def test_the_cusparse_routines_that_are_listed_are_those_that_fail(name, tmp_pat
     files = {"a.cu": f"#include <cusparse.h>\nvoid* f() {{ return (void*)cusparse{name}; }}\n"}
     judge = assert_fails if plan(files).findings else assert_builds
     judge("nvcc -c a.cu -o cusparse.o", write(tmp_path, files))
+
+
+def test_a_log_brings_the_header_of_a_rarer_thrust_name(tmp_path):
+    text = "#include <thrust/version.h>\nvoid f() { thrust::device_malloc<int>(1); }\n"
+    log = assert_fails("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))
+    archfix("apply", *TARGET, "--log", write(tmp_path, {"log": log}) / "log", cwd=tmp_path)
+    assert_builds("nvcc -cuda a.cu", tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stem", NAMES)
+def test_each_thrust_header_declares_its_names(stem, tmp_path):
+    uses = "".join(f"using thrust::{name};\n" for name in NAMES[stem].split())
+    text = f"#include <thrust/{stem}.h>\nnamespace own {{\n{uses}}}\n"
+    assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))

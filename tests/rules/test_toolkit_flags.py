@@ -92,3 +92,17 @@ def test_a_pinned_gcc_is_replaced_only_where_it_is_missing(tmp_path):
 )
 def test_a_pinned_path_that_nothing_reads_stays(line, rest, changes):
     assert bool(plan({"Makefile": f"{line}\n{rest}\n"}).changes) == changes
+
+
+def test_a_variable_may_hold_the_whole_standard(tmp_path):
+    makefile = RECIPE("STD = c++11", "-std=$(STD) -E")
+    kernel = {"k.cu": "#include <cooperative_groups.h>\n"}
+    assert_fails("make", write(tmp_path, {"Makefile": makefile, **kernel}))
+    after = fixed("Makefile", makefile, kernel)
+    assert after == makefile.replace("11", "17")
+    assert_builds("make", write(tmp_path, {"Makefile": after}))
+
+
+def test_a_minimum_does_not_rise_to_the_users_gpu():
+    makefile = RECIPE("ARCH_MIN = 35", "-arch=sm_$(ARCH_MIN)")
+    assert fixed("Makefile", makefile, gpu="8.6") == makefile.replace("35", "75")

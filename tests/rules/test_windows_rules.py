@@ -276,6 +276,7 @@ def test_an_alias_that_a_macro_may_paste_keeps_its_name():
 def test_a_template_parameter_is_a_constant_length():
     text = (
         "template <class T, unsigned Dim>\nvoid fill(T value) {\n"
-        "  Grid< T , Dim , Pack< 2 > > *grid = new Grid< T , Dim , Pack< 2 > >();\n  int index[Dim];\n}\n"
+        "  Grid< T , Dim , Pack< 2 > > *grid = new Grid< T , Dim , Pack< 2 > >();\n"
+        "  int index[Dim];\n}\n"
     )
     assert not plan({"a.cpp": text}, os="windows").findings

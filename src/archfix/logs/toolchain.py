@@ -8,7 +8,7 @@ _CLUES = {
         r"cuda compilation tools, release (\d+\.\d+)",
         r"cuda[/\\]+v(\d+\.\d+)",
         # A search path may name a toolkit that is long gone; a program or a header in it may not.
-        r"/cuda-(\d+\.\d+)/[\w/-]+\.(?:h|hpp|cuh)\b",
+        r"/cuda-(\d+\.\d+)/[\w/-]+\.(?:h|hpp|cuh)\b(?!\W+no such)(?![^\n]*\n[^\n]*\^~~)",
         r"/cuda-(\d+\.\d+)/bin/(?![\s\S]{0,2000}nvcc: (?:command )?(?:not found|no such))",
         r"detected cuda version \((\d+\.\d+)",
     ),
@@ -18,7 +18,10 @@ _CLUES = {
     "msvc": (r"vs(20\d\d)", r"visual studio(?: \d\d |[/\\]+)(20\d\d)", r"visual studio (1[24])\.0"),
     "python": (r"/python(3\.\d+)/", r"\.(?:win-amd64|linux-x86_64)-(?:cpython-)?(3\.?\d+)"),
 }
-_WINDOWS = re.compile(r"\.exe\b|msb\d{4}|win[-_]amd64|:\\\w|error (?:c|lnk|d)\d{4}")
+_WINDOWS = re.compile(
+    r"\b(?:cl|nvcc|link|cmake|ninja|python|msbuild|cmd)\.exe\b"
+    r"|msb\d{4}|win[-_]amd64|:\\\w|error (?:c|lnk|d)\d{4}"
+)
 _LINUX = re.compile(r"/usr/|/home/|linux|collect2|make(?:\[\d\])?:")
 
 

@@ -11,6 +11,7 @@ from archfix.syntax.statements import Statement, references
 
 _DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
 _FLAG = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)|[-/]std:c)\+\+(\d\w|\$[({]\w+[)}])")
+_WHOLE_VALUE = re.compile(r"(?<![\w-])--?std=(\$[({]\w+[)}])")
 _FOR_NVCC = re.compile(r"(?i)nvcc|cuda|nvcu|cu_?flags|ccflags|nv_?flags")
 _RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b")
 
@@ -90,7 +91,8 @@ def _pins(statement: Statement, statements: list[Statement]) -> Iterator[tuple[S
     source, words = statement.source, statement.words
     spans = [
         Span(*flag.span(1))
-        for flag in _FLAG.finditer(source.text, *statement.span)
+        for pattern in (_FLAG, _WHOLE_VALUE)
+        for flag in pattern.finditer(source.text, *statement.span)
         if any(word.span.holds(flag.end() - 1) for word in words)
     ]
     if re.fullmatch(r"(?:CMAKE_)?(?:CUDA|CXX)_STANDARD", statement.variable):
@@ -100,4 +102,6 @@ def _pins(statement: Statement, statements: list[Statement]) -> Iterator[tuple[S
             yield statement, span
         for other in statements:
             if other.variable in names and len(other.words) == 1:
-                yield other, other.words[0].span
+                word = other.words[0]
+                dialect = re.match(r"(?:c|gnu)\+\+", word.text)
+                yield other, Span(word.start + (dialect.end() if dialect else 0), word.end)

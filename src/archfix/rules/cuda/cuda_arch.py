@@ -74,7 +74,8 @@ def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:
         policy = target.policy(selectable)
     else:
         policy = target.policy()
-    return replace(policy, gpus=()) if arch_list.extends else policy
+    is_minimum = re.search(r"(?i)(?<![a-z])min(?:imum)?(?![a-z])", arch_list.statement.variable)
+    return replace(policy, gpus=()) if arch_list.extends or is_minimum else policy
 
 
 def _check_list(project: Project, arch_list: ArchList) -> Iterator[Fault | Note]:

@@ -10,6 +10,7 @@ from archfix.rules.cuda.pins import (
     PROPS_IMPORT,
     TOOLKIT_FOLDER,
     belongs_to_another_toolkit,
+    moved_to_target,
     named_for_another_toolkit,
 )
 from archfix.syntax.source import Source
@@ -52,7 +53,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
         idle = only_looks or _is_unused(project, statement)
         if not idle and not belongs_to_another_toolkit(project, statement):
-            yield from _folders(statement, cuda, project.target.windows)
+            yield from _folders(statement, project.target)
             if about_cuda:
                 yield from _compilers(statement, project.target)
                 yield from _through_variables(project, statement, cuda)
@@ -73,7 +74,7 @@ def _is_unused(project: Project, statement: Statement) -> bool:
     return not any(read.search(text) or _HANDS_ON.search(text) for text in texts)
 
 
-def _folders(statement: Statement, cuda: Version, windows: bool) -> Iterator[Fault]:
+def _folders(statement: Statement, target: Target) -> Iterator[Fault]:
     source = statement.source
     pins = list(TOOLKIT_FOLDER.finditer(source.text, *statement.span))
     versions = {pin["linux"] or pin["windows"] for pin in pins}
@@ -81,13 +82,9 @@ def _folders(statement: Statement, cuda: Version, windows: bool) -> Iterator[Fau
     if len(versions) > 1 or re.search(r"/usr/local/cuda(?!-)", statement.text):
         return
     for pin in pins:
-        system = "windows" if windows else "linux"
-        version, (start, end) = pin[system], pin.span(system)
-        in_value = any(word.span.holds(start) for word in statement.words)
-        if in_value and version not in (str(cuda), str(cuda.major)):
-            span, new = ((start, end), str(cuda)) if windows else ((start - 1, end), "")
-            edit = source.replace(span, new)
-            yield Fault(source, start, f"this path names CUDA {version}, not {cuda}", [edit])
+        in_value = any(word.span.holds(pin.end() - 1) for word in statement.words)
+        if in_value and (fault := moved_to_target(source, pin, target)):
+            yield fault
 
 
 def _objection(name: str, before: str, target: Target) -> str | None:

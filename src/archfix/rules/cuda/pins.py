@@ -1,10 +1,12 @@
-"""Recognises files and commands that are meant for one particular toolkit."""
+"""Recognises files, commands and paths that are meant for one particular toolkit."""
 
 import re
 
 from archfix.project import Project
+from archfix.rules import Fault
 from archfix.syntax.source import Source
 from archfix.syntax.statements import Statement
+from archfix.toolchain.target import Target
 
 _IN_NAME = re.compile(r"(?i)(?:cuda|cu)[-_. ]?(\d{1,3})(?!\d)|ccap")
 _IN_COMMAND = re.compile(
@@ -16,6 +18,17 @@ TOOLKIT_FOLDER = re.compile(
 _RELEASE_FOLDER = re.compile(r"(?i)(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
 _TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")
 PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
+
+
+def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault | None:
+    """The fault of a `TOOLKIT_FOLDER` match, if it is for this system and another version."""
+    system, cuda = target.os, target.cuda
+    if not cuda or pin[system] in (None, str(cuda), str(cuda.major)):
+        return None
+    start, end = pin.span(system)
+    span, new = ((start, end), str(cuda)) if target.windows else ((start - 1, end), "")
+    message = f"this path names CUDA {pin[system]}, not {cuda}"
+    return Fault(source, start, message, [source.replace(span, new)])
 
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:

@@ -1,0 +1,16 @@
+"""An `#include` that spells out the folder of another CUDA."""
+
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.rules import Fault
+from archfix.rules.cuda.pins import TOOLKIT_FOLDER, moved_to_target
+from archfix.syntax.source import Source
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    for include in project.code(source).includes:
+        pin = TOOLKIT_FOLDER.search(source.text, *include.header_span)
+        chosen = any(arm.is_own_choice for arm in include.directive.arms)
+        if pin and not chosen and (fault := moved_to_target(source, pin, project.target)):
+            yield fault
