@@ -500,3 +500,18 @@ def test_an_extension_without_kernels_gets_no_architecture():
 def test_a_tree_with_its_own_thc_is_not_pytorch():
     text = '#include "torch/utils.h"\n#include "THC/THC.h"\nvoid f() { THArgCheck(0, 1, "no"); }\n'
     assert not plan({"lib/THC/THC.h": "", "a.cu": text}).findings
+
+
+@pytest.mark.parametrize(("folder", "needed"), [("root, 'include'", False), ("'include'", True)])
+def test_a_relative_flag_stays_if_its_folder_is_searched_anyway(folder, needed):
+    flag = "'-I{}'.format('{}/include'.format(root))"
+    text = SETUP.format(
+        f"root = 'src'\nCppExtension('a', [], include_dirs=[osp.join(here, {folder})],\n"
+        f"    extra_compile_args=[{flag}])"
+    )
+    assert bool(plan({"setup.py": text}).changes) == needed
+
+
+def test_an_import_alone_builds_no_kernels():
+    files = {"setup.py": SETUP.format("setup(ext_modules=[CppExtension('a', [])])"), "b/k.cu": ""}
+    assert not plan(files, gpu="8.6").changes

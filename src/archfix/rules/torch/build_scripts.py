@@ -175,7 +175,13 @@ def extension_calls(file: PythonFile) -> Iterator[cst.Call]:
     return (call for call in file.nodes(cst.Call) if file.called(call) in names and call.args)
 
 
-def elements_of(file: PythonFile, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
+def include_dirs_of(file: PythonFile, call: cst.Call) -> Iterator[cst.CSTNode]:
+    for argument in call.args:
+        if argument.keyword and argument.keyword.value == "include_dirs":
+            yield from _elements_of(file, argument.value)
+
+
+def _elements_of(file: PythonFile, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
     """What a list may hold, through names, sums and calls of `append`."""
 
     def parts(whole: cst.CSTNode) -> list[cst.CSTNode]:

@@ -14,6 +14,7 @@ _SETS_BY_DEFAULT = re.compile(rf"""(?:setdefault\(|environ\[)["']{_VARIABLE}["']
 _ENVIRONMENT_ENTRY = re.compile(rf"""((?:os\.)?environ)\[(["']{_VARIABLE}["'])\]""")
 _READS_IT = re.compile(rf"""(?:get\(|getenv\()["']{_VARIABLE}|{_VARIABLE}["'] (?:not )?in""")
 _BUILDS_KERNELS = re.compile(r"CUDAExtension\b|\.cu\b|cuda_sources")
+_IMPORT = re.compile(r"cpp_extension import +(?![^\n]* as )(?:\([\w\s,]*\)|[\w ,]*)")
 _MAY_NEED_IT = re.compile(r"""[.'"]cu\b|cuda_sources|is_available""")
 _OWN_ARCH_FLAGS = re.compile(
     r"""(?m)^[^#\n]*["'](?:-gencode|-arch\b|--generate-code|--gpu-architecture)"""
@@ -23,7 +24,7 @@ _OWN_ARCH_FLAGS = re.compile(
 def check(source: Source, project: Project) -> Iterator[Fault | Note]:
     if _SETS_BY_DEFAULT.search(source.text):
         yield from _overwrites(source, project)
-    elif "cpp_extension" in source.text and _BUILDS_KERNELS.search(source.text):
+    elif "cpp_extension" in source.text and _BUILDS_KERNELS.search(_IMPORT.sub("", source.text)):
         yield from _without_default(source, project)
 
 

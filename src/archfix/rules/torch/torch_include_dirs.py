@@ -38,15 +38,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNode", str]:
     """The `include_dirs` of these calls that are spelled out, as paths from the repository."""
-    from archfix.rules.torch.build_scripts import elements_of
+    from archfix.rules.torch.build_scripts import include_dirs_of
     from archfix.syntax.python_strings import literal_path
 
     return {
         node: posixpath.normpath(posixpath.join(file.source.folder, path))
         for call in calls
-        for argument in call.args
-        if argument.keyword and argument.keyword.value == "include_dirs"
-        for node in elements_of(file, argument.value)
+        for node in include_dirs_of(file, call)
         if (path := literal_path(file, node)) is not None
     }
 

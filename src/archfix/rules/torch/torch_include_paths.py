@@ -30,11 +30,33 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             absolute = f"os.path.abspath({file.quoted(match[1])})"
             replacement = absolute if separate else f"{file.quoted('-I')} + {absolute}"
             edit, message = source.replace(item.outer, replacement), _PROBLEM(match[0])
+            written = match[1]
         elif (path := value_after(file, item.outer, "-I")) and is_relative_path(file, path):
             edit = source.replace(file.span(path), f"os.path.abspath({file.text(path)})")
-            message = _PROBLEM("this relative -I")
+            message, written = _PROBLEM("this relative -I"), file.text(path)
         else:
+            continue
+        if _is_among_include_dirs(source, written):
             continue
         yield Fault(
             source, word.start, message, [*file.add_import("import os", "os", word.start), edit]
         )
+
+
+def _is_among_include_dirs(source: Source, path: str) -> bool:
+    """Whether the script's only extension gets the same words, behind an absolute start."""
+    from archfix.rules.torch.build_scripts import extension_calls, include_dirs_of
+    from archfix.syntax.python import PythonFile
+    from archfix.syntax.python_strings import is_relative_path
+
+    def words(text: str) -> list[str]:
+        return re.findall(r"\b(?!(?:format|join|osp?|path|f|s)\b)\w+", text)
+
+    file = source.view(PythonFile)
+    calls, wanted = list(extension_calls(file)), words(path)
+    folders = include_dirs_of(file, calls[0]) if len(calls) == 1 and wanted else ()
+    return any(
+        sorted(words(file.text(folder))[-len(wanted) :]) == sorted(wanted)
+        for folder in folders
+        if not is_relative_path(file, folder) and not re.match(r"""['"]/""", file.text(folder))
+    )
