@@ -18,6 +18,9 @@ _PASSED_ON = re.compile(
 )
 _NVCC_FLAGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
 _RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
+# These two spare a large project the parsing of every build file.
+_KEPT_APART = re.compile(r"(?im)^[ \t]*set\s*\(\s*CUDA_PROPAGATE_HOST_FLAGS\s+(?:OFF|FALSE)")
+_HAS_A_PART = re.compile(r"(?i)cuda|nvcc|\.cu\b|-Xcompiler|-compiler-op|-std|-ansi|CXX_STANDARD")
 _SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
 
 
@@ -30,9 +33,11 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for top in links.tops(project, suspects):
         family = project.analysis(links.descendants, top)
         text = "".join(member.text for member in family)
-        if "CUDA_STANDARD" in text or not re.search(r"(?i)-Xcompiler|-compiler-op|cuda_add_", text):
+        propagated = "cuda_add_" in text.lower() and not _KEPT_APART.search(text)
+        if "CUDA_STANDARD" in text or not (propagated or _PASSED_ON.search(text)):
             continue
-        statements = [s for member in family for s in project.flag_statements(member)]
+        members = (member for member in family if _HAS_A_PART.search(member.text))
+        statements = [s for member in members for s in project.flag_statements(member)]
         if (faults := list(_faults(statements))) and not project.analysis(_rises_to_17):
             yield from faults
 

@@ -1,6 +1,7 @@
 """A relative entry in an extension's `include_dirs`. ninja compiles from the build folder."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,9 +14,15 @@ if TYPE_CHECKING:
 
     from archfix.syntax.python import PythonFile
 
+_LIST = re.compile(r"include_dirs\s*=\s*(\[[^\]]{0,4000}\](?!\s*(?:\+|if\b))|)")
+_MAY_BE_LITERAL = re.compile(r"""[\[,\n]\s*(?:['"](?!/)|[\w.]*join\(|\w+\s*[,\]])""")
+
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if "BuildExtension" not in source.text or "use_ninja=False" in source.text:
+        return
+    # libcst is slow to load, and most scripts list only paths that begin with a variable.
+    if all(listed and not _MAY_BE_LITERAL.search(listed) for listed in _LIST.findall(source.text)):
         return
     import libcst as cst
 
