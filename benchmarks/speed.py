@@ -33,25 +33,32 @@ LOG_LINES = [
 ]
 
 
-def measure(command, runs):
+def time_once(command):
     """CPU seconds and peak MB. GNU time starts the command, so this script's size is left out."""
-    results = []
-    for _ in range(runs):
-        done = subprocess.run(
-            ["time", "-f", "%U %S %M", *map(str, command)],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-        )
-        if done.returncode > 1:
-            sys.exit(done.stderr.decode(errors="replace"))
-        user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
-        results.append((user + system, kilobytes / 1000))
-    return tuple(map(statistics.median, zip(*results, strict=True)))
+    done = subprocess.run(
+        ["time", "-f", "%U %S %M", *map(str, command)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+    )
+    if done.returncode > 1:
+        sys.exit(done.stderr.decode(errors="replace"))
+    user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+    return user + system, kilobytes / 1000
+
+
+def measure(commands, runs):
+    """The commands take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [[time_once(command) for command in commands] for _ in range(runs)]
+    by_command = zip(*rounds, strict=True)
+    return [tuple(map(statistics.median, zip(*times, strict=True))) for times in by_command]
+
+
+def dry_run_command(folder, options):
+    return [*ARCHFIX, "apply", "--dry-run", "--repo", folder, *TARGET, "--os", options.os]
 
 
 def dry_run(folder, options):
-    command = [*ARCHFIX, "apply", "--dry-run", "--repo", folder, *TARGET, "--os", options.os]
-    return measure(command, options.runs)
+    return measure([dry_run_command(folder, options)], options.runs)[0]
 
 
 def compare(folder, scratch, options):
@@ -60,8 +67,8 @@ def compare(folder, scratch, options):
     ripgrep = ["rg", "--no-ignore", "--count-matches", "-F", "-f", scratch / "words", folder]
     settings = Path(__file__).parent / "ast-grep/sgconfig.yml"
     ast_grep = ["ast-grep", "scan", "-c", settings, "--no-ignore", "vcs", "--json=stream", folder]
-    floor, rival = (measure(command, options.runs)[0] for command in (ripgrep, ast_grep))
-    seconds, megabytes = dry_run(folder, options)
+    commands = [ripgrep, ast_grep, dry_run_command(folder, options)]
+    (floor, _), (rival, _), (seconds, megabytes) = measure(commands, options.runs)
     print(
         f"{folder.name}: archfix {seconds:.2f} s in {megabytes:.0f} MB, ripgrep {floor:.2f} s, "
         f"ast-grep {rival:.2f} s ({seconds / rival:.0%} of ast-grep's)"
@@ -96,7 +103,7 @@ def read_log(scratch, options):
             lines = generator.choices(LOG_LINES, k=1000)
             log.writelines(line.format(generator.randrange(10**6)) + "\n" for line in lines)
         log.write("nvcc fatal   : Unsupported gpu architecture 'compute_35'\n")
-    seconds, megabytes = measure([*ARCHFIX, "diagnose", scratch / "log"], options.runs)
+    seconds, megabytes = measure([[*ARCHFIX, "diagnose", scratch / "log"]], options.runs)[0]
     print(f"a 100 MB log: {seconds:.2f} s in {megabytes:.0f} MB")
 
 
