@@ -19,6 +19,8 @@ SCRIPTS = sysconfig.get_path("scripts")
 WHEEL_CUDA = Path(sysconfig.get_path("purelib"), "nvidia", "cu13")
 STANDINS = Path(__file__).parent / "standins"
 TORCH = find_spec("torch")
+# The wheel's own program, as its launcher starts Python for every call.
+CMAKE_BIN = Path(sysconfig.get_path("purelib"), "cmake", "data", "bin")
 
 
 def need(found, what):
@@ -53,7 +55,7 @@ def environment(cuda="13.0"):
     home = need(_nvccs().get(cuda), f"nvcc {cuda}")
     root = next((path for path in home.glob("targets/*") if path.is_dir()), home)
     # FindCUDA runs conda's nvcc through a link, from which it does not find nvvm by itself.
-    path = [STANDINS, home / "bin", home / "nvvm/bin", SCRIPTS, os.environ["PATH"]]
+    path = [STANDINS, home / "bin", home / "nvvm/bin", CMAKE_BIN, SCRIPTS, os.environ["PATH"]]
     links = _link_names(root / "lib").name
     variables = {
         **os.environ,

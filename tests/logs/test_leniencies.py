@@ -43,7 +43,7 @@ def test_cmake_policies_that_have_no_old_behaviour(lists, said, tmp_path):
 @pytest.mark.parametrize(
     ("rule", "flags", "broken", "cured"),
     [
-        ("device-lambda-result", "--extended-lambda", LAMBDA(""), LAMBDA("-> int")),
+        ("device-lambda-result", "--extended-lambda -Ofc=max", LAMBDA(""), LAMBDA("-> int")),
         (
             "now-built-in",
             "",

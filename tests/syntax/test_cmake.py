@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from compilers import SCRIPTS, need
+from compilers import CMAKE_BIN, need
 
 from archfix.syntax.cmake import all_tokens, read_commands
 from archfix.syntax.source import ParseError, Source, decode
@@ -40,7 +40,7 @@ endfunction()
 
 @pytest.fixture(scope="module")
 def cmake():
-    return need(shutil.which("cmake", path=SCRIPTS), "the test extra's CMake")
+    return need(shutil.which("cmake", path=CMAKE_BIN), "the test extra's CMake")
 
 
 def commands(text):
