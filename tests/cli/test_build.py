@@ -109,3 +109,9 @@ def test_it_does_not_advise_the_fixes_that_it_has_made(tmp_path):
     _, result, _ = build(tmp_path, "--", "sh", "build.sh")
     (cause,) = result["causes"]
     assert "archfix explain cuda-arch" in cause["remedy"] and "apply" not in cause["remedy"]
+
+
+def test_new_flags_in_a_makefile_bring_a_word_on_old_objects(project):
+    first, second = (archfix("build", *TARGET, "--", "true", cwd=project) for _ in range(2))
+    assert "clean it and build again" in first.stdout
+    assert "clean it" not in second.stdout

@@ -112,3 +112,16 @@ def test_each_thrust_header_declares_its_names(stem, tmp_path):
     uses = "".join(f"using thrust::{name};\n" for name in NAMES[stem].split())
     text = f"#include <thrust/{stem}.h>\nnamespace own {{\n{uses}}}\n"
     assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))
+
+
+@pytest.mark.parametrize("cuda", ["12.9", "13.0"])
+def test_many_old_calls_share_one_overload(cuda, tmp_path):
+    calls = (
+        "  cudaMemPrefetchAsync(p, 8, next());\n  cudaMemPrefetchAsync(p, 8, cudaCpuDeviceId, 0);\n"
+        "  cudaMemAdvise(p, 8, cudaMemAdviseSetReadMostly, 0);\n" * 4
+    )
+    body = f"namespace own {{\nint next();\nvoid move(float* p) {{\n{calls}}}\n}}\n"
+    after = fixed("a.cu", f"#include <cuda_runtime.h>\n\n{body}")
+    assert after.endswith(body) and after.count("#if") == 2
+    assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": after}), cuda)
+    assert fixed("a.cuh", body).count("#else") == 8

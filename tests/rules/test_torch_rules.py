@@ -502,11 +502,15 @@ def test_a_tree_with_its_own_thc_is_not_pytorch():
     assert not plan({"lib/THC/THC.h": "", "a.cu": text}).findings
 
 
-@pytest.mark.parametrize(("folder", "needed"), [("root, 'include'", False), ("'include'", True)])
+@pytest.mark.parametrize(
+    ("folder", "needed"),
+    [("here, root, 'include'", False), ("here, 'include'", True), ("sdk, root, 'include'", True)],
+)
 def test_a_relative_flag_stays_if_its_folder_is_searched_anyway(folder, needed):
     flag = "'-I{}'.format('{}/include'.format(root))"
     text = SETUP.format(
-        f"root = 'src'\nCppExtension('a', [], include_dirs=[osp.join(here, {folder})],\n"
+        "here = osp.dirname(osp.abspath(__file__))\n"
+        f"root = 'src'\nCppExtension('a', [], include_dirs=[osp.join({folder})],\n"
         f"    extra_compile_args=[{flag}])"
     )
     assert bool(plan({"setup.py": text}).changes) == needed

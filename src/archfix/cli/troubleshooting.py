@@ -131,6 +131,7 @@ def build(
 
 def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
     from archfix.cli.report_text import print_findings, print_remainder
+    from archfix.syntax.languages import language_of
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
     print_findings("Fixed:", fixed, "green", say)
@@ -147,6 +148,11 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
                 "command, the environment, an earlier build's CMakeCache.txt, or a script that "
                 "computes it."
             )
+    elif any(f.rule == "cuda-arch" and language_of(f.path) == "make" for f in fixed):
+        say(
+            "\nmake does not recompile a file because its flags changed. If this tree held objects "
+            "from an earlier build, clean it and build again."
+        )
     say(f"\n{_ENDINGS[result.ending]}", bold=True)
     if result.fixed:
         say(f"To undo every change: {archfix_command('revert', repo)}")

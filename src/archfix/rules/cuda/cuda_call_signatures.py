@@ -7,7 +7,7 @@ from typing import NamedTuple
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import lines_of_statement
+from archfix.syntax.cpp_editing import lines_of_statement, top_level_start
 from archfix.syntax.source import Edit, Source, Span
 
 
@@ -44,19 +44,58 @@ _CALLS = {
         for name in ("MemPrefetchAsync", "MemAdvise")
     },
 }
+_MOST_TO_REPEAT = 3
+_OLD_FORMS = {
+    "cudaMemPrefetchAsync": ("int device, cudaStream_t stream = 0", "where, 0, stream"),
+    "cudaMemAdvise": ("cudaMemoryAdvise advice, int device", "advice, where"),
+}
+_OVERLOAD = """\
+#if CUDART_VERSION >= 13000
+/* The form with a device number, which CUDA 13 dropped. */
+static inline cudaError_t {name}(
+    const void* data, size_t bytes, {parameters}) {{
+  cudaMemLocation where = {{cudaMemLocationTypeDevice, device}};
+  if (device == cudaCpuDeviceId) where = {{cudaMemLocationTypeHost, 0}};
+  return {name}(data, bytes, {arguments});
+}}
+#endif
+
+""".format
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for name, api in _CALLS.items():
-        for call in code.calls(name):
-            edit = _new_arguments(project, code, name, call)
-            if edit and not includes.defines(project, source, name):
+        calls = ((call, _new_arguments(project, code, name, call)) for call in code.calls(name))
+        old = [(call, edit) for call, edit in calls if edit]
+        if not old or includes.defines(project, source, name):
+            continue
+        message = f"{name} takes other arguments in CUDA 13"
+        overload = _overload(project, code, name, old[0][0]) if len(old) > _MOST_TO_REPEAT else None
+        for call, edit in old:
+            if overload:
+                yield Fault(source, call.span.start, message, [overload])
+            else:
                 # The device is written twice, so a call in it would run twice.
                 twice = bool(re.search(r"\(|\+\+|--", source.text[edit.start : edit.end]))
-                message = f"{name} takes other arguments in CUDA 13"
                 guarded = _guarded(code, call, edit, api.version)
                 yield Fault(source, call.span.start, message, [guarded], twice)
+
+
+def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | None:
+    """Gives the old form back to a whole file. C has no overloads, and headers would repeat it."""
+    source, path = code.source, code.source.path
+    alone = includes.is_unit(path) and not includes.upwards(project, path)[1:]
+    if name not in _OLD_FORMS or not alone or path.endswith(".c"):
+        return None
+    place = top_level_start(code, first.span.start)
+    if code.directive_at(first.span.start) or code.arms_at(place):
+        return None
+    # An include inside the outermost declaration may be the one that brings CUDA.
+    if any(place <= include.header_span.start < first.span.start for include in code.includes):
+        return None
+    parameters, arguments = _OLD_FORMS[name]
+    return source.insert(place, _OVERLOAD(name=name, parameters=parameters, arguments=arguments))
 
 
 def _new_arguments(project: Project, code: Code, name: str, call: Call) -> Edit | None:

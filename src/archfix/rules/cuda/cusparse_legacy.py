@@ -22,9 +22,9 @@ _SUCCESSORS = {
         "csri(?:c|lu)0": "the csric02 and csrilu02 routines",
     },
     12: {
-        "csrgemm2\\w*": "cusparseSpGEMM",
-        "csrsv2_\\w+": "cusparseSpSV",
-        "csrsm2_\\w+": "cusparseSpSM",
+        r"csrgemm2\w*": "cusparseSpGEMM",
+        r"csrsv2_\w+": "cusparseSpSV",
+        r"csrsm2_\w+": "cusparseSpSM",
         "dense2cs[rc]": "cusparseDenseToSparse",
         "cs[rc]2dense": "cusparseSparseToDense",
         "gemmi": "cusparseSpMM",

@@ -26,13 +26,11 @@ def helpers_of(project: Project, script: Source) -> list[Source]:
 
 
 def _subclassing(project: Project, script: Source) -> list[Source]:
-    own = re.findall(r"(?m)^class (\w+)", script.text) if _ASKS_ITSELF.search(script.text) else ()
+    own = re.findall(r"(?m)^class (\w+)", script.text)
+    if not own or not _ASKS_ITSELF.search(script.text):
+        return []
     derives = re.compile(rf"(?m)^class \w+\([\w., ]*\b(?:{'|'.join(own)})\b")
-    return (
-        [other for other in links.parents(project, script) if derives.search(other.text)]
-        if own
-        else []
-    )
+    return [other for other in links.parents(project, script) if derives.search(other.text)]
 
 
 def flags_in(project: Project, source: Source, torch_only: bool = True) -> list[Flag]:

@@ -9,6 +9,7 @@ from archfix.syntax.cpp import Code, Include
 from archfix.syntax.source import Source
 
 _TH_HEADER = re.compile(r"THC?/.*\.(?:h|hpp|cuh)")
+_CODE_LINE = re.compile(r"(?m)^[ \t]*[^#\s]")
 _STILL_SHIPPED = ("THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh")
 _SUCCESSORS = {
     "THC/THCThrustAllocator.cuh": "ATen/cuda/ThrustAllocator.h",
@@ -49,11 +50,8 @@ def _included_in_time(project: Project, code: Code, gone: Include) -> Iterator[s
     after = gone.directive.span.end
     for include in code.includes:
         if include.directive.span.start > after:
-            if re.compile(r"(?m)^[ \t]*[^#\s]").search(
-                code.text, after, include.directive.span.start
-            ):
-                return
-            if includes.resolve(project, include.header, code.source.folder):
+            code_between = _CODE_LINE.search(code.text, after, include.directive.span.start)
+            if code_between or includes.resolve(project, include.header, code.source.folder):
                 return
         if not include.directive.arms[1:]:
             yield include.header

@@ -9,6 +9,8 @@ from archfix.rules.torch.flags import flags_in
 from archfix.syntax.source import Source
 
 _RELATIVE = re.compile(r"-I(?![/\\$%{~]|[A-Za-z]:)([\w./-]+)")
+_JOINED = re.compile(r"[\w.]*join\((\w+),(.*)\)")
+_OWN_FOLDER = re.compile(r"(?!.*dirname.*dirname)(?:[\w.]+\(){1,3}__file__\)+")
 _PROBLEM = "ninja compiles from the build folder, where {} finds nothing".format
 
 
@@ -44,19 +46,18 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _is_among_include_dirs(source: Source, path: str) -> bool:
-    """Whether the script's only extension gets the same words, behind an absolute start."""
+    """Whether the script's only extension gets the same path, joined to the script's folder."""
     from archfix.rules.torch.build_scripts import extension_calls, include_dirs_of
     from archfix.syntax.python import PythonFile
-    from archfix.syntax.python_strings import is_relative_path
 
     def words(text: str) -> list[str]:
-        return re.findall(r"\b(?!(?:format|join|osp?|path|f|s)\b)\w+", text)
+        return sorted(re.findall(r"\b(?!(?:format|join|osp?|path|f|s)\b)\w+", text))
 
     file = source.view(PythonFile)
-    calls, wanted = list(extension_calls(file)), words(path)
-    folders = include_dirs_of(file, calls[0]) if len(calls) == 1 and wanted else ()
+    calls = list(extension_calls(file))
+    folders = include_dirs_of(file, calls[0]) if len(calls) == 1 else ()
+    joins = (_JOINED.fullmatch(file.text(folder)) for folder in folders)
     return any(
-        sorted(words(file.text(folder))[-len(wanted) :]) == sorted(wanted)
-        for folder in folders
-        if not is_relative_path(file, folder) and not re.match(r"""['"]/""", file.text(folder))
+        _OWN_FOLDER.fullmatch(file.value_of(join[1])) and words(join[2]) == words(path)
+        for join in filter(None, joins)
     )

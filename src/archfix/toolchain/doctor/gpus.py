@@ -25,8 +25,8 @@ def check_gpus(nvcc: probes.Nvcc, archs: frozenset[Arch]) -> Iterator[Check]:
     if not gpus:
         named = any(map(os.environ.get, _ARCH_VARIABLES))
         remedy = (
-            'Builds cannot detect what to build for: set TORCH_CUDA_ARCH_LIST="8.6" or '
-            "CUDAARCHS=86, with your GPU's number."
+            "Builds cannot detect what to build for: run `archfix apply --gpu 8.6`, with your "
+            'GPU\'s number. torch also reads TORCH_CUDA_ARCH_LIST="8.6", and CMake CUDAARCHS=86.'
         )
         yield Check("GPU", "ok" if named else "warning", "none is visible", "" if named else remedy)
     for gpu in gpus:

@@ -52,9 +52,8 @@ def bound_guards(project: Project, arch_list: ArchList, revision: Revision) -> R
             if " OR " in arm.condition:
                 edits.append(source.insert(source.text.index("(", arm.header.start), "("))
                 bound = f"){bound}"
-            edits.append(
-                source.insert(arm.header.start + len(source[arm.header][:-1].rstrip(" ")), bound)
-            )
+            condition_end = arm.header.start + len(source[arm.header][:-1].rstrip(" "))
+            edits.append(source.insert(condition_end, bound))
             dropped = {s: words for s, words in dropped.items() if s not in inside}
     return Revision(revision.outputs, edits, dropped)
 
