@@ -83,6 +83,10 @@ def _includers(project: Project, path: str) -> list[str]:
     return [other for other in candidates if path in project.analysis(_included, other)]
 
 
+def is_included(project: Project, path: str) -> bool:
+    return any(other != path for other in project.analysis(_includers, path))
+
+
 def downwards(project: Project, *paths: str) -> list[str]:
     """The files themselves, and the project's headers that they include at any depth."""
     return closure(paths, lambda path: project.analysis(_included, path))

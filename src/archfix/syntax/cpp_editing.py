@@ -64,12 +64,17 @@ def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:
     return [code.source.insert(span.start, before), code.source.insert(span.end, after)]
 
 
+def back_to_mark(code: Code, offset: int, marks: str) -> int:
+    """The offset just after the nearest earlier mark, or 0. Closed parentheses are stepped over."""
+    while offset and code.text[offset - 1] not in marks:
+        closes = code.text[offset - 1] == ")"
+        offset = (code.partner(offset - 1) or offset - 1) if closes else offset - 1
+    return offset
+
+
 def statement_around(code: Code, span: Span) -> Span | None:
     """The whole statement that holds a span, if it stands directly in a block."""
-    start = span.start
-    while start and code.text[start - 1] not in ";{}":
-        closes = code.text[start - 1] == ")"
-        start = (code.partner(start - 1) or start - 1) if closes else start - 1
+    start = back_to_mark(code, span.start, ";{}")
     end = code.text.find(";", span.end)
     statement = code.trimmed(start, end + 1)
     text = code[statement]
@@ -120,10 +125,7 @@ def top_level_start(code: Code, offset: int) -> int:
 
 def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:
     """The innermost call or kernel launch that has an offset among its arguments, and its name."""
-    position = offset
-    while position and code.text[position - 1] not in "(;{}":
-        closes = code.text[position - 1] == ")"
-        position = (code.partner(position - 1) or position - 1) if closes else position - 1
+    position = back_to_mark(code, offset, "(;{}")
     callee = re.compile(r"(\w+)\s*(?:<[^;()<>]*>\s*)?(?:<<<[^;]*>>>\s*)?\(\Z")
     name = callee.search(code.text, max(position - 400, 0), position)
     call = code.call(Span(name.start(), position - 1)) if name else None

@@ -85,7 +85,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | None:
     """Gives the old form back to a whole file. C has no overloads, and headers would repeat it."""
     source, path = code.source, code.source.path
-    alone = includes.is_unit(path) and not includes.upwards(project, path)[1:]
+    alone = includes.is_unit(path) and not includes.is_included(project, path)
     if name not in _OLD_FORMS or not alone or path.endswith(".c"):
         return None
     place = top_level_start(code, first.span.start)

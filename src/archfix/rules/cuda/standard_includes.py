@@ -107,7 +107,7 @@ def _may_arrive(project: Project, source: Source, lacking: re.Pattern[str]) -> b
         return True
     # A .cu file that another file includes is a header in all but name.
     includers = includes.upwards(project, source.path)[1:]
-    roots = (path for path in includers if not includes.upwards(project, path)[1:])
+    roots = (path for path in includers if not includes.is_included(project, path))
     files = (project.files[path] for path in roots if includes.is_unit(path))
     units = [file for file in files if _is_compiled_alone(file) and reached(project, file.path)]
     return bool(units or not _is_compiled_alone(source)) and all(map(arrives_before, units))

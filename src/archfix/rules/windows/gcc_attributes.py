@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Call, Code
+from archfix.syntax.cpp_editing import back_to_mark
 from archfix.syntax.source import Edit, Source
 
 _EQUIVALENTS = {
@@ -43,22 +44,13 @@ def _may_be_defined(project: Project) -> bool:
     return defined or any("__attribute__" in build.text for build in project.build_files())
 
 
-def _mark_before(code: Code, offset: int) -> int:
-    """The mark after which a declaration begins, or -1. Closed parentheses are stepped over."""
-    offset -= 1
-    while offset >= 0 and code.text[offset] not in ";{}(,\n":
-        closed = code.partner(offset) if code.text[offset] == ")" else None
-        offset = (offset if closed is None else closed) - 1
-    return offset
-
-
 def _respelled(code: Code, call: Call, new: str) -> list[Edit]:
     """A standard attribute goes before the whole declaration, or just after `struct`."""
     source, (start, end) = code.source, call.span
     before = code.before(start)
     if new and re.search(r"\b(?:struct|class|union)\Z", before):
         return [source.replace(call.span, new)]
-    opening = _mark_before(code, start)
+    opening = back_to_mark(code, start, ";{}(,\n") - 1
     runs_on = code.text[opening] == "\n" and re.search(r"[\w*&]\Z", code.before(max(opening, 0)))
     first = code.trimmed(opening + 1, end).start
     leading = code.text[first:start]
