@@ -113,3 +113,10 @@ def test_doctor_names_each_problem_with_its_remedy(tmp_path):
         "submodules": "git submodule update",
     }
     assert [name for name, text in remedies.items() if text not in found[name]["remedy"]] == []
+
+
+@pytest.mark.parametrize(("gpu", "status"), [("8.6", "ok"), ("6.1", "problem")])
+def test_doctor_checks_the_gpu_that_it_is_given(gpu, status, tmp_path):
+    variables = {"CUDACXX": str(fake_nvcc(tmp_path, "13.0"))}
+    checks = archfix_json("doctor", "--gpu", gpu, cwd=tmp_path, env=variables)["checks"]
+    assert [check["status"] for check in checks if check["name"] == "GPU"] == [status]

@@ -64,14 +64,21 @@ def diagnose(
 
 
 def doctor(
-    repo: flags.Repo = Path(), python: flags.Python = None, output: flags.Output = flags.Format.text
+    context: typer.Context,
+    repo: flags.Repo = Path(),
+    python: flags.Python = None,
+    gpu: Annotated[
+        list[str] | None,
+        typer.Option(metavar="8.6,9.0", help="Check for these GPUs. Default: this machine's."),
+    ] = None,
+    output: flags.Output = flags.Format.text,
 ) -> None:
     """Check this machine's toolchain. Exits with 1 if a build would fail."""
     from archfix.api import repository
     from archfix.toolchain.detect import chosen_python
     from archfix.toolchain.doctor import examine
 
-    checks = examine(repository(repo), chosen_python(python))
+    checks = examine(repository(repo), chosen_python(python), flags.options_from(context).gpu)
     healthy = all(check.status != "problem" for check in checks)
     if output is flags.Format.json:
         entries = [asdict(check) for check in checks]
@@ -144,9 +151,9 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
             say("\nThe fix for this is among the unsafe ones above: add --unsafe-fixes.", "green")
         elif "cuda-arch" in causes - {finding.rule for finding in result.report.remaining}:
             say(
-                "\narchfix sees that architecture in no build file. It may come from the build "
-                "command, the environment, an earlier build's CMakeCache.txt, or a script that "
-                "computes it."
+                "\narchfix sees no build file that gives that architecture to nvcc. It may come "
+                "from the build command, the environment, an earlier build's CMakeCache.txt, or a "
+                "script that computes it."
             )
     elif any(f.rule == "cuda-arch" and language_of(f.path) == "make" for f in fixed):
         say(

@@ -50,7 +50,7 @@ def detect_target(
 
     builds_here = nvcc and gcc_version and not gcc
     listed = nvcc.archs() if nvcc else None
-    gpus = _given_gpus(gpu, listed or frozenset())
+    gpus = given_gpus(gpu, listed or frozenset())
     detected: tuple[Arch, ...] = ()
     if not gpus and (detection := _detect_gpus()):
         detected, sources["gpu"] = detection
@@ -84,7 +84,7 @@ def _given_cuda(text: str) -> Version:
     return version
 
 
-def _given_gpus(words: Sequence[str], listed: frozenset[Arch]) -> tuple[Arch, ...]:
+def given_gpus(words: Sequence[str], listed: frozenset[Arch]) -> tuple[Arch, ...]:
     gpus = sorted({Arch.parse(word) for word in words})
     for gpu in gpus:
         if gpu.number not in KNOWN_NUMBERS and gpu not in listed:

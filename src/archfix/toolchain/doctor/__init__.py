@@ -1,13 +1,15 @@
 """Checks, before any build, what can be seen of this machine's toolchain."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from archfix.toolchain import facts, probes
+from archfix.toolchain.detect import given_gpus
 from archfix.toolchain.doctor import compilers, gpus, surroundings, toolkit
 from archfix.toolchain.doctor.check import Check
 
 
-def examine(root: Path, python: str | None) -> list[Check]:
+def examine(root: Path, python: str | None, gpu: Sequence[str] = ()) -> list[Check]:
     nvccs = list(probes.nvccs())
     nvcc = nvccs[0] if nvccs else None
     torch = probes.find_torch(python) if python else None
@@ -16,7 +18,7 @@ def examine(root: Path, python: str | None) -> list[Check]:
         archs = nvcc.archs() or facts.nvcc_archs(nvcc.version)
         checks += [
             compilers.check_host_compiler(nvcc),
-            *gpus.check_gpus(nvcc, archs),
+            *gpus.check_gpus(nvcc, archs, given_gpus(gpu, archs)),
             *gpus.check_driver(nvcc),
             *gpus.check_arch_variables(archs, torch),
             compilers.check_kernel(nvcc),

@@ -20,8 +20,10 @@ _ARCH_VARIABLES = {
 }
 
 
-def check_gpus(nvcc: probes.Nvcc, archs: frozenset[Arch]) -> Iterator[Check]:
-    gpus = probes.installed_gpus()
+def check_gpus(
+    nvcc: probes.Nvcc, archs: frozenset[Arch], given: tuple[Arch, ...]
+) -> Iterator[Check]:
+    gpus = given or probes.installed_gpus()
     if not gpus:
         named = any(map(os.environ.get, _ARCH_VARIABLES))
         remedy = (
