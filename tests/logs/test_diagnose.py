@@ -190,3 +190,12 @@ def test_a_long_error_shows_what_follows_and_that_it_is_cut():
     line = f"a.h:1:1: error: {'because ' * 40}do this {'and more ' * 40}"
     shown = diagnose(io.BytesIO(line.encode())).first_error
     assert "do this" in shown and shown.endswith("...")
+
+
+@pytest.mark.parametrize("number", ["35", "61", "89"])
+def test_the_lines_that_name_an_architecture_are_shown(number, tmp_path):
+    lists = f"set(JOBS {number})\nset(CMAKE_CUDA_ARCHITECTURES 75;{number})\n"
+    write(tmp_path, {"Makefile": f"# sm_{number}\nF = -arch=sm_{number}\n", "a.cmake": lists})
+    [cause] = causes(f"nvcc fatal : Unsupported gpu architecture 'compute_{number}'", tmp_path)
+    assert set(re.findall(r"[\w.]+:\d", cause.remedy)) == {"Makefile:2", "a.cmake:2"}
+    assert ("11.8" in cause.remedy) == (number == "89")
