@@ -204,3 +204,9 @@ def test_a_project_without_torch_hears_nothing_of_it(tmp_path):
 def test_it_says_that_what_is_left_can_stop_the_build(project):
     write(project, {"old.cu": "texture<float> weights;\n"})
     assert "will still fail" in archfix("apply", *TARGET, cwd=project).stdout
+
+
+@pytest.mark.parametrize(("gpu", "advised"), [("86", True), ("75", False)])
+def test_a_gpu_that_only_ptx_serves_is_pointed_to_the_flag(gpu, advised, tmp_path):
+    done = archfix("check", *TARGET, cwd=write(tmp_path, BROKEN), env={"CUDAARCHS": gpu})
+    assert "it becomes 75" in done.stdout and ("--gpu 8.6" in done.stdout) == advised

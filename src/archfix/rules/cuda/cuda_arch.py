@@ -140,12 +140,13 @@ def _revised(
     revision = ladders.bound_guards(project, arch_list, respelling.revise(arch_list, policy))
     edits = revision.all_edits()
     if edits:
-        archs = " ".join(map(str, sorted({output.arch for output in revision.outputs})))
-        replaces = arch_list.named - {output.arch for output in revision.outputs}
+        archs = sorted({output.arch for output in revision.outputs})
+        replaces = arch_list.named.difference(archs)
         asked = (
             "this takes one architecture, so yours replaces it" if replaces else "adding your GPU"
         )
-        message = f"{problem or asked}; the list becomes {archs}"
+        subject = "it" if len(arch_list.named) == len(archs) == 1 else "the list"
+        message = f"{problem or asked}; {subject} becomes {' '.join(map(str, archs))}"
         if not target.gpus:
             message += f", for {describe_cards(revision.outputs)}"
         # The list may be right already where archfix cannot follow the project's own choice.
@@ -167,11 +168,17 @@ def _revised(
                 f"{statement.source.path} takes one architecture, so {gpu.dotted} is left out; "
                 f"the build {runs}."
             )
-    for gpu in target.detected_gpus:
-        if gpu not in target.stranded_gpus and not serves(revision.outputs, gpu):
+    machine_code = [output for output in revision.outputs if not output.ptx]
+    for gpu in (gpu for gpu in target.detected_gpus if gpu not in target.stranded_gpus):
+        if not serves(revision.outputs, gpu):
             yield Note(
                 f"{statement.source.path} builds nothing that your GPU (compute capability "
                 f"{gpu.dotted}) is sure to run. Add it with --gpu {gpu.dotted}."
+            )
+        elif gpu in policy.accepted and not serves(machine_code, gpu):
+            yield Note(
+                f"Your GPU (compute capability {gpu.dotted}) will run this through PTX, which its "
+                f"driver compiles at the first start. --gpu {gpu.dotted} builds its machine code."
             )
 
 
