@@ -210,7 +210,7 @@ void place(void* data, CUdeviceptr pointer, int anywhere, int wanted) {
 @pytest.mark.parametrize("name", ["a.c", "a.cpp"])
 def test_memory_calls_build_on_both_sides(name, tmp_path):
     text, build = fixed(name, MEMORY_CALLS), f"nvcc -c {name}"
-    assert "{CU_MEM_LOCATION_TYPE_DEVICE, gpu}" in text and "anywhere == cudaCpuDeviceId" in text
+    assert "{CU_MEM_LOCATION_TYPE_DEVICE, gpu}" in text and "{anywhere == cudaCpuDeviceId" in text
     assert_fails(build, write(tmp_path, {name: MEMORY_CALLS}))
     for cuda in ("12.9", "13.0"):
         assert_builds(build, write(tmp_path, {name: text}), cuda)

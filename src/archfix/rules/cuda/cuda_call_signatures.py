@@ -110,11 +110,13 @@ def _new_arguments(project: Project, code: Code, name: str, call: Call) -> Edit 
         return None
     tag = "struct " * (api is _RUNTIME)
     location = f"({tag}{api.location})" if source.path.endswith(".c") else api.location
-    fields = _fields(code, source[arguments[index]], api)
+    declared = project.scopes(code.source).declaration_of(arguments[index])
+    is_int = bool(declared and declared.type in ("int", "CUdevice"))
+    fields = _fields(code, source[arguments[index]], is_int, api)
     return source.replace(arguments[index], f"{location}{{{fields}}}" + ", 0" * prefetches)
 
 
-def _fields(code: Code, device: str, api: _Api) -> str:
+def _fields(code: Code, device: str, is_int: bool, api: _Api) -> str:
     if device == api.cpu:
         return f"{api.host}, 0"
     name = re.escape(device)
@@ -122,7 +124,9 @@ def _fields(code: Code, device: str, api: _Api) -> str:
     if device.isdigit() or (from_cuda and not re.search(rf"\b{name}\s*=[^;]*{api.cpu}", code.text)):
         return f"{api.device}, {device}"
     value = device if re.fullmatch(r"[\w.\[\]]+", device) else f"({device})"
-    return f"(int){value} == {api.cpu} ? {api.host} : {api.device}, (int){value}"
+    # Braces refuse a narrowing that the old parameter made silently.
+    value = value if is_int else f"(int){value}"
+    return f"{value} == {api.cpu} ? {api.host} : {api.device}, {value}"
 
 
 def _is_ordinal(project: Project, code: Code, argument: Span, api: _Api) -> bool:

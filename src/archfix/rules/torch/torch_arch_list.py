@@ -63,9 +63,9 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
     gated = "is_available" in source.text and _VARIABLE in source.text
     if not policy or (any(_OWN_ARCH_FLAGS.search(member.text) for member in family) and not gated):
         return
-    if "CUDAExtension" not in source.text and "is_available" in source.text:
-        if not _ungated_loads(source, project):
-            return
+    only_loads = "CUDAExtension" not in source.text
+    if only_loads and "is_available" in source.text and not _ungated_loads(source, project):
+        return
     if not policy.gpus:
         compiles = re.search(r"CUDAExtension\(|= CUDAExtension\b|\bload\w*\(", source.text)
         if not target.detected_gpus and (gated or compiles):
@@ -75,7 +75,7 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
                 "build, or run archfix again with --gpu."
             )
         return
-    if "CUDAExtension" not in source.text and _has_setup_script(source, project):
+    if only_loads and _has_setup_script(source, project):
         # This load() is a fallback at run time, where torch sees the GPU by itself.
         return
     outputs = policy.survivors(frozenset(map(Output, policy.gpus)))

@@ -106,7 +106,9 @@ def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> F
     import libcst as cst
 
     source, span, quoted = file.source, file.span(call), file.quoted
-    requests = [f"bool(os.getenv({quoted('TORCH_CUDA_ARCH_LIST')}))"]
+    arch_list = f"os.getenv({quoted('TORCH_CUDA_ARCH_LIST')})"
+    only_tested = isinstance(file.parents[condition], cst.If | cst.IfExp | cst.Assert)
+    requests = [arch_list if only_tested else f"bool({arch_list})"]
     honours_force = "FORCE_CUDA" in file.text(condition).upper() or (
         "FORCE_CUDA" in source.text and isinstance(file.parents[condition], cst.Assign)
     )
