@@ -519,3 +519,18 @@ def test_a_relative_flag_stays_if_its_folder_is_searched_anyway(folder, needed):
 def test_an_import_alone_builds_no_kernels():
     files = {"setup.py": SETUP.format("setup(ext_modules=[CppExtension('a', [])])"), "b/k.cu": ""}
     assert not plan(files, gpu="8.6").changes
+
+
+def test_a_test_that_only_picks_flags_for_a_machine_without_gpu_is_no_gate():
+    body = (
+        "def flags():\n    if torch.cuda.is_available():\n        return []\n"
+        "    else:\n        return ['-arch=compute_60']\n"
+        "setup(ext_modules=[CUDAExtension('a', ['a.cu'], extra_compile_args={'nvcc': flags()})])"
+    )
+    text = SETUP.format(body)
+    assert fixed("setup.py", text) == text.replace("60", "75")
+
+
+def test_a_load_under_another_name_gets_the_default_architecture():
+    text = "from torch.utils.cpp_extension import load as jit\n\nops = jit('ops', ['ops.cu'])\n"
+    assert "setdefault('TORCH_CUDA_ARCH_LIST', '8.6')" in fixed("ops.py", text, gpu="8.6")

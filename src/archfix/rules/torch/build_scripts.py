@@ -27,7 +27,9 @@ def jit_calls(file: PythonFile) -> Iterator[cst.Call]:
     for call in file.nodes(cst.Call):
         name = file.text(call.func)
         imported = re.search(rf"cpp_extension import [^\n]*\b{re.escape(name)}\b", file.source.text)
-        if file.called(call) in _JIT_CALLS and (imported or "cpp_extension." in name):
+        alias = re.search(rf"(\w+) as {re.escape(name)}\Z", imported[0]) if imported else None
+        called = alias[1] if alias else file.called(call)
+        if called in _JIT_CALLS and (imported or "cpp_extension." in name):
             yield call
 
 

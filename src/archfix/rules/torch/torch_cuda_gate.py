@@ -82,8 +82,10 @@ def _gated_code(file: "PythonFile", condition: "cst.CSTNode") -> str | None:
     owner = file.parents[condition]
     if isinstance(owner, cst.If | cst.IfExp):
         text = file.text(owner)
+        without_gpu = owner.body if file.text(condition).startswith("not ") else owner.orelse
+        has_fallback = without_gpu and re.search(r"-arch\b|-gencode", file.text(without_gpu))
         detects_only = "TORCH_CUDA_ARCH_LIST" in text and "CUDAExtension" not in text
-        if detects_only or not _BUILDS.search(text):
+        if has_fallback or detects_only or not _BUILDS.search(text):
             return None
         # A test that raises also guards what follows it in a function or branch.
         block = file.parents[owner]
