@@ -157,7 +157,7 @@ CMAKE = [
     ),
     (
         "set_target_properties(a PROPERTIES CUDA_ARCHITECTURES 60 61 70 75 80 FOLDER x)\n",
-        "set_target_properties(a PROPERTIES CUDA_ARCHITECTURES 75 FOLDER x)\n",
+        'set_target_properties(a PROPERTIES CUDA_ARCHITECTURES "75;80" FOLDER x)\n',
     ),
     (
         "set_property(TARGET a PROPERTY CUDA_ARCHITECTURES 35 80)\n",
@@ -605,3 +605,33 @@ def test_options_that_are_named_for_generations_are_switched(tmp_path):
 @pytest.mark.parametrize("path", ["jni/Android.mk", "scripts/travis/build.sh"])
 def test_builds_for_other_machines_stay(path):
     assert not plan({path: "FLAGS=-arch=sm_30\n"}).findings
+
+
+def test_a_script_that_ends_early_on_this_toolkit_is_healthy():
+    script = (
+        'SMS="60 70"\nif version_ge "$CUDA_VERSION" "12.6"; then\n  echo -arch=all\n  exit {}\nfi\n'
+        "for sm in $SMS; do\n  nvcc -gencode arch=compute_$sm,code=sm_$sm -c a.cu\ndone\n"
+    ).format
+    assert plan({"flags.sh": script(0)}).findings == []
+    assert 'SMS="75"' in fixed("flags.sh", script(1))
+
+
+@pytest.mark.parametrize(
+    ("more", "has_ptx"),
+    [
+        ("", False),
+        ("TOP := $(lastword $(SMS))\nF += -gencode arch=compute_$(TOP),code=compute_$(TOP)", True),
+    ],
+)
+def test_the_report_knows_whether_numbers_get_ptx(more, has_ptx):
+    loop = "F = $(foreach sm,$(SMS),-gencode arch=compute_$(sm),code=sm_$(sm))"
+    report = plan({"Makefile": f"SMS ?= 35 50\n{loop}\n{more}\nall:\n\tnvcc $(F) a.cu\n"})
+    assert ("and newer" in report.findings[0].message) == has_ptx
+    assert any("without PTX" in note for note in report.notes) != has_ptx
+
+
+@pytest.mark.parametrize(
+    ("name", "edited"), [("Makefile.bkp", False), ("Makefile~", False), ("a.mk.example", True)]
+)
+def test_a_template_is_fixed_and_a_backup_is_not(name, edited):
+    assert bool(plan({name: BROKEN["Makefile"]}).changes) == edited

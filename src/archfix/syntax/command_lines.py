@@ -34,6 +34,7 @@ _OPERAND = r"""["']?0?(?:\$+[({]?|%)(\w+)[)}%]?["']?"""
 _COMPARISON = re.compile(
     rf"""{_OPERAND}\s*\\?["']?(-[a-z]{{2}}|[<>=!]=|[<>=])["']?\s*["']?([\d.]+)["']?"""
 )
+_COMPARING_FUNCTION = re.compile(rf"""\bver\w*_([gl][te])\s+{_OPERAND}\s+["']?([\d.]+)["']?""")
 
 
 def _item(source: Source, span: Span) -> Item:
@@ -87,7 +88,7 @@ def read_command(source: Source, span: Span, arms: tuple[Arm, ...]) -> Iterator[
 
 
 def evaluate_test(text: str, toolkit: ToolkitVariables) -> Truth:
-    """Evaluates comparisons of the CUDA version in `test`, `[`, `expr` or `bc` syntax."""
+    """Evaluates comparisons of the CUDA version by `test`, `[`, `expr`, `bc` or a `version_ge`."""
     return any_true(
         all_true(_compare(term, toolkit) for term in re.split(r"&&|\s-a\s", alternative))
         for alternative in re.split(r"\|\||\s-o\s", text)
@@ -95,8 +96,11 @@ def evaluate_test(text: str, toolkit: ToolkitVariables) -> Truth:
 
 
 def _compare(term: str, toolkit: ToolkitVariables) -> Truth:
-    match = _COMPARISON.search(term)
-    if not match or "! " in term:
+    if "! " in term:
+        return None
+    if call := _COMPARING_FUNCTION.search(term):
+        return toolkit.compare(call[2], TEST_OPERATORS[f"-{call[1]}"], call[3])
+    if not (match := _COMPARISON.search(term)):
         return None
     sign = {**TEST_OPERATORS, "=": "=="}.get(match[2], match[2])
     return None if sign.startswith("-") else toolkit.compare(match[1], sign, match[3])

@@ -21,20 +21,21 @@ _SUFFIXES: dict[Language, str] = {
     "recipe": "dockerfile",
 }
 _BY_SUFFIX = {end: language for language, ends in _SUFFIXES.items() for end in ends.split()}
-_PROSE = frozenset({"md", "rst", "txt", "html", "pdf", "bak", "orig", "rej", "patch", "diff"})
+_PROSE = frozenset({"md", "rst", "txt", "html", "pdf", "patch", "diff"})
+_BACKUPS = frozenset({"bak", "bkp", "backup", "orig", "rej", "save", "swp"})
 _CI_FILE = re.compile(
     r"(?:^|/)(?:\.github/|\.circleci/|\.gitlab-ci|\.travis|\.?appveyor|azure-pipelines)"
 )
 
 
 def language_of(path: str) -> Language | None:
-    name = path.rpartition("/")[2].lower().removesuffix(".in")
+    name = path.rpartition("/")[2].lower().removesuffix(".in").removesuffix(".example")
     suffix = name.rpartition(".")[2] if "." in name else ""
     if suffix in _BY_SUFFIX and not path.endswith(".py.in"):
         return _BY_SUFFIX[suffix]
     if name == "cmakelists.txt":
         return "cmake"
-    if suffix in _PROSE:
+    if suffix in _PROSE or suffix in _BACKUPS or name.endswith("~"):
         return None
     if name.startswith(("makefile", "gnumakefile", "make.", "makevars")):
         return "make"

@@ -32,7 +32,7 @@ _YAML_SETTING = re.compile(r"(\w+): +(?=\S)")
 def read_shell(source: Source, target: Target) -> list[Statement]:
     statements: list[Statement] = []
     conditionals, toolkit = Conditionals(), ToolkitVariables(target.cuda)
-    text, skip = source.text, Span(0, 0)
+    text, skip, has_ended = source.text, Span(0, 0), False
     for match in _SHELL_COMMAND.finditer(text):
         if match["comment"] or not match[0].strip() or skip.holds(match.start()):
             continue
@@ -47,6 +47,11 @@ def read_shell(source: Source, target: Target) -> list[Statement]:
             check_nesting(source, len(conditionals.arms))
         elif keyword == "fi":
             conditionals.close(span.start)
+            if has_ended and not conditionals.arms:
+                break
+        elif source[span] == "exit 0" and conditionals.arms and conditionals.taken:
+            # An indented test may be in a function, which may never be called.
+            has_ended |= not source.indent_at(conditionals.arms[0].header.start)
         elif loop := re.match(r"for\s+(\w+)\s+in\s", source[span]):
             values = Span(span.start + loop.end(), span.end)
             words, reads = words_in(source, values), references(rest)

@@ -39,14 +39,20 @@ def revise(arch_list: ArchList, policy: ArchPolicy) -> Revision:
     slots = [slot for slot in slots if slot not in arch_flags[:-1]]
     if len(slots) == 1 and slots[0].kind in ("arch", "spec"):
         return _lone_flag(slots[0], policy)
-    if use and use.single and (len(slots) == 1 or use.notation == "cmake"):
-        revision = _single_number(slots, policy)
-        with_ptx = {output._replace(ptx=True) for output in revision.outputs if use.ptx}
-        return revision._replace(outputs=revision.outputs | with_ptx)
     wanted = policy.revise(frozenset(output for slot in slots for output in slot.outputs))
     if arch_list.notation == "plain":
         wanted = frozenset(Output(output.arch) for output in wanted)
-    return respell(slots, wanted, policy)
+    if use and use.single and len(slots) == 1:
+        revision = _single_number(slots[0], policy)
+    elif use and use.single and use.notation == "cmake":
+        revision = _unquoted_property(slots, wanted, policy)
+    else:
+        revision = respell(slots, wanted, policy)
+    if use and use.ptx:
+        return revision._replace(
+            outputs=revision.outputs | {max(revision.outputs)._replace(ptx=True)}
+        )
+    return revision
 
 
 def respell(slots: list[Slot], wanted: frozenset[Output], policy: ArchPolicy) -> Revision:
@@ -159,17 +165,25 @@ def _inner_separator(slot: Slot) -> str:
     return ";" if in_cmake_list and not spaced else " "
 
 
-def _single_number(slots: list[Slot], policy: ArchPolicy) -> Revision:
-    """CMake reads further unquoted numbers of a property as pairs, so they go with the first."""
-    first = slots[0]
-    machine_code = frozenset(Output(output.arch) for output in first.outputs)
-    arch = policy.revise_single(machine_code)
-    if first.named == {arch}:
-        return Revision(first.outputs, [], {})
-    last = slots[-1] if slots[-1].statement is first.statement else first
-    number = first.spell(arch, True, True)[0]
-    edit = first.statement.source.replace((first.span.start, last.span.end), number)
-    return Revision(frozenset(output._replace(arch=arch) for output in first.outputs), [edit], {})
+def _single_number(slot: Slot, policy: ArchPolicy) -> Revision:
+    arch = policy.revise_single(frozenset(Output(output.arch) for output in slot.outputs))
+    if slot.named == {arch}:
+        return Revision(slot.outputs, [], {})
+    edit = slot.statement.source.replace(slot.span, slot.spell(arch, True, True)[0])
+    return Revision(frozenset(output._replace(arch=arch) for output in slot.outputs), [edit], {})
+
+
+def _unquoted_property(
+    slots: list[Slot], wanted: frozenset[Output], policy: ArchPolicy
+) -> Revision:
+    """CMake takes the first number, and the rest for other properties. Quotes make them a list."""
+    first, last = slots[0], slots[-1]
+    alone = _single_number(first, policy)
+    if not alone.edits or last.statement is not first.statement:
+        return alone
+    numbers = ";".join(_spelled(first, set(wanted)))
+    edit = first.statement.source.replace((first.span.start, last.span.end), f'"{numbers}"')
+    return Revision(wanted, [edit], {})
 
 
 def _has_one_arch_phase(source: Source) -> bool:

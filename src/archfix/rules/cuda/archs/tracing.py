@@ -21,7 +21,10 @@ _TELLING_NAMES: dict[str, Notation] = {
 _PASTED = re.compile(
     r"""(?:\b(?:sm|compute)_|(?<![\w-])-arch[= ]|--gpu-architecture[= ])["']?(?=[$%!])"""
 )
-_ARCH_FLAG = re.compile(r"""(?<![\w-])(?:-arch|--gpu-architecture)[= ]["']?(?:sm_)?[$%!]""")
+_ARCH_FLAG = re.compile(
+    r"""(?<![\w-])(?:-arch|--gpu-architecture)[= ]["']?(?:sm_|compute_)?[$%!]"""
+)
+_PTX_CODE = re.compile(r"code=\S*compute_[$%!]")
 _PASTED_IN_PYTHON = re.compile(
     r"""(?:sm|compute)_(?:\{([^{}]+)\}|[{%"'][^\n]*?(?:\.format\(|%|\+) ?([^\n\]]*))"""
 )
@@ -38,7 +41,7 @@ class Use(NamedTuple):
     floor: bool = False
     """The number is the lower bound that another list is filtered by."""
     ptx: bool = False
-    """It goes into `-arch`, which embeds PTX too."""
+    """It goes into a flag that embeds PTX, at least for the highest number."""
 
 
 class Trace:
@@ -71,9 +74,10 @@ class Trace:
             values = replace(statement, words=statement.words[1:], reads=references(statement.text))
             self._hold(values, Use("select"))
         elif statement.mode != "probe":
-            ptx = bool(_ARCH_FLAG.search(statement.text)) and "-code" not in statement.text
+            in_arch_flag = _ARCH_FLAG.search(statement.text) and "-code" not in statement.text
             for name, single in _pasted_variables(statement):
-                self._trace(name, Use("plain", single, ptx=ptx and single), statement)
+                ptx = bool((in_arch_flag and single) or _PTX_CODE.search(statement.text))
+                self._trace(name, Use("plain", single, ptx=ptx), statement)
 
     def _hold(self, statement: Statement, use: Use) -> None:
         earlier = self.holders.get(statement, use)
