@@ -125,3 +125,18 @@ def test_many_old_calls_share_one_overload(cuda, tmp_path):
     assert after.endswith(body) and after.count("#if") == 2
     assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": after}), cuda)
     assert fixed("a.cuh", body).count("#else") == 8
+
+
+def test_the_cccl_folder_follows_a_spaced_include_flag_where_it_is_needed(tmp_path):
+    files = {
+        "Makefile": "CUDA_INCLUDEPATH = $(CUDA_HOME)/include\nall:\n"
+        "\tg++ -E -o a.ii a.cpp -I $(CUDA_INCLUDEPATH)\n\tg++ -c b.cpp -I $(CUDA_INCLUDEPATH)\n",
+        "a.cpp": "#include <thrust/host_vector.h>\n",
+        "b.cpp": "int b;\n",
+    }
+    assert "thrust/host_vector.h" in assert_fails("make", write(tmp_path, files))
+    after = fixed("Makefile", files.pop("Makefile"), files)
+    assert_builds("make", write(tmp_path, {"Makefile": after}))
+    assert after.count("cccl") == 1
+    older = "all:\n\tg++ -c a.cpp -I/opt/cuda/cuda-10.2/include\n"
+    assert "10.2/include/cccl" not in fixed("Makefile", older, files)

@@ -461,3 +461,20 @@ def test_the_flag_for_old_dynamic_parallelism_does_not_suit_cub(include, builds,
     }
     (assert_builds if builds else assert_fails)("make", write(tmp_path, files))
     assert [f.rule for f in plan(files).findings] == ["device-side-sync"] * (not builds)
+
+
+def test_a_minimum_in_each_branch_comes_before_its_project():
+    branch = "  cmake_minimum_required(VERSION 3.18)\n  project(a LANGUAGES {})\n".format
+    lists = f"if(ON_NVIDIA)\n{branch('CUDA')}else()\n{branch('HIP')}endif()\n"
+    assert plan({"CMakeLists.txt": lists}).findings == []
+
+
+def test_a_call_in_a_condition_builds_on_both_sides(tmp_path):
+    text = (
+        "#include <cuda.h>\nint open(CUcontext* context) {\n"
+        "  if (cuCtxCreate(context, 0, 0) != CUDA_SUCCESS)\n  {\n    return 1;\n  }\n"
+        "  return 0;\n}\n"
+    )
+    write(tmp_path, {"a.cpp": fixed("a.cpp", text)})
+    for cuda in ("12.9", "13.0"):
+        assert_builds("nvcc -c a.cpp", tmp_path, cuda)

@@ -106,3 +106,13 @@ def test_a_variable_may_hold_the_whole_standard(tmp_path):
 def test_a_minimum_does_not_rise_to_the_users_gpu():
     makefile = RECIPE("ARCH_MIN = 35", "-arch=sm_$(ARCH_MIN)")
     assert fixed("Makefile", makefile, gpu="8.6") == makefile.replace("35", "75")
+
+
+def test_the_branch_that_builds_without_cuda_keeps_its_standard():
+    lists = (
+        "find_package(CUDA)\nif(WITH_GPU)\n  {}\n  cuda_add_library(k k.cu)\n"
+        "else()\n  {}\n  add_library(k cpu.cpp)\nendif()\n"
+    ).format
+    others = {"k.cu": "#include <thrust/sort.h>\n", "cpu.cpp": ""}
+    after = fixed("CMakeLists.txt", lists(HOST("c++11"), HOST("c++11")), others)
+    assert after == lists(HOST("c++17"), HOST("c++11"))

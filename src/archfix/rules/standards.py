@@ -7,7 +7,7 @@ from archfix.project import Project
 from archfix.project.graphs import closure
 from archfix.rules import Fault
 from archfix.syntax.source import Source, Span
-from archfix.syntax.statements import Statement, references
+from archfix.syntax.statements import Statement, exclusive, references
 
 _DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
 _FLAG = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)|[-/]std:c)\+\+(\d\w|\$[({]\w+[)}])")
@@ -61,7 +61,9 @@ def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
     if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
         return "COMPILE_LANGUAGE:CXX" not in statement.text
     if statement.variable.startswith("CMAKE_CXX_FLAGS"):
-        return propagates_host_flags(statements)
+        return propagates_host_flags(
+            [other for other in statements if not exclusive(other.guard, statement.guard)]
+        )
     return bool(_FOR_NVCC.search(statement.variable or statement.command))
 
 

@@ -87,13 +87,16 @@ def statement_around(code: Code, span: Span) -> Span | None:
 def lines_of_statement(code: Code, span: Span) -> Span | None:
     """The whole lines that an `#if` can repeat around a span, such as the body of a bare `if`."""
     source, end = code.source, code.text.find(";", span.end)
-    statement = statement_around(code, span) or Span(span.start, end)
-    lines = Span(source.line_span(statement.start).start, source.line_span(end).end)
-    since_last = re.split(r"[;{}]", code.before(lines.start, 2000))[-1]
-    in_parentheses = since_last.count("(") > since_last.count(")")
-    whole = not in_parentheses and code[lines].count("(") == code[lines].count(")")
-    plain = not re.search(r"[#{}]|/\*|\*/", source[lines]) and not code.directive_at(span.start)
-    return lines if end >= 0 and whole and plain else None
+    if end < 0 or code.directive_at(span.start):
+        return None
+    for part in (statement_around(code, span) or Span(span.start, end), span):
+        lines = Span(source.line_span(part.start).start, source.line_span(part.end).end)
+        since_last = re.split(r"[;{}]", code.before(lines.start, 2000))[-1]
+        in_parentheses = since_last.count("(") > since_last.count(")")
+        whole = not in_parentheses and code[lines].count("(") == code[lines].count(")")
+        if whole and not re.search(r"[#{}]|/\*|\*/", source[lines]):
+            return lines
+    return None
 
 
 def top_level_start(code: Code, offset: int) -> int:

@@ -1,18 +1,21 @@
 """CUDA 13 moved Thrust and CUB to `include/cccl`. nvcc looks there; g++ must be told."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.owners import build_files_of
 from archfix.rules import Fault
 from archfix.rules.cuda.cccl import cccl_units
 from archfix.syntax.editing import insert_word_after
 from archfix.syntax.source import Source
+from archfix.syntax.statements import Statement, Word
 
 _CUDA_FOLDER = re.compile(
-    r"(?i)(?:-I|-isystem)?\S*cuda\S*[/\\]include[/\\]?|-I\$[({]CUDA_?INC\w*[)}]"
+    r"(?i)(?:-I|-isystem)?(?:\S*cuda\S*[/\\]include[/\\]?|\$(?:\(|(?<=-I\$)\{)CUDA_?INC\w*[)}])"
 )
+_OLDER_TOOLKIT = re.compile(r"(?i)cuda[-/\\]v?(?:[4-9]|1[0-2])\.\d")
 _CMAKE_VARIABLES = {
     "${CUDA_INCLUDE_DIRS}": "${CUDA_TOOLKIT_ROOT_DIR}/include/cccl",
     "${CUDA_TOOLKIT_INCLUDE}": "${CUDA_TOOLKIT_INCLUDE}/cccl",
@@ -24,30 +27,43 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     if not project.paths("cmake", "make", "shell"):
         return
     units = [unit for unit in cccl_units(project, sources) if not unit.endswith(".cu")]
+    names = {posixpath.basename(unit) for unit in units}
     for build_files in dict.fromkeys(tuple(build_files_of(project, unit)) for unit in units):
         for language in ("cmake", "make", "shell"):
             same_tool = [source for source in build_files if source.language == language]
             if not any("cccl" in source.text.lower() for source in same_tool):
-                beside = list(_beside_cuda_folder(project, same_tool))
+                beside = list(_beside_cuda_folder(project, same_tool, names))
                 yield from beside or _after_find_cuda(project, same_tool)
 
 
-def _beside_cuda_folder(project: Project, build_files: list[Source]) -> Iterator[Fault]:
+def _beside_cuda_folder(
+    project: Project, build_files: list[Source], names: set[str]
+) -> Iterator[Fault]:
+    """`names` are the files that need the folder."""
     for source in build_files:
         for statement in project.flag_statements(source):
-            for word in statement.words:
-                in_cmake = (
-                    statement.command.endswith("include_directories")
-                    and statement.command != "cuda_include_directories"
-                )
-                if in_cmake and word.text in _CMAKE_VARIABLES:
-                    folder = _CMAKE_VARIABLES[word.text]
-                elif _CUDA_FOLDER.fullmatch(word.text) and (in_cmake or word.text.startswith("-")):
-                    folder = word.text.rstrip("/\\") + "/cccl"
-                else:
-                    continue
-                edit = insert_word_after(statement, word, folder)
-                yield Fault(source, word.start, _MESSAGE, [edit])
+            files = (posixpath.basename(word.text) for word in statement.words)
+            compiled = set(filter(includes.is_unit, files))
+            if not compiled or compiled & names or re.search(r"[$%*]", "".join(compiled)):
+                for word, folder in _cuda_folders(statement):
+                    edit = insert_word_after(statement, word, folder)
+                    yield Fault(source, word.start, _MESSAGE, [edit])
+
+
+def _cuda_folders(statement: Statement) -> Iterator[tuple[Word, str]]:
+    """The words that name CUDA's include folder, each with the text that adds the new one."""
+    command = statement.command
+    in_cmake = command.endswith("include_directories") and command != "cuda_include_directories"
+    for index, word in enumerate(statement.words):
+        folder = word.text.rstrip("/\\") + "/cccl"
+        if in_cmake and word.text in _CMAKE_VARIABLES:
+            yield word, _CMAKE_VARIABLES[word.text]
+        elif not _CUDA_FOLDER.fullmatch(word.text) or _OLDER_TOOLKIT.search(word.text):
+            continue
+        elif in_cmake or word.text.startswith("-"):
+            yield word, folder
+        elif index and statement.words[index - 1].text == "-I" and not word.item.quoted:
+            yield word, f"-I {folder}"
 
 
 def _after_find_cuda(project: Project, build_files: list[Source]) -> Iterator[Fault]:

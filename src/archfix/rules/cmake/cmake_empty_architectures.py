@@ -41,8 +41,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     policy = project.target.policy()
     value = "OFF" if own_flags else str(min(policy.gpus, default=policy.floor))
     names = ("set", "set_target_properties", "set_property", "project")
+    minimums = project.cmake(source).live("cmake_minimum_required")
+    first_minimum = min((command.span.start for command in minimums), default=0)
     for command in project.cmake(source).live(*names):
-        if command.name == "project" and project_first:
+        enables_cuda = command.name == "project" and "CUDA" in command.texts[1:]
+        if enables_cuda and command.span.start < first_minimum:
             line = f'{command.cased("set")}({_VARIABLE} {value} CACHE STRING "GPU architectures")'
             message = (
                 f"project() comes before cmake_minimum_required, so {_VARIABLE} gets no default"
