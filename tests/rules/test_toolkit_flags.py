@@ -116,3 +116,15 @@ def test_the_branch_that_builds_without_cuda_keeps_its_standard():
     others = {"k.cu": "#include <thrust/sort.h>\n", "cpu.cpp": ""}
     after = fixed("CMakeLists.txt", lists(HOST("c++11"), HOST("c++11")), others)
     assert after == lists(HOST("c++17"), HOST("c++11"))
+
+
+def test_the_standard_of_an_nvcc_under_another_name_is_raised(tmp_path):
+    makefile = (
+        "CC = nvcc\nCFLAGS = -std=c++14\nHOST = -std=c++14\n"
+        "k.ii: k.cu\n\t$(CC) $(CFLAGS) -E $< -o $@\na.o: a.cpp\n\t$(CXX) $(HOST) -c $<\n"
+    )
+    kernel = {"k.cu": "#include <thrust/pair.h>\n"}
+    assert "C++17" in assert_fails("make", write(tmp_path, {"Makefile": makefile, **kernel}))
+    after = fixed("Makefile", makefile, kernel)
+    assert after == makefile.replace("14", "17", 1)
+    assert_builds("make", write(tmp_path, {"Makefile": after}))

@@ -13,7 +13,7 @@ _DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
 _FLAG = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)|[-/]std:c)\+\+(\d\w|\$[({]\w+[)}])")
 _WHOLE_VALUE = re.compile(r"(?<![\w-])--?std=(\$[({]\w+[)}])")
 _FOR_NVCC = re.compile(r"(?i)nvcc|cuda|nvcu|cu_?flags|ccflags|nv_?flags")
-_RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b")
+_RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
 
 
 def standard_of(text: str) -> int:
@@ -54,10 +54,8 @@ def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
         readers = closure(
             [statement], lambda known: (s for s in statements if known.variable in s.reads)
         )
-        return any(
-            _FOR_NVCC.search(reader.variable) if reader.variable else _RUNS_NVCC.search(reader.text)
-            for reader in readers
-        )
+        runs = nvcc_commands(statements)
+        return any(reader in runs or _FOR_NVCC.search(reader.variable) for reader in readers)
     if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
         return "COMPILE_LANGUAGE:CXX" not in statement.text
     if statement.variable.startswith("CMAKE_CXX_FLAGS"):
@@ -65,6 +63,13 @@ def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
             [other for other in statements if not exclusive(other.guard, statement.guard)]
         )
     return bool(_FOR_NVCC.search(statement.variable or statement.command))
+
+
+def nvcc_commands(statements: list[Statement]) -> list[Statement]:
+    """The commands that run nvcc, also under another name, as after `CC = nvcc`."""
+    names = {s.variable for s in statements if s.words and "nvcc" in s.words[0].text.lower()}
+    commands = (statement for statement in statements if not statement.variable)
+    return [s for s in commands if _RUNS_NVCC.search(s.text) or references(s.command) & names]
 
 
 def propagates_host_flags(statements: list[Statement]) -> bool:

@@ -7,7 +7,7 @@ from archfix.project import Project, links
 from archfix.project.graphs import closure
 from archfix.rules import Fault
 from archfix.rules.cuda.cccl import cccl_units
-from archfix.rules.standards import propagates_host_flags, standard_of
+from archfix.rules.standards import nvcc_commands, propagates_host_flags, standard_of
 from archfix.syntax.source import Source
 from archfix.syntax.statements import Statement, conditions_around, references
 
@@ -17,7 +17,6 @@ _PASSED_ON = re.compile(
     r"""(?:\\?"[^"]*"|'[^']*'|[^\s;]+)"""
 )
 _NVCC_FLAGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
-_RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
 # These two spare a large project the parsing of every build file.
 _KEPT_APART = re.compile(r"(?im)^[ \t]*set\s*\(\s*CUDA_PROPAGATE_HOST_FLAGS\s+(?:OFF|FALSE)")
 _HAS_A_PART = re.compile(r"(?i)cuda|nvcc|\.cu\b|-Xcompiler|-compiler-op|-std|-ansi|CXX_STANDARD")
@@ -62,8 +61,10 @@ def _faults(statements: list[Statement]) -> Iterator[Fault]:
         names = references(text)
         return [s for s in statements if s.variable in names]
 
-    runs = (s for s in statements if not s.variable and _RUNS_NVCC.search(s.text))
-    roots = [*runs, *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable))]
+    roots = [
+        *nvcc_commands(statements),
+        *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable)),
+    ]
     for_nvcc = closure(roots, lambda s: feeding(_PASSED_ON.sub("", s.text)))
     # CMake gives nvcc the C++ standard where its own CUDA language is in use.
     inherits = any("CXX_STANDARD" in s.variable for s in statements) and any(
