@@ -13,6 +13,7 @@ _SIGNS = {"LESS": "<", "GREATER": ">", "EQUAL": "==", "LESS_EQUAL": "<=", "GREAT
 _FALSE = re.compile(r"(?i)|0|OFF|NO|FALSE|N|IGNORE|(?:.*-)?NOTFOUND")
 _TRUE = re.compile(r"(?i)ON|YES|TRUE|Y|[1-9]\d*")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_RESULT = re.compile(r"(?i)(?:^|_)(?:FOUND|HAVE|HAS|AVAILABLE|DETECTED)(?:_|$)")
 _MAX_VALUE = 4096
 
 
@@ -45,6 +46,7 @@ class Scope:
     def __init__(self, target: Target) -> None:
         self._fixed = target_variables(target)
         self._values: dict[str, str] = {}
+        self._awaited: set[str] = set()
         self.toolkit = ToolkitVariables(target.cuda)
 
     def assign(self, name: str, value: str | None) -> None:
@@ -52,6 +54,14 @@ class Scope:
             self._values.pop(name, None)
         else:
             self._values[name] = value
+            if _RESULT.search(name):
+                self._awaited.add(name)
+
+    def forget_results(self, arguments: Sequence[str]) -> None:
+        """After a command that may set a variable: one that it is given, or one like CUDA_FOUND."""
+        for name in self._awaited.union(arguments):
+            self._values.pop(name, None)
+        self._awaited.clear()
 
     def value(self, name: str) -> str | None:
         return self._fixed.get(name, self._values.get(name))

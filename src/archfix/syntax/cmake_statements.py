@@ -71,6 +71,8 @@ def read_cmake(source: Source, target: Target) -> CMakeFile:
                     text = ";".join(value.text for value in values)
                     scope.assign(variable, scope.expand(text) if certain else None)
                     scope.toolkit.learn(variable, text)
+                elif statement.live and name != "message":
+                    scope.forget_results(command.texts)
             if name in ("function", "macro") and arguments:
                 functions.append(arguments[0].text.lower())
         file.commands.append((command, conditionals.arms))
