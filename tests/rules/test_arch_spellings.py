@@ -635,3 +635,42 @@ def test_the_report_knows_whether_numbers_get_ptx(more, has_ptx):
 )
 def test_a_template_is_fixed_and_a_backup_is_not(name, edited):
     assert bool(plan({name: BROKEN["Makefile"]}).changes) == edited
+
+
+@pytest.mark.parametrize(
+    ("name", "command", "edited"),
+    [
+        ("CUDA_FOUND", "find_package(CUDA)", True),
+        ("HAVE_CUDA", "include(Detect)", True),
+        ("NVCC", "find_program(NVCC nvcc)", True),
+        ("USE_CUDA", "include(Detect)", False),
+    ],
+)
+def test_a_command_may_set_a_variable_that_was_off(name, command, edited):
+    lists = (
+        f"set({name} OFF)\n{command}\nif({name})\n  set(CUDA_NVCC_FLAGS -O3;-arch sm_30)\nendif()\n"
+    )
+    assert ("-O3;-arch sm_75" in fixed("CMakeLists.txt", lists)) == edited
+
+
+@pytest.mark.parametrize(
+    ("codes", "flags", "expected"),
+    [
+        ("sm_37,sm_70,sm_80", "-arch=$(VIRTUAL) --gpu-code=$(CODES),$(VIRTUAL)", "sm_75,sm_80"),
+        ("sm_35", "-gencode arch=$(VIRTUAL),code=$(CODES)", "sm_75"),
+    ],
+)
+def test_whole_codes_in_variables(codes, flags, expected, tmp_path):
+    text = f"VIRTUAL = compute_35\nCODES ?= {codes}\nall:\n\tnvcc {flags} -c a.cu\n"
+    assert_fails("make", write(tmp_path, {"Makefile": text, "a.cu": ""}))
+    after = fixed("Makefile", text)
+    assert f"?= {expected}\n" in after
+    assert_builds("make", write(tmp_path, {"Makefile": after}))
+
+
+def test_of_a_menu_of_variables_only_the_default_changes():
+    text = (
+        "GPU = KEPLER\nFOR_KEPLER = -arch=sm_35\nFOR_VOLTA = -arch=sm_70\n"
+        "all:\n\tnvcc $(FOR_$(GPU)) -c a.cu\n"
+    )
+    assert fixed("Makefile", text) == text.replace("35", "75")

@@ -478,3 +478,12 @@ def test_a_call_in_a_condition_builds_on_both_sides(tmp_path):
     write(tmp_path, {"a.cpp": fixed("a.cpp", text)})
     for cuda in ("12.9", "13.0"):
         assert_builds("nvcc -c a.cpp", tmp_path, cuda)
+
+
+@pytest.mark.parametrize(("between", "searches"), [("", False), ("job = job->next;", True)])
+def test_a_device_number_in_a_member_is_used_again(between, searches):
+    text = (
+        "int f(Job* job) {\n  cudaDeviceProp p;\n  cudaGetDeviceProperties(&p, job->gpu);\n"
+        f"  {between}\n  return p.clockRate;\n}}\n"
+    )
+    assert ("Ordinal" in fixed("a.cu", text)) == searches

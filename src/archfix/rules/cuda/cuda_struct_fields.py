@@ -166,11 +166,13 @@ def _ordinal(project: Project, code: Code, owner: Span) -> str | None:
         for call in code.calls("cudaGetDeviceProperties", Span(function.body.start, owner.start))
         if len(call.arguments) == 2 and code[call.arguments[0]].lstrip("& ") == code[owner]
     ]
-    if not fetches or not re.fullmatch(r"\w+", device := code[fetches[-1].arguments[1]]):
+    device = code[fetches[-1].arguments[1]] if fetches else ""
+    if not re.fullmatch(r"\w+(?:(?:\.|->)\w+)*", device):
         return None
     between = code.text[fetches[-1].span.end : owner.start]
     depths = accumulate(
         (bracket == "{") - (bracket == "}") for bracket in re.findall(r"[{}]", between)
     )
-    changed = re.search(rf"\b{device}\s*(?:[-+]?=(?!=)|\+\+|--)|(?:\+\+|--|&){device}\b", between)
+    name = f"(?:{'|'.join(re.split(r'->|[.]', device))})"
+    changed = re.search(rf"\b{name}\s*(?:[-+]?=(?!=)|\+\+|--)|(?:\+\+|--|&){name}\b", between)
     return None if changed or min(depths, default=0) < 0 else device

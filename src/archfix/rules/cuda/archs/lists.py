@@ -13,6 +13,7 @@ from archfix.syntax.statements import Arm, Statement, references, runs_whenever
 from archfix.toolchain.arch import Arch, Output
 
 _OTHER_TOOLS = re.compile(r"cuobjdump|nvdisasm|nvprune")
+_COMPUTED_NAME = re.compile(r"\$[({](\w+)\$[({](\w+)[)}]{2}")
 
 
 @dataclass
@@ -103,9 +104,24 @@ def _is_read(project: Project, statement: Statement) -> bool:
     family = project.analysis(links.family, source) if source.language != "python" else []
     members = (m for m in family if m is source or name in m.text)
     readers = [live for m in members for live in project.analysis(_reads, m).get(name, ())]
+    if not readers and (chosen := _chosen_names(project, source, name)):
+        return name in chosen
     if not readers and source.language == "make" and "export" not in source.text:
         return not re.search(rf"#.*\$[({{]{re.escape(name)}[)}}]", source.text) or len(family) > 1
     return not readers or any(readers)
+
+
+def _chosen_names(project: Project, source: Source, name: str) -> set[str]:
+    """What `$(FLAGS_$(GPU))` reads in a plain build, if `name` is one of the variables on offer."""
+    menus = _COMPUTED_NAME.findall(source.text) if source.language == "make" else ()
+    chosen = {
+        prefix + statement.text.rpartition("=")[2].strip()
+        for prefix, selector in menus
+        if name.startswith(prefix)
+        for statement in project.flag_statements(source)
+        if statement.variable == selector
+    }
+    return chosen if all(map(str.isidentifier, chosen)) else set()
 
 
 def _reads(project: Project, source: Source) -> dict[str, set[bool]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from archfix.rules.cuda.archs.lists import ArchList
-from archfix.rules.cuda.archs.slots import CODE, Slot, outputs_of, plain_gencode
+from archfix.rules.cuda.archs.slots import CODE, CODE_LIST, Slot, outputs_of, plain_gencode
 from archfix.syntax.editing import fills_items, item_separator, remove_words, word_separator
 from archfix.syntax.source import Edit, Source
 from archfix.syntax.statements import Statement, Word
@@ -42,7 +42,9 @@ def revise(arch_list: ArchList, policy: ArchPolicy) -> Revision:
     wanted = policy.revise(frozenset(output for slot in slots for output in slot.outputs))
     if arch_list.notation == "plain":
         wanted = frozenset(Output(output.arch) for output in wanted)
-    if use and use.single and len(slots) == 1:
+    if use and len(slots) == 1 and CODE_LIST.fullmatch(slots[0].text):
+        revision = _as_one_word(slots[0], wanted)
+    elif use and use.single and len(slots) == 1:
         revision = _single_number(slots[0], policy)
     elif use and use.single and use.notation == "cmake":
         revision = _unquoted_property(slots, wanted, policy)
@@ -171,6 +173,11 @@ def _single_number(slot: Slot, policy: ArchPolicy) -> Revision:
         return Revision(slot.outputs, [], {})
     edit = slot.statement.source.replace(slot.span, slot.spell(arch, True, True)[0])
     return Revision(frozenset(output._replace(arch=arch) for output in slot.outputs), [edit], {})
+
+
+def _as_one_word(slot: Slot, wanted: frozenset[Output]) -> Revision:
+    edit = slot.statement.source.replace(slot.span, ",".join(_spelled(slot, set(wanted))))
+    return Revision(wanted, [edit] if wanted != slot.outputs else [], {})
 
 
 def _unquoted_property(

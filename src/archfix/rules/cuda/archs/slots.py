@@ -18,6 +18,8 @@ Speller = Callable[[Arch, bool, bool], list[str]]
 
 ARCH = r"\d{2,3}[af]?"
 CODE = rf"(?:sm|compute|lto)_{ARCH}"
+CODE_LIST = re.compile(rf"sm_{ARCH}(?:,sm_{ARCH})+")
+"""A value for `-code`, kept in a variable."""
 _QUOTE = r"""\\*["']"""
 _GENCODE_FLAGS = ("-gencode", "--generate-code")
 _SPEC = re.compile(
@@ -151,7 +153,8 @@ def number_slots(statement: Statement, notation: Notation) -> list[Slot]:
     for word in statement.words:
         table = GENERATIONS | _SELECTOR_KEYWORDS if notation == "select" else GENERATIONS
         meaning = table.get(word.text, word.text) if notation in ("torch", "select") else word.text
-        matches = [_NUMBER.fullmatch(entry) for entry in meaning.split()]
+        entries = meaning.split(",") if CODE_LIST.fullmatch(meaning) else meaning.split()
+        matches = [_NUMBER.fullmatch(entry) for entry in entries]
         known = [m for m in matches if m and Arch.parse(m["arch"]).number in KNOWN_NUMBERS]
         if known:
             slots.append(_number(statement, word, known, notation))
