@@ -128,3 +128,30 @@ def test_the_standard_of_an_nvcc_under_another_name_is_raised(tmp_path):
     after = fixed("Makefile", makefile, kernel)
     assert after == makefile.replace("14", "17", 1)
     assert_builds("make", write(tmp_path, {"Makefile": after}))
+
+
+TEMPLATES = {
+    "fill.h": "template <typename T>\n__global__ void __launch_bounds__(64) fill(T* out);\n",
+    "k.cu": '#include "fill.h"\ntemplate <typename T> __global__ void fill(T* out) {}\n'
+    "template __global__ void fill<int>(int*);\n",
+    "main.cu": '#include "fill.h"\nint main() { fill<int><<<1, 1>>>(nullptr); }\n',
+}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "project(k)\nFIND_PACKAGE(CUDA)\nCUDA_ADD_EXECUTABLE(k main.cu k.cu)\n",
+        "project(k CUDA)\nadd_executable(k main.cu k.cu)\n",
+    ],
+    ids=["FindCUDA", "language"],
+)
+def test_a_template_from_another_file_links_under_cmake(lines, tmp_path):
+    lists = fixed("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.18)\n{lines}", TEMPLATES)
+    assert_builds(FIND_CUDA, write(tmp_path, {"CMakeLists.txt": lists, **TEMPLATES}))
+
+
+def test_a_template_from_another_file_is_reported_for_a_script():
+    files = {"build.sh": "nvcc main.cu k.cu\n", **TEMPLATES}
+    assert [(f.path, f.line, f.fix) for f in plan(files).findings] == [("main.cu", 2, "manual")]
+    assert plan(files | {"main.cu": '#include "k.cu"\n' + files["main.cu"]}).findings == []

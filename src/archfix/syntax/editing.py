@@ -149,3 +149,13 @@ def insert_word_after(statement: Statement, word: Word, text: str) -> Edit:
     closing = source.text[word.end : item.outer.end]
     separator = item_separator(statement, item)
     return source.insert(item.outer.end, f"{separator}{opening}{text}{closing}")
+
+
+def line_before_branches(statement: Statement, line: str) -> Edit:
+    """Adds a line before a statement and outside the open branches around it."""
+    source, guard = statement.source, statement.guard
+    if source.language == "cmake" and statement.text[0].isupper():
+        command, bracket, rest = line.partition("(")
+        line = command.upper() + bracket + rest
+    start = guard[0].siblings[0].header.start if guard else statement.span.start
+    return source.insert_line_before(start, line)

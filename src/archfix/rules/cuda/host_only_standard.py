@@ -8,6 +8,7 @@ from archfix.project.graphs import closure
 from archfix.rules import Fault
 from archfix.rules.cuda.cccl import cccl_units
 from archfix.rules.standards import nvcc_commands, propagates_host_flags, standard_of
+from archfix.syntax.editing import line_before_branches
 from archfix.syntax.source import Source
 from archfix.syntax.statements import Statement, conditions_around, references
 
@@ -104,10 +105,8 @@ def _propagated(statements: list[Statement]) -> Iterator[Fault]:
     targets = [s for s in statements if re.fullmatch(r"cuda_add_(?:library|executable)", s.command)]
     # Just before the first target, since find_package(CUDA) and set() may empty the list.
     for source, first in {s.source: s for s in reversed(targets)}.items():
-        start = first.guard[0].siblings[0].header.start if first.guard else first.span.start
-        command = "LIST" if first.text[0].isupper() else "list"
-        edit = source.insert_line_before(start, f"{command}(APPEND CUDA_NVCC_FLAGS {flag})")
-        yield Fault(source, start, f"FindCUDA gives {flag} to the host compiler alone", [edit])
+        edit = line_before_branches(first, f"list(APPEND CUDA_NVCC_FLAGS {flag})")
+        yield Fault(source, edit.start, f"FindCUDA gives {flag} to the host compiler alone", [edit])
 
 
 def _flag_for_nvcc(texts: list[str]) -> str:

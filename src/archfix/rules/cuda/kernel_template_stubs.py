@@ -1,0 +1,77 @@
+"""A kernel template that one unit launches and another defines, which CUDA 13 does not link."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from archfix.project import Project, includes
+from archfix.project.graphs import folders_above
+from archfix.project.owners import build_files_of, units_of
+from archfix.rules import Fault
+from archfix.syntax.cpp import Code
+from archfix.syntax.editing import line_before_branches
+from archfix.syntax.source import Edit, Source
+
+_OPTIONS = "-static-global-template-stub=false -device-entity-has-hidden-visibility=false"
+_LINKS_THEM = re.compile(
+    r"(?im)^[^#\n]*(?:-rdc[= ;]true|relocatable-device-code[= ;]true|(?<![\w-])-(?:dc|-device-c)\b"
+    r"|SEPARABLE_COMPILATION\W+(?:ON|TRUE|1)|static-global-template-stub)"
+)
+_TEMPLATE = r"template\s*<[^;{}]{1,400}>\s*(?:\w+\s+){0,3}__global__\b"
+_MAY_ONLY_DECLARE = re.compile(_TEMPLATE + r"[^;{}]{1,2000}\)\s*;")
+
+
+def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
+    for source in (source for source in sources if _MAY_ONLY_DECLARE.search(source.text)):
+        names = {name for name, has_body in _templates(project.code(source)) if not has_body}
+        for unit in units_of(project, source) if names else ():
+            for name in sorted(names):
+                yield from _launch_without_body(project, project.files[unit], name)
+
+
+def _templates(code: Code) -> Iterator[tuple[str, bool]]:
+    """Each kernel template's name, and whether its body follows."""
+    for match in code.find(_TEMPLATE + r"([^;{}]*)([;{])"):
+        if name := re.search(r"\b(?!__)(\w+)\s*(?:<[^()]*>\s*)?\(", match[1]):
+            yield name[1], match[2] == "{"
+
+
+def _launch_without_body(project: Project, unit: Source, name: str) -> Iterator[Fault]:
+    launches = project.code(unit).find(rf"\b{name}\s*(?:<[^;<]*>\s*)?<<\s*<")
+    launch = next(launches, None)
+    seen = includes.code_mentioning(project, unit, name)
+    if not launch or any((name, True) in _templates(code) for code in seen):
+        return
+    mentions = project.mentioning(name, "cpp")
+    definers = [other for other in mentions if (name, True) in _templates(project.code(other))]
+    if not definers:
+        return
+    # Both sides of the link need the options.
+    paths = [unit.path, *(path for definer in definers for path in units_of(project, definer))]
+    builds = dict.fromkeys(build for path in paths for build in build_files_of(project, path))
+    if any(_LINKS_THEM.search(build.text) for build in builds or project.build_files()):
+        return
+    above = {folder for path in paths for folder in folders_above(posixpath.dirname(path))}
+    message = f"{unit.name} launches the kernel template {name}, which another file defines"
+    owners = (build for build in builds if build.folder in above)
+    edits = [(build, edit) for build in owners if (edit := _adding_the_options(project, build))]
+    for build, edit in edits:
+        yield Fault(build, edit.start, message, [edit])
+    if not edits:
+        yield Fault(unit, launch.start(), f"{message}: add {_OPTIONS} to nvcc's flags")
+
+
+def _adding_the_options(project: Project, build: Source) -> Edit | None:
+    statements = project.flag_statements(build)
+    if build.name.lower() in ("makefile", "gnumakefile") and project.statements(build):
+        # nvcc reads this variable itself, whatever the recipes call their flags.
+        line = f"export NVCC_APPEND_FLAGS += {_OPTIONS}\n"
+        return line_before_branches(project.statements(build)[0], line)
+    targets = [
+        s for s in statements if re.fullmatch(r"(?:cuda_)?add_(?:library|executable)", s.command)
+    ]
+    if by_find_cuda := [target for target in targets if target.command.startswith("cuda_")]:
+        return line_before_branches(by_find_cuda[0], f"list(APPEND CUDA_NVCC_FLAGS {_OPTIONS})")
+    if targets:
+        return line_before_branches(targets[0], f'string(APPEND CMAKE_CUDA_FLAGS " {_OPTIONS}")')
+    return None
