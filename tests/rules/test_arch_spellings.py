@@ -674,3 +674,11 @@ def test_of_a_menu_of_variables_only_the_default_changes():
         "all:\n\tnvcc $(FOR_$(GPU)) -c a.cu\n"
     )
     assert fixed("Makefile", text) == text.replace("35", "75")
+
+
+def test_a_gpu_with_no_place_to_go_gets_advice_that_works(tmp_path):
+    files = {"Makefile": "all:\n\tnvcc -ptx a.cu\n", "a.cu": ""}
+    [note] = plan(files, gpu="8.6").notes
+    assert_builds(re.search(r"NVCC_APPEND\S+", note)[0] + " make", write(tmp_path, files))
+    assert ".target sm_86" in (tmp_path / "a.ptx").read_text()
+    assert plan(files).notes == plan(BROKEN, gpu="8.6").notes == []

@@ -8,7 +8,7 @@ from archfix.errors import UnknownCudaError
 from archfix.project import Project
 from archfix.project.reach import reached
 from archfix.rules import Fault, Note
-from archfix.rules.cuda.archs import branches, ladders, respelling
+from archfix.rules.cuda.archs import branches, ladders, notes, respelling
 from archfix.rules.cuda.archs.lists import ArchList, lists_in
 from archfix.rules.cuda.archs.slots import outputs_of
 from archfix.rules.cuda.archs.tracing import Trace, Use
@@ -29,9 +29,10 @@ _PYTHON_STATES_ARCHS = re.compile(r"-arch\b|gencode|generate-code|gpu-architectu
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
+    builds = list(sources)
     sources = [
         source
-        for source in sources
+        for source in builds
         if _STATES_ARCHS.search(source.text.lower())
         and (source.language != "python" or _PYTHON_STATES_ARCHS.search(source.text))
     ]
@@ -61,8 +62,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
                 "or your GPU's number"
             )
             yield Fault(reader.source, reader.span.start, message)
-    yield from _stale_caches(project, trace)
-    yield from _native_without_gpu(project, trace)
+    if not (lists or trace.unset):
+        yield from notes.no_place_for_the_gpu(project, builds)
+    yield from notes.stale_caches(project, trace)
+    yield from notes.native_without_gpu(project, trace)
 
 
 def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:
@@ -153,61 +156,9 @@ def _revised(
         unsettled = any(map(mentions_toolkit_version, conditions_around(statement.guard)))
         unsafe = unsettled or _strands_user(project, arch_list)
         yield Fault(statement.source, offset, message, edits, unsafe)
-    if not edits or arch_list.extends:
-        return
-    for_later_cards = any(output.ptx for output in revision.outputs)
-    if not (for_later_cards or target.gpus or target.detected_gpus):
-        yield Note(
-            "A list without PTX runs only on the cards that it names. If yours is not among "
-            "them, name it, as in --gpu 8.9."
-        )
-    for gpu in (gpu for gpu in policy.gpus if gpu in policy.accepted):
-        if not any(output.arch.number == gpu.number for output in revision.outputs):
-            runs = "runs on it too" if serves(revision.outputs, gpu) else "may not run on it"
-            yield Note(
-                f"{statement.source.path} takes one architecture, so {gpu.dotted} is left out; "
-                f"the build {runs}."
-            )
-    machine_code = [output for output in revision.outputs if not output.ptx]
-    for gpu in (gpu for gpu in target.detected_gpus if gpu not in target.stranded_gpus):
-        if not serves(revision.outputs, gpu):
-            yield Note(
-                f"{statement.source.path} builds nothing that your GPU (compute capability "
-                f"{gpu.dotted}) is sure to run. Add it with --gpu {gpu.dotted}."
-            )
-        elif gpu in policy.accepted and not serves(machine_code, gpu):
-            yield Note(
-                f"Your GPU (compute capability {gpu.dotted}) will run this through PTX, which its "
-                f"driver compiles at the first start. --gpu {gpu.dotted} builds its machine code."
-            )
+    if edits and not arch_list.extends:
+        yield from notes.cards_left_out(target, policy, statement.source.path, revision.outputs)
 
 
 def _strands_user(project: Project, arch_list: ArchList) -> bool:
     return any(serves(arch_list.outputs, gpu) for gpu in project.target.stranded_gpus)
-
-
-def _stale_caches(project: Project, trace: Trace) -> Iterator[Note]:
-    holders = {statement.variable for statement in trace.holders} | {"CMAKE_CUDA_ARCHITECTURES"}
-    for path, text in project.cmake_caches.items():
-        for name, value in re.findall(r"(?m)^(\w+):\w+=(.*)$", text):
-            archs: set[Arch] = {output.arch for output in outputs_of(value)}
-            archs.update(archs_in(value) if name in holders else ())
-            if archs - project.target.archs:
-                yield Note(
-                    f"{path} still holds the old architectures in {name}. "
-                    "Delete that file, or build in a fresh folder."
-                )
-                break
-
-
-def _native_without_gpu(project: Project, trace: Trace) -> Iterator[Note]:
-    """`native` is right wherever a GPU is visible, so it is no finding."""
-    for statement in trace.holders if not project.target.detected_gpus else ():
-        native = [word.text for word in statement.words] == ["native"]
-        if native and statement.source.language == "cmake" and not statement.guard:
-            source = statement.source
-            yield Note(
-                f"{source.path}:{source.original_line_of(statement.span.start)} builds for the "
-                "native architecture, and CMake stops at that where it sees no GPU. For such a "
-                "build, write your GPU's number there, as in 86."
-            )

@@ -19,11 +19,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _INCLUDED.search(source.text):
         return
     code = project.code(source)
-    entries = (Header(header, "cuda_runtime.h") for header in _INTERNAL)
-    for fault in (fault for entry in entries for fault in moved(entry, source, project)):
-        if code.reachable_with(fault.offset, includes.HOST) and _host_reads(source, project):
-            message = "only nvcc can read this header; <cuda_runtime.h> serves every compiler"
-            yield Fault(source, fault.offset, message, fault.edits)
+    for header in _INTERNAL:
+        for fault in moved(Header(header, "cuda_runtime.h"), source, project):
+            if code.reachable_with(fault.offset, includes.HOST) and _host_reads(source, project):
+                message = f"only nvcc can read <{header}>; <cuda_runtime.h> is all that is needed"
+                yield Fault(source, fault.offset, message, fault.edits)
 
 
 def _host_reads(source: Source, project: Project) -> bool:
