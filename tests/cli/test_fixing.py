@@ -210,3 +210,10 @@ def test_it_says_that_what_is_left_can_stop_the_build(project):
 def test_a_gpu_that_only_ptx_serves_is_pointed_to_the_flag(gpu, advised, tmp_path):
     done = archfix("check", *TARGET, cwd=write(tmp_path, BROKEN), env={"CUDAARCHS": gpu})
     assert "it becomes 75" in done.stdout and ("--gpu 8.6" in done.stdout) == advised
+
+
+def test_revert_names_a_run_in_a_folder_below(tmp_path):
+    inner = write(tmp_path / "ops/cuda", BROKEN)
+    archfix("apply", *TARGET, cwd=inner)
+    said = archfix("revert", cwd=tmp_path).stdout
+    assert "Nothing to revert" in said and str(inner) in said and snapshot(inner) == FIXED

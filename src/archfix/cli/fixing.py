@@ -133,7 +133,7 @@ def check(
 
 def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) -> None:
     """Undo the last run that changed something."""
-    from archfix.workspace.journal import Journal
+    from archfix.workspace.journal import Journal, folders_with_runs_near
 
     paths = [change.path for change in archfix.revert(repo)]
     if output is flags.Format.json:
@@ -144,5 +144,5 @@ def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) 
             Printer()("An earlier run is still applied: revert again to undo that too.")
     else:
         Printer()("Nothing to revert.")
-        if above := next((top for top in repo.resolve().parents if Journal(top).has_runs), None):
-            Printer()(f"For the run on the folder above: {archfix_command('revert', above)}")
+        for folder in folders_with_runs_near(repo.resolve()):
+            Printer()(f"Another folder has a run: {archfix_command('revert', folder)}")

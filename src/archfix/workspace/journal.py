@@ -27,6 +27,13 @@ def _records_folder(root: Path) -> Path:
     return root / ".archfix"
 
 
+def folders_with_runs_near(root: Path) -> list[Path]:
+    """Those above a folder, and those a few levels below it."""
+    patterns = ("*/" * depth + ".archfix" for depth in range(1, 5))
+    below = sorted(records.parent for pattern in patterns for records in root.glob(pattern))
+    return [folder for folder in (*root.parents, *below) if Journal(folder).has_runs]
+
+
 class Journal:
     def __init__(self, root: Path) -> None:
         self.root = root
