@@ -1,5 +1,6 @@
 """`rules` and `explain`."""
 
+import re
 from typing import Annotated
 
 import typer
@@ -40,4 +41,4 @@ def explain(
     if output is flags.Format.json:
         print_fields(**summary(rule), example=example_diff(rule))
     else:
-        Printer()(page(rule))
+        Printer()(re.sub(r"(?m)^```\w*\n|\A### ", "", page(rule) + "\n").rstrip())
