@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -29,6 +31,17 @@ class BuildResult:
     builds: int = 0
     fixed: list[Finding] = field(default_factory=list)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+
+
+def python_of(command: Sequence[str], folder: Path) -> str | None:
+    """The Python that a command such as `venv/bin/pip install .` builds with."""
+    program = Path(command[0])
+    if not re.fullmatch(r"(?i)(?:python|pip)[\d.]*(?:\.exe)?", program.name):
+        return None
+    found = shutil.which(command[0] if command[0] == program.name else folder.absolute() / program)
+    if found and program.name.lower().startswith("pip"):
+        return shutil.which(program.name.replace("pip", "python"), path=Path(found).parent)
+    return found
 
 
 def build(
@@ -63,16 +76,18 @@ def _attempt(
             return "built"
         log.seek(0)
         scan = scan_log(log, session.catalogue.values())
-    result.diagnosis = diagnose_scan(scan, session.root, "LOG")
+    applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
+    result.diagnosis = diagnose_scan(scan, session.root, "LOG", applied)
     repeated = result.builds > 1 and _errors(result.diagnosis) == _errors(earlier)
     if not repeated:
         report = session.plan(scan, written=True)
         if report.changes and last:
+            # The fixes that this log calls for are not made, so `apply` is advice again.
+            result.diagnosis = diagnose_scan(scan, session.root, "LOG")
             return "limit"
         result.report = report
         if report.changes:
             return None
-    result.diagnosis = diagnose_scan(scan, session.root, "LOG", applied=True)
     return "repeated" if repeated else "manual" if result.diagnosis.causes else "unknown"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from compilers import environment
-from trees import BROKEN, FIXED, OLD_KERNEL, TARGET, archfix, posix_only, snapshot, write
+from trees import BROKEN, FIXED, OLD_KERNEL, TARGET, archfix, fake_tool, posix_only, snapshot, write
 
 POINTER = (
     "#include <memory>\nstruct Job {};\n"
@@ -115,3 +115,30 @@ def test_new_flags_in_a_makefile_bring_a_word_on_old_objects(project):
     first, second = (archfix("build", *TARGET, "--", "true", cwd=project) for _ in range(2))
     assert "clean it and build again" in first.stdout
     assert "clean it" not in second.stdout
+
+
+OLD_CHECK = {"op.cpp": "#include <torch/extension.h>\nvoid f() { AT_CHECK(1); }\n"}
+COMPLAINT = (
+    "grep -q AT_CHECK op.cpp || exit 0; "
+    "echo \"error: 'AT_CHECK' was not declared in this scope\"; exit 1"
+)
+
+
+@posix_only
+@pytest.mark.parametrize("program", ["python3", "pip3"])
+def test_the_torch_of_the_commands_own_python_is_the_target(program, tmp_path):
+    torch = write(tmp_path / "torch", {"version.py": "__version__ = '2.14.0'\n"})
+    answer = f"[ $1 = -c ] && echo \"'{torch}/__init__.py'\" && exit; {COMPLAINT}"
+    project = write(tmp_path / "project", OLD_CHECK)
+    for name in ("python3", "pip3"):
+        fake_tool(project / "venv", name, answer)
+    done = archfix("build", "--repo", project, "--", f"venv/{program}", "install", cwd=tmp_path)
+    assert done.returncode == 0 and "[at-check]" in done.stdout, done.stdout
+
+
+@posix_only
+def test_a_rule_that_did_not_run_is_not_called_exhausted(tmp_path):
+    no_torch = fake_tool(tmp_path, "python", "echo None")
+    project = write(tmp_path / "project", OLD_CHECK)
+    said = archfix("build", "--python", no_torch, "--", "sh", "-c", COMPLAINT, cwd=project).stdout
+    assert "did not run. Add --torch or --python." in said and "no further" not in said

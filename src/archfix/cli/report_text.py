@@ -40,6 +40,10 @@ def print_findings(heading: str, findings: Iterable[Finding], colour: str, say: 
             say(f"  {path}:{shown}: {message} [{rule}]")
 
 
+def flags_named(flags: list[str]) -> str:
+    return " and ".join(flags).replace("--torch", "--torch or --python")
+
+
 def print_remainder(report: Report, say: Printer) -> None:
     unsafe = [finding for finding in report.remaining if finding.fix == "unsafe"]
     print_findings("Unsafe fixes, made only with --unsafe-fixes:", unsafe, "yellow", say)
@@ -53,7 +57,7 @@ def print_remainder(report: Report, say: Printer) -> None:
         )
     by_flags = defaultdict(list)
     for rule, flags in report.inactive.items():
-        by_flags[" and ".join(flags).replace("--torch", "--torch or --python")].append(rule)
+        by_flags[flags_named(flags)].append(rule)
     notes += [
         f"Not checked without {flags}: {', '.join(rules)}." for flags, rules in by_flags.items()
     ]

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -98,7 +98,7 @@ def build(
     command: Annotated[
         list[str],
         typer.Argument(
-            metavar="-- CMD...", help="The build command; it runs in the project's folder."
+            metavar="CMD", help="The build command, after --. It runs in the project's folder."
         ),
     ],
     repo: flags.Repo = Path(),
@@ -113,7 +113,9 @@ def build(
     from archfix.cli.report_text import print_target
 
     as_json = output is flags.Format.json
-    say, session = Printer(to_stderr=as_json), Session(repo, flags.options_from(context))
+    options = flags.options_from(context)
+    options = replace(options, python=options.python or build_loop.python_of(command, repo))
+    say, session = Printer(to_stderr=as_json), Session(repo, options)
     print_target(session.target, say)
 
     def announce(report: "archfix.Report", number: int) -> None:
@@ -137,7 +139,7 @@ def build(
 
 
 def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
-    from archfix.cli.report_text import print_findings, print_remainder
+    from archfix.cli.report_text import flags_named, print_findings, print_remainder
     from archfix.syntax.languages import language_of
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
@@ -160,6 +162,11 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
             "\nmake does not recompile a file because its flags changed. If this tree held objects "
             "from an earlier build, clean it and build again."
         )
-    say(f"\n{_ENDINGS[result.ending]}", bold=True)
+    skipped = (c.rule for c in result.diagnosis.causes if c.rule in result.report.inactive)
+    if result.ending == "manual" and (rule := next(skipped, None)):
+        needed = flags_named(result.report.inactive[rule])
+        say(f"\nStopped: the rule for this error did not run. Add {needed}.", bold=True)
+    else:
+        say(f"\n{_ENDINGS[result.ending]}", bold=True)
     if result.fixed:
         say(f"To undo every change: {archfix_command('revert', repo)}")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -42,9 +42,9 @@ def diagnose(
 
 
 def diagnose_scan(
-    scan: Scan, repo: StrPath | None, log_name: str, applied: bool = False
+    scan: Scan, repo: StrPath | None, log_name: str, applied: Collection[str] = ()
 ) -> Diagnosis:
-    """With `applied`, the safe fixes are made already, so `apply` is no advice."""
+    """`applied` are the rules whose safe fixes are made already, so that `apply` is no advice."""
     root = repository(repo) if repo is not None else None
     diagnosis = Diagnosis(
         toolchain=scan.toolchain, first_error=scan.first_error or scan.first_symptom
@@ -55,7 +55,7 @@ def diagnose_scan(
         hit = min(telling, key=lambda hit: hit.signature.rank == "hint", default=None)
         if not hit:
             continue
-        cause = _cause(hit, scan, repo, log_name, applied)
+        cause = _cause(hit, scan, repo, log_name, hit.rule.id in applied)
         if hit.signature.search and root:
             if places := places_of(root, _filled(hit.signature.search, hit.fields, re.escape)):
                 remedy = f"{cause.remedy} In the repository, see {', '.join(places)}."
@@ -101,5 +101,5 @@ def _cause(hit: Hit, scan: Scan, repo: StrPath | None, log_name: str, applied: b
     if applied and not flags and fields["apply"] in remedy:
         remedy += " This run has made the fixes of `archfix apply` already."
     elif rule.when.torch and fields["apply"] in remedy:
-        remedy += " If your torch is not that of the Python on PATH, add --python PATH."
+        remedy += " If your torch is not that of the Python on PATH, give apply --python PATH."
     return Cause(rule.id, message, hit.evidence, scan.counts[rule.id], remedy)
