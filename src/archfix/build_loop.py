@@ -71,13 +71,16 @@ def _attempt(
     """Builds once. With no ending, `result.report` holds the fixes to make before the next try."""
     earlier = result.diagnosis
     with tempfile.TemporaryFile() as log:
-        if _run(command, session.root, log, output) == 0:
-            result.diagnosis = Diagnosis()
-            return "built"
+        status = _run(command, session.root, log, output)
         log.seek(0)
         scan = scan_log(log, session.catalogue.values())
     applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
     result.diagnosis = diagnose_scan(scan, session.root, "LOG", applied)
+    if status == 0:
+        # A build may hide a compiler's failure, but an unknown "error" may be any text.
+        failed = result.diagnosis.causes and scan.first_error
+        result.diagnosis = result.diagnosis if failed else Diagnosis()
+        return "built"
     repeated = result.builds > 1 and _errors(result.diagnosis) == _errors(earlier)
     if not repeated:
         report = session.plan(scan, written=True)

@@ -142,3 +142,14 @@ def test_a_rule_that_did_not_run_is_not_called_exhausted(tmp_path):
     project = write(tmp_path / "project", OLD_CHECK)
     said = archfix("build", "--python", no_torch, "--", "sh", "-c", COMPLAINT, cwd=project).stdout
     assert "did not run. Add --torch or --python." in said and "no further" not in said
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("nvcc -c a.cu; true", "exited with 0, but"), ("echo error: none", "1 finding did not stop")],
+)
+def test_a_command_that_succeeds_does_not_hide_what_is_left(command, said, tmp_path):
+    write(tmp_path, {"a.cu": "texture<float> image;\n"})
+    done = archfix("build", "--", "sh", "-c", command, cwd=tmp_path, env=environment())
+    assert done.returncode == 0 and said in done.stdout
+    assert ("The build succeeded" in done.stdout) != ("[texture-references]" in done.stdout)

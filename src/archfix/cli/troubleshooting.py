@@ -144,7 +144,8 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
     print_findings("Fixed:", fixed, "green", say)
-    if result.ending not in ("built", "interrupted"):
+    hides_errors = result.ending == "built" and result.diagnosis.causes
+    if hides_errors or result.ending not in ("built", "interrupted"):
         print_remainder(result.report, say)
         say()
         _print_diagnosis(result.diagnosis, say)
@@ -166,7 +167,11 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
     if result.ending == "manual" and (rule := next(skipped, None)):
         needed = flags_named(result.report.inactive[rule])
         say(f"\nStopped: the rule for this error did not run. Add {needed}.", bold=True)
+    elif hides_errors:
+        say("\nThe command exited with 0, but its output holds the errors above.", "yellow", True)
     else:
         say(f"\n{_ENDINGS[result.ending]}", bold=True)
+        if result.ending == "built" and (left := result.report.remaining):
+            say(f"{counted(len(left), 'finding')} did not stop it; `archfix check` lists each.")
     if result.fixed:
         say(f"To undo every change: {archfix_command('revert', repo)}")
