@@ -16,7 +16,7 @@ from typing import IO, BinaryIO, Literal
 from archfix.api import Session
 from archfix.errors import ArchfixError
 from archfix.logs.causes import Diagnosis
-from archfix.logs.diagnosis import diagnose_scan, scan_log
+from archfix.logs.diagnosis import Run, diagnose_scan, scan_log
 from archfix.results import Finding, Report
 
 Ending = Literal["built", "unknown", "manual", "repeated", "limit", "interrupted"]
@@ -75,7 +75,8 @@ def _attempt(
         log.seek(0)
         scan = scan_log(log, session.catalogue.values())
     applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
-    result.diagnosis = diagnose_scan(scan, session.root, "LOG", applied)
+    run = Run(session.root, python=session.options.python)
+    result.diagnosis = diagnose_scan(scan, run._replace(applied=applied))
     if status == 0:
         # A build may hide a compiler's failure, but an unknown "error" may be any text.
         failed = result.diagnosis.causes and scan.first_error
@@ -86,7 +87,7 @@ def _attempt(
         report = session.plan(scan, written=True)
         if report.changes and last:
             # The fixes that this log calls for are not made, so `apply` is advice again.
-            result.diagnosis = diagnose_scan(scan, session.root, "LOG")
+            result.diagnosis = diagnose_scan(scan, run)
             return "limit"
         result.report = report
         if report.changes:

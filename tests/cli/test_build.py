@@ -9,7 +9,20 @@ from pathlib import Path
 
 import pytest
 from compilers import environment
-from trees import BROKEN, FIXED, OLD_KERNEL, TARGET, archfix, fake_tool, posix_only, snapshot, write
+from trees import (
+    BROKEN,
+    FIXED,
+    OLD_KERNEL,
+    TARGET,
+    archfix,
+    archfix_json,
+    fake_tool,
+    posix_only,
+    snapshot,
+    write,
+)
+
+from archfix.catalogue import load_catalogue
 
 POINTER = (
     "#include <memory>\nstruct Job {};\n"
@@ -134,6 +147,17 @@ def test_the_torch_of_the_commands_own_python_is_the_target(program, tmp_path):
         fake_tool(project / "venv", name, answer)
     done = archfix("build", "--repo", project, "--", f"venv/{program}", "install", cwd=tmp_path)
     assert done.returncode == 0 and "[at-check]" in done.stdout, done.stdout
+
+
+@pytest.mark.parametrize("command", ["build", "diagnose"])
+def test_the_advised_command_keeps_the_python(command, tmp_path):
+    sample = load_catalogue()["torch-arch-list"].signature[0].sample
+    log = write(tmp_path, {"a.log": sample}) / "a.log"
+    failing = ["--torch", "2.14", "--", "sh", "-c", "cat a.log; exit 1"]
+    rest = failing if command == "build" else [log]
+    [cause] = archfix_json(command, "--python", sys.executable, *rest, cwd=tmp_path)["causes"]
+    assert f"--python {sys.executable} --gpu" in cause["remedy"]
+    assert "already" not in cause["remedy"]
 
 
 @posix_only

@@ -51,6 +51,10 @@ def diagnose(
         Path | None,
         typer.Option(metavar="DIR", help="The project, to say where things are written."),
     ] = None,
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="The Python that has your torch, for the advice."),
+    ] = None,
     patches: flags.Patches = None,
     output: flags.Output = flags.Format.text,
 ) -> None:

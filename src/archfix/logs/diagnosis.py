@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from archfix.api import StrPath, repository
 from archfix.catalogue import Rule, load_catalogue
@@ -18,7 +18,17 @@ from archfix.logs.places import places_of
 from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
 
-__all__ = ["Cause", "Diagnosis", "diagnose", "diagnose_scan", "scan_log"]
+__all__ = ["Cause", "Diagnosis", "Run", "diagnose", "diagnose_scan", "scan_log"]
+
+
+class Run(NamedTuple):
+    """What a remedy has to know in order to give a command that works as printed."""
+
+    repo: StrPath | None
+    log_name: str = "LOG"
+    python: str | None = None
+    applied: Collection[str] = ()
+    """The rules whose safe fixes are made already, so that `apply` is no advice."""
 
 
 def scan_log(log: StrPath | BinaryIO, rules: Iterable[Rule]) -> Scan:
@@ -38,14 +48,11 @@ def diagnose(
     options = with_settings(options, repository(repo)) if repo is not None else options
     scan = scan_log(log, load_catalogue(map(Path, options.patches)).values())
     log_name = os.fspath(log) if isinstance(log, str | os.PathLike) else "LOG"
-    return diagnose_scan(scan, repo, log_name)
+    return diagnose_scan(scan, Run(repo, log_name, options.python))
 
 
-def diagnose_scan(
-    scan: Scan, repo: StrPath | None, log_name: str, applied: Collection[str] = ()
-) -> Diagnosis:
-    """`applied` are the rules whose safe fixes are made already, so that `apply` is no advice."""
-    root = repository(repo) if repo is not None else None
+def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
+    root = repository(run.repo) if run.repo is not None else None
     diagnosis = Diagnosis(
         toolchain=scan.toolchain, first_error=scan.first_error or scan.first_symptom
     )
@@ -55,7 +62,7 @@ def diagnose_scan(
         hit = min(telling, key=lambda hit: hit.signature.rank == "hint", default=None)
         if not hit:
             continue
-        cause = _cause(hit, scan, repo, log_name, hit.rule.id in applied)
+        cause = _cause(hit, scan, run)
         if hit.signature.search and root:
             if places := places_of(root, _filled(hit.signature.search, hit.fields, re.escape)):
                 remedy = f"{cause.remedy} In the repository, see {', '.join(places)}."
@@ -81,14 +88,15 @@ def _filled(template: str, fields: dict[str, str], escape: Callable[[str], str] 
     return re.sub(r"\{(\w+)(:dotted)?\}", value, " ".join(template.split()))
 
 
-def _cause(hit: Hit, scan: Scan, repo: StrPath | None, log_name: str, applied: bool) -> Cause:
-    rule, signature = hit.rule, hit.signature
+def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
+    rule, signature, applied = hit.rule, hit.signature, hit.rule.id in run.applied
     flags = ["--os", "windows"] * (rule.when.os == "windows" and os.name != "nt")
-    flags += ["--unsafe-fixes"] * (rule.fix == "unsafe") + ["--log", log_name] * rule.needs_log
+    flags += ["--unsafe-fixes"] * (rule.fix == "unsafe") + ["--log", run.log_name] * rule.needs_log
+    python = ["--python", run.python] if run.python else []
     fields = {
         "msvc": scan.toolchain.get("msvc", "MSVC"),
         **hit.fields,
-        "apply": archfix_command("apply", repo, *flags),
+        "apply": archfix_command("apply", run.repo, *python, *flags),
     }
     # One pattern may have several wordings, not all of which capture every field.
     complete = set(re.findall(r"\{(\w+)", signature.message)) <= set(fields)
@@ -98,8 +106,8 @@ def _cause(hit: Hit, scan: Scan, repo: StrPath | None, log_name: str, applied: b
     if applied and rule.fix == "safe":
         usual = f"archfix finds no further safe edit for this. {by_hand}"
     remedy = _filled(signature.remedy or rule.remedy or usual, fields)
-    if applied and not flags and fields["apply"] in remedy:
+    if applied and not flags and f"`{fields['apply']}`" in remedy:
         remedy += " This run has made the fixes of `archfix apply` already."
-    elif rule.when.torch and fields["apply"] in remedy:
-        remedy += " If your torch is not that of the Python on PATH, give apply --python PATH."
+    elif rule.when.torch and not (python or applied) and fields["apply"] in remedy:
+        remedy += " If your torch is not that of the Python on PATH, add --python PATH."
     return Cause(rule.id, message, hit.evidence, scan.counts[rule.id], remedy)
