@@ -155,3 +155,8 @@ def test_a_template_from_another_file_is_reported_for_a_script():
     files = {"build.sh": "nvcc main.cu k.cu\n", **TEMPLATES}
     assert [(f.path, f.line, f.fix) for f in plan(files).findings] == [("main.cu", 2, "manual")]
     assert plan(files | {"main.cu": '#include "k.cu"\n' + files["main.cu"]}).findings == []
+
+
+def test_the_options_for_templates_stand_outside_a_branch_for_windows():
+    makefile = "ifeq ($(OS),Windows_NT)\nEND = .exe\nendif\nk$(END):\n\tnvcc main.cu k.cu\n"
+    assert fixed("Makefile", makefile, TEMPLATES).endswith(f"=false\n\n{makefile}")

@@ -143,7 +143,7 @@ def build(
 
 
 def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
-    from archfix.cli.report_text import flags_named, print_findings, print_remainder
+    from archfix.cli.report_text import print_findings, print_remainder
     from archfix.syntax.languages import language_of
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
@@ -167,15 +167,21 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
             "\nmake does not recompile a file because its flags changed. If this tree held objects "
             "from an earlier build, clean it and build again."
         )
-    skipped = (c.rule for c in result.diagnosis.causes if c.rule in result.report.inactive)
-    if result.ending == "manual" and (rule := next(skipped, None)):
-        needed = flags_named(result.report.inactive[rule])
-        say(f"\nStopped: the rule for this error did not run. Add {needed}.", bold=True)
-    elif hides_errors:
-        say("\nThe command exited with 0, but its output holds the errors above.", "yellow", True)
-    else:
-        say(f"\n{_ENDINGS[result.ending]}", bold=True)
-        if result.ending == "built" and (left := result.report.remaining):
-            say(f"{counted(len(left), 'finding')} did not stop it; `archfix check` lists each.")
+    say(f"\n{_verdict(result)}", bold=True)
     if result.fixed:
         say(f"To undo every change: {archfix_command('revert', repo)}")
+
+
+def _verdict(result: "BuildResult") -> str:
+    from archfix.cli.report_text import flags_named
+
+    causes, report = result.diagnosis.causes, result.report
+    lacking = [report.inactive[cause.rule] for cause in causes if cause.rule in report.inactive]
+    if result.ending == "manual" and lacking:
+        return f"Stopped: the rule for this error did not run. Add {flags_named(lacking[0])}."
+    if result.ending == "built" and causes:
+        return "The command exited with 0, but its output holds the errors above."
+    if result.ending == "built" and report.remaining:
+        left = counted(len(report.remaining), "finding")
+        return f"{_ENDINGS['built']} {left} did not stop it; `archfix check` lists each."
+    return _ENDINGS[result.ending]

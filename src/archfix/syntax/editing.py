@@ -152,8 +152,8 @@ def insert_word_after(statement: Statement, word: Word, text: str) -> Edit:
 
 
 def line_before_branches(statement: Statement, line: str) -> Edit:
-    """Adds a line before a statement and outside the open branches around it."""
-    source, guard = statement.source, statement.guard
+    """Adds a line before a statement and outside the branches that a build may skip."""
+    source, guard = statement.source, [arm for arm in statement.arms if not arm.taken]
     if source.language == "cmake" and statement.text[0].isupper():
         command, bracket, rest = line.partition("(")
         line = command.upper() + bracket + rest
