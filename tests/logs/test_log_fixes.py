@@ -88,7 +88,6 @@ def test_the_advised_flag_cures_the_link(files, command, rule, cure, tmp_path):
 def test_a_macro_that_collides_with_cub(tmp_path):
     macro, include = "#define E 2.718\n", "#include <cub/detail/type_traits.cuh>\n"
     log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": macro + include}))
-    assert [c.rule for c in archfix.diagnose(io.BytesIO(log.encode())).causes] == [
-        "macro-collision"
-    ]
+    [cause] = archfix.diagnose(io.BytesIO(log.encode()), tmp_path).causes
+    assert cause.rule == "macro-collision" and cause.remedy.startswith("a.cu:1 defines E,")
     assert_builds("nvcc -c a.cu", write(tmp_path, {"a.cu": include + macro}))

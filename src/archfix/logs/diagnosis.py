@@ -14,6 +14,7 @@ from archfix.config import Options, with_settings
 from archfix.errors import ArchfixError
 from archfix.logs.causes import Cause, Diagnosis
 from archfix.logs.hits import Hit, Scan
+from archfix.logs.macros import name_the_macro
 from archfix.logs.places import places_of
 from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
@@ -67,6 +68,8 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
             if places := places_of(root, _filled(hit.signature.search, hit.fields, re.escape)):
                 remedy = f"{cause.remedy} In the repository, see {', '.join(places)}."
                 cause = replace(cause, remedy=remedy)
+        if hit.rule.id == "macro-collision" and root:
+            cause = name_the_macro(cause, hit, root)
         if "single input file" in hit.evidence.lower():
             cause, by_rank["lesser"] = explain_stray_word(cause, scan, root)
         if hit.signature.rank == "symptom":
