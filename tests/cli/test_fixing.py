@@ -217,3 +217,11 @@ def test_revert_names_a_run_in_a_folder_below(tmp_path):
     archfix("apply", *TARGET, cwd=inner)
     said = archfix("revert", cwd=tmp_path).stdout
     assert "Nothing to revert" in said and str(inner) in said and snapshot(inner) == FIXED
+
+
+def test_a_refused_revert_names_the_run_in_its_way(tmp_path):
+    inner = write(tmp_path / "ops", BROKEN)
+    archfix("apply", *TARGET, cwd=tmp_path)
+    archfix("apply", *TARGET, "--gpu", "8.6", cwd=inner)
+    done = archfix("revert", cwd=tmp_path)
+    assert done.returncode == 2 and str(inner) in done.stderr

@@ -26,7 +26,7 @@ def test_runs_are_undone_last_first(project):
 def test_a_later_edit_is_never_destroyed(project):
     apply(project, OPTIONS)
     edited = snapshot(write(project, {"kernel.cu": FIXED["kernel.cu"] + b"// mine\n"}))
-    with pytest.raises(ArchfixError, match=r"kernel\.cu changed after archfix wrote it"):
+    with pytest.raises(ArchfixError, match=r"kernel\.cu changed after the last run"):
         revert(project)
     assert snapshot(project) == edited
 

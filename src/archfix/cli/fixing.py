@@ -135,7 +135,14 @@ def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) 
     """Undo the last run that changed something."""
     from archfix.workspace.journal import Journal, folders_with_runs_near
 
-    paths = [change.path for change in archfix.revert(repo)]
+    def other_runs() -> list[str]:
+        folders = folders_with_runs_near(repo.resolve())
+        return [f"Another folder has a run: {archfix_command('revert', f)}" for f in folders]
+
+    try:
+        paths = [change.path for change in archfix.revert(repo)]
+    except ArchfixError as error:
+        raise ArchfixError("\n".join([str(error), *other_runs()])) from error
     if output is flags.Format.json:
         print_fields(reverted=paths)
     elif paths:
@@ -143,6 +150,4 @@ def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) 
         if Journal(repo.resolve()).last_run_stands:
             Printer()("An earlier run is still applied: revert again to undo that too.")
     else:
-        Printer()("Nothing to revert.")
-        for folder in folders_with_runs_near(repo.resolve()):
-            Printer()(f"Another folder has a run: {archfix_command('revert', folder)}")
+        Printer()("\n".join(["Nothing to revert.", *other_runs()]))

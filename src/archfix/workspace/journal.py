@@ -103,7 +103,7 @@ class Journal:
         edited = [c.path for c in changes if now[c.path] not in (c.before, c.after)]
         if edited:
             raise ArchfixError(
-                f"{', '.join(edited)} changed after archfix wrote it, and undoing the run would "
+                f"{', '.join(edited)} changed after the last run, and undoing that run would "
                 f"destroy that edit. Nothing was written. Undo the edit first, or keep the tree "
                 f"as it is and delete {record}."
             )
