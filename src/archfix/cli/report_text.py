@@ -80,16 +80,17 @@ def print_report(report: Report, say: Printer, written: bool, next_command: str)
         say(f"\nNothing to fix{scope}{left}.", bold=True)
     elif not written:
         say(f"\nWould change {files}{left}. `{next_command}` makes the changes.", bold=True)
-    elif report.commit:
-        say(f"\nChanged {files}{left}. Committed as {report.commit[:12]}.", bold=True)
-        say("Next: build in a fresh build folder.")
     else:
-        say(f"\nChanged {files}{left}.", bold=True)
-        say(f"Next: review the diff, then build in a fresh build folder. To undo: {next_command}")
+        committed = f" Committed as {report.commit[:12]}." if report.commit else ""
+        say(f"\nChanged {files}{left}.{committed}", bold=True)
     if any("--torch" in flags for flags in report.inactive.values()):
         say(
             "The torch rules did not run. Add --python PATH, with the Python that has your torch.",
             "yellow",
         )
-    if written and report.changes and report.remaining:
-        say("A build that uses the code of a finding left above will still fail there.")
+    if written and report.changes:
+        if report.remaining:
+            say("A build that uses the code of a finding left above will still fail there.")
+        build = "build in a fresh build folder."
+        reviewed = f"review the diff, then {build} To undo: {next_command}"
+        say(f"Next: {build if report.commit else reviewed}")
