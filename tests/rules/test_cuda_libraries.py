@@ -3,7 +3,7 @@
 from io import BytesIO
 
 import pytest
-from compilers import assert_builds, assert_fails
+from compilers import assert_builds, assert_fails, need
 from trees import TARGET, archfix, fixed, plan, write
 
 from archfix import diagnose
@@ -140,3 +140,21 @@ def test_the_cccl_folder_follows_a_spaced_include_flag_where_it_is_needed(tmp_pa
     assert after.count("cccl") == 1
     older = "all:\n\tg++ -c a.cpp -I/opt/cuda/cuda-10.2/include\n"
     assert "10.2/include/cccl" not in fixed("Makefile", older, files)
+
+
+STATIC = "all:\n\tnvcc a.cpp -lcublas_static -lculibos -o a\n"
+
+
+@pytest.mark.parametrize(("cuda", "added"), [("10.0", 0), ("13.0", 1)])
+def test_static_cublas_gets_its_other_half(cuda, added):
+    assert fixed("Makefile", STATIC, cuda=cuda).count("_static -lcublasLt_static ") == added
+
+
+@pytest.mark.slow
+def test_static_cublas_links(tmp_path):
+    main = 'extern "C" int cublasCreate_v2(void*);\nint main() { return cublasCreate_v2(0); }\n'
+    log = assert_fails("make", write(tmp_path, {"Makefile": STATIC, "a.cpp": main}), "12.8")
+    need("cannot find -lcublas_static" not in log, "static cuBLAS")
+    assert "-lcublasLt_static" in diagnose(BytesIO(log.encode())).causes[0].remedy
+    write(tmp_path, {"Makefile": fixed("Makefile", STATIC, cuda="12.8")})
+    assert_builds("make", tmp_path, "12.8")

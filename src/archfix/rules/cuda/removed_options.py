@@ -1,11 +1,11 @@
-"""`-Xptxas -abi=no` and `-lcublas_device`, which have no successor."""
+"""`-Xptxas -abi=no` and `-lcublas_device`, which are gone, and static cuBLAS, which is split."""
 
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project
+from archfix.project import Project, links
 from archfix.rules import Fault
-from archfix.syntax.editing import remove_words
+from archfix.syntax.editing import insert_word_after, remove_words
 from archfix.syntax.source import Edit, Source
 from archfix.syntax.statements import Statement, Word
 
@@ -20,9 +20,18 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for index, word in enumerate(statement.words):
             if word.text == "-lcublas_device":
                 edits = remove_words(statement, [word])
-                yield Fault(source, word.start, "the cublas_device library is gone", edits)
+                message = "the cublas_device library is gone; kernels can no longer call cuBLAS"
+                yield Fault(source, word.start, message, edits)
+            elif word.text == "-lcublas_static" and _lacks_cublas_lt(source, project):
+                edit = insert_word_after(statement, word, "-lcublasLt_static")
+                yield Fault(source, word.start, "static cuBLAS needs cuBLASLt beside it", [edit])
             elif cuda and cuda.major >= 12 and (edits := _without_abi(statement, index, word)):
                 yield Fault(source, word.start, "ptxas no longer takes -abi=no", edits)
+
+
+def _lacks_cublas_lt(source: Source, project: Project) -> bool:
+    cuda, family = project.target.cuda, project.analysis(links.family, source)
+    return bool(cuda and cuda >= (10, 1)) and not any("cublasLt" in m.text for m in family)
 
 
 def _without_abi(statement: Statement, index: int, word: Word) -> list[Edit]:
