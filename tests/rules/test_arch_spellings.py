@@ -682,3 +682,8 @@ def test_a_gpu_with_no_place_to_go_gets_advice_that_works(tmp_path):
     assert_builds(re.search(r"NVCC_APPEND\S+", note)[0] + " make", write(tmp_path, files))
     assert ".target sm_86" in (tmp_path / "a.ptx").read_text()
     assert plan(files).notes == plan(BROKEN, gpu="8.6").notes == []
+
+
+@pytest.mark.parametrize(("name", "edited"), [("Makefile_macosx", False), ("Makefile.linux", True)])
+def test_a_makefile_for_macos_stays(name, edited):
+    assert bool(plan({name: BROKEN["Makefile"]}).findings) == edited

@@ -9,6 +9,7 @@ from archfix.syntax.statements import Statement
 from archfix.toolchain.target import Target
 
 _IN_NAME = re.compile(r"(?i)(?:cuda|cu)[-_. ]?(\d{1,3})(?!\d)|ccap")
+_MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
 _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
@@ -32,8 +33,9 @@ def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault
 
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:
-    """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the makefile of Android's own toolchain."""
-    if source.name == "Android.mk":
+    """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the builds for Android and macOS."""
+    for_macos = source.language in ("make", "shell") and _MACOS.search(source.name)
+    if for_macos or source.name == "Android.mk":
         return True
     match, cuda = _IN_NAME.search(source.name), project.target.cuda
     # FindCUDA10.cmake serves any toolkit, and linux_cu102.cmake one.
