@@ -684,6 +684,6 @@ def test_a_gpu_with_no_place_to_go_gets_advice_that_works(tmp_path):
     assert plan(files).notes == plan(BROKEN, gpu="8.6").notes == []
 
 
-@pytest.mark.parametrize(("name", "edited"), [("Makefile_macosx", False), ("Makefile.linux", True)])
+@pytest.mark.parametrize(("name", "edited"), [("Makefile_macosx", False), ("linux_osx.mk", True)])
 def test_a_makefile_for_macos_stays(name, edited):
     assert bool(plan({name: BROKEN["Makefile"]}).findings) == edited

@@ -35,7 +35,7 @@ def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault
 def named_for_another_toolkit(project: Project, source: Source) -> bool:
     """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the builds for Android and macOS."""
     for_macos = source.language in ("make", "shell") and _MACOS.search(source.name)
-    if for_macos or source.name == "Android.mk":
+    if (for_macos and "linux" not in source.name.lower()) or source.name == "Android.mk":
         return True
     match, cuda = _IN_NAME.search(source.name), project.target.cuda
     # FindCUDA10.cmake serves any toolkit, and linux_cu102.cmake one.
