@@ -18,9 +18,11 @@ _DEFINITION = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+\S")
 def name_the_macro(cause: Cause, hit: Hit, root: Path) -> Cause:
     """The log shows only the macro's value, so this needs the header on this machine."""
     line = linecache.getline(hit.path, hit.line) if os.path.isfile(hit.path) else ""
-    names, listing = set(re.findall(r"\w+", mask(line))), list_tree(root)
+    if not (names := set(re.findall(r"\w+", mask(line)))):
+        return cause
+    listing = list_tree(root)
     for path in (path for path, language in listing.languages.items() if language == "cpp"):
-        text = decode(listing.read(path) or b"") if names else ""
+        text = decode(listing.read(path) or b"")
         if macro := next((m for m in _DEFINITION.finditer(text) if m[1] in names), None):
             number = text.count("\n", 0, macro.start()) + 1
             remedy = (

@@ -8,6 +8,7 @@ from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Call, Code
 from archfix.syntax.cpp_editing import lines_of_statement, top_level_start
+from archfix.syntax.cpp_scopes import Declaration
 from archfix.syntax.source import Edit, Source, Span
 
 
@@ -106,11 +107,13 @@ def _new_arguments(project: Project, code: Code, name: str, call: Call) -> Edit 
         return source.insert(arguments[1].start, "NULL, ")
     prefetches = "Prefetch" in name
     index, counts = (2, (3, 4)) if prefetches else (3, (4,))
-    if len(arguments) not in counts or not _is_ordinal(project, code, arguments[index], api):
+    if len(arguments) not in counts:
+        return None
+    declared = project.scopes(source).declaration_of(arguments[index])
+    if not _is_ordinal(code, arguments[index], declared, api):
         return None
     tag = "struct " * (api is _RUNTIME)
     location = f"({tag}{api.location})" if source.path.endswith(".c") else api.location
-    declared = project.scopes(code.source).declaration_of(arguments[index])
     is_int = bool(declared and declared.type in ("int", "CUdevice"))
     fields = _fields(code, source[arguments[index]], is_int, api)
     return source.replace(arguments[index], f"{location}{{{fields}}}" + ", 0" * prefetches)
@@ -129,11 +132,10 @@ def _fields(code: Code, device: str, is_int: bool, api: _Api) -> str:
     return f"{value} == {api.cpu} ? {api.host} : {api.device}, {value}"
 
 
-def _is_ordinal(project: Project, code: Code, argument: Span, api: _Api) -> bool:
+def _is_ordinal(code: Code, argument: Span, declared: Declaration | None, api: _Api) -> bool:
     text = code[argument]
     if "{" in text or re.search(r"(?i)loc|^(?:int|CUdevice)\s", re.sub("block|local", "", text)):
         return False
-    declared = project.scopes(code.source).declaration_of(argument)
     if declared and declared.type != "auto":
         return api.location not in declared.type
     return text.isdigit() or text == api.cpu or api.location not in code.text
