@@ -158,3 +158,55 @@ def test_static_cublas_links(tmp_path):
     assert "-lcublasLt_static" in diagnose(BytesIO(log.encode())).causes[0].remedy
     write(tmp_path, {"Makefile": fixed("Makefile", STATIC, cuda="12.8")})
     assert_builds("make", tmp_path, "12.8")
+
+
+VALUE_TYPES = """\
+#include <cub/iterator/transform_input_iterator.cuh>
+#include <thrust/execution_policy.h>
+#include <thrust/functional.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/reduce.h>
+#include <assert.h>
+#include <vector>
+
+struct Odd { __host__ __device__ bool operator()(int x) const { return x % 2; } };
+struct Half { __host__ __device__ float operator()(int x) const { return x / 2.0f; } };
+
+int main() {
+  int numbers[] = {1, 3, 5};
+  cub::TransformInputIterator<int, Odd, int*> odd(numbers, Odd());
+  assert(thrust::reduce(thrust::seq, odd, odd + 3) == 3);
+  cub::TransformInputIterator<float, Half, int*, ptrdiff_t> halves(numbers, Half());
+  assert(*halves == 0.5f);
+  std::vector<char> flags(300, 1);
+  auto wide = thrust::make_transform_iterator(flags.data(), thrust::identity<int>());
+  static_assert(sizeof(*wide) == sizeof(int), "the sum would be a char");
+}
+"""
+
+
+def test_iterators_keep_the_type_that_they_compute_in(tmp_path):
+    build = "nvcc -w a.cu && ./a.out"
+    assert_builds(build, write(tmp_path, {"a.cu": VALUE_TYPES}), "12.9")
+    assert_builds(build, write(tmp_path, {"a.cu": fixed("a.cu", VALUE_TYPES)}))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "cub::TransformInputIterator<P<a, b>, decltype(p->f),\n  Q<R<c>>, long>",
+            "thrust::transform_iterator<decltype(p->f),\n  Q<R<c>>, P<a, b>>",
+        ),
+        ("cub::CountingInputIterator<int, long>", "thrust::counting_iterator<int>"),
+        ("cub::DiscardOutputIterator<long>", "thrust::discard_iterator<>"),
+        ("cub::DiscardOutputIterator<>", "thrust::discard_iterator<>"),
+        ("thrust::identity<P<Q<int>>>", "::cuda::std::identity"),
+        (
+            "thrust::transform_iterator<thrust::identity<>, int*>",
+            "thrust::transform_iterator<::cuda::std::identity, int*>",
+        ),
+    ],
+)
+def test_template_arguments_follow_the_new_name(old, new):
+    assert f"using It = {new};" in fixed("a.cu", f"using It = {old};\n")

@@ -58,7 +58,8 @@ class Rename:
     arguments: int | None = None
     first_argument: str = ""
     drop_first_argument: bool = False
-    template_arguments: Literal["keep", "drop", "drop-first"] = "keep"
+    template_arguments: Literal["keep", "drop", "drop-first", "first-to-last"] = "keep"
+    most_template_arguments: int | None = None
     when: When = When()
 
     def __post_init__(self) -> None:
@@ -66,6 +67,8 @@ class Rename:
             raise ArchfixError(f"old must be a C++ name, not '{self.old}'.")
         if not (self.new or self.advice):
             raise ArchfixError("give either new or advice.")
+        if (self.most_template_arguments or 0) < 0:
+            raise ArchfixError("most-template-arguments must not be negative.")
         _check_headers(self.include)
 
 

@@ -7,7 +7,7 @@ from archfix.catalogue.schema import Header, NeededInclude, Rename, Rule
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import add_include, drop_argument
+from archfix.syntax.cpp_editing import add_include, drop_argument, template_use
 from archfix.syntax.source import Edit, Source, Span
 from archfix.syntax.statements import conditions_around
 
@@ -58,16 +58,9 @@ def renamed(entry: Rename, source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
-    source, end = code.source, use.end
+    source = code.source
     new = entry.new.lstrip(":") if code.text.endswith("::", 0, use.start) else entry.new
-    if entry.template_arguments != "keep":
-        last = ">" if entry.template_arguments == "drop" else ","
-        dropped = re.compile(rf"\s*<(?:[^<>;{last}]|<[^<>;]*>)*{last}").match(code.text, end)
-        if dropped and last == ",":
-            new, end = f"{new}<", code.trimmed(dropped.end(), dropped.end() + 200).start
-        elif dropped:
-            end = dropped.end()
-    edits = [source.replace((use.start, end), new)]
+    edits = [source.replace(use, new), *_template_edits(entry, code, use)]
     if entry.first_argument or entry.drop_first_argument:
         call = code.call(use)
         if not call or not call.arguments or entry.arguments not in (None, len(call.arguments)):
@@ -77,6 +70,22 @@ def _rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
         else:
             edits.append(source.insert(call.arguments[0].start, f"{entry.first_argument}, "))
     return edits + (add_include(code, entry.include, use.start) if entry.include else [])
+
+
+def _template_edits(entry: Rename, code: Code, use: Span) -> Iterator[Edit]:
+    source, how = code.source, entry.template_arguments
+    if not (template := template_use(code, use)):
+        return
+    if how == "drop":
+        yield source.replace((use.end, template.span.end), "")
+        return
+    given, kept = template.arguments, template.arguments[: entry.most_template_arguments]
+    moved_back = ""
+    if how != "keep" and len(kept) > 1:
+        yield drop_argument(code, template, 0)
+        moved_back = f", {source[kept[0]]}" if how == "first-to-last" else ""
+    if moved_back or kept != given:
+        yield source.replace((kept[-1].end if kept else given[0].start, given[-1].end), moved_back)
 
 
 def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:

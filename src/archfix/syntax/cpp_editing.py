@@ -60,6 +60,23 @@ def drop_argument(code: Code, call: Call, index: int) -> Edit:
     return code.source.replace((start, arguments[index].end), "")
 
 
+def template_use(code: Code, name: Span) -> Call | None:
+    """A name with the `<...>` that follows it, whose arguments are read like those of a call."""
+    if not (opening := re.compile(r"\s*<").match(code.text, name.end)):
+        return None
+    marks, arguments, depth = re.compile(r"->|[<>,(\[;{}]"), [], 1
+    start = position = opening.end()
+    while (mark := marks.search(code.text, position, name.end + 2000)) and mark[0] not in ";{}":
+        position = max(code.partner(mark.start()) or 0, mark.end())
+        depth += (mark[0] == "<") - (mark[0] == ">")
+        if depth == 0 or (depth == 1 and mark[0] == ","):
+            arguments.append(code.trimmed(start, mark.start()))
+            start = position
+        if depth == 0:
+            return Call(Span(name.start, position), [span for span in arguments if code[span]])
+    return None
+
+
 def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:
     return [code.source.insert(span.start, before), code.source.insert(span.end, after)]
 
