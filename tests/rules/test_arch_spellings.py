@@ -687,3 +687,24 @@ def test_a_gpu_with_no_place_to_go_gets_advice_that_works(tmp_path):
 @pytest.mark.parametrize(("name", "edited"), [("Makefile_macosx", False), ("linux_osx.mk", True)])
 def test_a_makefile_for_macos_stays(name, edited):
     assert bool(plan({name: BROKEN["Makefile"]}).findings) == edited
+
+
+@pytest.mark.parametrize("gpu", ["", "9.0"])
+@pytest.mark.parametrize(
+    "origin",
+    [
+        "set(A 60 70 80)",
+        'set(A "60;70;80")',
+        "add_library(base INTERFACE)\n"
+        "set_target_properties(base PROPERTIES CUDA_ARCHITECTURES 60 70 80)\n"
+        "get_target_property(A base CUDA_ARCHITECTURES)",
+    ],
+)
+def test_a_list_that_reaches_an_unquoted_property_arrives_whole(origin, gpu, tmp_path):
+    text = (
+        f"cmake_minimum_required(VERSION 3.19)\nproject(p NONE)\n{origin}\n"
+        "add_library(t INTERFACE)\nset_target_properties(t PROPERTIES CUDA_ARCHITECTURES ${A})\n"
+    )
+    show = 'get_target_property(got t CUDA_ARCHITECTURES)\nmessage("[${got}]")\n'
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", text, gpu=gpu) + show})
+    assert f"[75;80{';90' * bool(gpu)}]" in assert_builds("cmake -B build", tmp_path)

@@ -53,7 +53,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             raise UnknownCudaError(f"{first.path} states GPU architectures")
         return
     for arch_list in lists:
-        yield from _check_list(project, arch_list)
+        yield from _check_list(trace, arch_list)
     for name, reader in trace.unset.items():
         if not re.search(rf"(?m)^[ \t]*(?:else )?if.*\b{re.escape(name)}\b", reader.source.text):
             floor = project.target.policy().floor
@@ -81,7 +81,8 @@ def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:
     return replace(policy, gpus=()) if arch_list.extends or is_minimum else policy
 
 
-def _check_list(project: Project, arch_list: ArchList) -> Iterator[Fault | Note]:
+def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
+    project = trace.project
     statement, policy = arch_list.statement, _policy_for(project, arch_list)
     source, cuda = statement.source, project.target.cuda
     dead = sorted(arch_list.named - policy.accepted)
@@ -127,7 +128,7 @@ def _check_list(project: Project, arch_list: ArchList) -> Iterator[Fault | Note]
         message = f"CUDA {cuda} falls into the branch for old toolkits; it gets its own"
         yield Fault(source, offset, message, edits)
     else:
-        yield from _revised(project, arch_list, policy, offset, problem if dead else "")
+        yield from _revised(trace, arch_list, policy, offset, problem if dead else "")
 
 
 def _waits_for_a_newer(statement: Statement, unknown: list[Arch], policy: ArchPolicy) -> bool:
@@ -137,10 +138,10 @@ def _waits_for_a_newer(statement: Statement, unknown: list[Arch], policy: ArchPo
 
 
 def _revised(
-    project: Project, arch_list: ArchList, policy: ArchPolicy, offset: int, problem: str
+    trace: Trace, arch_list: ArchList, policy: ArchPolicy, offset: int, problem: str
 ) -> Iterator[Fault | Note]:
-    statement, target = arch_list.statement, project.target
-    revision = ladders.bound_guards(project, arch_list, respelling.revise(arch_list, policy))
+    statement, project, target = arch_list.statement, trace.project, trace.project.target
+    revision = ladders.bound_guards(project, arch_list, respelling.revise(arch_list, policy, trace))
     edits = revision.all_edits()
     if edits:
         archs = sorted({output.arch for output in revision.outputs})

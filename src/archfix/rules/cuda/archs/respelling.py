@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from archfix.rules.cuda.archs.lists import ArchList
 from archfix.rules.cuda.archs.slots import CODE, CODE_LIST, Slot, outputs_of, plain_gencode
+from archfix.rules.cuda.archs.tracing import Trace, is_unquoted_property
 from archfix.syntax.editing import fills_items, item_separator, remove_words, word_separator
 from archfix.syntax.source import Edit, Source
 from archfix.syntax.statements import Statement, Word
@@ -32,7 +33,7 @@ class Revision(NamedTuple):
         return self.edits + [edit for edits in removals for edit in edits]
 
 
-def revise(arch_list: ArchList, policy: ArchPolicy) -> Revision:
+def revise(arch_list: ArchList, policy: ArchPolicy, trace: Trace) -> Revision:
     slots, use = arch_list.slots, arch_list.use
     arch_flags = [slot for slot in slots if slot.kind == "arch"]
     # Of several -arch flags nvcc takes the last, and does not look at the others.
@@ -47,7 +48,7 @@ def revise(arch_list: ArchList, policy: ArchPolicy) -> Revision:
     elif use and use.single and len(slots) == 1:
         revision = _single_number(slots[0], policy)
     elif use and use.single and use.notation == "cmake":
-        revision = _unquoted_property(slots, wanted, policy)
+        revision = _unquoted_property(slots, wanted, policy, trace)
     else:
         revision = respell(slots, wanted, policy)
     if use and use.ptx:
@@ -181,16 +182,24 @@ def _as_one_word(slot: Slot, wanted: frozenset[Output]) -> Revision:
 
 
 def _unquoted_property(
-    slots: list[Slot], wanted: frozenset[Output], policy: ArchPolicy
+    slots: list[Slot], wanted: frozenset[Output], policy: ArchPolicy, trace: Trace
 ) -> Revision:
     """CMake takes the first number, and the rest for other properties. Quotes make them a list."""
     first, last = slots[0], slots[-1]
-    alone = _single_number(first, policy)
+    alone, readers = _single_number(first, policy), trace.unquoted_readers(first.statement)
     if not alone.edits or last.statement is not first.statement:
         return alone
+    quotes = [
+        reader.source.replace(item.outer, f'"{reader.source[item.outer]}"')
+        for reader in readers
+        for item in reader.items
+    ]
+    if not is_unquoted_property(first.statement):
+        revision = respell(slots, wanted, policy)
+        return revision._replace(edits=revision.edits + quotes)
     numbers = ";".join(_spelled(first, set(wanted)))
     edit = first.statement.source.replace((first.span.start, last.span.end), f'"{numbers}"')
-    return Revision(wanted, [edit], {})
+    return Revision(wanted, [edit, *quotes], {})
 
 
 def _has_one_arch_phase(source: Source) -> bool:

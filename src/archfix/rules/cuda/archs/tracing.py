@@ -45,6 +45,12 @@ class Use(NamedTuple):
     """It goes into a flag that embeds PTX, at least for the highest number."""
 
 
+def is_unquoted_property(statement: Statement) -> bool:
+    """set_target_properties reads pairs, so it takes only the first entry of a bare list."""
+    quoted = any(item.quoted for item in statement.items)
+    return statement.command == "set_target_properties" and not quoted
+
+
 class Trace:
     def __init__(self, project: Project, sources: Sequence[Source]) -> None:
         self.project = project
@@ -61,6 +67,14 @@ class Trace:
         self._cross_languages()
         self._follow_pending()
 
+    def unquoted_readers(self, origin: Statement) -> list[Statement]:
+        """The bare `${variable}` properties that a statement's value flows into."""
+        names, readers = {origin.variable}, dict[Statement, None]()
+        while more := [s for s in self.holders if s.reads & names and s not in readers]:
+            readers |= dict.fromkeys(more)
+            names.update(statement.variable for statement in more)
+        return [s for s in readers if is_unquoted_property(s) and len(s.items) == 1]
+
     def _follow_pending(self) -> None:
         while self._pending:
             self._follow(*self._pending.pop())
@@ -68,9 +82,7 @@ class Trace:
     def _seed(self, statement: Statement) -> None:
         for pattern, notation in _TELLING_NAMES.items():
             if re.fullmatch(pattern, statement.variable):
-                quoted = any(item.quoted for item in statement.items)
-                paired = statement.command == "set_target_properties" and not quoted
-                self._hold(statement, Use(notation, single=paired))
+                self._hold(statement, Use(notation, single=is_unquoted_property(statement)))
         if statement.command == "cuda_select_nvcc_arch_flags" and statement.words:
             values = replace(statement, words=statement.words[1:], reads=references(statement.text))
             self._hold(values, Use("select"))
