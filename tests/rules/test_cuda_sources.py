@@ -317,6 +317,37 @@ def test_a_ballot_of_all_active_lanes(tmp_path):
     assert_builds("nvcc -cubin a.cu", write(tmp_path, {"a.cu": change.after}))
 
 
+@pytest.mark.parametrize(
+    ("body", "mask"),
+    [
+        ("if (threadIdx.x < 4) { x[0]++; CALL; }", "__activemask()"),
+        (
+            "int i = blockIdx.x * 64 + threadIdx.x, j = 0; if (x[i]) j++; else CALL;",
+            "__activemask()",
+        ),
+        (
+            "for (int i = threadIdx.x; i < n; i += 64) for (int j = 0; j < 2; j++) CALL;",
+            "__activemask()",
+        ),
+        ("int t = threadIdx.x % 32; int u = t + 1; while (u < n) { CALL; }", "__activemask()"),
+        ("if (threadIdx.x == 0) { x[0]++; } CALL;", "0xffffffff"),
+        ("if (threadIdx.x == 0) x[0]++; CALL;", "0xffffffff"),
+        ("if (threadIdx.x < 32) CALL;", "0xffffffff"),
+        ("int warp = threadIdx.x / warpSize; if (warp == 0) { CALL; }", "0xffffffff"),
+        ("for (int step = 16; step > n; step /= 2) CALL;", "0xffffffff"),
+    ],
+)
+def test_the_mask_names_only_lanes_that_come(body, mask):
+    kernel = f"__global__ void f(int* x, int n) {{ {body} }}\n"
+    after = fixed("a.cu", kernel.replace("CALL", "*x = __any(*x)"), unsafe=True)
+    assert after == kernel.replace("CALL", f"*x = __any_sync({mask}, *x)")
+
+
+def test_inline_ptx_in_a_branch_of_some_lanes_is_listed():
+    text = 'void f(int* x) { if (threadIdx.x) asm("shfl.up.b32 %0, %0, 1, 0;" : "+r"(*x)); }'
+    assert [finding.fix for finding in plan({"a.cu": text}, unsafe=True).findings] == ["manual"]
+
+
 def test_memory_type_is_unsafe_where_an_error_meant_host_memory():
     text = (
         "bool on_host(void* p) {\n  cudaPointerAttributes a;\n"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from archfix.catalogue.schema import Rename
 from archfix.project import Project
 from archfix.rules import Fault
+from archfix.rules.cuda.lanes import may_diverge
 from archfix.rules.tables import renamed
 from archfix.syntax.cpp import Code, Include
 from archfix.syntax.source import Source
@@ -18,6 +19,11 @@ _OLD_INSTRUCTION = re.compile(
 )
 _OPERANDS = re.compile(r"""[^;"\n]*[^;"\s](?=[ \t]*;)""")
 _WHOLE_WARP = "0xffffffff is right only if the whole warp gets here"
+# By whether the lanes may part before the call. Naming a lane that never comes can hang the kernel.
+_MASKS = {
+    False: ("0xffffffff", _WHOLE_WARP),
+    True: ("__activemask()", "not all lanes may get here, so __activemask() names those that do"),
+}
 _ACTIVE_LANES = re.compile(r"__ballot\s*\(\s*(?:1|true)\s*\)")
 _AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
 _AMD_PATH = re.compile(r"(?i)(?<![a-z])(?:hip|rocm)(?![a-z])")
@@ -36,18 +42,20 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 
 def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
+    code, scopes = project.code(source), project.scopes(source)
     for name in (name for name in _NAMES if name in source.text):
-        rename = Rename(name, f"{name}_sync", first_argument="0xffffffff")
-        for fault in renamed(rename, source, project):
-            if not _compiled_for_volta(code, fault.offset):
-                continue
-            if lanes := _ACTIVE_LANES.match(code.text, fault.offset):
-                edit = source.replace(lanes.span(), "__activemask()")
-                yield Fault(source, fault.offset, "__ballot(1) is now __activemask()", [edit])
-            else:
-                message = f"{name} needs _sync and a mask; {_WHOLE_WARP}"
-                yield Fault(source, fault.offset, message, fault.edits)
+        for diverges, (mask, caveat) in _MASKS.items():
+            for fault in renamed(
+                Rename(name, f"{name}_sync", first_argument=mask), source, project
+            ):
+                at = fault.offset
+                if may_diverge(scopes, at) != diverges or not _compiled_for_volta(code, at):
+                    continue
+                if lanes := _ACTIVE_LANES.match(code.text, at):
+                    edit = source.replace(lanes.span(), "__activemask()")
+                    yield Fault(source, at, "__ballot(1) is now __activemask()", [edit])
+                else:
+                    yield Fault(source, at, f"{name} needs _sync and a mask; {caveat}", fault.edits)
 
 
 def _old_instructions(source: Source, project: Project) -> Iterator[Fault]:
@@ -62,7 +70,9 @@ def _old_instructions(source: Source, project: Project) -> Iterator[Fault]:
         if chooses or not (in_string and _compiled_for_volta(code, start)):
             continue
         problem = f"inline PTX needs {instruction[1]}.sync, and a mask as its last operand"
-        if operands := _OPERANDS.match(source.text, instruction.end()):
+        if may_diverge(project.scopes(source), start):
+            yield Fault(source, start, f"{problem}: the lanes that take this branch")
+        elif operands := _OPERANDS.match(source.text, instruction.end()):
             edits = [
                 source.insert(instruction.end(1), ".sync"),
                 source.insert(operands.end(), ", 0xffffffff"),
