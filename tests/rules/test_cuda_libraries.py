@@ -7,6 +7,7 @@ from compilers import assert_builds, assert_fails, need
 from trees import TARGET, archfix, fixed, plan, write
 
 from archfix import diagnose
+from archfix.catalogue import load_catalogue
 from archfix.rules.cuda.thrust_includes import NAMES
 
 SWITCH = """\
@@ -38,6 +39,43 @@ def test_only_the_lines_of_a_removed_result_are_guarded(before, guarded, after, 
     assert fixed("cufft.cpp", old) == new
     assert_fails("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": old}))
     assert_builds("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": new}))
+
+
+@pytest.mark.torch
+def test_table_entries_that_share_a_line_are_guarded(tmp_path):
+    table = (
+        "#include <cufft.h>\nstruct {{ cufftResult code; const char* name; }} names[] = {{\n{}}};\n"
+    ).format
+    old = table(
+        '  {CUFFT_SUCCESS, "a"}, {CUFFT_PARSE_ERROR, "b}"}, {CUFFT_INVALID_PLAN, "c"},\n'
+        '  {CUFFT_LICENSE_ERROR, "d"}, {CUFFT_INCOMPLETE_PARAMETER_LIST, "e"}'
+    )
+    new = fixed("cufft.cpp", old)
+    assert '"a"},\n' + OLDER('  {CUFFT_PARSE_ERROR, "b}"},') + "\n  {CUFFT_INVALID_PLAN" in new
+    assert_fails("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": old}))
+    for cuda in ("13.0", "12.9"):
+        assert_builds("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": new}), cuda)
+
+
+def test_an_unpacked_library_is_fixed_only_where_the_build_uses_it():
+    wait = "void wait() { cudaThreadSynchronize(); }\n"
+    files = {
+        "Makefile": "app: main.cu\n\tnvcc main.cu\n",
+        "main.cu": '#include "cub-1.8.0/cub/util.cuh"\n',
+        "cub-1.8.0/cub/util.cuh": wait,
+        "cub-1.8.0/test/Makefile": "t: t.cu\n\tnvcc -arch=sm_20 t.cu\n",
+        "cub-1.8.0/test/t.cu": wait,
+        "solver-1.0/Makefile": "s: s.cu\n\tnvcc -arch=sm_20 s.cu\n",
+    }
+    changed = {change.path for change in plan(files).changes}
+    assert changed == {"cub-1.8.0/cub/util.cuh", "solver-1.0/Makefile"}
+
+
+def test_a_new_line_does_not_part_a_comment_from_its_statement():
+    example = load_catalogue()["kernel-template-stubs"].example
+    makefile = "# Licence\n\n# The program\n" + example.broken["Makefile"]
+    lines = fixed("Makefile", makefile, example.shared).splitlines()
+    assert lines[2].startswith("export") and lines[4:6] == ["# The program", "app: main.cu fill.cu"]
 
 
 KERNEL = {"fill.cu": "__global__ void fill() {}\n"}

@@ -9,9 +9,14 @@ from archfix.syntax.languages import Language
 from archfix.syntax.source import Source
 
 _BUILDERS: tuple[Language, ...] = ("cmake", "make", "shell", "batch", "msbuild")
+_VENDOR_FOLDER = r"third[_-]?party|3rd[_-]?party|3rd|externals?|extern|vendor(?:ed)?|deps|contrib"
+# Only libraries that projects often copy: any other name-1.0 may be the project itself.
+_UNPACKED_RELEASE = (
+    r"(?:cub|thrust|cutlass|cusp|eigen|boost|gtest|googletest|glm|glfw|glew|pybind11|zlib)"
+    r"[-_](?:release-|v)?\d+[._][\d._]+"
+)
 _VENDORED = re.compile(
-    r"(?i)(?:^|/)(?:third[_-]?party|3rd[_-]?party|3rd|externals?|extern|vendor(?:ed)?|deps|contrib)"
-    r"/(?:([^/]+)/)?"
+    rf"(?i)(?:^|/)(?:(?:{_VENDOR_FOLDER})/|(?={_UNPACKED_RELEASE}/))(?:([^/]+)/)?"
 )
 # The word comes first and its left edge after it, so that the search is for plain text.
 _FOLDER = r"""{}(?<=[/"']{})(?=[/"'\s)]|$)"""

@@ -14,6 +14,7 @@ _LINE_TAIL = {
     "batch": re.compile(r"[ \t]*\^"),
 }
 _CONTINUATION = re.compile(r"[ \t]*\\")
+_SHORT_COMMENT = re.compile(r"(?:\A|\n[ \t]*)\n[ \t]*(#(?!\[).*\n(?:[ \t]*#.*\n)?)\Z")
 _NEXT_CODE = re.compile(r"\n(?P<indent>[ \t]*)(?P<code>[^\s#].*)")
 
 
@@ -158,4 +159,8 @@ def line_before_branches(statement: Statement, line: str) -> Edit:
         command, bracket, rest = line.partition("(")
         line = command.upper() + bracket + rest
     start = guard[0].siblings[0].header.start if guard else statement.span.start
+    # A short comment right above belongs to the statement. One that opens the file does not.
+    above = max(source.line_span(start).start - 300, 0), source.line_span(start).start
+    if comment := _SHORT_COMMENT.search(source.text, *above):
+        start = comment.start(1)
     return source.insert_line_before(start, line)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source, Span
+from archfix.syntax.source import Edit, Source, Span
 from archfix.syntax.statements import conditions_around
 
 _GONE = r"\bCUFFT_(?:INCOMPLETE_PARAMETER_LIST|PARSE_ERROR|LICENSE_ERROR)\b"
@@ -15,6 +15,8 @@ _TESTS_FOR_THEM = re.compile(rf"VER|{_GONE}")
 _CASE = re.compile(r"[ \t]*(case\s+\w+\s*:)((?:(?!\s*(?:case|default)\b)[^{};]*;)*)")
 _LEAVES = re.compile(r"(?:[;:}]\s*(?:return|break|throw)\b[^;]*;|\{)\Z")
 _ENTRY = re.compile(r"[ \t]*(?:\{[^{}\n]*\},|[A-Z_]+\(\w+\)[;,]?)")
+_ENTRY_AMONG_OTHERS = rf"[ \t]*(\{{\s*{_GONE}\s*,[^{{}};]*\}},?)[ \t]*"
+_IF_OLDER = "#if CUFFT_VERSION < 12000\n"
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -27,14 +29,29 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # Copies of NVIDIA's helper_cuda.h name them, but only for a file that uses cuFFT.
         if not project.analysis(includes.sees_header, source.path, _CUFFT_HEADER):
             return
-        if lines := _lines_about(code, use.start()):
-            edits = [
-                source.insert(lines.start, "#if CUFFT_VERSION < 12000\n"),
-                source.insert_line_after(lines.end, "#endif"),
-            ]
+        if edits := _guarding(code, use.start()):
             yield Fault(source, use.start(), f"{use[0]} is gone; older cuFFTs keep it", edits)
         else:
             yield Fault(source, use.start(), f"{use[0]} is gone, and cuFFT never returns it now")
+
+
+def _guarding(code: Code, offset: int) -> list[Edit]:
+    source = code.source
+    if lines := _lines_about(code, offset):
+        return [
+            source.insert(lines.start, _IF_OLDER),
+            source.insert_line_after(lines.end, "#endif"),
+        ]
+    # A table's entry that shares its line gets one of its own.
+    line, indent = source.line_span(offset), source.indent_at(offset)
+    entries = code.find(_ENTRY_AMONG_OTHERS, line) if not code.directive_at(offset) else ()
+    for entry in (entry for entry in entries if entry.start(1) < offset < entry.end(1)):
+        if code.before(entry.start()).endswith((",", "{")) and "/*" not in source[line]:
+            before = "\n" if source.text[line.start : entry.start()].strip() else ""
+            after = f"\n{indent}" if source.text[entry.end() : line.end].strip() else ""
+            guarded = f"{before}{_IF_OLDER}{indent}{source[Span(*entry.span(1))]}\n#endif{after}"
+            return [source.replace(entry.span(), guarded)]
+    return []
 
 
 def _lines_about(code: Code, offset: int) -> Span | None:
