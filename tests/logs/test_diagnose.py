@@ -199,3 +199,15 @@ def test_the_lines_that_name_an_architecture_are_shown(number, tmp_path):
     [cause] = causes(f"nvcc fatal : Unsupported gpu architecture 'compute_{number}'", tmp_path)
     assert set(re.findall(r"[\w.]+:\d", cause.remedy)) == {"Makefile:2", "a.cmake:2"}
     assert ("11.8" in cause.remedy) == (number == "89")
+
+
+def test_the_line_that_gcc_quotes_is_not_a_second_error(tmp_path):
+    header = "#error -- unsupported GNU version! gcc versions later than 11 are not supported!\n"
+    log = assert_fails("g++ -c a.cpp", write(tmp_path, {"a.cpp": header}))
+    assert log.count("unsupported GNU") == 2
+    assert [cause.count for cause in diagnose(io.BytesIO(log.encode())).causes] == [1]
+
+
+def test_the_toolchain_is_shown_if_the_log_holds_a_version():
+    assert "The log shows: CUDA 13.0\n" in archfix("diagnose", "-", stdin=LOG).stdout
+    assert "The log shows" not in archfix("diagnose", "-", stdin="make: *** Error 1\n").stdout

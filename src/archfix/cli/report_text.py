@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
-from archfix.cli.terminal import Printer, counted
+from archfix.cli.terminal import PART_NAMES, Printer, counted
 from archfix.results import Finding, Report
 from archfix.toolchain.target import Target
 
-_LABELS = {"cuda": "CUDA", "torch": "torch", "cmake": "CMake", "gcc": "GCC"}
 _MOST_LINES = 8
 
 
@@ -16,8 +15,8 @@ def print_target(target: Target, say: Printer) -> None:
     for warning in target.warnings():
         say(f"Warning: {warning}", "yellow", bold=True)
     parts = {
-        part: f"{label} {version}"
-        for part, label in _LABELS.items()
+        part: f"{PART_NAMES.get(part, part)} {version}"
+        for part in ("cuda", "torch", "cmake", "gcc")
         if (version := target.version_of(part))
     }
     parts["os"] = target.os

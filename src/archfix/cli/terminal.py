@@ -11,6 +11,7 @@ from typing import TextIO
 
 import typer
 
+PART_NAMES = {"cuda": "CUDA", "cmake": "CMake", "gcc": "GCC", "python": "Python"}
 _DIFF_COLOURS = {b"+": b"32", b"-": b"31", b"@": b"36", b"d": b"1"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _QUIET_SECONDS = 1.0

@@ -11,7 +11,7 @@ import typer
 import archfix
 from archfix.cli import options as flags
 from archfix.cli.fixing import asking_for_cuda
-from archfix.cli.terminal import Printer, counted, print_fields, print_json
+from archfix.cli.terminal import PART_NAMES, Printer, counted, print_fields, print_json
 from archfix.command_text import archfix_command
 
 if TYPE_CHECKING:
@@ -29,8 +29,11 @@ _ENDINGS = {
 
 
 def _print_diagnosis(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
-    if diagnosis.toolchain:
-        parts = (f"{part} {value}" for part, value in diagnosis.toolchain.items())
+    if diagnosis.toolchain.keys() - {"os"}:
+        parts = (
+            value if part in ("os", "msvc") else f"{PART_NAMES.get(part, part)} {value}"
+            for part, value in diagnosis.toolchain.items()
+        )
         say(f"The log shows: {', '.join(parts)}")
     for number, cause in enumerate(diagnosis.causes, 1):
         say(f"\n{number}. {cause.message} [{cause.rule}]", bold=True)

@@ -31,6 +31,8 @@ _IN_CMAKE_WARNING = re.compile(
     r"CMake (?:\w+ )?Warning.{0,500}"
     r"(?:\n(?!.*CMake Error)(?:#\d+ [\d.]+)?(?:  +(?![ \[]|-- ).*|[ \r]?))+\Z"
 )
+# GCC quotes the line of an #error below the error itself.
+_QUOTED_SOURCE = re.compile(r" *\d+ \| ")
 _LONGEST_WARNING = 1000
 _MOST_HITS = 200
 _TOOLCHAIN_TEXT = 1 << 21
@@ -136,6 +138,8 @@ class Scanner:
             return
         if "nvcc fatal" in before and self._commands_wanted < 0:
             scan.nvcc_commands, self._commands_wanted = list(reversed(self._recent_commands)), 4
+        if scan.counts[rule.id] and _QUOTED_SOURCE.match(text.string):
+            return
         scan.counts[rule.id] += signature.rank != "consequence"
         hits = scan.hits[rule.id]
         if len(hits) < _MOST_HITS:
