@@ -38,7 +38,8 @@ def python_of(command: Sequence[str], folder: Path) -> str | None:
     program = Path(command[0])
     if not re.fullmatch(r"(?i)(?:python|pip)[\d.]*(?:\.exe)?", program.name):
         return None
-    found = shutil.which(command[0] if command[0] == program.name else folder.absolute() / program)
+    place = command[0] if command[0] == program.name else str(folder.absolute() / program)
+    found = shutil.which(place)
     if found and program.name.lower().startswith("pip"):
         return shutil.which(program.name.replace("pip", "python"), path=Path(found).parent)
     return found

@@ -165,7 +165,7 @@ def test_a_rule_that_did_not_run_is_not_called_exhausted(tmp_path):
     no_torch = fake_tool(tmp_path, "python", "echo None")
     project = write(tmp_path / "project", OLD_CHECK)
     said = archfix("build", "--python", no_torch, "--", "sh", "-c", COMPLAINT, cwd=project).stdout
-    assert "did not run. Add --torch or --python." in said and "no further" not in said
+    assert "did not run. Add --torch or --python." in said and "step is yours" not in said
 
 
 @pytest.mark.parametrize(
@@ -177,3 +177,12 @@ def test_a_command_that_succeeds_does_not_hide_what_is_left(command, said, tmp_p
     done = archfix("build", "--", "sh", "-c", command, cwd=tmp_path, env=environment())
     assert done.returncode == 0 and said in done.stdout
     assert ("The build succeeded" in done.stdout) != ("[texture-references]" in done.stdout)
+
+
+@posix_only
+@pytest.mark.parametrize("program", ["python3", "pip3"])
+def test_advice_names_a_python_that_the_command_gave_as_a_path(program, tmp_path):
+    for name in ("python3", "pip3"):
+        fake_tool(tmp_path / "bin", name, """echo "arch_list[-1] += '+PTX'"; exit 1""")
+    [cause] = archfix_json("build", "--", f"bin/{program}", "install", cwd=tmp_path)["causes"]
+    assert f"--python {tmp_path}/bin/python3 --gpu" in cause["remedy"]

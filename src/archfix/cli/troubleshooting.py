@@ -21,7 +21,7 @@ _STATUS_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _ENDINGS = {
     "built": "The build succeeded.",
     "unknown": "Stopped: archfix does not know this error.",
-    "manual": "Stopped: archfix has no further fix for this error.",
+    "manual": "Stopped: the next step is yours, and is given above.",
     "repeated": "Stopped: the same error came back after its fix.",
     "limit": "Stopped: the limit of builds is reached (--max-builds).",
     "interrupted": "Interrupted. Every file is whole.",
@@ -172,7 +172,7 @@ def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
         )
     say(f"\n{_verdict(result)}", bold=True)
     if result.fixed:
-        say(f"To undo every change: {archfix_command('revert', repo)}")
+        say(f"To undo this run: {archfix_command('revert', repo)}")
 
 
 def _verdict(result: "BuildResult") -> str:

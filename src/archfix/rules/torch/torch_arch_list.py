@@ -70,9 +70,9 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
         compiles = re.search(r"CUDAExtension\(|= CUDAExtension\b|\bload\w*\(", source.text)
         if not target.detected_gpus and (gated or compiles):
             yield Note(
-                "No GPU is visible here, and torch needs to know what to build for. Set "
-                f'{_VARIABLE}="{policy.floor.dotted}+PTX" (or your GPU\'s own number) for the '
-                "build, or run archfix again with --gpu."
+                "No GPU is visible here, and torch needs to know what to build for. Run archfix "
+                f"again with --gpu and your GPU's number, or set {_VARIABLE} to it for the build. "
+                f'For any card from {policy.floor.dotted} on, set "{policy.floor.dotted}+PTX".'
             )
         return
     if only_loads and _has_setup_script(source, project):
