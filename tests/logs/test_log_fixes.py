@@ -27,7 +27,23 @@ INCLUDES = {
     "functional": "void run() { std::function<void()> job; }\n",
     "unistd.h": "void nap() { usleep(1); }\n",
 }
+PAIRS = """\
+#include <tuple>
+void pairs(int a) {{
+  std::{0}tuple<float, int>(0.5f,
+      a);
+  std::{0}pair<int, int>(a, 1);
+  std::make_pair<int, int>(1, 2);
+}}
+""".format
+TWICE = """\
+struct Graph {{ Graph(int); static int size(); }};
+Graph::Graph(int) {{}}
+int build() {{ Graph graph = Graph{}(1); return Graph::size(); }}
+""".format
 FIXES = [
+    (PAIRS("make_"), PAIRS("")),
+    (TWICE("::Graph"), TWICE("")),
     (CLASHING("", ""), CLASHING("::", " ::")),
     (SPECIFIED("throw(Error, int)"), SPECIFIED("noexcept(false)")),
     *(
@@ -45,6 +61,31 @@ def test_the_log_leads_to_the_fix(command, old, new, tmp_path):
     assert not archfix.check(project, OPTIONS).findings
     archfix.apply(project, OPTIONS, log=log)
     assert snapshot(project) == {"a.cc": new.encode(), "unnamed.cc": old.encode()}
+    assert not archfix.apply(project, OPTIONS, log=log).changes
+    assert_builds(command, project)
+
+
+@pytest.mark.parametrize(
+    ("command", "text", "extra"),
+    [
+        (
+            "g++ -c a.cc",
+            "struct A {{\n  {0}A();\n  {0}~A();\n  static int {0}one() {{ return A::two(); }}\n"
+            "  bool {0}operator==(int);\n  static int two();\n}};\n",
+            "A::",
+        ),
+        (
+            "nvcc -x cu -c a.cc",
+            "#include <thrust/tuple.h>\nvoid f(int a) {{ thrust::{}tuple<int, float>(a, a); }}\n",
+            "make_",
+        ),
+    ],
+)
+def test_a_fault_that_one_compiler_refuses(command, text, extra, tmp_path):
+    project = write(tmp_path / "project", {"a.cc": text.format(extra)})
+    log = write(tmp_path, {"build.log": assert_fails(command, project)}) / "build.log"
+    archfix.apply(project, OPTIONS, log=log)
+    assert snapshot(project) == {"a.cc": text.format("").encode()}
     assert not archfix.apply(project, OPTIONS, log=log).changes
     assert_builds(command, project)
 

@@ -708,3 +708,9 @@ def test_a_list_that_reaches_an_unquoted_property_arrives_whole(origin, gpu, tmp
     show = 'get_target_property(got t CUDA_ARCHITECTURES)\nmessage("[${got}]")\n'
     write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", text, gpu=gpu) + show})
     assert f"[75;80{';90' * bool(gpu)}]" in assert_builds("cmake -B build", tmp_path)
+
+
+def test_a_visual_studio_project_is_no_place_for_the_gpu_on_linux():
+    project = "<Project><CodeGeneration>compute_86,sm_86</CodeGeneration></Project>\n"
+    report = plan({"Makefile": "app:\n\tnvcc a.cu\n", "a.vcxproj": project}, gpu="8.6")
+    assert any("NVCC_APPEND_FLAGS=-arch=sm_86" in note for note in report.notes)

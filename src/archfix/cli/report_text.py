@@ -90,6 +90,6 @@ def print_report(report: Report, say: Printer, written: bool, next_command: str)
     if written and report.changes:
         if report.remaining:
             say("A build that uses the code of a finding left above will still fail there.")
-        build = "build in a fresh build folder."
+        build = "make a clean build."
         reviewed = f"review the diff, then {build} To undo: {next_command}"
         say(f"Next: {build if report.commit else reviewed}")

@@ -41,6 +41,7 @@ def _print_diagnosis(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
         say(f"   {cause.remedy}", "green")
     if not diagnosis.causes and diagnosis.first_error:
         say(f"No known cause. The first real error is:\n  {diagnosis.first_error}")
+        say("Cure that one first: later errors often follow from it.")
     elif not diagnosis.causes:
         say("No known cause: the log shows no error.")
     for note in diagnosis.notes:
@@ -126,7 +127,8 @@ def build(
     print_target(session.target, say)
 
     def announce(report: "archfix.Report", number: int) -> None:
-        say(f"archfix: changed {counted(len(report.changes), 'file')}; build {number}", bold=True)
+        changed = counted(len(report.changes), "file") if report.changes else "nothing"
+        say(f"archfix: changed {changed}; build {number}", bold=True)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     build_output = (sys.stderr if as_json else sys.stdout).buffer

@@ -62,7 +62,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
                 "or your GPU's number"
             )
             yield Fault(reader.source, reader.span.start, message)
-    if not (lists or trace.unset):
+    unused = ("recipe", "msbuild", "batch") if project.target.os == "linux" else ("recipe",)
+    if not trace.unset and all(found.statement.source.language in unused for found in lists):
         yield from notes.no_place_for_the_gpu(project, builds)
     yield from notes.stale_caches(project, trace)
     yield from notes.native_without_gpu(project, trace)

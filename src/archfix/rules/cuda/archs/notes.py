@@ -49,8 +49,8 @@ def no_place_for_the_gpu(project: Project, builds: list[Source]) -> Iterator[Not
     if gpus and not any(_OTHER_RULES_SET_IT.search(build.text) for build in builds):
         if any(build.language in ("cmake", "make", "shell") for build in builds):
             yield Note(
-                "archfix sees no architecture in the build files, so --gpu changed nothing. To "
-                f"build for your GPU, set NVCC_APPEND_FLAGS=-arch=sm_{gpus[0]} for the build."
+                "archfix sees no place for --gpu in this build. To build for your GPU, "
+                f"set NVCC_APPEND_FLAGS=-arch=sm_{gpus[0]} for the build."
             )
 
 
