@@ -49,7 +49,7 @@ def test_a_log_as_people_save_it(saved):
 
 def test_the_command(tmp_path):
     text = archfix("diagnose", "-", "--repo", tmp_path, stdin=LOG).stdout
-    assert "cuda 13.0" in text and "archfix apply --repo" in text and "Do not change it" in text
+    assert "CUDA 13.0" in text and "archfix apply --repo" in text and "Do not change it" in text
     result = archfix_json("diagnose", write(tmp_path, {"a.log": LOG}) / "a.log")
     assert result["schema"] == 1
     assert set(result["causes"][0]) == {"rule", "message", "evidence", "count", "remedy"}
@@ -211,3 +211,32 @@ def test_the_line_that_gcc_quotes_is_not_a_second_error(tmp_path):
 def test_the_toolchain_is_shown_if_the_log_holds_a_version():
     assert "The log shows: CUDA 13.0\n" in archfix("diagnose", "-", stdin=LOG).stdout
     assert "The log shows" not in archfix("diagnose", "-", stdin="make: *** Error 1\n").stdout
+
+
+@pytest.mark.parametrize(
+    ("include", "flags"), [("<cub/cub.cuh>", "-Icopy"), ('"copy/cub/cub.cuh"', "")]
+)
+def test_an_old_copy_of_cub(include, flags, tmp_path):
+    files = {
+        "copy/cub/cub.cuh": "#define CUB_NS_PREFIX\n#include <thrust/iterator/iterator_facade.h>\n",
+        "copy/cub/util_debug.cuh": "",
+        "copy/cub/util_namespace.cuh": "",
+        "copy/cub/version.cuh": "#define CUB_VERSION 100800\n",
+        "a.cu": f"#include {include}\n",
+    }
+    log = assert_fails(f"nvcc -E {flags} a.cu -o a.ii", write(tmp_path, files))
+    assert diagnose(io.BytesIO(log.encode())).causes[0].rule == "old-cub-copy"
+
+
+@pytest.mark.parametrize("package", ["Motif", "Absent"])
+def test_only_a_required_package_is_a_cause(package, tmp_path):
+    lists = (
+        "cmake_minimum_required(VERSION 3.10)\nproject(p NONE)\nset(CMAKE_FIND_ROOT_PATH nowhere)\n"
+        "set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)\nfind_package(Optional)\n"
+        f"find_package(GIF)\nfind_package({package} REQUIRED)\n"
+    )
+    log = assert_fails("cmake -B out", write(tmp_path, {"CMakeLists.txt": lists}))
+    found = diagnose(io.BytesIO(log.encode())).causes
+    assert [(cause.message, cause.count) for cause in found] == [
+        (f"CMake does not find {package}", 1)
+    ]

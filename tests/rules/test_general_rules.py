@@ -1,0 +1,34 @@
+"""Faults of plain C++, beyond each rule's own example."""
+
+import pytest
+from compilers import assert_builds, assert_fails
+from trees import fixed, write
+
+HEADER = {
+    "timer.h": "#include <chrono>\nusing namespace std::chrono;\n"
+    "struct Timer { time_point<steady_clock> first, last; void stop(); };\n"
+}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "void Timer::stop() { last = CLOCK::now(); auto span = CLOCK::now() - first; }",
+        "static time_point<steady_clock> start() { return std::chrono::CLOCK::now(); }",
+        "void f() { steady_clock::time_point at; at = CLOCK::now(); }",
+    ],
+)
+def test_a_file_that_mixes_clocks_gets_the_steady_one(code, tmp_path):
+    old, new = (
+        f'#include "timer.h"\n{code}\n'.replace("CLOCK", clock)
+        for clock in ("high_resolution_clock", "steady_clock")
+    )
+    assert_fails("g++ -c a.cpp", write(tmp_path, {"a.cpp": old, **HEADER}))
+    assert fixed("a.cpp", old, HEADER) == new
+    assert fixed("a.cpp", old, HEADER, os="windows") == old
+    assert_builds("g++ -c a.cpp", write(tmp_path, {"a.cpp": new}))
+
+
+def test_a_local_that_hides_a_steady_member_keeps_its_clock():
+    text = '#include "timer.h"\nvoid Timer::stop() { auto last = high_resolution_clock::now(); }\n'
+    assert fixed("a.cpp", text, HEADER) == text
