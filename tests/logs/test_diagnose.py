@@ -80,6 +80,12 @@ def test_an_unknown_error_is_shown_rather_than_its_symptom(tmp_path):
         ("g++ main.cpp -lcudnn_absent", "missing-library"),
         ("g++ -include absent.h main.cpp", "missing-header"),
         ("cmake -B out", "missing-submodule"),
+        ("nvcc -Xcompiler -openmp -c kernel.cu", "openmp-flag"),
+        ("printf 'a:\\n\\tabsent-generator a\\n' | make -f -", "missing-program"),
+        (
+            "sed -i 's/NONE/CXX/; $c add_library(a a.cc)' CMakeLists.txt; cmake -B out",
+            "missing-source",
+        ),
     ],
 )
 def test_real_tools(tmp_path, command, rule):

@@ -714,3 +714,12 @@ def test_a_visual_studio_project_is_no_place_for_the_gpu_on_linux():
     project = "<Project><CodeGeneration>compute_86,sm_86</CodeGeneration></Project>\n"
     report = plan({"Makefile": "app:\n\tnvcc a.cu\n", "a.vcxproj": project}, gpu="8.6")
     assert any("NVCC_APPEND_FLAGS=-arch=sm_86" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(("gpu", "number"), [("", 75), ("8.6 9.0", 86)])
+@pytest.mark.parametrize(("phase", "flag"), [("-cubin", G), ("-ptx", P)])
+def test_a_phase_that_emits_one_file_keeps_one_kind_of_code(phase, flag, gpu, number, tmp_path):
+    makefile = f"F = {{}}\nk:\n\tnvcc {phase} $(F) k.cu\n".format
+    after = fixed("Makefile", makefile(f"{flag(20)} {flag(20)}"), gpu=gpu)
+    assert after == makefile(flag(number))
+    assert_builds("make", write(tmp_path, {"Makefile": after, "k.cu": ""}))

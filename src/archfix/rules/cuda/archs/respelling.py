@@ -18,6 +18,7 @@ _CODE_OPTION = re.compile(rf"""(?<![\w-])(?:-code|--gpu-code)[=\s,;"'\\\[]+({COD
 _ONE_ARCH_PHASE = re.compile(
     r"(?<![\w-])--?(?:ptx|cubin|code|gpu-code|gpu-name)\b|cuda_compile_(?:ptx|cubin)|nvrtc|cupy|pycuda"
 )
+_ONE_FILE_PHASE = re.compile(r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin)(?![\w-])")
 _FLAG_STRINGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|COMPILE_FLAGS|CUDAFLAGS")
 _SPACED_NUMBERS = re.compile(r"(?i)known_gpu_archs|CUDA_ARCH_(?:BIN|PTX)")
 
@@ -40,7 +41,10 @@ def revise(arch_list: ArchList, policy: ArchPolicy, trace: Trace) -> Revision:
     slots = [slot for slot in slots if slot not in arch_flags[:-1]]
     if len(slots) == 1 and slots[0].kind in ("arch", "spec"):
         return _lone_flag(slots[0], policy)
-    wanted = policy.revise(frozenset(output for slot in slots for output in slot.outputs))
+    outputs = frozenset(output for slot in slots for output in slot.outputs)
+    wanted = policy.revise(outputs)
+    if not use and len(outputs) == 1 and arch_list.statement.source.view(_emits_one_file):
+        wanted = frozenset({min(outputs)._replace(arch=policy.revise_single(outputs))})
     if arch_list.notation == "plain":
         wanted = frozenset(Output(output.arch) for output in wanted)
     if use and len(slots) == 1 and CODE_LIST.fullmatch(slots[0].text):
@@ -200,6 +204,11 @@ def _unquoted_property(
     numbers = ";".join(_spelled(first, set(wanted)))
     edit = first.statement.source.replace((first.span.start, last.span.end), f'"{numbers}"')
     return Revision(wanted, [edit, *quotes], {})
+
+
+def _emits_one_file(source: Source) -> bool:
+    """nvcc refuses -cubin and -ptx with more than one kind of code."""
+    return bool(_ONE_FILE_PHASE.search(source.text))
 
 
 def _has_one_arch_phase(source: Source) -> bool:
