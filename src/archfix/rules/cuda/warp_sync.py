@@ -45,9 +45,8 @@ def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
     code, scopes = project.code(source), project.scopes(source)
     for name in (name for name in _NAMES if name in source.text):
         for diverges, (mask, caveat) in _MASKS.items():
-            for fault in renamed(
-                Rename(name, f"{name}_sync", first_argument=mask), source, project
-            ):
+            rename = Rename(name, f"{name}_sync", first_argument=mask)
+            for fault in renamed(rename, source, project):
                 at = fault.offset
                 if may_diverge(scopes, at) != diverges or not _compiled_for_volta(code, at):
                     continue
