@@ -148,7 +148,7 @@ def _revised(
         archs = sorted({output.arch for output in revision.outputs})
         replaces = arch_list.named.difference(archs)
         asked = (
-            "this takes one architecture, so yours replaces it" if replaces else "adding your GPU"
+            "one architecture fits here, so yours replaces it" if replaces else "adding your GPU"
         )
         subject = "it" if len(arch_list.named) == len(archs) == 1 else "the list"
         message = f"{problem or asked}; {subject} becomes {' '.join(map(str, archs))}"

@@ -1,16 +1,14 @@
 """A kernel template that one unit launches and another defines, which CUDA 13 does not link."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 from archfix.project import Project, includes
-from archfix.project.graphs import folders_above
-from archfix.project.owners import build_files_of, units_of
+from archfix.project.owners import units_of
 from archfix.rules import Fault
+from archfix.rules.cuda.nvcc_options import adding_options, builds_of
 from archfix.syntax.cpp import Code
-from archfix.syntax.editing import line_before_branches
-from archfix.syntax.source import Edit, Source
+from archfix.syntax.source import Source
 
 _OPTIONS = "-static-global-template-stub=false -device-entity-has-hidden-visibility=false"
 _LINKS_THEM = re.compile(
@@ -48,30 +46,12 @@ def _launch_without_body(project: Project, unit: Source, name: str) -> Iterator[
         return
     # Both sides of the link need the options.
     paths = [unit.path, *(path for definer in definers for path in units_of(project, definer))]
-    builds = dict.fromkeys(build for path in paths for build in build_files_of(project, path))
+    builds = builds_of(project, paths)
     if any(_LINKS_THEM.search(build.text) for build in builds or project.build_files()):
         return
-    above = {folder for path in paths for folder in folders_above(posixpath.dirname(path))}
     message = f"{unit.name} launches the kernel template {name}, which another file defines"
-    owners = (build for build in builds if build.folder in above)
-    edits = [(build, edit) for build in owners if (edit := _adding_the_options(project, build))]
+    edits = adding_options(project, paths, _OPTIONS)
     for build, edit in edits:
         yield Fault(build, edit.start, message, [edit])
     if not edits:
         yield Fault(unit, launch.start(), f"{message}: add {_OPTIONS} to nvcc's flags")
-
-
-def _adding_the_options(project: Project, build: Source) -> Edit | None:
-    statements = project.flag_statements(build)
-    if build.name.lower() in ("makefile", "gnumakefile") and project.statements(build):
-        # nvcc reads this variable itself, whatever the recipes call their flags.
-        line = f"export NVCC_APPEND_FLAGS += {_OPTIONS}\n"
-        return line_before_branches(project.statements(build)[0], line)
-    targets = [
-        s for s in statements if re.fullmatch(r"(?:cuda_)?add_(?:library|executable)", s.command)
-    ]
-    if by_find_cuda := [target for target in targets if target.command.startswith("cuda_")]:
-        return line_before_branches(by_find_cuda[0], f"list(APPEND CUDA_NVCC_FLAGS {_OPTIONS})")
-    if targets:
-        return line_before_branches(targets[0], f'string(APPEND CMAKE_CUDA_FLAGS " {_OPTIONS}")')
-    return None

@@ -21,8 +21,8 @@ def cards_left_out(
     for_later_cards = any(output.ptx for output in outputs)
     if not (for_later_cards or target.gpus or target.detected_gpus):
         yield Note(
-            "A list without PTX runs only on the cards that it names. If yours is not among "
-            "them, name it, as in --gpu 8.9."
+            "A build without PTX runs only on the cards that it names. If yours is not among "
+            "them, name it, as in --gpu 8.6."
         )
     for gpu in (gpu for gpu in policy.gpus if gpu in policy.accepted):
         if not any(output.arch.number == gpu.number for output in outputs):
