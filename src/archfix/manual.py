@@ -79,7 +79,7 @@ def _filled(text: str) -> str:
 
 def _placeholders(text: str) -> str:
     """What `diagnose` fills in from a log stands in capitals."""
-    text = text.replace("{apply}", "archfix apply")
+    text = re.sub(r"\{(apply|check)\}", r"archfix \1", text)
     return re.sub(r"(?<!\$)\{([a-z]+)(?::dotted)?\}", lambda field: field[1].upper(), text)
 
 

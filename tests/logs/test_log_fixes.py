@@ -132,3 +132,29 @@ def test_a_macro_that_collides_with_cub(tmp_path):
     [cause] = archfix.diagnose(io.BytesIO(log.encode()), tmp_path).causes
     assert cause.rule == "macro-collision" and cause.remedy.startswith("a.cu:1 defines E,")
     assert_builds("nvcc -c a.cu", write(tmp_path, {"a.cu": include + macro}))
+
+
+def test_a_library_that_the_loader_does_not_find(tmp_path):
+    write(tmp_path, {"one.c": "int one() {}\n", "main.c": "int one();\nint main() { one(); }\n"})
+    log = assert_fails(
+        "gcc -shared one.c -o libone.so && gcc main.c -L. -lone && ./a.out", tmp_path
+    )
+    [cause] = archfix.diagnose(io.BytesIO(log.encode())).causes
+    assert cause.remedy.startswith("If libone.so is installed, add its folder to LD_LIBRARY_PATH")
+    assert_builds("LD_LIBRARY_PATH=. ./a.out", tmp_path)
+
+
+@pytest.mark.torch
+def test_a_module_that_is_loaded_before_torch(tmp_path):
+    link = "gcc -shared empty.c -o ext.so -L$TORCH_INCLUDE/../lib -Wl,--no-as-needed -lc10"
+    load = "python -c '{}import ctypes; ctypes.CDLL(\"./ext.so\")'".format
+    log = assert_fails(f"{link} && {load('')}", write(tmp_path, {"empty.c": ""}))
+    [cause] = archfix.diagnose(io.BytesIO(log.encode())).causes
+    assert cause.remedy.startswith("Import torch before the extension")
+    assert_builds(load("import torch; "), tmp_path)
+
+
+def test_an_advised_check_names_the_repository(tmp_path):
+    log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": "texture<float, 1> image;\n"}))
+    [cause] = archfix.diagnose(io.BytesIO(log.encode()), tmp_path).causes
+    assert f"`archfix check --repo {tmp_path}` lists" in cause.remedy

@@ -120,3 +120,11 @@ def test_doctor_checks_the_gpu_that_it_is_given(gpu, status, tmp_path):
     variables = {"CUDACXX": str(fake_nvcc(tmp_path, "13.0"))}
     checks = archfix_json("doctor", "--gpu", gpu, cwd=tmp_path, env=variables)["checks"]
     assert [check["status"] for check in checks if check["name"] == "GPU"] == [status]
+
+
+def test_doctor_advises_a_command_with_the_flags_that_it_was_given(tmp_path):
+    variables = {"PATH": str(fake_nvcc(tmp_path, "13.0").parent)}
+    given = ("--repo", str(tmp_path), "--python", sys.executable)
+    checks = archfix_json("doctor", *given, env=variables)["checks"]
+    [remedy] = [check["remedy"] for check in checks if check["name"] == "GPU"]
+    assert f"`archfix apply {' '.join(given)} --gpu 8.6`" in remedy

@@ -86,7 +86,9 @@ def doctor(
     from archfix.toolchain.detect import chosen_python
     from archfix.toolchain.doctor import examine
 
-    checks = examine(repository(repo), chosen_python(python), flags.options_from(context).gpu)
+    apply = archfix_command("apply", repo, *(["--python", python] if python else []))
+    gpus = flags.options_from(context).gpu
+    checks = examine(repository(repo), chosen_python(python), gpus, apply)
     healthy = all(check.status != "problem" for check in checks)
     if output is flags.Format.json:
         entries = [asdict(check) for check in checks]

@@ -100,6 +100,7 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
         "msvc": scan.toolchain.get("msvc", "MSVC"),
         **hit.fields,
         "apply": archfix_command("apply", run.repo, *python, *flags),
+        "check": archfix_command("check", run.repo, *python),
     }
     # One pattern may have several wordings, not all of which capture every field.
     complete = set(re.findall(r"\{(\w+)", signature.message)) <= set(fields)

@@ -9,7 +9,10 @@ from archfix.toolchain.doctor import compilers, gpus, surroundings, toolkit
 from archfix.toolchain.doctor.check import Check
 
 
-def examine(root: Path, python: str | None, gpu: Sequence[str] = ()) -> list[Check]:
+def examine(
+    root: Path, python: str | None, gpu: Sequence[str] = (), apply: str = "archfix apply"
+) -> list[Check]:
+    """`apply` is the command as the remedies spell it."""
     nvccs = list(probes.nvccs())
     nvcc = nvccs[0] if nvccs else None
     torch = probes.find_torch(python) if python else None
@@ -18,7 +21,7 @@ def examine(root: Path, python: str | None, gpu: Sequence[str] = ()) -> list[Che
         archs = nvcc.archs() or facts.nvcc_archs(nvcc.version)
         checks += [
             compilers.check_host_compiler(nvcc),
-            *gpus.check_gpus(nvcc, archs, given_gpus(gpu, archs)),
+            *gpus.check_gpus(nvcc, archs, given_gpus(gpu, archs), apply),
             *gpus.check_driver(nvcc),
             *gpus.check_arch_variables(archs, torch),
             compilers.check_kernel(nvcc),

@@ -21,13 +21,13 @@ _ARCH_VARIABLES = {
 
 
 def check_gpus(
-    nvcc: probes.Nvcc, archs: frozenset[Arch], given: tuple[Arch, ...]
+    nvcc: probes.Nvcc, archs: frozenset[Arch], given: tuple[Arch, ...], apply: str
 ) -> Iterator[Check]:
     gpus = given or probes.installed_gpus()
     if not gpus:
         named = any(map(os.environ.get, _ARCH_VARIABLES))
         remedy = (
-            "Builds cannot detect what to build for: run `archfix apply --gpu 8.6`, with your "
+            f"Builds cannot detect what to build for: run `{apply} --gpu 8.6`, with your "
             'GPU\'s number. torch also reads TORCH_CUDA_ARCH_LIST="8.6", and CMake CUDAARCHS=86.'
         )
         yield Check("GPU", "ok" if named else "warning", "none is visible", "" if named else remedy)
