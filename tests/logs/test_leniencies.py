@@ -64,6 +64,23 @@ def test_kernels(rule, flags, broken, cured, tmp_path):
     assert_builds(command, write(tmp_path, {"k.cu": cured}))
 
 
+@pytest.mark.parametrize(
+    ("command", "text", "wrong", "right", "said"),
+    [
+        ("nvcc {} -c k.cu", "", "-Ofast", "-Xcompiler=-Ofast", "-Ofast"),
+        *(
+            (command, text, "-std=c++11", "-std=c++14", "C++14")
+            for command in ("nvcc {} -c k.cu", "g++ {} -x c++ -c k.cu")
+            for text in ("constexpr void f() {}\n", "constexpr int f(int x) { x++; return x; }\n")
+        ),
+    ],
+)
+def test_a_wrong_flag(command, text, wrong, right, said, tmp_path):
+    log = assert_fails(command.format(wrong), write(tmp_path, {"k.cu": text}))
+    assert said in first_cause(log).message
+    assert_builds(command.format(right), tmp_path)
+
+
 def test_a_warning_made_an_error(tmp_path):
     write(tmp_path, {"a.c": "void f(void) { int unused; }\n"})
     command = "gcc -Wall -Werror -c a.c"

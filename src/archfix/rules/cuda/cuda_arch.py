@@ -8,7 +8,7 @@ from archfix.errors import UnknownCudaError
 from archfix.project import Project
 from archfix.project.reach import reached
 from archfix.rules import Fault, Note
-from archfix.rules.cuda.archs import branches, ladders, notes, respelling
+from archfix.rules.cuda.archs import branches, fallbacks, ladders, notes, respelling
 from archfix.rules.cuda.archs.lists import ArchList, lists_in
 from archfix.rules.cuda.archs.slots import outputs_of
 from archfix.rules.cuda.archs.tracing import Trace, Use
@@ -54,6 +54,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         return
     for arch_list in lists:
         yield from _check_list(trace, arch_list)
+    yield from fallbacks.missing_defaults(trace)
     for name, reader in trace.unset.items():
         if not re.search(rf"(?m)^[ \t]*(?:else )?if.*\b{re.escape(name)}\b", reader.source.text):
             floor = project.target.policy().floor

@@ -63,7 +63,7 @@ def stale_caches(project: Project, trace: Trace) -> Iterator[Note]:
             if archs - project.target.archs:
                 yield Note(
                     f"{path} still holds the old architectures in {name}. "
-                    "Delete that file, or build in a fresh folder."
+                    "Build in a fresh folder, and leave them out of any -D option."
                 )
                 break
 

@@ -57,6 +57,8 @@ class Trace:
         self.holders: dict[Statement, Use] = {}
         self.uses: dict[str, Use] = {}
         self.unset: dict[str, Statement] = {}
+        self.without_value: dict[str, tuple[Use, list[Statement]]] = {}
+        """CMake variables that this target leaves empty, with their writers."""
         self._seen: set[tuple[str, Use, Source]] = set()
         self._pending: list[tuple[str, Use, Statement]] = []
         for source in (source for source in sources if reached(project, source.path)):
@@ -129,8 +131,10 @@ class Trace:
             for w in writers
             if w.mode == "loop" and w.source is origin and w.scope == reader.scope
         ]
-        if not writers and origin.language == "make" and use.single:
+        if not any(w.live for w in writers) and origin.language == "make" and use.single:
             self.unset[name] = reader
+        if origin.language == "cmake" and not any(map(_gives_a_value, writers)):
+            self.without_value[name] = use, writers
         if any(w.mode == "remove" and "FILTER" in w.text and w.live for w in writers):
             return
         if not local and not use.floor:
@@ -159,6 +163,12 @@ class Trace:
                     hands_over = statement.variable == name and statement.command != "assign"
                     if hands_over and statement.live:
                         self._hold(statement, use)
+
+
+def _gives_a_value(writer: Statement) -> bool:
+    if writer.mode == "derive":
+        return writer.live and writer.reads != {writer.variable}
+    return writer.live and writer.mode != "remove" and bool(writer.words or writer.reads)
 
 
 def _pasted_variables(statement: Statement) -> Iterator[tuple[str, bool]]:
