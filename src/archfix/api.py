@@ -71,6 +71,7 @@ class Session:
         }
 
     def plan(self, log: "StrPath | Scan | None" = None, written: bool = False) -> Report:
+        scan = self._scan(log) if isinstance(log, str | os.PathLike) else log
         listing = list_tree(self.root)
         files = Files(listing.languages, listing.read)
         files.skipped = listing.skipped
@@ -82,7 +83,7 @@ class Session:
             unsafe_fixes=bool(self.options.unsafe_fixes),
             excluded=self.options.excludes,
             cmake_caches=listing.cmake_caches,
-            from_log=self._log_fixes(log),
+            from_log=self._log_fixes(scan),
             progress=self._progress,
         ).plan(written)
         if empty := empty_submodules(self.root):
@@ -90,17 +91,23 @@ class Session:
                 f"Empty submodules: {', '.join(empty)}. If the build needs them, run "
                 f"`{FETCH_THEM}`, then archfix again."
             )
+        if scan and scan is not log and scan.first_error and not any(scan.hits.values()):
+            report.notes.append(f"archfix knows no fix for the log's error: {scan.first_error}")
         if self.journal.interrupted:
             report.notes.append("An earlier run was interrupted; apply or revert will undo it.")
         return report
 
-    def _log_fixes(self, log: "StrPath | Scan | None") -> FromLog:
-        if log is None:
-            return lambda _: ()
+    def _scan(self, log: StrPath) -> "Scan":
         from archfix.logs.diagnosis import scan_log
+
+        return scan_log(log, self.catalogue.values())
+
+    def _log_fixes(self, scan: "Scan | None") -> FromLog:
+        if scan is None:
+            return lambda _: ()
         from archfix.logs.fixes import fixes_from
 
-        return fixes_from(scan_log(log, self.rules) if isinstance(log, str | os.PathLike) else log)
+        return fixes_from(scan)
 
     def write(self, report: Report, commit: bool = False, branch: str | None = None) -> None:
         if not (commit and report.changes):

@@ -158,3 +158,10 @@ def test_an_advised_check_names_the_repository(tmp_path):
     log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": "texture<float, 1> image;\n"}))
     [cause] = archfix.diagnose(io.BytesIO(log.encode()), tmp_path).causes
     assert f"`archfix check --repo {tmp_path}` lists" in cause.remedy
+
+
+def test_apply_says_when_it_knows_nothing_in_the_log(tmp_path):
+    project = write(tmp_path / "project", {"a.c": "int x = ;\n"})
+    log = write(tmp_path, {"build.log": assert_fails("gcc -c a.c", project)}) / "build.log"
+    [note] = archfix.apply(project, OPTIONS, log=log).notes
+    assert note.startswith("archfix knows no fix") and "a.c:1" in note

@@ -110,6 +110,12 @@ def code_mentioning(project: Project, source: Source, word: str) -> Iterator[Cod
             yield project.code(project.files[path])
 
 
+def declares(project: Project, source: Source, function: str) -> bool:
+    """Whether a file sees a function or method of this name that is the project's own."""
+    declaration = re.compile(rf"\w(?<!return)>?[\s&*]+{function}\s*\(")
+    return any(declaration.search(code.text) for code in code_mentioning(project, source, function))
+
+
 def surroundings(project: Project, path: str) -> Iterator[str]:
     """The files whose names a file may see: its includes, and for a header its includers' too."""
     yield from downwards(project, path)
