@@ -51,6 +51,7 @@ def test_an_empty_list_that_builds_is_filled_only_for_a_gpu(tmp_path):
     assert_builds(BUILD("build", ""), project)
     assert not archfix.check(project, OPTIONS).findings
     assert DEFAULT("75 86") in fixed("CMakeLists.txt", text, gpu="8.6")
+    assert not plan({"CMakeLists.txt": text}, gpu="8.6").notes
 
 
 @pytest.mark.parametrize(

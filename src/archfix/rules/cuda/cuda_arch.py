@@ -54,7 +54,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         return
     for arch_list in lists:
         yield from _check_list(trace, arch_list)
-    yield from fallbacks.missing_defaults(trace)
+    defaults = list(fallbacks.missing_defaults(trace))
+    yield from defaults
     for name, reader in trace.unset.items():
         if not re.search(rf"(?m)^[ \t]*(?:else )?if.*\b{re.escape(name)}\b", reader.source.text):
             floor = project.target.policy().floor
@@ -64,7 +65,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             )
             yield Fault(reader.source, reader.span.start, message)
     unused = ("recipe", "msbuild", "batch") if project.target.os == "linux" else ("recipe",)
-    if not trace.unset and all(found.statement.source.language in unused for found in lists):
+    in_use = any(found.statement.source.language not in unused for found in lists)
+    if not (in_use or trace.unset or defaults):
         yield from notes.no_place_for_the_gpu(project, builds)
     yield from notes.stale_caches(project, trace)
     yield from notes.native_without_gpu(project, trace)
