@@ -68,3 +68,24 @@ def test_look_alikes_stay(line):
 def test_a_tensor_with_strides_gets_advice():
     report = plan({"a.cpp": HEADER + function(["x.type().tensor({n}, {2});"])})
     assert not report.changes and "empty_strided" in report.findings[0].message
+
+
+ASSERTS = """\
+#include <c10/util/Exception.h>
+#define SMALL(x) AT_ASSERT(x < 9)
+#define BOTH(x) AT_ASSERT(x > 0){0} \\
+  SMALL(x)
+void f(int n) {{
+  BOTH(n){0}  // why
+  if (n == 1) AT_ERROR("one", n){0}
+  else AT_ASSERTM(n != 2,
+                  "two (or so)"){0}
+}}
+""".format
+
+
+@pytest.mark.torch
+def test_asserts_get_their_semicolons(tmp_path):
+    assert_fails("torch-c++ a.cpp", write(tmp_path, {"a.cpp": ASSERTS("")}))
+    assert fixed("a.cpp", ASSERTS("")) == ASSERTS(";")
+    assert_builds("torch-c++ a.cpp", write(tmp_path, {"a.cpp": ASSERTS(";")}))

@@ -1,0 +1,42 @@
+"""`AT_ASSERT(x)` with no semicolon after it."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project, includes
+from archfix.rules import Fault
+from archfix.syntax.cpp import Code
+from archfix.syntax.source import Source
+
+_MACROS = ("AT_ASSERT", "AT_ASSERTM", "AT_ERROR")
+_ENDS_A_LINE = re.compile(r"(?m)AT_(?:ASSERTM?|ERROR)\s*\([^;]{0,2000}?\)[ \t]*(?:/[/*].*)?\r?$")
+_NEXT_STATEMENT = re.compile(r"[\s\\]*[A-Za-z_{}]")
+_DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)\(")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not _ENDS_A_LINE.search(source.text):
+        return
+    code = project.code(source)
+    names = [name for name in _MACROS if name in source.text]
+    for name in names:
+        for call in code.calls(name):
+            directive, end = code.directive_at(call.span.start), call.span.end
+            limit = directive.span.end if directive else len(code.text)
+            if _NEXT_STATEMENT.match(code.text, end, limit):
+                is_definition = code.before(call.span.start).endswith("define")
+                if not is_definition and not _redefined(project, source):
+                    edit = source.insert(end, ";")
+                    yield Fault(source, call.span.start, f"{name} needs a semicolon", [edit])
+            elif directive and not code.text[end:limit].strip():
+                wrapper = _DEFINITION.match(code.text, directive.span.start)
+                if wrapper and wrapper[1] not in names and _defined_once(code, wrapper[1]):
+                    names.append(wrapper[1])
+
+
+def _redefined(project: Project, source: Source) -> bool:
+    return any(includes.defines(project, source, name) for name in _MACROS)
+
+
+def _defined_once(code: Code, name: str) -> bool:
+    return len(list(code.find(rf"\bdefine\s+{name}\b"))) == 1
