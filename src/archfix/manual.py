@@ -85,10 +85,14 @@ def _placeholders(text: str) -> str:
 
 def page(rule: Rule) -> str:
     parts = [f"### {rule.id}", f"{rule.title}. Fix: {rule.fix}. Applies to: {rule.when}."]
-    if rule.signature:
-        parts.append("\n".join(["```text", *(entry.sample for entry in rule.signature), "```"]))
-    remedies = dict.fromkeys([rule.remedy, *(entry.remedy for entry in rule.signature)])
-    parts += [_filled(_placeholders(text)) for text in (rule.reason, *remedies) if text]
+    samples: dict[str, list[str]] = {"": []}
+    for entry in rule.signature:
+        samples.setdefault(entry.remedy, []).append(entry.sample)
+    # An error with a remedy of its own stands right above it.
+    for remedy, lines in samples.items():
+        parts += ["\n".join(["```text", *lines, "```"])] * bool(lines)
+        texts = [remedy] if remedy else [rule.reason, rule.remedy]
+        parts += [_filled(_placeholders(text)) for text in texts if text]
     if diff := example_diff(rule):
         parts.append(f"```diff\n{diff}\n```")
     if rule.checked_with:

@@ -80,3 +80,26 @@ def test_a_makefile_gets_advice():
     makefile = "ifeq ($(CUDA_MAJOR),9)\nSM = 70\nendif\nk.o:\n\tnvcc -arch=sm_$(SM) -c k.cu\n"
     [finding] = plan({"Makefile": makefile}).findings
     assert "build with SM=75" in finding.message
+
+
+@pytest.mark.parametrize("flag", ["-arch=sm_$(SM)", "-arch=$(SM)", "-arch ${SM}"])
+def test_the_advised_value_is_spelt_as_the_makefile_needs_it(flag, tmp_path):
+    files = {**KERNEL, "Makefile": f"k.o:\n\tnvcc {flag} -c k.cu\n"}
+    assert_fails("make", write(tmp_path, files))
+    [finding] = plan(files, gpu="8.6").findings
+    setting = finding.message.rpartition("build with ")[2]
+    assert "-arch" in (log := assert_builds(f"make {setting}", tmp_path)) and "sm_86" in log
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "ifneq ($(DARWIN),)\nCCFLAGS := -arch $(OS_ARCH)\nendif\n",
+        "CCFLAGS := -arch $(OS_ARCH)\n",
+        "ifdef TUNED\nFLAGS := -arch=sm_$(SM)\nendif\n",
+    ],
+)
+def test_a_variable_that_a_plain_build_does_not_need(flags, tmp_path):
+    files = {**KERNEL, "Makefile": flags + "k.o:\n\tnvcc $(FLAGS) -c k.cu\n"}
+    assert_builds("make", write(tmp_path, files))
+    assert not plan(files).findings

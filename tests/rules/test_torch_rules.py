@@ -96,7 +96,7 @@ def test_a_gpu_that_this_torch_does_not_know_gets_ptx():
 
 def test_without_a_gpu_the_variable_to_set_is_printed():
     report = plan({"setup.py": SETUP.format(GATES[0])})
-    assert 'TORCH_CUDA_ARCH_LIST="7.5+PTX"' in report.notes[0]
+    assert "set TORCH_CUDA_ARCH_LIST" in report.notes[0] and '"7.5+PTX"' in report.notes[0]
 
 
 def test_run_time_checks_stay():

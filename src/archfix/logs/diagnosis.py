@@ -20,6 +20,9 @@ from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
 
 __all__ = ["Cause", "Diagnosis", "Run", "diagnose", "diagnose_scan", "scan_log"]
+_OUTSIDE_THE_PROJECT = (
+    "If your build command, the environment or an old CMakeCache.txt names it, change it there."
+)
 
 
 class Run(NamedTuple):
@@ -68,6 +71,8 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
             if places := places_of(root, _filled(hit.signature.search, hit.fields, re.escape)):
                 remedy = f"{cause.remedy} In the repository, see {', '.join(places)}."
                 cause = replace(cause, remedy=remedy)
+        if hit.rule.id == "cuda-arch" and "number" in hit.fields and not run.applied:
+            cause = replace(cause, remedy=f"{cause.remedy} {_OUTSIDE_THE_PROJECT}")
         if hit.rule.id == "macro-collision" and root:
             cause = name_the_macro(cause, hit, root)
         if "single input file" in hit.evidence.lower():

@@ -54,16 +54,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         return
     for arch_list in lists:
         yield from _check_list(trace, arch_list)
-    defaults = list(fallbacks.missing_defaults(trace))
+    defaults = [*fallbacks.missing_defaults(trace), *fallbacks.unset_in_make(trace)]
     yield from defaults
-    for name, reader in trace.unset.items():
-        if not re.search(rf"(?m)^[ \t]*(?:else )?if.*\b{re.escape(name)}\b", reader.source.text):
-            floor = project.target.policy().floor
-            message = (
-                f"{name} names the GPU architecture and has no default: build with {name}={floor} "
-                "or your GPU's number"
-            )
-            yield Fault(reader.source, reader.span.start, message)
     unused = ("recipe", "msbuild", "batch") if project.target.os == "linux" else ("recipe",)
     in_use = any(found.statement.source.language not in unused for found in lists)
     if not (in_use or trace.unset or defaults):

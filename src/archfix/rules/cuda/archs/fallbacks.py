@@ -1,4 +1,4 @@
-"""CMake code that has architectures for each old CUDA, and none for this one."""
+"""Variables that name the architecture, and that have no value with this CUDA."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from archfix.syntax.toolkit_guards import mentions_toolkit_version
 
 
 def missing_defaults(trace: Trace) -> Iterator[Fault]:
-    """The newest list is copied as it is, and the next pass filters it."""
+    """CMake has a list for each old CUDA. The newest is copied, and the next pass filters it."""
     project, cuda = trace.project, trace.project.target.cuda
     for name, (use, writers) in trace.without_value.items():
         rungs = [
@@ -31,6 +31,24 @@ def missing_defaults(trace: Trace) -> Iterator[Fault]:
             edit = source.insert(line_end, "".join(f"\n{line}" for line in lines))
             message = f"{name} has a default only for older toolkits; CUDA {cuda} gets one"
             yield Fault(source, last.span.start, message, [edit])
+
+
+def unset_in_make(trace: Trace) -> Iterator[Fault]:
+    policy = trace.project.target.policy()
+    for name, reader in trace.unset.items():
+        # Under a condition, it belongs to an option that a plain build does not take.
+        if reader.guard or re.search(rf"(?m)^[ \t]*(?:else )?if.*\b{name}\b", reader.source.text):
+            continue
+        whole = re.search(rf"(?:-arch|-architecture)([= ])\W?\$[({{]{name}\b", reader.text)
+        # Apple's compilers take `-arch x86_64`.
+        if whole and whole[1] == " " and not re.search(r"(?i)nv|cu|gpu", reader.text):
+            continue
+        value = "sm_" * bool(whole) + str(next(iter(policy.gpus), policy.floor))
+        advice = f"build with {name}={value}" + (
+            "" if policy.gpus else ", or with your GPU's number"
+        )
+        message = f"{name} names the GPU architecture and has no default: {advice}"
+        yield Fault(reader.source, reader.span.start, message)
 
 
 def _cuda_of(writer: Statement) -> int:
