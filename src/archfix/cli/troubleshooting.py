@@ -43,7 +43,7 @@ def _print_diagnosis(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
         say(f"No known cause. The first real error is:\n  {diagnosis.first_error}")
         say("Cure that one first: later errors often follow from it.")
     elif not diagnosis.causes:
-        say("No known cause: the log shows no error.")
+        say("No known cause, and archfix recognises no line of the log as an error.")
     for note in diagnosis.notes:
         say(f"\n{note}")
 

@@ -8,7 +8,7 @@ from archfix.logs.reading import WINDOW, excerpt, lines_in
 
 _REAL_ERROR = re.compile(
     r"(?i)\berror\b {0,4}(?:[A-Z]+\d+ ?)?:|\bfatal\b|undefined reference|multiple definition"
-    r"|\w+Error: |CMake Error|错误"
+    r"|\w+Error: |\w*Exception: |\bAssertionError$|CMake Error|:\d+: ?\*\*\* |错误"
 )
 _SYMPTOM = re.compile(
     r"(?i)make(?:\[\d+\])?: ?\*\*\*|subprocess-exited|returned non-zero|failed with exit"
@@ -17,9 +17,12 @@ _SYMPTOM = re.compile(
 # Shells and linkers fail without the word "error", but builds often survive such lines too.
 _COMPLAINT = re.compile(
     r"(?i): (?:command )?not found|No such file|is not recognized as|cannot (?:find|open|execute)"
-    r"|No rule to make target|没有那个文件"
+    r"|No rule to make target|没有那个文件|Permission denied|can't cd|No module named"
+    r"|Segmentation fault"
 )
-_STOPPED = re.compile(r"(?i)make(?:\[\d+\])?: ?\*\*\*|build stopped|failed with exit|ld returned")
+_STOPPED = re.compile(
+    r"(?i)(?:make(?:\[\d+\])?|scons): ?\*\*\*|build stopped|failed with exit|ld returned"
+)
 _CMAKE_HEADING = re.compile(r"(?i)CMake Error\b.*:")
 _CMAKE_MESSAGE_END = re.compile(r"(?i)$|-- |Call Stack|CMake (?:Error|Warning)")
 
@@ -41,6 +44,12 @@ class FirstError:
                 scan.first_symptom = self._complaint or excerpt(line, complaint or symptom)
         elif "recipe for target" not in line:
             self._complaint = excerpt(line, complaint) if complaint else ""
+
+    def note_end(self, tail: str) -> None:
+        """A complaint that ends the log is one that the build did not survive."""
+        for line in lines_in(tail.rstrip().rpartition("\n")[2]):
+            if not self._scan.first_symptom and (complaint := _COMPLAINT.search(line)):
+                self._scan.first_symptom = excerpt(line, complaint)
 
     def add_cmake_message(self, text: str, heading_end: int) -> None:
         """CMake's heading only says where. The paragraph below it says what."""

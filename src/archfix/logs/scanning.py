@@ -20,6 +20,7 @@ _ALARMS = [
     "error:", "error ", "error]", "fatal", "undefined", "not found", "no such", "cannot ",
     "could not", "failed", "killed", "unsupported", "has been removed", "mismatch", "exception",
     "is not recognized", "***", "错误", "无法", "未定义", "没有那个", "multiple definition",
+    "assertionerror",
 ]  # fmt: skip
 _ALARMING = AhoCorasick(_ALARMS)
 _PLACE = re.compile(
@@ -80,8 +81,9 @@ class Scanner:
         self._first_error = FirstError(self._scan)
 
     def scan(self, stream: BinaryIO) -> Scan:
-        read = 0
+        read, tail = 0, ""
         for piece in pieces(stream):
+            tail = (tail + piece[-WINDOW:])[-WINDOW:]
             if read < _TOOLCHAIN_TEXT:
                 self._scan.toolchain = read_toolchain(piece) | self._scan.toolchain
                 read += len(piece)
@@ -93,6 +95,7 @@ class Scanner:
                     self._look_at(line)
                 if not known:
                     self._first_error.add_cmake_message(piece, end)
+        self._first_error.note_end(tail)
         return self._scan
 
     def _alarming_lines(self, piece: str) -> Iterator[tuple[int, int]]:

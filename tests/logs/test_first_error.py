@@ -1,0 +1,39 @@
+"""Failures that no rule knows, from real tools: the line that says why is still shown."""
+
+import io
+import sys
+
+import pytest
+from compilers import assert_builds, assert_fails
+from trees import write
+
+import archfix
+
+SCRIPT = f"{sys.executable} a.py"
+
+
+def first_error(log):
+    return archfix.diagnose(io.BytesIO(log.encode())).first_error
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "said"),
+    [
+        ({"Makefile": "all:\n        true\n"}, "make -w", "missing separator"),
+        ({"Makefile": "$(error GPU is not set)\n"}, "make -w", "GPU is not set"),
+        ({"a.py": "raise Exception('no toolkit')\n"}, SCRIPT, "Exception: no toolkit"),
+        ({"a.py": "assert False\n"}, SCRIPT, "AssertionError"),
+        ({}, SCRIPT, "can't open file"),
+        ({}, f"{sys.executable} -m absent", "No module named absent"),
+        ({"build.sh": ""}, "./build.sh", "Permission denied"),
+        ({}, "./configure", "./configure"),
+    ],
+)
+def test_the_reason_is_shown(files, command, said, tmp_path):
+    assert said in first_error(assert_fails(command, write(tmp_path, files)))
+
+
+def test_a_complaint_that_the_build_survives_is_no_error(tmp_path):
+    makefile = "all:\n\t-@cat absent\n\t@echo done\n"
+    log = assert_builds("make 2>&1 | grep -v ignored", write(tmp_path, {"Makefile": makefile}))
+    assert "No such file" in log and not first_error(log)
