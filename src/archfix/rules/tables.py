@@ -7,7 +7,8 @@ from archfix.catalogue.schema import Header, NeededInclude, Rename, Rule
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import add_include, drop_argument, template_use
+from archfix.syntax.cpp_editing import drop_argument, template_use
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Edit, Source, Span
 from archfix.syntax.statements import conditions_around
 

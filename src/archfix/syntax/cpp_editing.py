@@ -1,55 +1,9 @@
-"""Edits that many C++ rules need: includes and arguments."""
+"""Edits that many C++ rules need: arguments and statements."""
 
 import re
 
-from archfix.syntax.cpp import Call, Code, Include
+from archfix.syntax.cpp import Call, Code
 from archfix.syntax.source import Edit, Span
-from archfix.syntax.statements import runs_whenever
-
-
-def add_include(code: Code, header: str, needed_at: int) -> list[Edit]:
-    """Includes a header beside its kin, where code at `needed_at` is sure to see it.
-
-    `header` is written without brackets, or with its own double quotes.
-    """
-    arms = code.arms_at(needed_at)
-    visible = [
-        include
-        for include in code.includes
-        if include.directive.span.end <= needed_at and runs_whenever(include.directive.arms, arms)
-    ]
-    if any(include.header == header.strip('"') for include in visible):
-        return []
-    line = f"#include {header}" if header.startswith('"') else f"#include <{header}>"
-    if anchor := _anchor(code, visible, header):
-        return [code.source.insert_line_after(anchor.directive.span.end, line)]
-    return [insert_at_top(code, line)]
-
-
-def _library(header: str) -> str:
-    return re.sub(r"^(?:ATen|c10|THC?)$", "torch", header.partition("/")[0])
-
-
-def _anchor(code: Code, visible: list[Include], header: str) -> Include | None:
-    def outside_braces(include: Include) -> bool:
-        return code.brace_depth(include.directive.span.start) == 0
-
-    def rank(include: Include) -> tuple[int, bool, bool, int]:
-        kin = _library(include.header) == _library(header)
-        same_style = include.quoted == header.startswith('"')
-        return -len(include.directive.arms), kin, same_style, include.directive.span.start
-
-    return next(filter(outside_braces, sorted(visible, key=rank, reverse=True)), None)
-
-
-def insert_at_top(code: Code, lines: str) -> Edit:
-    """Inserts before the first code, but after the licence comment and the include guard."""
-    guard = re.compile(r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b)")
-    if opening := guard.match(code.masked):
-        spaced = code.source.text.startswith("\n\n", code.source.line_span(opening.end()).end)
-        return code.source.insert_line_after(opening.end(), "\n" * spaced + lines)
-    first = len(code.masked) - len(code.masked.lstrip())
-    return code.source.insert(code.masked.rfind("\n", 0, first) + 1, f"{lines}\n")
 
 
 def drop_argument(code: Code, call: Call, index: int) -> Edit:

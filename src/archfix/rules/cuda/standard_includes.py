@@ -8,7 +8,7 @@ from archfix.project import Project, includes
 from archfix.project.reach import reached
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import add_include
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source
 from archfix.toolchain.target import Target
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from archfix.logs.hits import Hit
 from archfix.project import Project
 from archfix.rules import Fault
-from archfix.syntax.cpp_editing import add_include
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source
 
 

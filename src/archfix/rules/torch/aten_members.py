@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project, includes
 from archfix.rules import Fault
-from archfix.syntax.cpp_editing import add_include
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source
 
 _TO_NUMBER = re.compile(r"\.(toC(Float|Double|Half|Byte|Char|Short|Int|Long))\(\)")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project, includes
 from archfix.rules import Fault
 from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import add_include
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Edit, Source, Span
 
 _PLACEHOLDER = re.compile(r"%%|%[-+ #0-9.]*(?:ll|l|z|h)?[diufgesxc]")

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from archfix.project import Project, includes
 from archfix.resources import data_folder
 from archfix.rules import Fault
-from archfix.syntax.cpp_editing import add_include, drop_argument
+from archfix.syntax.cpp_editing import drop_argument
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source, Span
 
 _HEADERS = {

@@ -8,12 +8,13 @@ from archfix.rules import Fault
 from archfix.syntax.cpp import Code, Include
 from archfix.syntax.source import Source
 
-_TH_HEADER = re.compile(r"THC?/.*\.(?:h|hpp|cuh)")
+# torch once put the folders TH and THC themselves on the include path.
+_TH_HEADER = re.compile(r"(?:THC?/.*|THC(?:[A-Z]\w*)?|TH)\.(?:h|hpp|cuh)")
 _CODE_LINE = re.compile(r"(?m)^[ \t]*[^#\s]")
-_STILL_SHIPPED = ("THC/THCAtomics.cuh", "THC/THCDeviceUtils.cuh")
+_STILL_SHIPPED = ("THCAtomics.cuh", "THCDeviceUtils.cuh")
 _SUCCESSORS = {
-    "THC/THCThrustAllocator.cuh": "ATen/cuda/ThrustAllocator.h",
-    "THC/THCNumerics.cuh": "ATen/NumericUtils.h",
+    "THCThrustAllocator.cuh": "ATen/cuda/ThrustAllocator.h",
+    "THCNumerics.cuh": "ATen/NumericUtils.h",
 }
 _BRINGS_ATEN = re.compile(
     r"ATen/ATen\.h|torch/(?:extension|torch|all|script|types|serialize/tensor)\.h"
@@ -25,7 +26,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     gone = [
         include
         for include in code.includes
-        if _TH_HEADER.fullmatch(include.header) and include.header not in _STILL_SHIPPED
+        if _TH_HEADER.fullmatch(include.header) and not include.header.endswith(_STILL_SHIPPED)
         if not includes.resolve(project, include.header, source.folder)
     ]
     present: set[str] = set()
@@ -63,4 +64,4 @@ def _replacements(project: Project, code: Code, header: str) -> Iterator[str]:
         yield "ATen/ATen.h"
     if header.startswith("THC"):
         # It brings the CUDA runtime, cuBLAS and the current stream, as THC.h did.
-        yield _SUCCESSORS.get(header, "ATen/cuda/CUDAContext.h")
+        yield _SUCCESSORS.get(header.removeprefix("THC/"), "ATen/cuda/CUDAContext.h")

@@ -7,7 +7,7 @@ from archfix.project import Project, includes
 from archfix.project.owners import is_compiled
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import insert_at_top
+from archfix.syntax.cpp_includes import insert_at_top
 from archfix.syntax.source import Source, Span
 
 _TYPES = {"uint": "unsigned int", "ushort": "unsigned short", "ulong": "unsigned long"}

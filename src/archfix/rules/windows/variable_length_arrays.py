@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.rules import Fault
 from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import add_include
+from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source, Span
 
 _ARRAY = re.compile(
