@@ -16,8 +16,6 @@ _STEADY = rf"(?:{_NEW}::time_point|time_point\s*<[\s\w:]*{_NEW}\s*>)"
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if f"{_OLD}::now" not in source.text:
         return
-    if not any(includes.code_mentioning(project, source, _NEW)):
-        return
     code = project.code(source)
     if mixed := next((now for now in code.find(_NOW) if _into_steady(project, code, now)), None):
         edits = [source.replace(use, _NEW) for use in code.uses(_OLD)]
