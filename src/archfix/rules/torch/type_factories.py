@@ -67,7 +67,7 @@ def _method_as_function(code: Code, owner: Span, method: str, call: Call) -> Fau
 
 
 def _as_last_argument(code: Code, kind: Span, call: Call) -> Edit:
-    options = re.sub(r"\btype\(\)\Z", "options()", code.source[kind].replace("\r\n", "\n"))
+    options = re.sub(r"\btype\(\)\Z", "options()", code.source[kind])
     if not call.arguments:
         return code.source.insert(call.span.end - 1, f"{{0}}, {options}")
     return code.source.insert(call.arguments[-1].end, f", {options}")

@@ -24,11 +24,10 @@ def missing_defaults(trace: Trace) -> Iterator[Fault]:
             outer, inner = source.indent_at(arm.end), source.indent_at(last.span.start)
             lines = (
                 f"{outer}{end.cased('if')}(NOT {name})",
-                inner + newest.text.replace("\r\n", "\n"),
+                inner + newest.text,
                 f"{outer}{end.cased('endif')}()",
             )
-            line_end = len(source.text[: source.line_span(end.span.end).end].removesuffix("\r"))
-            edit = source.insert(line_end, "".join(f"\n{line}" for line in lines))
+            edit = source.insert_line_after(end.span.end, "\n".join(lines))
             message = f"{name} has a default only for older toolkits; CUDA {cuda} gets one"
             yield Fault(source, last.span.start, message, [edit])
 
