@@ -8,8 +8,10 @@ from archfix.rules import Fault
 from archfix.syntax.cpp_includes import add_include
 from archfix.syntax.source import Source
 
-_TO_NUMBER = re.compile(r"\.(toC(Float|Double|Half|Byte|Char|Short|Int|Long))\(\)")
-_ON_CONTEXT = re.compile(r"globalContext\(\)\.(getCurrent(?:CUDAStream|DeviceProperties))\b")
+_TO_NUMBER = re.compile(r"\.(toC(Float|Double|Half|Byte|Char|Short|Int|Long))\s*\(\s*\)")
+_ON_CONTEXT = re.compile(
+    r"globalContext\s*\(\s*\)\s*\.(getCurrent(?:CUDAStream|DeviceProperties))\b"
+)
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -22,7 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.replace(call.span(1), new)
             yield Fault(source, call.start(1), f"{call[1]}() is now {new}()", [edit])
     for call in _ON_CONTEXT.finditer(code.text):
-        start = code.operand_before(call.start(1) - 1).start
+        start = code.operand_before(call.start() + len("globalContext")).start
         edits = [
             source.replace((start, call.start(1)), "at::cuda::"),
             *add_include(code, "ATen/cuda/CUDAContext.h", start),

@@ -15,18 +15,19 @@ _METHODS = {
     "tensorFromBlob": ("from_blob", (2, 3, 4)),
     **{name: (name, (1,)) for name in ("zeros", "ones", "rand", "randn")},
 }
-_METHOD = rf"\.({'|'.join(_METHODS)}|toType)\("
+_METHOD = rf"\.({'|'.join(_METHODS)}|toType)\s*\("
 _FUNCTION = r"(?:at|torch)::(?:zeros|ones|empty|full|randn?|arange|eye)\b"
 _TYPE = re.compile(
-    r"(?:.*(?:\.|->)type\(\)|(?:at::|torch::)?(?:CUDA|CPU)\(.*\))"
-    r"(?:\s*\.(?:toScalarType|toBackend|cpu|cuda)\([^()]*(?:\(\))?\))*",
+    r"(?:.*(?:\.|->)type\s*\(\s*\)|(?:at::|torch::)?(?:CUDA|CPU)\s*\(.*\))"
+    r"(?:\s*\.(?:toScalarType|toBackend|cpu|cuda)\s*\([^()]*(?:\(\))?\))*",
     re.DOTALL,
 )
+_NAMES_A_TYPE = re.compile(r"type\s*\(\s*\)|C(?:UDA|PU)\s*\(")
 _LONGEST_TYPE = 300
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not any(word in source.text for word in ("type()", "CUDA(", "CPU(")):
+    if not _NAMES_A_TYPE.search(source.text):
         return
     code = project.code(source)
     for name in code.find(_METHOD):
@@ -67,7 +68,7 @@ def _method_as_function(code: Code, owner: Span, method: str, call: Call) -> Fau
 
 
 def _as_last_argument(code: Code, kind: Span, call: Call) -> Edit:
-    options = re.sub(r"\btype\(\)\Z", "options()", code.source[kind])
+    options = re.sub(r"\btype\s*\(\s*\)\Z", "options()", code.source[kind])
     if not call.arguments:
         return code.source.insert(call.span.end - 1, f"{{0}}, {options}")
     return code.source.insert(call.arguments[-1].end, f", {options}")
