@@ -21,6 +21,12 @@ int modes(int count) {
   for (i = 0; i < count; i++) cudaGetDeviceProperties(&all[i], i);
   return all[0].computeMode + all[1].cooperativeMultiDeviceLaunch + sum;
 }
+
+struct cudaDeviceProp *fetched(int device);
+int spaced(struct cudaDeviceProp *all, struct Context *context, int device) {
+  return all [0].clockRate + (all[1]).clockRate + ( *all ).clockRate + context->
+      prop.clockRate + context -> prop . clockRate + fetched (device)->clockRate;
+}
 """
 MEMORY = """\
 #include <cuda.h>

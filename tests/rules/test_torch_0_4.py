@@ -30,6 +30,17 @@ CALLS = [
         "at::globalContext () .getCurrentDeviceProperties();",
         "at::cuda::getCurrentDeviceProperties();",
     ),
+    ("x.type ().zeros ({2});", "at::zeros ({2}, x.options());"),
+    ("at::CUDA (at::kInt).ones({n});", "at::ones({n}, at::CUDA (at::kInt));"),
+    (
+        "at :: globalContext().getCurrentCUDAStream();",
+        "at::cuda::getCurrentCUDAStream();",
+    ),
+    ("x.t() .type().ones({n});", "at::ones({n}, x.t() .options());"),
+    (
+        "std::get<0>(x.max(0)).type().ones({n});",
+        "at::ones({n}, std::get<0>(x.max(0)).options());",
+    ),
     ("x.toType(p->type());", "x.to(p->type());"),
     ("x.max().toCLong();", "x.max().item().toLong();"),
     ("at::globalContext().getCurrentCUDAStream();", "at::cuda::getCurrentCUDAStream();"),

@@ -58,3 +58,32 @@ def test_arguments_split_at_the_top_level_only():
         '"a,b"',
         "{5, 6}",
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "operand"),
+    [
+        ("n = ", "a.b[i]->c()"),
+        ("n = ", "a . b [i] -> c ( )"),
+        ("n = 1 + ", "ns :: a\n  .b()  // why\n  .c"),
+        ("n = ", "f(a)(b)"),
+        ("n = ", "std::get<0>(a).b"),
+        ("n = ", "Pool<int, 2>::a"),
+        ("n = b<c && d>", "(*a)"),
+        ("n = (int)", "a"),
+        ("n = (int)", "::a"),
+        ("n = b > ", "a"),
+        ("n = b ? c : ", "a"),
+        ("return ", "(*a)"),
+        ("return", "(*a)"),
+        ("return ", "::a"),
+        ("if (b) ", "(*a)"),
+        ("#define A ", "(*a)"),
+        ("#define A(a) ", "(a)"),
+        ("#define B b\n", "(*a)"),
+        ("", "a"),
+    ],
+)
+def test_an_operand_reaches_over_blanks_and_no_further(before, operand):
+    parsed = code(f"{before}{operand} .field;")
+    assert parsed.source[parsed.operand_before(len(before + operand) + 1)] == operand

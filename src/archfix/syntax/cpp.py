@@ -27,7 +27,14 @@ _BRACKET = re.compile(r"[()\[\]{}]")
 _ARGUMENT_MARK = re.compile(r"[()\[\]{},]|(?<=\w)<[\w\s:*&,]{0,200}>(?=\s*(?:[({]|::))")
 _MACRO = re.compile(r"\s*(\w+)(.*)")
 _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif": "{}"}
+_ACCESSORS = (".", "->", "::")
+_LAST_LINK = re.compile(r"(?:\b\w+(?:<[\w\s:*,]*>)?|[.)\]]|->|::)\Z")
 TOKEN = re.compile(r"\w+|::|->|\S")
+# Words that stand before a name without being its type or part of it.
+KEYWORDS = frozenset({
+    "return", "else", "new", "delete", "case", "goto", "sizeof", "throw", "typename", "do",
+    "define", "using", "namespace", "not", "and", "or",
+})  # fmt: skip
 
 
 class Directive(NamedTuple):
@@ -232,15 +239,29 @@ class Code:
     def operand_before(self, end: int) -> Span:
         """The postfix expression, such as `a.b[i]->c()`, that ends at an offset."""
         start = end = self.trimmed(max(end - 200, 0), end).end
-        while start:
-            # What touches a name from the left, such as a cast, is not part of the operand.
-            at_name = start < end and re.match(r"\w", self.text[start])
-            if at_name and self.text[start - 1] not in ".>:":
-                break
-            if self.text[start - 1] in ")]" and (opening := self.partner(start - 1)) is not None:
-                start = opening
-            elif link := re.search(r"(?:\w+|\.|->|::)\Z", self.text[max(start - 200, 0) : start]):
-                start -= len(link[0])
-            else:
-                break
+        while (earlier := self._link_before(start, first=start == end)) is not None:
+            start = earlier
         return Span(start, end)
+
+    def _link_before(self, start: int, first: bool) -> int | None:
+        """Where the name, accessor or bracket pair starts that continues an operand leftwards."""
+        end = self.trimmed(max(start - 200, 0), start).end
+        link = _LAST_LINK.search(self.text, max(end - 200, 0), end)
+        if (
+            not link
+            or link[0] in KEYWORDS
+            or self.directive_at(end - 1) != self.directive_at(start)
+        ):
+            return None
+        left, right = link[0], "." if first else self.text[start]
+        if right in ".-":
+            joins = left not in _ACCESSORS
+        elif right in "([:":
+            # Only a blank tells `f(a)(b)` from `if (a) (b)`, and `F(b)` from `#define F (b)`.
+            apart = left == ")" or self.before(link.start()).endswith("define")
+            joins = left not in _ACCESSORS and not (apart and (end < start or right == ":"))
+        else:
+            joins = left in _ACCESSORS
+        if not joins:
+            return None
+        return self.partner(link.start()) if left in ")]" else link.start()

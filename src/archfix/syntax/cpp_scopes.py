@@ -5,16 +5,12 @@ from bisect import bisect_right
 from functools import cached_property
 from typing import NamedTuple
 
-from archfix.syntax.cpp import Code
+from archfix.syntax.cpp import KEYWORDS, Code
 from archfix.syntax.source import Span
 
 _NOT_NAMES = frozenset({
     "__launch_bounds__", "__attribute__", "__declspec", "decltype", "noexcept", "alignas",
     "__align__", "throw", "C10_LAUNCH_BOUNDS_1", "C10_LAUNCH_BOUNDS_2",
-})  # fmt: skip
-_NOT_TYPES = frozenset({
-    "return", "else", "new", "delete", "case", "goto", "sizeof", "throw", "typename", "do",
-    "define", "using", "namespace",
 })  # fmt: skip
 _AFTER_DECLARED_NAME = re.compile(r"\s*(\[[^\]]*\])?\s*(?:=(?!=)([^;]{0,400})|[;,){(:])")
 _OPENS_NO_FUNCTION = re.compile(r"\b(?:namespace|struct|class|union|enum)\s[\w\s:<>,]*\Z")
@@ -111,7 +107,7 @@ class Scopes:
         # In `float a = 1, *b;` the type of `b` stands before `a`.
         listed = re.search(r"[;{}]\s*([^;{}()]*?[\s*&])\w+\s*(?:[=\[][^;{}()]*)?,[\s*&]*\Z", before)
         match = _TYPE_AT_END.search(before, *(listed.span(1) if listed else (0, len(before))))
-        if not match or match[1] in _NOT_TYPES or not (match[2] or match[1].endswith(">")):
+        if not match or match[1] in KEYWORDS or not (match[2] or match[1].endswith(">")):
             return None
         opener = before[: match.start()].rstrip()
         if "*" in match[2] or "&" in match[2]:

@@ -139,7 +139,8 @@ def _helper(code: Code, place: int, name: str, reads: list[_Read]) -> Edit:
 
 
 def _has_type(project: Project, code: Code, owner: Span, type_name: str) -> bool:
-    text = re.sub(r"\[[^\]]*\]|^\(\*|(?<=\w)\)$", "", code[owner])
+    text = re.sub(r"\[[^\]]*\]|\s", "", code[owner])
+    text = re.sub(r"^\(\*?([^()]*)\)$", r"\1", text)
     match = re.search(r"(\w+)(\([^()]*\))?\Z", text)
     if not match:
         return False
