@@ -164,6 +164,10 @@ class Code:
             end -= 1
         return self.text[max(end - length, 0) : end]
 
+    def defines_macro_at(self, offset: int) -> bool:
+        """Whether the name at an offset is the one that a `#define` introduces."""
+        return self.before(offset).endswith("define")
+
     def directive_at(self, offset: int) -> Directive | None:
         index = bisect_right(self._directive_starts, offset)
         latest = self.directives[index - 1] if index else None
@@ -258,7 +262,7 @@ class Code:
             joins = left not in _ACCESSORS
         elif right in "([:":
             # Only a blank tells `f(a)(b)` from `if (a) (b)`, and `F(b)` from `#define F (b)`.
-            apart = left == ")" or self.before(link.start()).endswith("define")
+            apart = left == ")" or self.defines_macro_at(link.start())
             joins = left not in _ACCESSORS and not (apart and (end < start or right == ":"))
         else:
             joins = left in _ACCESSORS

@@ -24,8 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             directive, end = code.directive_at(call.span.start), call.span.end
             limit = directive.span.end if directive else len(code.text)
             if _NEXT_STATEMENT.match(code.text, end, limit):
-                is_definition = code.before(call.span.start).endswith("define")
-                if not is_definition and not _redefined(project, source):
+                if not code.defines_macro_at(call.span.start) and not _redefined(project, source):
                     edit = source.insert(end, ";")
                     yield Fault(source, call.span.start, f"{name} needs a semicolon", [edit])
             elif directive and not code.text[end:limit].strip():

@@ -18,7 +18,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for name in code.find(r"\b\w*DISPATCH\w*"):
         call = code.call(Span(*name.span()))
-        if call and not code.before(name.start()).endswith("define"):
+        if call and not code.defines_macro_at(name.start()):
             # The tensor's type comes before the name and the lambda.
             faults = [
                 fault

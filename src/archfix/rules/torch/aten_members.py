@@ -24,7 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.replace(call.span(1), new)
             yield Fault(source, call.start(1), f"{call[1]}() is now {new}()", [edit])
     for call in _ON_CONTEXT.finditer(code.text):
-        start = code.operand_before(call.start() + len("globalContext")).start
+        start = code.operand_before(call.start(1) - 1).start
         edits = [
             source.replace((start, call.start(1)), "at::cuda::"),
             *add_include(code, "ATen/cuda/CUDAContext.h", start),

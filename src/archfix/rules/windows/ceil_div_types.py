@@ -14,7 +14,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for name in _NAMES:
         for call in code.calls(name):
-            is_definition = code.before(call.span.start).endswith("define")
+            is_definition = code.defines_macro_at(call.span.start)
             if not is_definition and mismatched(project, code, call):
                 message = "the arguments have different types on Windows; they all become int64_t"
                 yield Fault(source, call.span.start, message, widen(project, code, call))
