@@ -1,4 +1,4 @@
-"""Fixed programs compute what they should. Without a GPU they are built, and then skipped."""
+"""Fixed programs compute what they should. Without a GPU, every test ends in a skip."""
 
 import shutil
 import sys
