@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from archfix.project import Project, links
+from archfix.project import Project
+from archfix.project.effects import effects_of
 from archfix.rules import Fault
 from archfix.rules.cuda.pins import (
     PROPS_IMPORT,
@@ -21,9 +23,6 @@ from archfix.toolchain.version import Version
 
 _COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-\d{1,3}(?:\.\d+)*)(?![\w./-])")
 _BY_VARIABLE = re.compile(r"(g(?<![\w-]g)(?:cc|\+\+)|/usr/local/cuda)(-?)\$[({](\w+)[)}]")
-# Read by make's own rules, or likely to be in the environment, which make then passes on.
-_KNOWN_TO_TOOLS = re.compile(r"CC|CXX|CPP|LD\w*|\w*FLAGS|(?:\w+_|[CV])?PATH|CUDA_HOME|CUDA\w*CXX")
-_HANDS_ON = re.compile(r"(?m)^[ \t]*(?:export|[-s]?include)\b|\$[({]\w*\$")
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
     r"|update-alternatives"
@@ -51,27 +50,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             for arm in statement.arms
         )
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
-        idle = only_looks or _is_unused(project, statement)
-        if not idle and not belongs_to_another_toolkit(project, statement):
-            yield from _folders(statement, project.target)
-            if about_cuda:
-                yield from _compilers(statement, project.target)
-                yield from _through_variables(project, statement, cuda)
-
-
-def _is_unused(project: Project, statement: Statement) -> bool:
-    """Whether a makefile sets a variable that no build file reads, and that make itself ignores."""
-    name, source = statement.variable, statement.source
-    if source.language != "make" or not name or _KNOWN_TO_TOOLS.fullmatch(name):
-        return False
-    if not any(pin.search(statement.text) for pin in (TOOLKIT_FOLDER, _COMPILER)):
-        return False
-    # A fragment may be included by a file that is made later, as Makefile.config.example is.
-    if not re.fullmatch(r"(?i)(?:GNU)?makefile", source.name):
-        return False
-    texts = [file.text for file in project.analysis(links.family, source)]
-    read = re.compile(rf"(?:\$[({{]|ifn?def +){re.escape(name)}\b")
-    return not any(read.search(text) or _HANDS_ON.search(text) for text in texts)
+        if only_looks or belongs_to_another_toolkit(project, statement):
+            continue
+        faults = list(_folders(statement, project.target))
+        if about_cuda:
+            faults += _compilers(statement, project.target)
+            faults += _through_variables(project, statement, cuda)
+        for fault in faults:
+            effects = effects_of(project, statement, fault.offset)
+            if effects >= {"builds", "alters"}:
+                message = f"{fault.message}, but the build also deletes or writes files there"
+                yield replace(fault, message=message, unsafe=True)
+            elif "builds" in effects:
+                yield fault
 
 
 def _folders(statement: Statement, target: Target) -> Iterator[Fault]:
@@ -104,7 +95,9 @@ def _objection(name: str, before: str, target: Target) -> str | None:
 
 def _compilers(statement: Statement, target: Target) -> Iterator[Fault]:
     source = statement.source
-    for pin in _COMPILER.finditer(source.text, *statement.span):
+    pins = list(_COMPILER.finditer(source.text, *statement.span))
+    # Several versions are compared with each other, or searched through.
+    for pin in pins if len({pin[1] for pin in pins}) == 1 else ():
         in_value = any(word.span.holds(pin.start()) for word in statement.words)
         before = source.text[statement.span.start : pin.start()]
         if in_value and (message := _objection(pin[0], before, target)):
