@@ -17,7 +17,7 @@ from pathlib import Path
 import archfix
 from archfix.catalogue import load_catalogue
 from archfix.manual import example_diff, plan_in_memory
-from archfix.syntax.languages import language_of
+from archfix.text.languages import language_of
 from archfix.workspace.patches import changes_from_patch
 
 RULES = list(load_catalogue().values())

@@ -7,8 +7,8 @@ from trees import git, plan, snapshot, write
 
 import archfix
 from archfix.catalogue import load_catalogue
-from archfix.syntax.python import parse
-from archfix.syntax.source import Edit, Source
+from archfix.python.file import parse
+from archfix.text.source import Edit, Source
 from archfix.workspace.changes import Change, diff_of
 
 LINES = [b"a", b"b", b"", b"  c", b"--- a", b"+++ b", b"@@", b"\\ x", b"\xd6\xd0", b"x\ry", b"\x0c"]

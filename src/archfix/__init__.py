@@ -24,11 +24,10 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from archfix.api import apply, apply_patch, check, revert
+    from archfix.api import apply, apply_patch, check, diagnose, revert
     from archfix.config import Options
     from archfix.errors import ArchfixError
     from archfix.logs.causes import Cause, Diagnosis
-    from archfix.logs.diagnosis import diagnose
     from archfix.results import Finding, Report
     from archfix.toolchain.target import Target
     from archfix.workspace.changes import Change
@@ -36,7 +35,7 @@ else:
 
     def __getattr__(name):
         if name in __all__:
-            for home in ("errors", "config", "results", "api", "logs.diagnosis"):
+            for home in ("errors", "config", "results", "logs.causes", "workspace.changes", "api"):
                 if found := getattr(import_module(f"archfix.{home}"), name, None):
                     return found
         raise AttributeError(f"module 'archfix' has no attribute '{name}'")

@@ -12,7 +12,7 @@ from archfix.catalogue import Rule, load_catalogue
 from archfix.engine.planner import Planner
 from archfix.project.tree import Files
 from archfix.results import Report
-from archfix.syntax.languages import language_of
+from archfix.text.languages import language_of
 from archfix.toolchain.arch import Arch
 from archfix.toolchain.target import VERSIONED_PARTS, System, Target
 from archfix.toolchain.version import Version

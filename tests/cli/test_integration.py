@@ -49,7 +49,7 @@ def test_help_loads_no_parser_and_no_git(flags):
     done = archfix(*flags.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "typer" in loaded
-    assert not loaded & {"lark", "libcst", "git", "unidiff", "archfix.syntax"}
+    assert not loaded & {"lark", "libcst", "git", "unidiff", "archfix.builds"}
 
 
 def test_every_public_name_exists():

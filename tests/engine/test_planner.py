@@ -4,8 +4,8 @@ import pytest
 from trees import BROKEN, FIXED, OPTIONS, snapshot, write
 
 from archfix import ArchfixError, apply
-from archfix.rules import Fault
 from archfix.rules.cmake import cmake_old_policy
+from archfix.text.faults import Fault
 
 POLICY = {"a.cmake": b"cmake_policy(SET CMP0054 OLD)\n"}
 

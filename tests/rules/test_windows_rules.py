@@ -7,7 +7,7 @@ from compilers import assert_builds, assert_fails
 from trees import fixed, plan, write
 
 import archfix
-from archfix.syntax.nvcc import split_windows
+from archfix.builds.nvcc import split_windows
 
 FORWARD = "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>"
 PROJECT = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX CUDA)\n"

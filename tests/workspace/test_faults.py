@@ -11,7 +11,7 @@ from filelock import FileLock
 from trees import BROKEN, FIXED, OPTIONS, TARGET, archfix, posix_only, snapshot, write
 
 from archfix import ArchfixError, apply, revert
-from archfix.api import Session
+from archfix.engine.session import Session
 from archfix.workspace import journal
 
 # One rename saves the undo record, one replaces each file, and one closes the record.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from archfix.errors import ArchfixError
-from archfix.syntax.languages import Language
-from archfix.syntax.statements import Truth, all_true
+from archfix.text.branches import Truth, all_true
+from archfix.text.languages import Language
 from archfix.toolchain.target import VERSIONED_PARTS, Target
 from archfix.toolchain.version import Range
 

@@ -112,9 +112,9 @@ def check(
     ] = flags.CheckFormat.text,
 ) -> None:
     """List what breaks the build, and write nothing. Exits with 1 if there is anything."""
-    from archfix.api import Session
     from archfix.cli.ci_formats import github_commands, sarif
     from archfix.cli.report_text import print_report
+    from archfix.engine.session import Session
 
     with asking_for_cuda(), progress_line() as progress:
         session = Session(repo, flags.options_from(context), progress)

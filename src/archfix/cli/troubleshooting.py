@@ -15,7 +15,7 @@ from archfix.cli.terminal import PART_NAMES, Printer, counted, print_fields, pri
 from archfix.command_text import archfix_command
 
 if TYPE_CHECKING:
-    from archfix.build_loop import BuildResult
+    from archfix.engine.build_loop import BuildResult
 
 _STATUS_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 _ENDINGS = {
@@ -82,9 +82,9 @@ def doctor(
     output: flags.Output = flags.Format.text,
 ) -> None:
     """Check this machine's toolchain. Exits with 1 if a build would fail."""
-    from archfix.api import repository
     from archfix.toolchain.detect import chosen_python
     from archfix.toolchain.doctor import examine
+    from archfix.workspace.listing import repository
 
     apply = archfix_command("apply", repo, *(["--python", python] if python else []))
     gpus = flags.options_from(context).gpu
@@ -118,9 +118,9 @@ def build(
     output: flags.Output = flags.Format.text,
 ) -> None:
     """Fix, build, read the errors, fix, and build again."""
-    from archfix import build_loop
-    from archfix.api import Session
     from archfix.cli.report_text import print_target
+    from archfix.engine import build_loop
+    from archfix.engine.session import Session
 
     as_json = output is flags.Format.json
     options = flags.options_from(context)
@@ -151,7 +151,7 @@ def build(
 
 def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
     from archfix.cli.report_text import print_findings, print_remainder
-    from archfix.syntax.languages import language_of
+    from archfix.text.languages import language_of
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
     print_findings("Fixed:", fixed, "green", say)

@@ -12,12 +12,12 @@ from archfix.engine.suppression import mistyped_ids, suppressed
 from archfix.engine.triggers import Triggers
 from archfix.errors import ArchfixError
 from archfix.project import Project, includes
-from archfix.project.reach import reached
+from archfix.project.build.reach import reached
+from archfix.project.tables import check_table
 from archfix.project.tree import Files
 from archfix.results import Report, Skipped
-from archfix.rules import Fault, Note
-from archfix.rules.tables import check_table
-from archfix.syntax.source import TOO_DEEP, ParseError, Source
+from archfix.text.faults import Fault, Note
+from archfix.text.source import TOO_DEEP, ParseError, Source
 
 Progress = Callable[[str, int, int], None]
 Check = Callable[[Source, Project], Iterable[Fault | Note]]

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 
-from archfix.syntax.source import Edit
+from archfix.text.source import Edit
 
 _INCLUDE = re.compile(r"#include .*")
 

@@ -7,14 +7,14 @@ from archfix.catalogue import Rule
 from archfix.catalogue.schema import Fix
 from archfix.engine.checking import Checker, Progress
 from archfix.engine.merging import EditSet
+from archfix.engine.reparsing import check_still_parses
 from archfix.errors import ArchfixError
 from archfix.project import Project
 from archfix.project.tree import Files
 from archfix.results import Finding, Report, Skipped
-from archfix.rules import Fault, Note
-from archfix.syntax.languages import language_of
-from archfix.syntax.readers import check_still_parses
-from archfix.syntax.source import ParseError, Source, encode
+from archfix.text.faults import Fault, Note
+from archfix.text.languages import language_of
+from archfix.text.source import ParseError, Source, encode
 from archfix.toolchain.target import Target
 from archfix.workspace.changes import Change
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from archfix.errors import suggestion
-from archfix.syntax.source import Source
+from archfix.text.source import Source
 
 _COMMENT = re.compile(
     r"(?i)(?:#|//|/\*|<!--|\brem|::) *archfix: *ignore(-file)?(?:\[([^\]\n]*)\])?"

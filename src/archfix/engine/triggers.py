@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from archfix.catalogue import Rule
-from archfix.syntax.languages import Language
+from archfix.text.languages import Language
 
 
 class Triggers:

@@ -4,13 +4,10 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from archfix.api import StrPath, repository
-from archfix.catalogue import Rule, load_catalogue
+from archfix.catalogue import Rule
 from archfix.command_text import archfix_command
-from archfix.config import Options, with_settings
 from archfix.errors import ArchfixError
 from archfix.logs.causes import Cause, Diagnosis
 from archfix.logs.hits import Hit, Scan
@@ -18,8 +15,8 @@ from archfix.logs.macros import name_the_macro
 from archfix.logs.places import places_of
 from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
+from archfix.workspace.listing import StrPath, repository
 
-__all__ = ["Cause", "Diagnosis", "Run", "diagnose", "diagnose_scan", "scan_log"]
 _OUTSIDE_THE_PROJECT = (
     "If your build command, the environment or an old CMakeCache.txt names it, change it there."
 )
@@ -43,16 +40,6 @@ def scan_log(log: StrPath | BinaryIO, rules: Iterable[Rule]) -> Scan:
             return Scanner(rules).scan(stream)
     except OSError as error:
         raise ArchfixError(f"cannot read the log {log}: {error.strerror}.") from error
-
-
-def diagnose(
-    log: StrPath | BinaryIO, repo: StrPath | None = None, options: Options = Options()
-) -> Diagnosis:
-    """Explains a build log, first cause first. With `repo`, says where things are written."""
-    options = with_settings(options, repository(repo)) if repo is not None else options
-    scan = scan_log(log, load_catalogue(map(Path, options.patches)).values())
-    log_name = os.fspath(log) if isinstance(log, str | os.PathLike) else "LOG"
-    return diagnose_scan(scan, Run(repo, log_name, options.python))
 
 
 def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:

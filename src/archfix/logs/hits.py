@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Signature
-from archfix.syntax.source import Source, Span
+from archfix.text.source import Source, Span
 
 
 @dataclass(frozen=True)

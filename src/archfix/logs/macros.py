@@ -6,10 +6,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from archfix.cpp.code import mask
 from archfix.logs.causes import Cause
 from archfix.logs.hits import Hit
-from archfix.syntax.cpp import mask
-from archfix.syntax.source import decode
+from archfix.text.source import decode
 from archfix.workspace.listing import list_tree
 
 _DEFINITION = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+\S")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from archfix.syntax.source import decode
+from archfix.text.source import decode
 from archfix.workspace.listing import list_tree
 
 _MOST_PLACES = 4

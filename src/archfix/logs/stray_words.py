@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from archfix.builds.nvcc import HOST_OPTIONS, MSVC_FLAG, split_windows, stray_words
 from archfix.logs.causes import Cause
 from archfix.logs.hits import Scan
 from archfix.logs.places import places_of
-from archfix.syntax.nvcc import HOST_OPTIONS, MSVC_FLAG, split_windows, stray_words
 
 _ARGUMENTS = re.compile(
     r"""(?is)nvcc(?:\.exe)?["']? +(-.*?)(?:\u201d|" exited with| nvcc fatal| && |\Z)"""

@@ -6,12 +6,12 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
-from archfix.project.graphs import closure, nearest, walk
+from archfix.cpp.code import Code
+from archfix.cpp.preprocessor import Macros
+from archfix.graphs import closure, nearest, walk
 from archfix.project.tree import Project
-from archfix.syntax.cpp import Code
-from archfix.syntax.languages import UNIT_SUFFIXES
-from archfix.syntax.preprocessor import Macros
-from archfix.syntax.source import Source, decode
+from archfix.text.languages import UNIT_SUFFIXES
+from archfix.text.source import Source, decode
 
 _INCLUDE = re.compile(rb'#(?<![*/] #)(?<!//#)[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _TORCH_HEADER = re.compile(r"(?:torch|ATen|c10|THC?)/")

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from archfix.syntax.cmake_statements import CMakeFile, read_cmake
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_scopes import Scopes
-from archfix.syntax.languages import Language
-from archfix.syntax.readers import read_statements
-from archfix.syntax.source import ParseError, Source, encode
-from archfix.syntax.statements import Statement
+from archfix.builds.cmake_statements import CMakeFile, read_cmake
+from archfix.builds.readers import read_statements
+from archfix.builds.statements import Statement
+from archfix.cpp.code import Code
+from archfix.cpp.scopes import Scopes
+from archfix.text.languages import Language
+from archfix.text.source import ParseError, Source, encode
 from archfix.toolchain.target import Target
 
 T = TypeVar("T")

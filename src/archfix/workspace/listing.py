@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from archfix.syntax.languages import Language, language_of
+from archfix.errors import ArchfixError
+from archfix.text.languages import Language, language_of
 
 MAX_FILE_BYTES = 8 * 2**20
 _TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
@@ -15,6 +16,13 @@ _NEVER_SOURCE = frozenset({
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 _GENERATED = (b"# CMAKE generated file", b"# Install script for directory")
 _MOUNT_POINT_TAG = 0xA0000003
+StrPath = str | os.PathLike[str]
+
+
+def repository(repo: StrPath) -> Path:
+    if not os.path.isdir(repo):
+        raise ArchfixError(f"--repo: '{os.fspath(repo)}' is not a folder.")
+    return Path(repo).resolve()
 
 
 @dataclass

@@ -10,7 +10,7 @@ from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchedFile, PatchSet
 
 from archfix.errors import ArchfixError
-from archfix.syntax.source import decode, encode
+from archfix.text.source import decode, encode
 from archfix.workspace import files
 from archfix.workspace.changes import Change, split_lines
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.cmake import Command
-from archfix.syntax.source import Source
-from archfix.syntax.statements import references
+from archfix.builds.cmake import Command
+from archfix.builds.statements import references
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 from archfix.toolchain.target import Target
 
 _FALLBACK = "CUDA_COMMON_GPU_ARCHITECTURES"

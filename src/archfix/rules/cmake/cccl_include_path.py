@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from archfix.builds.editing import insert_word_after
+from archfix.builds.statements import Statement, Word
 from archfix.project import Project, includes
-from archfix.project.owners import build_files_of
-from archfix.rules import Fault
-from archfix.rules.cuda.cccl import cccl_units
-from archfix.syntax.editing import insert_word_after
-from archfix.syntax.source import Source
-from archfix.syntax.statements import Statement, Word
+from archfix.project.build.cccl import cccl_units
+from archfix.project.build.owners import build_files_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _CUDA_FOLDER = re.compile(
     r"(?i)(?:-I|-isystem)?(?:\S*cuda\S*[/\\]include[/\\]?|\$(?:\(|(?<=-I\$)\{)CUDA_?INC\w*[)}])"

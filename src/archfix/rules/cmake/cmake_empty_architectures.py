@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.cmake import Command
-from archfix.syntax.source import Source
+from archfix.builds.cmake import Command
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _VARIABLE = "CMAKE_CUDA_ARCHITECTURES"
 _NEW_POLICY = re.compile(

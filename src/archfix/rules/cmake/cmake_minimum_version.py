@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.project.reach import reached
-from archfix.rules import Fault, Note
-from archfix.syntax.cmake import Command
-from archfix.syntax.source import Source
+from archfix.builds.cmake import Command
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.reach import reached
+from archfix.text.faults import Fault, Note
+from archfix.text.source import Source
 from archfix.toolchain.version import Version
 
 # The lowest policy version that CMake 4 takes without a warning. From 3.27 FindCUDA is lost.

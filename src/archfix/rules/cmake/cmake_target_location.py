@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:

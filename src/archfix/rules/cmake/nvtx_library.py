@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.builds.editing import remove_words
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.editing import remove_words
-from archfix.syntax.source import Source
-from archfix.syntax.statements import conditions_around
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _LIBRARY = re.compile(
     r"(-l)?nvToolsExt(?:64_1)?(?:\.lib)?|\S*/libnvToolsExt\.so[.\d]*|\$\{CUDA_nvToolsExt_LIBRARY\}"

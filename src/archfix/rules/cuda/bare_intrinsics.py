@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.rules.tables import renamed
-from archfix.syntax.source import Source, Span
+from archfix.project.tables import renamed
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _PREFIXED = (
     "syncthreads", "mul24", "umul24", "int_as_float", "uint_as_float", "float_as_int",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
+from archfix.cpp.code import Code
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.tables import renamed
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source
+from archfix.project.tables import renamed
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _OLD = "thrust::identity"
 _IDENTITY = Rename(_OLD, "::cuda::std::identity", "cuda/std/functional", template_arguments="drop")

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from archfix.project import Project
-from archfix.project.owners import build_files_of
-from archfix.rules import Fault
-from archfix.rules.cuda.cccl import cccl_units
-from archfix.rules.standards import raise_standards
-from archfix.syntax.source import Source
+from archfix.project.build.cccl import cccl_units
+from archfix.project.build.owners import build_files_of
+from archfix.project.build.standards import raise_standards
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:

@@ -4,18 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from archfix.builds.statements import Statement
+from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.errors import UnknownCudaError
 from archfix.project import Project
-from archfix.project.reach import reached
-from archfix.rules import Fault, Note
-from archfix.rules.cuda.archs import branches, fallbacks, ladders, notes, respelling
-from archfix.rules.cuda.archs.lists import ArchList, lists_in
-from archfix.rules.cuda.archs.slots import outputs_of
-from archfix.rules.cuda.archs.tracing import Trace, Use
-from archfix.rules.cuda.pins import belongs_to_another_toolkit
-from archfix.syntax.source import Source
-from archfix.syntax.statements import Statement, conditions_around
-from archfix.syntax.toolkit_guards import mentions_toolkit_version
+from archfix.project.archs import branches, fallbacks, ladders, notes, respelling
+from archfix.project.archs.lists import ArchList, lists_in
+from archfix.project.archs.slots import outputs_of
+from archfix.project.archs.tracing import Trace, Use
+from archfix.project.build.pins import belongs_to_another_toolkit
+from archfix.project.build.reach import reached
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault, Note
+from archfix.text.source import Source
 from archfix.toolchain.arch import Arch, archs_in, describe_cards, serves
 from archfix.toolchain.archlist import ArchPolicy
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from archfix.cpp.code import Call, Code
+from archfix.cpp.editing import lines_of_statement, top_level_start
+from archfix.cpp.scopes import Declaration
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import lines_of_statement, top_level_start
-from archfix.syntax.cpp_scopes import Declaration
-from archfix.syntax.source import Edit, Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 
 class _Api(NamedTuple):

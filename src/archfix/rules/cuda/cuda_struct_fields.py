@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
+from archfix.cpp.code import Code
+from archfix.cpp.editing import top_level_start
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import top_level_start
-from archfix.syntax.source import Edit, Source, Span
-from archfix.syntax.statements import runs_whenever
+from archfix.text.branches import runs_whenever
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 _ATTRIBUTES = {
     "clockRate": "ClockRate",

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Edit, Source, Span
-from archfix.syntax.statements import conditions_around
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 _GONE = r"\bCUFFT_(?:INCOMPLETE_PARAMETER_LIST|PARSE_ERROR|LICENSE_ERROR)\b"
 _CUFFT_HEADER = re.compile(r"cufft(?:Xt|w)?\.h")

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 # By the first CUDA without them; each name follows the letter of its element type, or X.
 _SUCCESSORS = {

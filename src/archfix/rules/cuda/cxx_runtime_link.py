@@ -5,11 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from archfix.project import Project, links
-from archfix.project.graphs import closure
-from archfix.rules import Fault
-from archfix.syntax.source import Source
-from archfix.syntax.statements import Statement, Word, references
+from archfix.builds.statements import Statement, Word, references
+from archfix.graphs import closure
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\S*/)?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?")
 _DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM"})

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _THRUST_OR_CUB = re.compile(r"thrust/|cub/")
 

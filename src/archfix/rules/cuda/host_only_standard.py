@@ -3,14 +3,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from archfix.project import Project, links
-from archfix.project.graphs import closure
-from archfix.rules import Fault
-from archfix.rules.cuda.cccl import cccl_units
-from archfix.rules.standards import nvcc_commands, propagates_host_flags, standard_of
-from archfix.syntax.editing import line_before_branches
-from archfix.syntax.source import Source
-from archfix.syntax.statements import Statement, conditions_around, references
+from archfix.builds.editing import line_before_branches
+from archfix.builds.statements import Statement, references
+from archfix.graphs import closure
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.cccl import cccl_units
+from archfix.project.build.standards import nvcc_commands, propagates_host_flags, standard_of
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _STANDARD = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)\+\+(\d\w)|-ansi\b)")
 _PASSED_ON = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from archfix.catalogue.schema import Header
 from archfix.project import Project, includes
-from archfix.project.owners import build_files_of, units_of
-from archfix.rules import Fault
-from archfix.rules.tables import moved
-from archfix.syntax.source import Source
+from archfix.project.build.owners import build_files_of, units_of
+from archfix.project.tables import moved
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _INTERNAL = ("device_functions.h", "math_functions.h", "common_functions.h")
 _INCLUDED = re.compile(rf"""include\s*[<"](?:{"|".join(_INTERNAL)})""")

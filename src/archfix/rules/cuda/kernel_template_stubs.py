@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.project.owners import units_of
-from archfix.rules import Fault
-from archfix.rules.cuda.nvcc_options import adding_options, builds_of
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source
+from archfix.project.build.nvcc_options import adding_options, builds_of
+from archfix.project.build.owners import units_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _OPTIONS = "-static-global-template-stub=false -device-entity-has-hidden-visibility=false"
 _LINKS_THEM = re.compile(

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.build.cccl import CCCL_HEADER
+from archfix.project.build.owners import units_of
 from archfix.project.includes import headers_seen, is_unit
-from archfix.project.owners import units_of
-from archfix.rules import Fault
-from archfix.rules.cuda.cccl import CCCL_HEADER
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.project.owners import units_of
-from archfix.rules import Fault
-from archfix.rules.cuda.nvcc_options import adding_options
-from archfix.syntax.source import Source
+from archfix.project.build.nvcc_options import adding_options
+from archfix.project.build.owners import units_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.cuda.pins import TOOLKIT_FOLDER, moved_to_target
-from archfix.syntax.source import Source
+from archfix.project.build.pins import TOOLKIT_FOLDER, moved_to_target
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from archfix.builds.statements import Statement, Word
 from archfix.project import Project
-from archfix.project.effects import effects_of
-from archfix.rules import Fault
-from archfix.rules.cuda.pins import (
+from archfix.project.build.effects import effects_of
+from archfix.project.build.pins import (
     PROPS_IMPORT,
     TOOLKIT_FOLDER,
     belongs_to_another_toolkit,
     moved_to_target,
     named_for_another_toolkit,
 )
-from archfix.syntax.source import Source
-from archfix.syntax.statements import Statement, Word
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 from archfix.toolchain import facts
 from archfix.toolchain.target import Target
 from archfix.toolchain.version import Version

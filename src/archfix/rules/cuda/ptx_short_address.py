@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
-from archfix.syntax.statements import conditions_around
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _ACCESS = re.compile(
     r"""\b(?:prefetch|ld|st)\.global[^;"\[]{0,200}\[%(\d{1,2})[^;"]{0,200};(?:\\[nt])*"\s*"""

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.editing import insert_word_after, remove_words
-from archfix.syntax.source import Edit, Source
-from archfix.syntax.statements import Statement, Word
+from archfix.builds.editing import insert_word_after, remove_words
+from archfix.builds.statements import Statement, Word
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _PTXAS = ("-Xptxas", "--ptxas-options")
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.project.owners import build_files_of, units_of
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.project.build.owners import build_files_of, units_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _HELPER = re.compile(r"helper_(?:cuda|functions|math|timer|string|image|gl)\w*\.h")
 _SAMPLES_FOLDER = re.compile(r"""common/inc/?["']?$""")

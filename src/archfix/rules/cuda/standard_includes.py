@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from archfix.cpp.code import Code
+from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
-from archfix.project.reach import reached
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Source
+from archfix.project.build.reach import reached
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 from archfix.toolchain.target import Target
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _BASE = (
     r"(?:(?:public|private|protected)\s+)?(?:::)?thrust::(?:unary|binary)_function\s*"

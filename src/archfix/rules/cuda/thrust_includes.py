@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from archfix.cpp.includes import add_include
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 # These arrive through so many other headers that only a log can show that one is missing.
 NAMES = {

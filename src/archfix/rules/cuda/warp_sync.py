@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 
 from archfix.catalogue.schema import Rename
+from archfix.cpp.code import Code, Include
+from archfix.cpp.lanes import may_diverge
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.cuda.lanes import may_diverge
-from archfix.rules.tables import renamed
-from archfix.syntax.cpp import Code, Include
-from archfix.syntax.source import Source
-from archfix.syntax.statements import conditions_around
+from archfix.project.tables import renamed
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all")
 _OLD_CALL = re.compile(rf"(?:{'|'.join(_NAMES)})\b")

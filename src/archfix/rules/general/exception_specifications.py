@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _CONTROLS = re.compile(r"\b(?:if|while|for|switch)(?:\s+constexpr)?\Z")
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _CONSTRUCTOR = r"\b(?P<owner>\w+)(?:<[^<>;]*>)?(?P<extra>\s*::\s*(?P=owner))\s*\("
 _MEMBER = r"\b(?P<extra>(?P<owner>{})(?:<[^<>;]*>)?\s*::\s*)(?:~?\w+|operator\b[^(]*)\s*\("

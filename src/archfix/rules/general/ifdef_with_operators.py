@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
-from archfix.syntax.statements import reachable
+from archfix.text.branches import reachable
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _SUSPECT = re.compile(rb"ifn?def[ \t]+\w+\b[ \t]*(?:\|\||&&|or\b|and\b)")
 _SHAPE = re.compile(r"\s*\w+(?:\s*(?:\|\||&&|\bor\b|\band\b)\s*(?:defined\s*\(\s*\w+\s*\)|\w+))+")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _OLD, _NEW = "high_resolution_clock", "steady_clock"
 _NOW = rf"(?:(\w+)\s*=|\breturn)\s*(?:std::)?(?:chrono::)?{_OLD}::now\s*\(\s*\)\s*;"

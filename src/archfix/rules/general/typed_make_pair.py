@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from archfix.cpp.editing import template_use
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp_editing import template_use
-from archfix.syntax.source import Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:

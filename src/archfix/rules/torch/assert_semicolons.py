@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _MACROS = ("AT_ASSERT", "AT_ASSERTM", "AT_ERROR")
 _ENDS_A_LINE = re.compile(r"(?m)AT_(?:ASSERTM?|ERROR)\s*\([^;]{0,2000}?\)[ \t]*(?:/[/*].*)?\r?$")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.source import Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _ANY_TYPE_CALL = re.compile(r"type\s*\((?<![\w]type\()\s*\)")
 _TYPE_CALL = re.compile(r"(?:\.|->)\s*(type)\s*\(\s*\)\Z")

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _TO_NUMBER = re.compile(r"\.(toC(Float|Double|Half|Byte|Char|Short|Int|Long))\s*\(\s*\)")
 _ON_CONTEXT = re.compile(

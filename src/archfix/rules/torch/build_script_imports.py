@@ -5,12 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.source import Edit, Source, Span
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 if TYPE_CHECKING:
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
 _METADATA = "from importlib.metadata import "
 # What stands in for each name: a line that binds it the same way.
@@ -61,7 +62,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
     file = source.view(PythonFile)
     for node in file.imports():

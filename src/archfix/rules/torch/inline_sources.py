@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import mask
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp import mask
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 # By the first torch without them.
 _GONE = {
@@ -24,7 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
     file = source.view(PythonFile)
     for string in file.nodes(cst.SimpleString, cst.FormattedString):

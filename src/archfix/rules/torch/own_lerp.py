@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.owners import units_of
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.project.build.owners import units_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _DEFINITION = re.compile(r"(float|double)\s+lerp\s*\((?:\s*(?:const\s+)?\1\s+\w+\s*[,)]){3}")
 

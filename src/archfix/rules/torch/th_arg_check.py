@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Call, Code
+from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Edit, Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 _PLACEHOLDER = re.compile(r"%%|%[-+ #0-9.]*(?:ll|l|z|h)?[diufgesxc]")
 _BRINGS_TORCH_CHECK = ("ATen/", "torch/", "THC/THC.h", "TH/TH.h")

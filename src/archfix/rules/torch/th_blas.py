@@ -3,12 +3,12 @@
 import posixpath
 from collections.abc import Iterator
 
+from archfix.cpp.editing import drop_argument
+from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.resources import data_folder
-from archfix.rules import Fault
-from archfix.syntax.cpp_editing import drop_argument
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _HEADERS = {
     "th_blas_compat.h": r"\bTH(?:Float|Double)Blas_gem[mv]\b",

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _TYPES = "Float|Double|Half|Long|Int|Short|Char|Byte"
 _TENSOR = rf"\bTH(?:Cuda(?:{_TYPES})?|{_TYPES}|C)(?:Tensor|Storage)\w*"

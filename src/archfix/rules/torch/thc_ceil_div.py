@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.tables import renamed
-from archfix.rules.torch.ceil_div import mismatched, widen
-from archfix.syntax.source import Source, Span
+from archfix.project.ceil_div import mismatched, widen
+from archfix.project.tables import renamed
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _SUCCESSORS = {"THCCeilDiv": "at::ceil_div", "THCRoundUp": "at::round_up"}
 

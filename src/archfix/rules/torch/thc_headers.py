@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code, Include
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code, Include
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 # torch once put the folders TH and THC themselves on the include path.
 _TH_HEADER = re.compile(r"(?:THC?/.*|THC(?:[A-Z]\w*)?|TH)\.(?:h|hpp|cuh)")

@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
+from archfix.cpp.editing import drop_argument, enclosing_call, statement_around
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import drop_argument, enclosing_call, statement_around
-from archfix.syntax.source import Edit, Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 _DECLARATION = r"(?:\bconst\s+)?\bTHCState\s*\*\s*(?:const\s+)?(\w*)"
 _STATE_ITSELF = r"(?:at::)?globalContext\(\)\s*\.\s*(?:lazyInitCUDA|getTHCState|thc_state)\(\)"

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault, Note
-from archfix.syntax.source import Source
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault, Note
+from archfix.text.source import Source
 from archfix.toolchain.arch import Output
 
 _VARIABLE = "TORCH_CUDA_ARCH_LIST"
@@ -31,7 +32,7 @@ def check(source: Source, project: Project) -> Iterator[Fault | Note]:
 def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
     import libcst as cst
 
-    from archfix.syntax.python_statements import Branches
+    from archfix.python.branches import Branches
 
     branches = source.view(Branches, project.target)
     file = branches.file
@@ -93,8 +94,8 @@ def _has_setup_script(source: Source, project: Project) -> bool:
 
 def _ungated_loads(source: Source, project: Project) -> list[int]:
     """Where the `load()` calls for kernels start that run even if no GPU is visible."""
-    from archfix.rules.torch.build_scripts import jit_calls
-    from archfix.syntax.python_statements import Branches
+    from archfix.project.build.script_flow import jit_calls
+    from archfix.python.branches import Branches
 
     branches = source.view(Branches, project.target)
     file, calls = branches.file, list(jit_calls(branches.file))
@@ -109,7 +110,7 @@ def _ungated_loads(source: Source, project: Project) -> list[int]:
 def _add_default(source: Source, project: Project, value: str) -> Iterator[Fault]:
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
     file = source.view(PythonFile)
     line = f"os.environ.setdefault({file.quoted(_VARIABLE)}, {file.quoted(value)})"

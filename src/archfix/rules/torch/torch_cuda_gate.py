@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 if TYPE_CHECKING:
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
 _BUILDS = re.compile(
     r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc|\breturn\b"
@@ -25,8 +26,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
-    from archfix.syntax.python_statements import Branches
+    from archfix.python.branches import Branches
+    from archfix.python.file import PythonFile
 
     file, branches = source.view(PythonFile), source.view(Branches, project.target)
     for call in file.nodes(cst.Call):

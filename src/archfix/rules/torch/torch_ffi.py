@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +torch\.utils(?:\.ffi\b| +import +ffi\b)")
 
@@ -24,7 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _runs(source: Source, project: Project, offset: int) -> bool:
     """A script that has both interfaces may choose between them by torch's version."""
-    from archfix.syntax.python_statements import Branches
+    from archfix.python.branches import Branches
 
     branches = source.view(Branches, project.target)
     return any(

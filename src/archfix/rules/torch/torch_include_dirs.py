@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 if TYPE_CHECKING:
     import libcst as cst
 
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
 _LIST = re.compile(r"include_dirs\s*=\s*(\[[^\]]{0,4000}\](?!\s*(?:\+|if\b))|)")
 _MAY_BE_LITERAL = re.compile(r"""[\[,\n]\s*(?:['"](?!/)|[\w.]*join\(|\w+\s*[,\]])""")
@@ -26,8 +26,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     import libcst as cst
 
-    from archfix.rules.torch.build_scripts import extension_calls
-    from archfix.syntax.python_statements import Branches
+    from archfix.project.build.script_flow import extension_calls
+    from archfix.python.branches import Branches
 
     branches = source.view(Branches, project.target)
     file = branches.file
@@ -45,8 +45,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNode", str]:
     """The `include_dirs` of these calls that are spelled out, as paths from the repository."""
-    from archfix.rules.torch.build_scripts import include_dirs_of
-    from archfix.syntax.python_strings import literal_path
+    from archfix.project.build.script_flow import include_dirs_of
+    from archfix.python.strings import literal_path
 
     return {
         node: posixpath.normpath(posixpath.join(file.source.folder, path))

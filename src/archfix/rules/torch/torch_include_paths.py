@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.torch.flags import flags_in
-from archfix.syntax.source import Source
+from archfix.project.build.script_flags import flags_in
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _RELATIVE = re.compile(r"-I(?![/\\$%{~]|[A-Za-z]:)([\w./-]+)")
 _JOINED = re.compile(r"[\w.]*join\((\w+),(.*)\)")
@@ -18,8 +18,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not re.search(r"""["']-I[\w."'{%]""", source.text) or "use_ninja=False" in source.text:
         return
     for statement, word, *_ in flags_in(project, source):
-        from archfix.syntax.python import PythonFile
-        from archfix.syntax.python_strings import is_relative_path, value_after
+        from archfix.python.file import PythonFile
+        from archfix.python.strings import is_relative_path, value_after
 
         file, item = source.view(PythonFile), word.item
         index = statement.words.index(word)
@@ -47,8 +47,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _is_among_include_dirs(source: Source, path: str) -> bool:
     """Whether the script's only extension gets the same path, joined to the script's folder."""
-    from archfix.rules.torch.build_scripts import extension_calls, include_dirs_of
-    from archfix.syntax.python import PythonFile
+    from archfix.project.build.script_flow import extension_calls, include_dirs_of
+    from archfix.python.file import PythonFile
 
     def words(text: str) -> list[str]:
         return sorted(re.findall(r"\b(?!(?:format|join|osp?|path|f|s)\b)\w+", text))

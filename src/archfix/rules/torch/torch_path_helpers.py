@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.source import Source
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _OLD_CALL = re.compile(r"(?:include|library)_paths\(\s*(?:cuda\s*=|True\b)")
 
@@ -16,7 +16,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     import libcst as cst
 
-    from archfix.syntax.python_statements import Branches
+    from archfix.python.branches import Branches
 
     branches = source.view(Branches, project.target)
     file = branches.file

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.rules.standards import raise_standards, standard_of
-from archfix.rules.torch.flags import flags_in
-from archfix.syntax.editing import remove_words
-from archfix.syntax.source import Source
+from archfix.builds.editing import remove_words
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.script_flags import flags_in
+from archfix.project.build.standards import raise_standards, standard_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 from archfix.toolchain import facts
 
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")

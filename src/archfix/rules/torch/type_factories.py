@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Call, Code
+from archfix.cpp.editing import drop_argument
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import drop_argument
-from archfix.syntax.source import Edit, Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 # Each method's function, and the counts of arguments for which the two mean the same.
 _METHODS = {

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code, Include
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code, Include
-from archfix.syntax.source import Edit, Source
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _BACKEND = re.compile(r"\b\w*(?:WITH|USE)_(?:CUDA|HIP|ROCM)\b")
 _GUARDED_INCLUDE = re.compile(

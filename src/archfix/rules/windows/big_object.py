@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.windows.host_flags import require_flag
-from archfix.syntax.source import Source
+from archfix.project.build.host_flags import require_flag
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def fix_from_log(source: Source, _hit: Hit, project: Project) -> Iterator[Fault]:

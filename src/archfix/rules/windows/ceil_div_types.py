@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.torch.ceil_div import mismatched, widen
-from archfix.syntax.source import Source
+from archfix.project.ceil_div import mismatched, widen
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _NAMES = ("THCCeilDiv", "THCRoundUp", "at::ceil_div", "at::round_up", "at::cuda::ATenCeilDiv")
 

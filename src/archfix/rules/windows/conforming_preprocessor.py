@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.rules.cuda.cccl import cccl_units
-from archfix.rules.windows.host_flags import require_flag
-from archfix.syntax.source import Source
+from archfix.project.build.cccl import cccl_units
+from archfix.project.build.host_flags import require_flag
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Call, Code
+from archfix.cpp.editing import back_to_mark
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import back_to_mark
-from archfix.syntax.source import Edit, Source
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _EQUIVALENTS = {
     r"aligned\s*\((.+)\)": r"alignas(\1)",

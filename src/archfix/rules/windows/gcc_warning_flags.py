@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from archfix.builds.editing import adds_nothing, remove_words
+from archfix.builds.statements import Statement, Word
 from archfix.project import Project
-from archfix.project.reach import reached
-from archfix.rules import Fault
-from archfix.rules.torch.flags import flags_in
-from archfix.rules.windows.nvcc_arguments import COMPILE_OPTIONS, language_blocks
-from archfix.syntax.editing import adds_nothing, remove_words
-from archfix.syntax.source import Edit, Source
-from archfix.syntax.statements import Statement, Word, conditions_around
+from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, language_blocks
+from archfix.project.build.reach import reached
+from archfix.project.build.script_flags import flags_in
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _FATAL = re.compile(r"-W(?!all$|X$|v:|[0-4]$|l,|no-deprecated-gpu)[a-z][\w=+-]*")
 _ASKS_ABOUT_THE_COMPILER = re.compile(
@@ -52,7 +53,7 @@ def _fault(statement: Statement, words: list[Word]) -> Iterator[Fault]:
 
 
 def _in_script(statement: Statement, words: list[Word]) -> list[Edit]:
-    from archfix.syntax.python import PythonFile
+    from archfix.python.file import PythonFile
 
     source, (start, end) = statement.source, statement.span
     file = source.view(PythonFile)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
+from archfix.cpp.editing import wrap
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import wrap
-from archfix.syntax.source import Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _INTEGER = re.compile(r"(?:unsigned|signed|long|short|int|size_t|u?int\d+_t| )+")
 _CASTS = re.compile(r"\((\w+)\)(?=\s*[\w(])|static_cast<(\w+)>")

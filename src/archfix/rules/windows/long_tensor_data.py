@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
+from archfix.cpp.editing import enclosing_call
+from archfix.cpp.scopes import Declaration
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_editing import enclosing_call
-from archfix.syntax.cpp_scopes import Declaration
-from archfix.syntax.source import Edit, Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
 
 _LONG = r"long(?:\s+int)?\b(?!\s*(?:long|double))"
 _SEED = (

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.project.owners import is_compiled
-from archfix.rules import Fault
-from archfix.rules.windows.host_flags import require_flag
-from archfix.syntax.source import Source
+from archfix.project.build.host_flags import require_flag
+from archfix.project.build.owners import is_compiled
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _CONSTANT = r"\bM_(?:PI(?:_[24])?|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2|LN2|LN10|LOG2E|LOG10E|E)\b"
 # These reach ATen/core/MT19937RNGEngine.h, which supplies the constants for MSVC.

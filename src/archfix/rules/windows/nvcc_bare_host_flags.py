@@ -4,14 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from archfix.project import Project, links
-from archfix.project.graphs import closure
-from archfix.rules import Fault
-from archfix.rules.windows.nvcc_arguments import COMPILE_OPTIONS, Line, language_blocks, nvcc_lines
-from archfix.syntax.editing import adds_nothing, remove_words
-from archfix.syntax.nvcc import FORWARD, MSVC_FLAG, VALUE_OPTIONS
-from archfix.syntax.source import Edit, Source
-from archfix.syntax.statements import Statement, Word
+from archfix.builds.editing import adds_nothing, remove_words
+from archfix.builds.nvcc import FORWARD, MSVC_FLAG, VALUE_OPTIONS
+from archfix.builds.statements import Statement, Word
+from archfix.graphs import closure
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Line, language_blocks, nvcc_lines
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _ENABLES_CUDA = re.compile(r"(?im)^[ \t]*(?:project|enable_language)\s*\([^)]*\bCUDA\b")
 _SETS_SHARED_OPTIONS = re.compile(r"(?i)add_definitions|_compile_options")

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from archfix.builds.editing import remove_words
+from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.windows.nvcc_arguments import nvcc_lines
-from archfix.syntax.editing import remove_words
-from archfix.syntax.nvcc import VALUE_OPTIONS
-from archfix.syntax.source import Source
+from archfix.project.build.nvcc_arguments import nvcc_lines
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _SWITCH = re.compile(r"--[a-z][a-z_-]+|-use-local-env")
 _VALUE = re.compile(r"\d+|\$\(CLVersion\)|\[CLVersion\]")

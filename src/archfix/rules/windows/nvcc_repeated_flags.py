@@ -5,12 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from archfix.project import Project, links
-from archfix.rules import Fault
-from archfix.rules.windows.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
-from archfix.syntax.editing import remove_spans, remove_words
-from archfix.syntax.source import MAX_NESTING, Source, Span
-from archfix.syntax.statements import Arm, Statement, Word, exclusive, runs_whenever
+from archfix.builds.editing import remove_spans, remove_words
+from archfix.builds.statements import Statement, Word
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
+from archfix.text.branches import Arm, exclusive, runs_whenever
+from archfix.text.faults import Fault
+from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
 _HOST_FAMILY = re.compile(

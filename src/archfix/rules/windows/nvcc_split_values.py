@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.builds.nvcc import INPUT_FILE, MSVC_FLAG
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.windows.nvcc_arguments import COMPILE_OPTIONS, Argument, Line, nvcc_lines
-from archfix.syntax.nvcc import INPUT_FILE, MSVC_FLAG
-from archfix.syntax.source import Source, Span
+from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Argument, Line, nvcc_lines
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _PATH_OPTION = re.compile(r"-I|-L|(?:-ccbin|-isystem|--compiler-bindir|--include-path|--keep-dir)=")
 _SPACED_FOLDER = re.compile(

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from archfix.project import Project, includes
-from archfix.project.owners import is_compiled
-from archfix.rules import Fault
-from archfix.syntax.source import Source
-from archfix.syntax.statements import reachable
+from archfix.project.build.owners import is_compiled
+from archfix.text.branches import reachable
+from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _SIGNS = {
     "and": "&&",

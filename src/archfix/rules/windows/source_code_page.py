@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import comments
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.rules.windows.host_flags import require_flag
-from archfix.syntax.cpp import comments
-from archfix.syntax.source import BOM, Source, decode
+from archfix.project.build.host_flags import require_flag
+from archfix.text.faults import Fault
+from archfix.text.source import BOM, Source, decode
 
 _RISKY_END = re.compile(r"[^\x00-\x7f](?:\n|\*/)")
 _PAIRS = re.compile(rb"(?:[\x81-\xfe].|[\x00-\x80\xff])*", re.DOTALL)

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from archfix.cpp.code import Call, Code
+from archfix.cpp.editing import wrap
 from archfix.project import Project, includes
-from archfix.rules import Fault
-from archfix.syntax.cpp import Call, Code
-from archfix.syntax.cpp_editing import wrap
-from archfix.syntax.source import Edit, Source
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
 
 _ON_WINDOWS = {
     "io.h": "access read write close isatty unlink dup dup2 lseek",

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
+from archfix.cpp.includes import insert_at_top
 from archfix.project import Project, includes
-from archfix.project.owners import is_compiled
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_includes import insert_at_top
-from archfix.syntax.source import Source, Span
+from archfix.project.build.owners import is_compiled
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _TYPES = {"uint": "unsigned int", "ushort": "unsigned short", "ulong": "unsigned long"}
 _PROVIDERS = re.compile(r"helper_math\.h|cutil_math\.h|opencv|Qt?[A-Z]")

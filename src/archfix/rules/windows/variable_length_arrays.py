@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
+from archfix.cpp.includes import add_include
 from archfix.project import Project
-from archfix.rules import Fault
-from archfix.syntax.cpp import Code
-from archfix.syntax.cpp_includes import add_include
-from archfix.syntax.source import Source, Span
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
 
 _ARRAY = re.compile(
     r"(?m)^[ \t]+(?P<type>(?:(?:const|unsigned|long) )*[A-Za-z_][\w:]*(?:<[^;\n]*>)?[ *]+)"

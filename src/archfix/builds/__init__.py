@@ -1,0 +1,1 @@
+"""Reads one build file, in any of the build languages, as statements."""

@@ -1,0 +1,130 @@
+"""Reads Makefiles and automake files as statements."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.builds.command_lines import evaluate_test, read_command, words_in
+from archfix.builds.statements import Mode, Statement, references
+from archfix.builds.toolkit_guards import ToolkitVariables
+from archfix.text.branches import Arm, Conditionals, Truth, negate
+from archfix.text.source import Source, Span, check_nesting
+from archfix.toolchain.target import Target
+
+# A logical line: the code, then any comment. Both go on after a backslash.
+_LINE = re.compile(r"((?:[^\n#\\]+|\\.?|(?<=\$)#)*)(?:#(?:[^\n\\]+|\\.?)*)?\n?", re.DOTALL)
+_ASSIGNMENT = re.compile(
+    r"\s*(?:[^\s:=]+(?: [^\s:=]+)* *: +)?(?:(?:override|export|private)\s+)*"
+    r"([\w.$(){}-]+)\s*(::?=|[?+!]?=)"
+)
+_CONDITIONAL = re.compile(r"\s*(else\b\s*)?(ifeq|ifneq|ifdef|ifndef|if)(?=[\s(])(.*)", re.DOTALL)
+_RULE = re.compile(r"[^\t=][^=]*?:(?!=)")
+_FOREACH = re.compile(r"\$[({]foreach\s+(\w+)\s*,")
+_ECHO = re.compile(r"(?:;|&&|\|\|)?\s*(?:then |else )?echo (?![\"'$]{1,2}[({])")
+_MODES: dict[str, Mode] = {"?=": "default", "+=": "append", "!=": "derive"}
+
+
+def closing_index(text: str, start: int, end: int, stops: str = "") -> int:
+    """The end of the function argument or bracket that begins at `start`."""
+    depth = 0
+    for index in range(start, end):
+        depth += (text[index] in "({") - (text[index] in ")}")
+        if depth < 0 or (depth == 0 and text[index] in stops):
+            return index
+    return end
+
+
+class _Reader:
+    def __init__(self, source: Source, target: Target) -> None:
+        self.source = source
+        self.target = target
+        self.conditionals = Conditionals()
+        self.toolkit = ToolkitVariables(target.cuda)
+        self.shell_tests: dict[str, str] = {}
+        self.in_rule = False
+
+    def read(self) -> Iterator[Statement]:
+        for line in _LINE.finditer(self.source.text):
+            code = line[1].rstrip()
+            if code.strip():
+                start = line.start() + len(code) - len(code.lstrip())
+                span = Span(start, line.start() + len(code))
+                yield from self._line(code, span)
+                yield from self._loops(span)
+
+    def _line(self, code: str, span: Span) -> Iterator[Statement]:
+        source, arms, keyword = self.source, self.conditionals.arms, code.split()[0]
+        if code.startswith("\t") and self.in_rule:
+            yield from read_command(source, span, arms)
+        elif conditional := _CONDITIONAL.match(code):
+            enter = self.conditionals.switch if conditional[1] else self.conditionals.open
+            enter(span, code.strip(), self._evaluate(conditional[2], conditional[3].strip()))
+            check_nesting(source, len(self.conditionals.arms))
+        elif keyword == "else":
+            self.conditionals.switch(span)
+        elif keyword == "endif":
+            self.conditionals.close(span.start)
+        elif assignment := _ASSIGNMENT.match(source.text, span.start, span.end):
+            self.in_rule = False
+            yield self._assignment(assignment, span, arms)
+        elif _RULE.match(code) and not keyword.startswith(("$(info", "$(warning", "$(error")):
+            self.in_rule = True
+            words, reads = words_in(source, span), references(code)
+            yield Statement(source, span, "rule", "probe", "", words, arms, reads)
+        else:
+            yield from read_command(source, span, arms)
+
+    def _assignment(self, match: re.Match[str], span: Span, arms: tuple[Arm, ...]) -> Statement:
+        name, value = match[1], Span(match.end(), span.end)
+        text = self.source[value].strip()
+        mode = _MODES.get(match[2], "set")
+        if re.match(r"\$[({](?:shell|filter-out|subst)\s", text):
+            mode = "derive"
+        if self.conditionals.taken is not False:
+            if text.startswith("$(shell") and evaluate_test(text, self.toolkit) is not None:
+                self.shell_tests[name] = text
+            else:
+                self.toolkit.learn(name, text)
+        words = words_in(self.source, value)
+        return Statement(self.source, span, "assign", mode, name, words, arms, references(text))
+
+    def _loops(self, span: Span) -> Iterator[Statement]:
+        text, arms = self.source.text, self.conditionals.arms
+        for loop in _FOREACH.finditer(text, *span):
+            values = Span(loop.end(), closing_index(text, loop.end(), span.end, ","))
+            words, reads = words_in(self.source, values), references(self.source[values])
+            yield Statement(self.source, span, "foreach", "loop", loop[1], words, arms, reads)
+
+    def _evaluate(self, keyword: str, operands: str) -> Truth:
+        if keyword not in ("ifeq", "ifneq"):
+            return None
+        if operands.startswith("("):
+            comma = closing_index(operands, 1, len(operands), ",")
+            sides = [operands[1:comma], operands[comma + 1 : -1]]
+        else:
+            sides = re.findall(r"""["']([^"']*)["']""", operands)
+        if len(sides) != 2:
+            return None
+        left, right = sorted((side.strip(" \t\"'") for side in sides), key=lambda s: "$" not in s)
+        equal = self._equal(left, right)
+        return equal if keyword == "ifeq" else negate(equal)
+
+    def _equal(self, expression: str, literal: str) -> Truth:
+        variable = re.fullmatch(r"\$[({](\w+)[)}]", expression)
+        if variable and variable[1] not in self.shell_tests:
+            if variable[1] == "OS" and literal == "Windows_NT":
+                return self.target.windows
+            return self.toolkit.compare(variable[1], "==", literal)
+        command = self.shell_tests[variable[1]] if variable else expression
+        if not command.startswith("$(shell"):
+            return None
+        test, *echoes = _ECHO.split(command)
+        passes = evaluate_test(test, self.toolkit)
+        printed = [re.split(r"[\s;)]", echo.strip())[0].strip("\"'") for echo in echoes]
+        if printed == ["$$?"]:
+            printed = ["0", "1"]
+        on_pass, on_failure = [*(printed or ["1", "0"]), ""][:2]
+        return None if passes is None else literal == (on_pass if passes else on_failure)
+
+
+def read_make(source: Source, target: Target) -> list[Statement]:
+    return list(_Reader(source, target).read())

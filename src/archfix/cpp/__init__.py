@@ -1,0 +1,1 @@
+"""Reads one C, C++ or CUDA file: live code, scopes, declarations and patterns."""

@@ -1,0 +1,106 @@
+"""Edits that many C++ rules need: arguments and statements."""
+
+import re
+
+from archfix.cpp.code import Call, Code
+from archfix.text.source import Edit, Span
+
+
+def drop_argument(code: Code, call: Call, index: int) -> Edit:
+    arguments = call.arguments
+    if index + 1 < len(arguments):
+        return code.source.replace((arguments[index].start, arguments[index + 1].start), "")
+    start = arguments[index - 1].end if index else arguments[index].start
+    return code.source.replace((start, arguments[index].end), "")
+
+
+def template_use(code: Code, name: Span) -> Call | None:
+    """A name with the `<...>` that follows it, whose arguments are read like those of a call."""
+    if not (opening := re.compile(r"\s*<").match(code.text, name.end)):
+        return None
+    marks, arguments, depth = re.compile(r"->|[<>,(\[;{}]"), [], 1
+    start = position = opening.end()
+    while (mark := marks.search(code.text, position, name.end + 2000)) and mark[0] not in ";{}":
+        position = max(code.partner(mark.start()) or 0, mark.end())
+        depth += (mark[0] == "<") - (mark[0] == ">")
+        if depth == 0 or (depth == 1 and mark[0] == ","):
+            arguments.append(code.trimmed(start, mark.start()))
+            start = position
+        if depth == 0:
+            return Call(Span(name.start, position), [span for span in arguments if code[span]])
+    return None
+
+
+def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:
+    return [code.source.insert(span.start, before), code.source.insert(span.end, after)]
+
+
+def back_to_mark(code: Code, offset: int, marks: str) -> int:
+    """The offset just after the nearest earlier mark, or 0. Closed parentheses are stepped over."""
+    while offset and code.text[offset - 1] not in marks:
+        closes = code.text[offset - 1] == ")"
+        offset = (code.partner(offset - 1) or offset - 1) if closes else offset - 1
+    return offset
+
+
+def statement_around(code: Code, span: Span) -> Span | None:
+    """The whole statement that holds a span, if it stands directly in a block."""
+    start = back_to_mark(code, span.start, ";{}")
+    end = code.text.find(";", span.end)
+    statement = code.trimmed(start, end + 1)
+    text = code[statement]
+    compound = re.match(r"(?:if|else|for|while|do|case|default|switch)\b", text) or "#" in text
+    if end < 0 or compound or "{" in text or code.directive_at(span.start):
+        return None
+    return statement if text.count("(") == text.count(")") else None
+
+
+def lines_of_statement(code: Code, span: Span) -> Span | None:
+    """The whole lines that an `#if` can repeat around a span, such as the body of a bare `if`."""
+    source, end = code.source, code.text.find(";", span.end)
+    if end < 0 or code.directive_at(span.start):
+        return None
+    for part in (statement_around(code, span) or Span(span.start, end), span):
+        lines = Span(source.line_span(part.start).start, source.line_span(part.end).end)
+        since_last = re.split(r"[;{}]", code.before(lines.start, 2000))[-1]
+        in_parentheses = since_last.count("(") > since_last.count(")")
+        whole = not in_parentheses and code[lines].count("(") == code[lines].count(")")
+        if whole and not re.search(r"[#{}]|/\*|\*/", source[lines]):
+            return lines
+    return None
+
+
+def top_level_start(code: Code, offset: int) -> int:
+    """Where lines can go before the outermost declaration around an offset, and its comment."""
+    start = position = 0
+    marks = re.compile(r"[{(;]|#[^\n]*")
+    while mark := marks.search(code.masked, position, offset):
+        partner = code.partner(mark.start()) or 0
+        if partner >= offset:
+            break
+        position = max(partner + 1, mark.end())
+        if directive := code.directive_at(mark.start()):
+            if directive.span.holds(offset):
+                break
+            start = position = directive.span.end
+        elif mark[0] == ";" or (
+            mark[0] == "{" and not code.masked[position:offset].lstrip().startswith(";")
+        ):
+            start = position
+    if not start:
+        return code.masked.rfind("\n", 0, len(code.masked) - len(code.masked.lstrip())) + 1
+    blanks = re.compile(r"[^\n]*\n(?:[ \t]*\n)*").match(code.masked, start, offset)
+    if not blanks:
+        return start
+    next_line = code.masked.index("\n", start) + 1
+    own_lines = re.compile(r"(?:[ \t]*\n)*").match(code.source.text, next_line)
+    return own_lines.end() if own_lines else start
+
+
+def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:
+    """The innermost call or kernel launch that has an offset among its arguments, and its name."""
+    position = back_to_mark(code, offset, "(;{}")
+    callee = re.compile(r"(\w+)\s*(?:<[^;()<>]*>\s*)?(?:<<<[^;]*>>>\s*)?\(\Z")
+    name = callee.search(code.text, max(position - 400, 0), position)
+    call = code.call(Span(name.start(), position - 1)) if name else None
+    return (name[1], call) if name and call else None

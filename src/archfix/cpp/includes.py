@@ -1,0 +1,95 @@
+"""Where a new include goes."""
+
+import re
+
+from archfix.cpp.code import Code, Include
+from archfix.text.branches import Arm, runs_whenever
+from archfix.text.source import Edit
+
+_NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/")
+_NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
+
+
+def add_include(code: Code, header: str, needed_at: int) -> list[Edit]:
+    """Includes a header beside its kin, where code at `needed_at` is sure to see it.
+
+    `header` is written without brackets, or with its own double quotes.
+    """
+    arms = code.arms_at(needed_at)
+    earlier = [include for include in code.includes if include.directive.span.end <= needed_at]
+    visible = [include for include in earlier if runs_whenever(include.directive.arms, arms)]
+    switch = _gpu_switch(code, header, arms, visible)
+    switched = [include for include in earlier if switch and _only_under(include, switch)]
+    if any(include.header == header.strip('"') for include in (*visible, *switched)):
+        return []
+    line = f"#include {header}" if header.startswith('"') else f"#include <{header}>"
+    if switch:
+        return [_under_the_switch(code, line, switch, _anchor(code, switched, header), visible)]
+    if anchor := _anchor(code, visible, header):
+        return [code.source.insert_line_after(anchor.directive.span.end, line)]
+    return [insert_at_top(code, line)]
+
+
+def _gpu_switch(
+    code: Code, header: str, arms: tuple[Arm, ...], visible: list[Include]
+) -> Arm | None:
+    """The `#ifdef WITH_GPU` that keeps a CUDA header from a build that has no toolkit."""
+    if not _NEEDS_TOOLKIT.search(header) or code.source.path.endswith((".cu", ".cuh")):
+        return None
+    if any(_NEEDS_TOOLKIT.search(i.header) and not _choices(i.directive.arms) for i in visible):
+        return None
+    return next((arm for arm in _choices(arms) if _NAMES_GPU.search(" ".join(_tests(arm)))), None)
+
+
+def _tests(arm: Arm) -> list[str]:
+    return [other.condition for other in (*arm.earlier, arm)]
+
+
+def _choices(arms: tuple[Arm, ...]) -> list[Arm]:
+    return [arm for arm in arms if arm.is_own_choice]
+
+
+def _only_under(include: Include, switch: Arm) -> bool:
+    return [_tests(arm) for arm in _choices(include.directive.arms)] == [_tests(switch)]
+
+
+def _under_the_switch(
+    code: Code, line: str, switch: Arm, anchor: Include | None, visible: list[Include]
+) -> Edit:
+    source = code.source
+    if anchor:
+        start, end = anchor.directive.span
+        return source.insert_line_after(end, source.indent_at(start) + line)
+    if code.brace_depth(switch.header.start) == 0:
+        return source.insert_line_after(switch.header.end, line)
+    # Last among the includes, as any of them may define the switch.
+    lines = "\n".join([*(source[arm.header] for arm in (*switch.earlier, switch)), line, "#endif"])
+    ends = (i.directive.span.end for i in visible if code.brace_depth(i.directive.span.start) == 0)
+    last = max(ends, default=0)
+    return source.insert_line_after(last, lines) if last else insert_at_top(code, lines)
+
+
+def _library(header: str) -> str:
+    return re.sub(r"^(?:ATen|c10|THC?)$", "torch", header.partition("/")[0])
+
+
+def _anchor(code: Code, visible: list[Include], header: str) -> Include | None:
+    def outside_braces(include: Include) -> bool:
+        return code.brace_depth(include.directive.span.start) == 0
+
+    def rank(include: Include) -> tuple[int, bool, bool, int]:
+        kin = _library(include.header) == _library(header)
+        same_style = include.quoted == header.startswith('"')
+        return -len(include.directive.arms), kin, same_style, include.directive.span.start
+
+    return next(filter(outside_braces, sorted(visible, key=rank, reverse=True)), None)
+
+
+def insert_at_top(code: Code, lines: str) -> Edit:
+    """Inserts before the first code, but after the licence comment and the include guard."""
+    guard = re.compile(r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b)")
+    if opening := guard.match(code.masked):
+        spaced = code.source.text.startswith("\n\n", code.source.line_span(opening.end()).end)
+        return code.source.insert_line_after(opening.end(), "\n" * spaced + lines)
+    first = len(code.masked) - len(code.masked.lstrip())
+    return code.source.insert(code.masked.rfind("\n", 0, first) + 1, f"{lines}\n")

@@ -1,0 +1,110 @@
+"""Evaluates `#if` conditions as far as the target settles them."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+
+from archfix.text.branches import Truth, all_true, any_true, negate
+from archfix.text.source import MAX_NESTING
+from archfix.toolchain import facts
+from archfix.toolchain.target import Target
+from archfix.toolchain.version import COMPARISONS
+
+Macros = Mapping[str, int | bool | None]
+"""A number is the macro's value, `True` a macro of unknown value, and `None` an undefined one."""
+
+_TOKEN = re.compile(r"\w+|&&|\|\||[<>=!]=|\S")
+_SPELLED = {"and": "&&", "or": "||", "not": "!"}
+_ARITHMETIC: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.floordiv,
+    "%": operator.mod,
+}
+_LEVELS = (("||",), ("&&",), ("==", "!="), ("<", ">", "<=", ">="), ("+", "-"), ("*", "/", "%"))
+_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs}
+_OTHER_PLATFORMS = (
+    "__APPLE__ __MACH__ __MINGW32__ __MINGW64__ __CYGWIN__ __ANDROID__ __QNX__ __FreeBSD__ "
+    "__HIPCC__ __HIP__ USE_ROCM __HIP_PLATFORM_HCC__ __HIP_PLATFORM_AMD__ __HIP_DEVICE_COMPILE__ "
+    "__HIP_ARCH__"
+)
+
+
+def target_macros(target: Target) -> dict[str, int | bool | None]:
+    windows = True if target.windows else None
+    macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
+    macros |= dict.fromkeys(("_WIN32", "_WIN64", "WIN32"), windows and 1)
+    macros["_MSC_VER"] = windows
+    unix = ("__linux__", "__linux", "__unix__", "__unix")
+    macros |= dict.fromkeys(unix, None if windows else 1)
+    macros["__GNUC__"] = None if windows else True
+    if windows:
+        macros["__clang__"] = None
+    if cuda := target.cuda:
+        macros["CUDART_VERSION"] = macros["CUDA_VERSION"] = cuda.major * 1000 + cuda.minor * 10
+        macros["__CUDACC_VER_MAJOR__"], macros["__CUDACC_VER_MINOR__"] = cuda
+        macros["THRUST_VERSION"] = macros["CUB_VERSION"] = facts.thrust_version(cuda)
+        for name in ("THRUST_MAJOR_VERSION", "CUB_MAJOR_VERSION", "CCCL_MAJOR_VERSION"):
+            macros[name] = facts.thrust_version(cuda) // 100_000
+    if torch := target.torch:
+        if torch >= (1, 8):
+            macros["TORCH_VERSION_MAJOR"], macros["TORCH_VERSION_MINOR"] = torch
+        macros["TORCH_CHECK"] = macros["TORCH_WARN"] = True if torch >= (1, 2) else None
+        macros["AT_CHECK"] = macros["AT_WARN"] = True if torch < (1, 5) else None
+    return macros
+
+
+def evaluate(condition: str, macros: Macros) -> Truth:
+    tokens = [_SPELLED.get(token, token) for token in _TOKEN.findall(condition)]
+    if len(tokens) > 3 * MAX_NESTING:
+        return None
+    tokens.reverse()
+    try:
+        value = _expression(tokens, macros, 0)
+    except (IndexError, ZeroDivisionError, ValueError):
+        return None
+    return None if tokens else _truth(value)
+
+
+def _truth(value: int | None) -> Truth:
+    return None if value is None else bool(value)
+
+
+def _expression(tokens: list[str], macros: Macros, above: int) -> int | None:
+    left = _operand(tokens, macros)
+    while tokens and _PRECEDENCE.get(tokens[-1], 0) > above:
+        sign = tokens.pop()
+        right = _expression(tokens, macros, _PRECEDENCE[sign])
+        if sign in ("&&", "||"):
+            left = (all_true if sign == "&&" else any_true)([_truth(left), _truth(right)])
+        elif left is None or right is None:
+            left = None
+        else:
+            left = (COMPARISONS.get(sign) or _ARITHMETIC[sign])(left, right)
+    return left
+
+
+def _operand(tokens: list[str], macros: Macros) -> int | None:
+    token = tokens.pop()
+    if token == "!":
+        return negate(_truth(_operand(tokens, macros)))
+    if token == "(":
+        value = _expression(tokens, macros, 0)
+        if tokens.pop() != ")":
+            raise ValueError(token)
+        return value
+    if token == "defined":
+        name = tokens.pop()
+        if name == "(":
+            name, _ = tokens.pop(), tokens.pop()
+        return macros[name] is not None if name in macros else None
+    if token[0].isdigit():
+        return int(token.rstrip("uUlL"), 16 if "x" in token else 10)
+    if tokens[-1:] == ["("]:
+        depth = 0
+        while (depth := depth + {"(": 1, ")": -1}.get(tokens.pop(), 0)) > 0:
+            pass
+        return None
+    value = macros.get(token, True)
+    return None if value is True else value or 0

@@ -1,0 +1,126 @@
+"""What the branch around a list says about it: whose hardware it is for, and who chooses it."""
+
+import re
+
+from archfix.builds.statements import Statement
+from archfix.builds.toolkit_guards import mentions_toolkit_version
+from archfix.project import Project
+from archfix.project.archs.lists import ArchList
+from archfix.text.branches import Arm
+from archfix.text.source import Edit
+from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
+from archfix.toolchain.archlist import ArchPolicy
+
+_EMBEDDED = r"jetson|tegra|xavier|aarch64|armv\d|arm64"
+_GENERATION = rf"(?<![a-z])(?:{'|'.join(n for n in GENERATIONS if '+' not in n)})(?![a-z])"
+_HARDWARE = re.compile(rf"(?i){_EMBEDDED}|{_GENERATION}")
+# What makes WITH_SM35 or COMPILE_PASCAL the switch of one architecture.
+_SWITCH_KEY = re.compile(rf"(?i:\d{{2,3}}|{_GENERATION})")
+_NEGATED = re.compile(r"(?:else )?(?:NOT |not |ifneq|ifndef|!)|.* != ")
+_SWITCHED_ON = re.compile(r"(?i)ON|TRUE|YES|1")
+
+
+def hardware_of(statement: Statement) -> tuple[str, Arm | None] | None:
+    """The board or generation that a statement stands for, and the arm that says so."""
+    for arm in reversed(statement.guard):
+        positive = [arm.condition] if not _NEGATED.match(arm.condition) else []
+        excluded = [other.condition for other in arm.earlier if _NEGATED.match(other.condition)]
+        if match := _HARDWARE.search(" ".join(positive + excluded)):
+            return match[0], arm
+    named = re.search(rf"(?i){_EMBEDDED}", statement.variable)
+    return (named[0], None) if named else None
+
+
+def chosen_by_number(arch_list: ArchList) -> Arm | None:
+    """The arm, such as `if(SM STREQUAL "70")` or `if(WITH_SM35)`, that asks for this very list."""
+    for arm in reversed(arch_list.statement.guard):
+        written = re.findall(r"(?<![\d.])\d{1,2}\.?\d(?![\d.])", arm.condition)
+        numbers = {number.replace(".", "") for number in written}
+        # As in __CUDA_ARCH__, 350 may stand for 35.
+        numbers |= {number[:2] for number in numbers if re.fullmatch(r"[2-9]\d0", number)}
+        compares = re.search(r"LESS|GREATER|[<>]|-[gl][te]\b", arm.condition)
+        ordered = compares or mentions_toolkit_version(arm.condition)
+        if not ordered and numbers & {str(arch.number) for arch in arch_list.named}:
+            return arm
+    return None
+
+
+def default_choosing(project: Project, statement: Statement, arm: Arm) -> Statement | None:
+    """The assignment that makes an arm the one that a plain build takes."""
+    words = re.findall(r"[\w.+]+", arm.condition)
+    for other in project.statements(statement.source):
+        if (
+            other.live
+            and other.variable in words
+            and other.mode in ("set", "default")
+            and len(other.words) == 1
+        ):
+            value, is_switch = other.words[0].text, _SWITCH_KEY.search(other.variable)
+            if _SWITCHED_ON.fullmatch(value) if is_switch else value in words:
+                return other
+    return None
+
+
+def move_default(project: Project, default: Statement, arm: Arm, policy: ArchPolicy) -> list[Edit]:
+    """Points a default at a choice that this CUDA can build; no edits if there is none."""
+    source, word = default.source, default.words[0]
+    if _SWITCH_KEY.search(default.variable):
+        return _flip_switches(project, default, arm, policy)
+    if word.text[0].isdigit():
+        choices = [
+            arch.dotted if "." in word.text else str(arch) for arch in sorted(policy.accepted)
+        ]
+    else:
+        choices = [
+            name for name, archs in GENERATIONS.items() if set(archs_in(archs)) <= policy.accepted
+        ]
+    offered = set(re.findall(r"[\w.+]+", " ".join(other.condition for other in arm.siblings)))
+    return [source.replace(word.span, choice) for choice in choices if choice in offered][:1]
+
+
+def _flip_switches(
+    project: Project, default: Statement, arm: Arm, policy: ArchPolicy
+) -> list[Edit]:
+    source, word = default.source, default.words[0]
+    stem, *_, ending = _SWITCH_KEY.split(default.variable)
+    # CC70_ASYNC may have only a plain CC75 for a successor.
+    family = rf"{re.escape(stem)}({_SWITCH_KEY.pattern})({re.escape(ending)})?"
+    members = [
+        (bool(match[2]), _number_of(match[1]), other)
+        for other in project.statements(source)
+        if (match := re.fullmatch(family, other.variable)) and other.words and other.live
+    ]
+    switches = {number: other for _, number, other in sorted(members, key=lambda m: m[0])}
+    on = {number for _, number, other in members if _SWITCHED_ON.fullmatch(other.words[0].text)}
+    live = {number for number in switches if Arch(number) in policy.accepted}
+    off = {"ON": "OFF", "TRUE": "FALSE", "YES": "NO"}.get(word.text.upper(), "0")
+    edits = [source.replace(word.span, off)]
+    if live and not live & on:
+        edits.append(source.replace(switches[min(live)].words[0].span, word.text))
+    elif not live:
+        numbered = re.search(r"\d\d", default.variable)
+        if source.language != "cmake" or len(arm.siblings) > 1 or not (on and numbered):
+            return []
+        if default is switches[max(on)]:
+            edits += _new_switch(default, arm, str(policy.floor))
+    return edits
+
+
+def _number_of(key: str) -> int:
+    return int(key) if key.isdigit() else min(archs_in(GENERATIONS[key.capitalize()])).number
+
+
+def _new_switch(old: Statement, arm: Arm, number: str) -> list[Edit]:
+    """Copies an option and its branch under a new number. The next pass corrects the flags."""
+    source = old.source
+    old_number = re.findall(r"\d{2,3}", old.variable)[-1]
+    option = re.sub(rf"(?<!\d){old_number}(?!\d)", number, old.text)
+    option = option.replace(Arch(int(old_number)).dotted, Arch.parse(number).dotted)
+    end = source.text.index(")", arm.end) + 1
+    branch = source.text[arm.header.start : end].replace(
+        old.variable, old.variable.replace(old_number, number)
+    )
+    return [
+        source.insert_line_after(old.span.end, source.indent_at(old.span.start) + option),
+        source.insert_line_after(end, f"\n{source.indent_at(arm.header.start)}{branch}"),
+    ]

@@ -1,0 +1,1 @@
+"""What the build files say together: who compiles a file, with which flags."""

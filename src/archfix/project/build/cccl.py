@@ -1,0 +1,32 @@
+"""Finds the translation units that use the toolkit's Thrust, CUB or libcu++."""
+
+import re
+from collections.abc import Iterable
+
+from archfix.cpp.preprocessor import Macros
+from archfix.project import Project, includes
+from archfix.project.build.owners import units_of
+from archfix.text.source import Source
+
+CCCL_HEADER = re.compile(
+    r"thrust/(?!version\.h)|cub/(?!version\.cuh|cub/)|cooperative_groups|"
+    r"cuda/(?:std/\w+|atomic|barrier|pipeline|functional|semaphore|latch|ptx|cmath)$"
+)
+
+
+def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
+    users = [source for source in sources if _includes_cccl(project, source, {})]
+    units = dict.fromkeys(unit for source in users for unit in units_of(project, source))
+    return [
+        unit for unit in units if unit.endswith(".cu") or _host_compiler_sees_cccl(project, unit)
+    ]
+
+
+def _includes_cccl(project: Project, source: Source, macros: Macros) -> bool:
+    headers = filter(CCCL_HEADER.match, includes.headers_under(project, source, macros))
+    return any(not includes.resolve(project, header, source.folder) for header in headers)
+
+
+def _host_compiler_sees_cccl(project: Project, unit: str) -> bool:
+    seen = includes.read_by_host_compiler(project, unit)
+    return any(_includes_cccl(project, source, includes.HOST) for source in seen)

@@ -1,0 +1,77 @@
+"""What a build does, in the end, with a path or a program's name that is written in it."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.builds.programs import DESTINATION, Effect, effect_at
+from archfix.builds.statements import Statement
+from archfix.graphs import closure
+from archfix.project.build import links
+from archfix.project.tree import Project
+from archfix.text.source import Source
+
+# Read by make's own rules or by the tools that a build starts.
+_KNOWN_TO_TOOLS = re.compile(
+    r"CC|CXX|CPP|LD\w*|\w*FLAGS\w*|(?:\w+_|[CV])?PATH|CUDA_?(?:HOME|ROOT)|CUDA\w*CXX|NVCC\w*"
+    r"|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT"
+)
+_HANDS_ON = re.compile(r"(?m)^[ \t]*(?:export|[-s]?include)\b|\$[({]\w*\$")
+
+
+def effects_of(project: Project, statement: Statement, offset: int) -> set[Effect]:
+    """Through every variable that the text at an offset flows into."""
+    if not statement.variable or statement.command == "setting":
+        return {effect_at(statement, offset)}
+    if statement.source.language == "msbuild":
+        return {"alters" if re.match("Command|OutDir", statement.variable) else "builds"}
+    return project.analysis(_of_variable, statement.source, statement.variable)
+
+
+def _of_variable(project: Project, source: Source, variable: str) -> set[Effect]:
+    files = [source] if source.language == "python" else project.analysis(links.family, source)
+
+    def filled_from(name: str) -> Iterator[str]:
+        readers = (reader for reader, _ in _reads(project, files, name))
+        return (reader.variable for reader in readers if reader.variable)
+
+    effects: set[Effect] = set()
+    for name in closure([variable], filled_from):
+        if DESTINATION.search(name) and not re.search(r"(?i)cuda|PREFIX_PATH", name):
+            effects.add("alters")
+        elif _KNOWN_TO_TOOLS.fullmatch(name):
+            effects.add("builds")
+        for reader, offset in _reads(project, files, name):
+            if not reader.variable or reader.command == "setting":
+                effects.add(effect_at(reader, offset))
+            elif reader.source.text.endswith(("-I", "-L"), 0, offset):
+                effects.add("builds")
+    if "alters" not in effects and _may_be_read_elsewhere(files, source):
+        effects.add("builds")
+    return effects
+
+
+def _reads(project: Project, files: list[Source], name: str) -> Iterator[tuple[Statement, int]]:
+    for file in (file for file in files if name in file.text):
+        if file.language == "python":
+            yield from _python_reads(file, name)
+            continue
+        reference = re.compile(rf"(?:\$(?:ENV)?[({{]?|[%!]){re.escape(name)}\b")
+        for statement in project.statements(file):
+            if statement.live and name in statement.reads:
+                for use in reference.finditer(file.text, *statement.span):
+                    yield statement, use.start()
+
+
+def _python_reads(file: Source, name: str) -> Iterator[tuple[Statement, int]]:
+    for use in re.finditer(rf"(?<![\w.]){re.escape(name)}\b(?!\s*=[^=])", file.text):
+        line = file.line_span(use.start())
+        target = re.match(r"\s*(\w+)\s*\+?=[^=]", file[line])
+        variable = target[1] if target else ""
+        yield Statement(file, line, "", "run", variable, (), (), frozenset()), use.start()
+
+
+def _may_be_read_elsewhere(files: list[Source], source: Source) -> bool:
+    """A fragment may be included by a file that is made later, as Makefile.config.example is."""
+    if source.language != "make" or not re.fullmatch(r"(?i)(?:GNU)?makefile", source.name):
+        return True
+    return any(_HANDS_ON.search(file.text) for file in files)

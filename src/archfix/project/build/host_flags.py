@@ -1,0 +1,135 @@
+"""Adds a flag for MSVC to the build that compiles a file, in a way that leaves Linux as it was."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from archfix.builds.nvcc import FORWARD
+from archfix.graphs import folders_above
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.owners import build_files_of, units_of
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+_HELPER = """\
+def with_msvc_flags(args):
+    flags = [{flag}]
+    if sys.platform != "win32":
+        return args
+    args = args if isinstance(args, dict) else {{"cxx": args, "nvcc": args}}
+    return {{
+        "cxx": args.get("cxx", []) + flags,
+        "nvcc": args.get("nvcc", []) + ["-Xcompiler=" + flag for flag in flags],
+    }}
+
+"""
+
+
+def require_flag(
+    project: Project, source: Source, offset: int, flag: str, reason: str
+) -> Iterator[Fault]:
+    """`flag` is MSVC's own, such as `/utf-8`, or a `-D` that every compiler may get."""
+    # A header goes with the build that it stands under, not with everyone who uses the library.
+    has_own_build = project.analysis(_builds_of, source.path)
+    units = [source.path] if has_own_build else units_of(project, source)
+    builds = dict.fromkeys(project.analysis(_builds_of, unit) for unit in units)
+    for build_files in builds or [()]:
+        if any(flag.removeprefix("-D")[1:] in build.text for build in build_files):
+            continue
+        edits = [edit for build in build_files for edit in _add(project, build, flag)]
+        advice = (
+            f"the build gets {flag}"
+            if edits
+            else f"give MSVC {flag}, through -Xcompiler for .cu files"
+        )
+        yield Fault(source, offset, f"{reason}: {advice}", edits)
+
+
+def _builds_of(project: Project, unit: str) -> tuple[Source, ...]:
+    above = folders_above(posixpath.dirname(unit))
+    scripts = [
+        script
+        for folder in above
+        for script in project.mentioning("cpp_extension", "python")
+        if script.folder == folder and "Extension" in script.text
+    ]
+    projects = project.mentioning(posixpath.basename(unit), "msbuild")
+    return (*scripts[:1], *projects, *build_files_of(project, unit))
+
+
+def _add(project: Project, build: Source, flag: str) -> list[Edit]:
+    if build.language == "python":
+        return _add_to_script(build, flag)
+    if build.language == "msbuild":
+        return _add_to_project_file(build, flag)
+    return _add_to_cmake(project, build, flag) if build.name == "CMakeLists.txt" else []
+
+
+def _add_to_cmake(project: Project, build: Source, flag: str) -> list[Edit]:
+    command = next(project.cmake(build).live("project"), None)
+    if not command or len(project.analysis(links.ancestors, build)) > 1:
+        return []
+    if flag.startswith("-D"):
+        line = f"{command.cased('add_definitions')}({flag})"
+        return [build.insert_line_after(command.span.end, line)]
+    family = " ".join(member.text for member in links.descendants(project, build))
+    lines = [f"{command.cased('add_compile_options')}({FORWARD * ('CUDA' in family)}{flag})"]
+    if re.search(r"(?i)cuda_add_(?:library|executable)", family):
+        lines.append(f"{command.cased('list')}(APPEND CUDA_NVCC_FLAGS -Xcompiler={flag})")
+    block = "\n  ".join([f"{command.cased('if')}(MSVC)", *lines]) + f"\n{command.cased('endif')}()"
+    return [build.insert_line_after(command.span.end, block)]
+
+
+def _add_to_project_file(build: Source, flag: str) -> list[Edit]:
+    edits = []
+    for tool in re.finditer(r"(?s)<(ClCompile|CudaCompile)>(.*?)</\1>", build.text):
+        text = flag if tool[1] == "ClCompile" or flag.startswith("-D") else f"-Xcompiler={flag}"
+        if options := re.compile(r"<AdditionalOptions>").search(build.text, *tool.span(2)):
+            edits.append(build.insert(options.end(), f"{text} "))
+        else:
+            element = f"<AdditionalOptions>{text} %(AdditionalOptions)</AdditionalOptions>"
+            indent = build.indent_at(tool.start())
+            edits.append(build.insert(tool.start(2), f"\n{indent}  {element}"))
+    return edits
+
+
+def _add_to_script(build: Source, flag: str) -> list[Edit]:
+    import libcst as cst
+
+    from archfix.project.build.script_flow import extension_calls
+    from archfix.python.file import PythonFile
+
+    file = build.view(PythonFile)
+    is_macro = flag.startswith("-D")
+    listed = re.search(r"def with_msvc_flags\(args\):\n +flags = \[", build.text)
+    if listed and not is_macro:
+        return [build.insert(listed.end(), f'"{flag}", ')]
+    calls, edits = list(extension_calls(file)), []
+    keyword = "define_macros" if is_macro else "extra_compile_args"
+    macro = f"[({file.quoted(flag[2:])}, None)]"
+    for call in calls:
+        values = (arg.value for arg in call.args if arg.keyword and arg.keyword.value == keyword)
+        given = next(values, None)
+        if given and is_macro:
+            binds_loosely = isinstance(given, cst.IfExp | cst.BooleanOperation)
+            macros = f"({file.text(given)})" if binds_loosely else file.text(given)
+            edits.append(build.replace(file.span(given), f"{macros} + {macro}"))
+        elif given:
+            edits.append(build.replace(file.span(given), f"with_msvc_flags({file.text(given)})"))
+        else:
+            last = call.args[-1].value
+            end = max(file.span(node).end for node in (last, *last.rpar))
+            value = macro if is_macro else "with_msvc_flags([])"
+            # Replacing the last character makes two flags for one call take turns.
+            edits.append(build.replace((end - 1, end), f"{build.text[end - 1]}, {keyword}={value}"))
+    if calls and not is_macro:
+        start = file.span([calls[0], *file.ancestors(calls[0])][-2]).start
+        decorated = build.text[:start].rstrip().rpartition("\n")[2].startswith("@")
+        if decorated:
+            start = build.text.rfind("\n\n", 0, start) + 2
+        edits += file.add_import("import sys", "sys", start)
+        # A replacement, so that a second flag waits for the next pass and joins this helper.
+        helper = _HELPER.format(flag=f'"{flag}"')
+        edits.append(build.replace((start, start + 1), f"{helper}\n{build.text[start]}"))
+    return edits

@@ -1,0 +1,138 @@
+"""Which build files pull in which: `include`, `add_subdirectory`, `source` and Python's imports."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from archfix.builds.statements import Statement
+from archfix.graphs import closure, folders_above, nearest
+from archfix.project.tree import Project
+from archfix.text.languages import BUILD_LANGUAGES, Language
+from archfix.text.source import Source
+
+_LINKING = ("include", "-include", "sinclude", "add_subdirectory", "find_package", "source", ".")
+_VARIABLE = re.compile(r"\$[({][^)}]*[)}]+|\$\w+")
+_LINK_PATTERNS = {
+    "cmake": re.compile(r'(?im)^[ \t]*(include|add_subdirectory|find_package)\s*\(\s*("?[^\s")]+)'),
+    "make": re.compile(r"(?m)^[ \t]*([-s]?include)[ \t]+([^\s#].*)"),
+    "shell": re.compile(r"(?m)^[ \t]*(source|\.)[ \t]+(\S+)"),
+}
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))")
+
+
+def _by_name(project: Project) -> dict[str, list[str]]:
+    """Each build file under its name, and under a slash and its whole path, in lower case."""
+    index = defaultdict(list)
+    for path in project.paths(*BUILD_LANGUAGES):
+        index[posixpath.basename(path).lower()].append(path)
+        index[f"/{path.lower()}"].append(path)
+    return index
+
+
+def _lookup(project: Project, origin: Source, written: str) -> list[Source]:
+    """The files that a path may mean, given that its variables are unknown."""
+    literal = _VARIABLE.split(written)[-1].lstrip("/")
+    beside = posixpath.normpath(posixpath.join(origin.folder, literal)).lower()
+    tail = "/" + re.sub(r"^(?:\.\.?/)+", "", literal).lower()
+    index = project.analysis(_by_name)
+    matches = index.get(f"/{beside}", [])
+    if not matches and tail != "/cmakelists.txt":
+        named = (path for path in index.get(posixpath.basename(beside), ()) if path != origin.path)
+        matches = nearest([p for p in named if f"/{p.lower()}".endswith(tail)], origin.folder)
+    return [project.files[path] for path in matches if path != origin.path]
+
+
+def _targets(project: Project, source: Source, command: str, names: list[str]) -> list[Source]:
+    if source.language != "cmake":
+        written = names
+    elif command == "add_subdirectory":
+        written = [f"{names[0].rstrip('/')}/CMakeLists.txt"]
+    elif command == "find_package":
+        written = [f"Find{names[0]}.cmake"]
+    else:
+        written = [names[0] if "." in posixpath.basename(names[0]) else f"{names[0]}.cmake"]
+    return [found for path in written for found in _lookup(project, source, path)]
+
+
+def linked_by(project: Project, statement: Statement) -> list[Source]:
+    """The files that one statement pulls in."""
+    if statement.command not in _LINKING or not statement.words:
+        return []
+    names = [word.text for word in statement.words]
+    is_cmake = statement.source.language == "cmake"
+    return _targets(project, statement.source, statement.command, names if is_cmake else names[1:])
+
+
+def imported_by(project: Project, source: Source) -> Iterator[Source]:
+    """The project's own modules that a Python file imports, found without parsing it."""
+    folders = folders_above(source.folder) if source.name == "setup.py" else [source.folder]
+    for package, members, modules in _IMPORT.findall(source.text):
+        names = [name.split()[0] for name in (members or modules).split(",") if name.strip()]
+        for dotted in [package, *(f"{package}.{name}" for name in names)]:
+            # Several extensions may share a module further up, through PYTHONPATH or sys.path.
+            stems = (posixpath.join(top, dotted.strip(".").replace(".", "/")) for top in folders)
+            paths = (path for stem in stems for path in (f"{stem}.py", f"{stem}/__init__.py"))
+            found = next((path for path in paths if path in project.files.languages), source.path)
+            if found != source.path:
+                yield project.files[found]
+
+
+def children(project: Project, source: Source) -> list[Source]:
+    """Found by pattern, in any branch: parsing every build file would take most of a run."""
+    if source.language == "python":
+        return list(imported_by(project, source))
+    pattern = _LINK_PATTERNS.get(source.language)
+    links = pattern.findall(source.text) if pattern else ()
+    named = ((command.lower(), [n.strip("\"'") for n in names.split()]) for command, names in links)
+    return [child for link in named for child in _targets(project, source, *link)]
+
+
+def _parents(project: Project, language: Language) -> dict[Source, list[Source]]:
+    index = defaultdict(list)
+    for path in project.paths(language):
+        for child in dict.fromkeys(project.analysis(children, project.files[path])):
+            index[child].append(project.files[path])
+    return index
+
+
+def parents(project: Project, source: Source) -> list[Source]:
+    if source.language == "python":
+        stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
+        return [
+            other
+            for other in project.mentioning(stem, "python")
+            if source in imported_by(project, other)
+        ]
+    return project.analysis(_parents, source.language).get(source, [])
+
+
+def links_to(project: Project, source: Source) -> list[Statement]:
+    """The statements, reachable or not, that pull a build file in."""
+    candidates = parents(project, source) if source.language != "python" else []
+    return [
+        s
+        for parent in candidates
+        for s in project.statements(parent)
+        if source in linked_by(project, s)
+    ]
+
+
+def ancestors(project: Project, source: Source) -> list[Source]:
+    """The file itself, and the files that pull it in at any depth."""
+    return closure([source], lambda current: project.analysis(parents, current))
+
+
+def tops(project: Project, sources: Iterable[Source]) -> list[Source]:
+    """The files from which the runs that read these ones start."""
+    above = dict.fromkeys(a for source in sources for a in project.analysis(ancestors, source))
+    return [source for source in above if not project.analysis(parents, source)]
+
+
+def descendants(project: Project, *sources: Source) -> list[Source]:
+    return closure(sources, lambda current: project.analysis(children, current))
+
+
+def family(project: Project, source: Source) -> list[Source]:
+    """Every file that a run which reads this one may read."""
+    return descendants(project, *project.analysis(ancestors, source))

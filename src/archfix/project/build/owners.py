@@ -1,0 +1,69 @@
+"""Which build files set the flags for a source file."""
+
+import posixpath
+
+from archfix.graphs import closure, folders_above
+from archfix.project import includes
+from archfix.project.build import links
+from archfix.project.build.reach import reached
+from archfix.project.tree import Project
+from archfix.text.source import Source
+
+
+def units_of(project: Project, source: Source) -> list[str]:
+    """The reachable translation units that compile a file: itself, or those that include it."""
+    paths = includes.compiled_with(project, source.path)
+    return [path for path in paths if includes.is_unit(path) and reached(project, path)]
+
+
+def is_compiled(project: Project, source: Source) -> bool:
+    """False for a `.h` that nothing includes: it may as well be Metal or OpenCL."""
+    if not source.path.endswith(".h"):
+        return True
+    includers = includes.upwards(project, source.path) if project.analysis(_has_units) else ()
+    return any(includes.is_unit(path) and reached(project, path) for path in includers)
+
+
+def _has_units(project: Project) -> bool:
+    return any(map(includes.is_unit, project.paths("cpp")))
+
+
+def build_files_of(project: Project, unit: str) -> list[Source]:
+    """The nearest build file of each tool above a unit, with the files that feed it settings."""
+    nearest = project.analysis(_nearest, posixpath.dirname(unit))
+    folder, name = posixpath.split(unit)
+    above = folders_above(folder)
+    # Many folders have a main.cu, so a build elsewhere must name the folder too.
+    scripts = [
+        script
+        for script in project.mentioning(name, "shell", "batch", "make", "cmake")
+        if script.folder in above or posixpath.basename(folder) in script.text
+    ]
+    return project.analysis(_with_settings, tuple(dict.fromkeys([*nearest, *scripts])))
+
+
+def _entry_points(project: Project) -> dict[tuple[str, str], list[str]]:
+    by_folder: dict[tuple[str, str], list[str]] = {}
+    for path in project.paths("cmake", "make"):
+        folder, name = posixpath.split(path.lower())
+        if name == "cmakelists.txt" or "makefile" in name:
+            place = (path[: len(folder)], project.files.languages[path])
+            by_folder.setdefault(place, []).append(path)
+    return by_folder
+
+
+def _nearest(project: Project, folder: str) -> list[Source]:
+    entry_points, found = project.analysis(_entry_points), []
+    above = folders_above(folder)
+    for language in ("cmake", "make"):
+        found += next(filter(None, (entry_points.get((place, language)) for place in above)), [])
+    return [project.files[path] for path in found]
+
+
+def _with_settings(project: Project, starts: tuple[Source, ...]) -> list[Source]:
+    def included(source: Source) -> list[Source]:
+        children = project.analysis(links.children, source)
+        return [child for child in children if child.name.lower() != "cmakelists.txt"]
+
+    above = [ancestor for start in starts for ancestor in project.analysis(links.ancestors, start)]
+    return closure(above, included)

@@ -1,0 +1,70 @@
+"""Recognises files, commands and paths that are meant for one particular toolkit."""
+
+import re
+
+from archfix.builds.statements import Statement
+from archfix.project import Project
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+from archfix.toolchain.target import Target
+
+_IN_NAME = re.compile(r"(?i)(?:cuda|cu)[-_. ]?(\d{1,3})(?!\d)|ccap")
+_MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
+_IN_COMMAND = re.compile(
+    r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
+)
+TOOLKIT_FOLDER = re.compile(
+    r"/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
+)
+_RELEASE_FOLDER = re.compile(r"(?i)(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
+_TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")
+PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
+
+
+def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault | None:
+    """The fault of a `TOOLKIT_FOLDER` match, if it is for this system and another version."""
+    system, cuda = target.os, target.cuda
+    if not cuda or pin[system] in (None, str(cuda), str(cuda.major)):
+        return None
+    start, end = pin.span(system)
+    span, new = ((start, end), str(cuda)) if target.windows else ((start - 1, end), "")
+    message = f"this path names CUDA {pin[system]}, not {cuda}"
+    return Fault(source, start, message, [source.replace(span, new)])
+
+
+def named_for_another_toolkit(project: Project, source: Source) -> bool:
+    """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the builds for Android and macOS."""
+    for_macos = source.language in ("make", "shell") and _MACOS.search(source.name)
+    if (for_macos and "linux" not in source.name.lower()) or source.name == "Android.mk":
+        return True
+    match, cuda = _IN_NAME.search(source.name), project.target.cuda
+    # FindCUDA10.cmake serves any toolkit, and linux_cu102.cmake one.
+    if not match or not cuda or (source.language == "cmake" and "cuda" in match[0].lower()):
+        return False
+    return not (match[1] or "").startswith(str(cuda.major))
+
+
+def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
+    source, target = statement.source, project.target
+    if not target.cuda or named_for_another_toolkit(project, source):
+        return True
+    if source.language == "msbuild":
+        pinned = PROPS_IMPORT.search(source.text)
+        builds_otherwise = not target.windows and bool(project.paths("cmake", "make"))
+        return builds_otherwise and pinned is not None and pinned[1] != str(target.cuda)
+    is_script = source.language in ("shell", "batch", "python") and source.name != "setup.py"
+    if is_script and _RELEASE_FOLDER.search(source.path):
+        return True
+    if source.language not in ("shell", "batch"):
+        return False
+    paired = _IN_COMMAND.search(statement.text)
+    if paired and int(paired[1] or paired[2]) != target.cuda.major:
+        return True
+    return source.view(_chooses_among_toolkits)
+
+
+def _chooses_among_toolkits(script: Source) -> bool:
+    """A release script installs its own toolkit, or names several and has settings for each."""
+    code = re.sub(r"(?im)^[ \t]*(?:#|rem\b|::).*", "", script.text)
+    versions = {linux or windows for linux, windows in TOOLKIT_FOLDER.findall(code)}
+    return len(versions) > 1 or bool(_TOOLKIT_PACKAGE.search(code))

@@ -1,0 +1,116 @@
+"""Whether any build can reach a file. Code that none reaches is counted, and left alone."""
+
+import posixpath
+import re
+
+from archfix.project import includes
+from archfix.project.build import links
+from archfix.project.tree import Project
+from archfix.text.languages import Language
+from archfix.text.source import Source
+
+_BUILDERS: tuple[Language, ...] = ("cmake", "make", "shell", "batch", "msbuild")
+_VENDOR_FOLDER = r"third[_-]?party|3rd[_-]?party|3rd|externals?|extern|vendor(?:ed)?|deps|contrib"
+# Only libraries that projects often copy: any other name-1.0 may be the project itself.
+_UNPACKED_RELEASE = (
+    r"(?:cub|thrust|cutlass|cusp|eigen|boost|gtest|googletest|glm|glfw|glew|pybind11|zlib)"
+    r"[-_](?:release-|v)?\d+[._][\d._]+"
+)
+_VENDORED = re.compile(
+    rf"(?i)(?:^|/)(?:(?:{_VENDOR_FOLDER})/|(?={_UNPACKED_RELEASE}/))(?:([^/]+)/)?"
+)
+# The word comes first and its left edge after it, so that the search is for plain text.
+_FOLDER = r"""{}(?<=[/"']{})(?=[/"'\s)]|$)"""
+_GLOBBED = r"{}(?<=\b{})\b[^\n]{0,80}\*(?!\w)"
+_SEARCH_PATH = re.compile(r"(?i)include_directories|\s-I|include_dirs|^\s*#")
+
+
+def reached(project: Project, path: str) -> bool:
+    return project.analysis(_reached, path)
+
+
+def _build_files(project: Project) -> dict[str, list[Source]]:
+    """The tree's build files, by folder."""
+    folders: dict[str, list[Source]] = {}
+    for source in project.build_files():
+        is_script = source.language in ("shell", "batch")
+        compiles = not is_script or re.search(r"nvcc|NVCC|g\+\+|gcc", source.text)
+        if compiles and source.language != "recipe":
+            folders.setdefault(source.folder, []).append(source)
+    return folders
+
+
+def _reached(project: Project, path: str) -> bool:
+    language = project.files.languages.get(path)
+    if language is None or not project.analysis(_build_files):
+        return True
+    if language != "cpp":
+        return _build_file_reached(project, project.files[path])
+    if _compiled(project, path):
+        return True
+    return any(_compiled(project, includer) for includer in includes.upwards(project, path)[1:])
+
+
+def _build_file_reached(project: Project, source: Source) -> bool:
+    if not _within_reach(project, source):
+        return False
+    pulls = project.analysis(links.links_to, source)
+    return not pulls or any(link.live for link in pulls)
+
+
+def _within_reach(project: Project, source: Source) -> bool:
+    """A vendored build file counts only if the project's own build runs it."""
+    vendored = _VENDORED.search(source.path)
+    if not vendored or source.language == "python":
+        return True
+    unit = source.path[: vendored.end()]
+    ancestors = project.analysis(links.ancestors, source)
+    if any(not ancestor.path.startswith(unit) for ancestor in ancestors):
+        return True
+    at_top = any(ancestor.folder + "/" == unit for ancestor in ancestors)
+    name = vendored[1] or vendored[0].strip("/")
+    builders = project.mentioning(name, *_BUILDERS) if at_top else ()
+    outside = (other for other in builders if not other.path.startswith(unit))
+    return any(project.analysis(_builds, other, name) for other in outside)
+
+
+def _builds(project: Project, source: Source, name: str) -> bool:
+    """Whether a live command runs the build of a folder with this name."""
+    command = re.compile(
+        rf"(?i)(?:add_subdirectory|\sSOURCE_DIR\s|\bmake\b|\bcd )[^\n]{{0,200}}{re.escape(name)}"
+    )
+    statements = project.statements(source) if command.search(source.text) else ()
+    return any(statement.live and command.search(statement.text) for statement in statements)
+
+
+def _compiled(project: Project, path: str) -> bool:
+    """Whether a build file may hand this file to a compiler. When in doubt, it does."""
+    vendored = _VENDORED.search(path)
+    if vendored and not includes.is_unit(path):
+        return False
+    folders = project.analysis(_build_files)
+    folder = path
+    while folder and not (vendored and len(folder) < vendored.end()):
+        folder = posixpath.dirname(folder)
+        inside = not vendored or len(folder) + 1 >= vendored.end()
+        if inside and any(reached(project, build.path) for build in folders.get(folder, ())):
+            return True
+    for part in filter(None, path[vendored.start() if vendored else 0 :].split("/")[:-1]):
+        if not vendored or part == vendored[1] or not vendored[1]:
+            if project.analysis(_named_by_a_build, part, _GLOBBED if vendored else _FOLDER):
+                return True
+    stem, _, suffix = posixpath.basename(path).rpartition(".")
+    return _named_by_a_build(project, stem, rf"{{}}(?<=\b{{}})\.(?:{re.escape(suffix)}|o)(?!\w)")
+
+
+def _named_by_a_build(project: Project, word: str, shape: str) -> bool:
+    """Whether a build that is reached has the word in this shape, other than as a search path."""
+    pattern = shape.replace("{}", re.escape(word))
+    return any(
+        reached(project, build.path)
+        for builds in project.analysis(_build_files).values()
+        for build in builds
+        if word in build.text
+        for match in re.finditer(pattern, build.text)
+        if "." in match[0] or not _SEARCH_PATH.search(build[build.line_span(match.start())])
+    )

@@ -1,0 +1,115 @@
+"""Raises a pinned C++ standard in CMake, Make and scripts."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from archfix.builds.statements import Statement, references
+from archfix.graphs import closure
+from archfix.project import Project
+from archfix.text.branches import exclusive
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
+
+_DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
+_FLAG = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)|[-/]std:c)\+\+(\d\w|\$[({]\w+[)}])")
+_WHOLE_VALUE = re.compile(r"(?<![\w-])--?std=(\$[({]\w+[)}])")
+_FOR_NVCC = re.compile(r"(?i)nvcc|cuda|nvcu|cu_?flags|ccflags|nv_?flags")
+_RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
+
+
+def standard_of(text: str) -> int:
+    return _DRAFTS.get(text) or (int(text) if text.isdigit() else 99)
+
+
+def raise_standards(
+    project: Project, sources: Iterable[Source], needed: int, reason: str, host_too: bool
+) -> Iterator[Fault]:
+    """Without `host_too`, only the settings that reach nvcc are raised."""
+    statements = [statement for source in sources for statement in project.flag_statements(source)]
+    for statement in filter(_chooses_a_standard, statements):
+        pins = [
+            (holder, span)
+            for holder, span in _pins(statement, statements)
+            if standard_of(holder.source[span]) < needed
+        ]
+        edits = [holder.source.replace(span, str(needed)) for holder, span in pins]
+        if pins and (host_too or _reaches_nvcc(statement, statements)):
+            for (holder, span), edit in zip(pins, edits, strict=True):
+                yield Fault(holder.source, span.start, reason, [edit])
+        elif pins and _inherited_by_cuda(statement, statements):
+            source, (start, end) = statement.source, statement.span
+            if statement.command == "set":
+                command = f"{statement.text[:3]}(CMAKE_CUDA_STANDARD {needed})"
+                edits = [source.insert_line_after(end, source.indent_at(start) + command)]
+            yield Fault(source, start, reason, edits)
+
+
+def _chooses_a_standard(statement: Statement) -> bool:
+    """False for another vendor's flags, and for code that only passes on a flag that it found."""
+    passes_on = any(re.search(r"MATCHES .*-std", arm.condition) for arm in statement.arms)
+    return not passes_on and not re.search(r"(?i)hip|rocm", statement.variable)
+
+
+def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
+    if statement.source.language != "cmake":
+        readers = closure(
+            [statement], lambda known: (s for s in statements if known.variable in s.reads)
+        )
+        runs = nvcc_commands(statements)
+        return any(reader in runs or _FOR_NVCC.search(reader.variable) for reader in readers)
+    if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
+        return "COMPILE_LANGUAGE:CXX" not in statement.text
+    if statement.variable.startswith("CMAKE_CXX_FLAGS"):
+        return propagates_host_flags(
+            [other for other in statements if not exclusive(other.guard, statement.guard)]
+        )
+    return bool(_FOR_NVCC.search(statement.variable or statement.command))
+
+
+def nvcc_commands(statements: list[Statement]) -> list[Statement]:
+    """The commands that run nvcc, also under another name, as after `CC = nvcc`."""
+    names = {s.variable for s in statements if s.words and "nvcc" in s.words[0].text.lower()}
+    commands = (statement for statement in statements if not statement.variable)
+    return [s for s in commands if _RUNS_NVCC.search(s.text) or references(s.command) & names]
+
+
+def propagates_host_flags(statements: list[Statement]) -> bool:
+    """FindCUDA hands the host flags on to nvcc unless it is told not to."""
+    kept_apart = any(
+        s.variable == "CUDA_PROPAGATE_HOST_FLAGS"
+        and re.search(r"(?i)\b(?:OFF|FALSE|NO|0)\b", s.text)
+        for s in statements
+    )
+    return not kept_apart and any(other.command.startswith("cuda_add_") for other in statements)
+
+
+def _inherited_by_cuda(statement: Statement, statements: list[Statement]) -> bool:
+    """CMake compiles CUDA with the C++ standard where no CUDA standard is set."""
+    if not statement.variable.endswith("CXX_STANDARD"):
+        return False
+    enabled = any(
+        s.command in ("project", "enable_language") and re.search(r"\bCUDA\b", s.text)
+        for s in statements
+    )
+    return enabled and not any(other.variable.endswith("CUDA_STANDARD") for other in statements)
+
+
+def _pins(statement: Statement, statements: list[Statement]) -> Iterator[tuple[Statement, Span]]:
+    """Where a statement's standard is written: in itself, or in the variable that it reads."""
+    source, words = statement.source, statement.words
+    spans = [
+        Span(*flag.span(1))
+        for pattern in (_FLAG, _WHOLE_VALUE)
+        for flag in pattern.finditer(source.text, *statement.span)
+        if any(word.span.holds(flag.end() - 1) for word in words)
+    ]
+    if re.fullmatch(r"(?:CMAKE_)?(?:CUDA|CXX)_STANDARD", statement.variable):
+        spans += [word.span for word in words[:1]]
+    for span in spans:
+        if not (names := references(source[span])):
+            yield statement, span
+        for other in statements:
+            if other.variable in names and len(other.words) == 1:
+                word = other.words[0]
+                dialect = re.match(r"(?:c|gnu)\+\+", word.text)
+                yield other, Span(word.start + (dialect.end() if dialect else 0), word.end)

@@ -1,1 +1,0 @@
-"""A reader for each language. Readers give spans of text and know nothing of rules."""

@@ -1,0 +1,1 @@
+"""Text, spans, edits and branches: what the readers of all languages share."""

@@ -1,0 +1,25 @@
+"""What a rule yields."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from archfix.text.source import Edit, Source
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Something that breaks the build. Its edits are made together; with none, it is manual."""
+
+    source: Source
+    offset: int
+    message: str
+    edits: Sequence[Edit] = ()
+    unsafe: bool = False
+    new_files: Mapping[str, str] = field(default_factory=dict)
+
+
+class Note(NamedTuple):
+    """Advice that belongs to no line."""
+
+    text: str

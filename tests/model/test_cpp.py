@@ -1,0 +1,89 @@
+"""What the C++ reader takes for live code."""
+
+import pytest
+
+from archfix.cpp.code import Code
+from archfix.text.source import Source
+from archfix.toolchain.target import Target
+from archfix.toolchain.version import Version
+
+
+def code(text):
+    return Code(Source("a.cu", "cpp", text.encode()), Target(cuda=Version(13, 0)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "old();",
+        "#define CALL \\\n  old()\n",
+        "int n = 1'000; old(); char c = '\"';",
+        'auto s = R"x( )" )x"; old();',
+        "#ifdef UNKNOWN\nold();\n#endif",
+        "#if CUDART_VERSION < 10000\n#else\nold();\n#endif",
+        "#if __CUDA_ARCH__ >= 800\nold();\n#endif",
+        "#if 0\n#if 1\n#endif\n#elif defined(X) || 1\nold();\n#endif",
+    ],
+)
+def test_live(text):
+    assert [text[slice(*use)] for use in code(text).uses("old")] == ["old"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "// old();",
+        "// continued \\\nold();",
+        "/* \n old(); */",
+        'puts("\\" old()");',
+        'auto s = R"x( )" old() )x";',
+        "bold(); older(); a.old(); a->old();",
+        "#if 0\nold();\n#endif",
+        "#if CUDART_VERSION < 10000 && defined(UNKNOWN)\nold();\n#endif",
+        "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600\nold();\n#endif",
+        "#define MODE 2\n#if MODE == 1\nold();\n#endif",
+        "#ifdef _WIN32\nold();\n#endif",
+    ],
+)
+def test_not_live(text):
+    assert list(code(text).uses("old")) == []
+
+
+def test_arguments_split_at_the_top_level_only():
+    parsed = code('f(g(1, 2), /* , */ pair<int, int>(3, 4),\n  "a,b", {5, 6});')
+    (call,) = parsed.calls("f")
+    assert [parsed.source[span] for span in call.arguments] == [
+        "g(1, 2)",
+        "pair<int, int>(3, 4)",
+        '"a,b"',
+        "{5, 6}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("before", "operand"),
+    [
+        ("n = ", "a.b[i]->c()"),
+        ("n = ", "a . b [i] -> c ( )"),
+        ("n = 1 + ", "ns :: a\n  .b()  // why\n  .c"),
+        ("n = ", "f(a)(b)"),
+        ("n = ", "std::get<0>(a).b"),
+        ("n = ", "Pool<int, 2>::a"),
+        ("n = b<c && d>", "(*a)"),
+        ("n = (int)", "a"),
+        ("n = (int)", "::a"),
+        ("n = b > ", "a"),
+        ("n = b ? c : ", "a"),
+        ("return ", "(*a)"),
+        ("return", "(*a)"),
+        ("return ", "::a"),
+        ("if (b) ", "(*a)"),
+        ("#define A ", "(*a)"),
+        ("#define A(a) ", "(a)"),
+        ("#define B b\n", "(*a)"),
+        ("", "a"),
+    ],
+)
+def test_an_operand_reaches_over_blanks_and_no_further(before, operand):
+    parsed = code(f"{before}{operand} .field;")
+    assert parsed.source[parsed.operand_before(len(before + operand) + 1)] == operand
