@@ -1,15 +1,10 @@
 """Adds a flag for MSVC to the build that compiles a file, in a way that leaves Linux as it was."""
 
-import posixpath
 import re
-from collections.abc import Iterator
 
 from archfix.builds.nvcc import FORWARD
-from archfix.graphs import folders_above
 from archfix.project import Project
 from archfix.project.build import links
-from archfix.project.build.owners import build_files_of, units_of
-from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 _HELPER = """\
@@ -26,39 +21,8 @@ def with_msvc_flags(args):
 """
 
 
-def require_flag(
-    project: Project, source: Source, offset: int, flag: str, reason: str
-) -> Iterator[Fault]:
+def adding_msvc_flag(project: Project, build: Source, flag: str) -> list[Edit]:
     """`flag` is MSVC's own, such as `/utf-8`, or a `-D` that every compiler may get."""
-    # A header goes with the build that it stands under, not with everyone who uses the library.
-    has_own_build = project.analysis(_builds_of, source.path)
-    units = [source.path] if has_own_build else units_of(project, source)
-    builds = dict.fromkeys(project.analysis(_builds_of, unit) for unit in units)
-    for build_files in builds or [()]:
-        if any(flag.removeprefix("-D")[1:] in build.text for build in build_files):
-            continue
-        edits = [edit for build in build_files for edit in _add(project, build, flag)]
-        advice = (
-            f"the build gets {flag}"
-            if edits
-            else f"give MSVC {flag}, through -Xcompiler for .cu files"
-        )
-        yield Fault(source, offset, f"{reason}: {advice}", edits)
-
-
-def _builds_of(project: Project, unit: str) -> tuple[Source, ...]:
-    above = folders_above(posixpath.dirname(unit))
-    scripts = [
-        script
-        for folder in above
-        for script in project.mentioning("cpp_extension", "python")
-        if script.folder == folder and "Extension" in script.text
-    ]
-    projects = project.mentioning(posixpath.basename(unit), "msbuild")
-    return (*scripts[:1], *projects, *build_files_of(project, unit))
-
-
-def _add(project: Project, build: Source, flag: str) -> list[Edit]:
     if build.language == "python":
         return _add_to_script(build, flag)
     if build.language == "msbuild":

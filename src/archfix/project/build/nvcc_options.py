@@ -1,27 +1,13 @@
-"""Gives nvcc one more option, in the build files that compile some units."""
+"""Gives nvcc one more option, in a Makefile or a CMake file."""
 
-import posixpath
 import re
 
 from archfix.builds.editing import line_before_branches
-from archfix.graphs import folders_above
 from archfix.project import Project
-from archfix.project.build.owners import build_files_of
 from archfix.text.source import Edit, Source
 
 
-def builds_of(project: Project, units: list[str]) -> list[Source]:
-    return list(dict.fromkeys(build for unit in units for build in build_files_of(project, unit)))
-
-
-def adding_options(project: Project, units: list[str], options: str) -> list[tuple[Source, Edit]]:
-    """Empty where neither Make nor CMake builds the units."""
-    above = {folder for unit in units for folder in folders_above(posixpath.dirname(unit))}
-    owners = (build for build in builds_of(project, units) if build.folder in above)
-    return [(build, edit) for build in owners if (edit := _new_line(project, build, options))]
-
-
-def _new_line(project: Project, build: Source, options: str) -> Edit | None:
+def adding_nvcc_options(project: Project, build: Source, options: str) -> Edit | None:
     statements = project.flag_statements(build)
     if build.name.lower() in ("makefile", "gnumakefile") and project.statements(build):
         # nvcc reads this variable itself, whatever the recipes call their flags.

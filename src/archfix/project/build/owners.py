@@ -6,6 +6,7 @@ from archfix.graphs import closure, folders_above
 from archfix.project import includes
 from archfix.project.build import links
 from archfix.project.build.reach import reached
+from archfix.project.build.roles import torch_scripts
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
@@ -30,7 +31,7 @@ def _has_units(project: Project) -> bool:
 
 def build_files_of(project: Project, unit: str) -> list[Source]:
     """The nearest build file of each tool above a unit, with the files that feed it settings."""
-    nearest = project.analysis(_nearest, posixpath.dirname(unit))
+    nearest = nearest_build_files(project, posixpath.dirname(unit))
     folder, name = posixpath.split(unit)
     above = folders_above(folder)
     # Many folders have a main.cu, so a build elsewhere must name the folder too.
@@ -40,6 +41,23 @@ def build_files_of(project: Project, unit: str) -> list[Source]:
         if script.folder in above or posixpath.basename(folder) in script.text
     ]
     return project.analysis(_with_settings, tuple(dict.fromkeys([*nearest, *scripts])))
+
+
+def nearest_build_files(project: Project, folder: str) -> list[Source]:
+    """The nearest CMakeLists.txt and the nearest Makefiles, in a folder or above it."""
+    return project.analysis(_nearest, folder)
+
+
+def builders_of(project: Project, unit: str) -> tuple[Source, ...]:
+    """`build_files_of`, after the setup script and the Visual Studio projects of a unit."""
+    scripts = [
+        script
+        for folder in folders_above(posixpath.dirname(unit))
+        for script in torch_scripts(project)
+        if script.folder == folder and "Extension" in script.text
+    ]
+    projects = project.mentioning(posixpath.basename(unit), "msbuild")
+    return (*scripts[:1], *projects, *build_files_of(project, unit))
 
 
 def _entry_points(project: Project) -> dict[tuple[str, str], list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from archfix.cpp.code import Code
 from archfix.project import Project, includes
-from archfix.project.build.nvcc_options import adding_options, builds_of
+from archfix.project.build.model import Build
 from archfix.project.build.owners import units_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -45,12 +45,12 @@ def _launch_without_body(project: Project, unit: Source, name: str) -> Iterator[
     if not definers:
         return
     # Both sides of the link need the options.
-    paths = [unit.path, *(path for definer in definers for path in units_of(project, definer))]
-    builds = builds_of(project, paths)
+    sides = [Build(project, source) for source in (unit, *definers)]
+    builds = [build for side in sides for build in side.files]
     if any(_LINKS_THEM.search(build.text) for build in builds or project.build_files()):
         return
     message = f"{unit.name} launches the kernel template {name}, which another file defines"
-    edits = adding_options(project, paths, _OPTIONS)
+    edits = dict.fromkeys(added for side in sides for added in side.add_flag("nvcc", _OPTIONS))
     for build, edit in edits:
         yield Fault(build, edit.start, message, [edit])
     if not edits:

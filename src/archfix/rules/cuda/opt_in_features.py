@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.project.build.nvcc_options import adding_options
-from archfix.project.build.owners import units_of
+from archfix.project.build.model import Build
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     option = hit.fields["option"]
-    edits = adding_options(project, units_of(project, source), option)
+    edits = Build(project, source).add_flag("nvcc", option)
     for build, edit in edits:
         # The log may be older than the fix.
         if edit.text.strip() not in build.text:

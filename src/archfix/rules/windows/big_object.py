@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.project.build.host_flags import require_flag
+from archfix.project.build.model import require_flag
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from archfix.project import Project, includes
 from archfix.project.build.cccl import cccl_units
-from archfix.project.build.host_flags import require_flag
+from archfix.project.build.model import require_flag
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.project.build.host_flags import require_flag
+from archfix.project.build.model import require_flag
 from archfix.project.build.owners import is_compiled
 from archfix.text.faults import Fault
 from archfix.text.source import Source

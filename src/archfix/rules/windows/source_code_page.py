@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import comments
 from archfix.project import Project
-from archfix.project.build.host_flags import require_flag
+from archfix.project.build.model import require_flag
 from archfix.text.faults import Fault
 from archfix.text.source import BOM, Source, decode
 

@@ -1,0 +1,117 @@
+"""What the builds do with one C, C++ or CUDA file."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from archfix.graphs import folders_above
+from archfix.project.build import systems
+from archfix.project.build.host_flags import adding_msvc_flag
+from archfix.project.build.nvcc_options import adding_nvcc_options
+from archfix.project.build.owners import builders_of, units_of
+from archfix.project.build.unit_languages import CodeLanguage, languages_of
+from archfix.project.tree import Project
+from archfix.text.branches import Truth
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+Tool = Literal["nvcc", "msvc"]
+_COMMENT = re.compile(r"(?im)(?:^|[ \t])#.*|^[ \t]*(?:@?rem\b|::).*|<!--(?s:.*?)-->")
+
+
+class Build:
+    """Cheap to make: each answer is worked out when it is asked for, once in a pass."""
+
+    def __init__(self, project: Project, source: Source) -> None:
+        self.project = project
+        self.source = source
+
+    @property
+    def units(self) -> list[str]:
+        """The file itself, or the translation units that include it."""
+        return self.project.analysis(_units, self.source.path)
+
+    @property
+    def files(self) -> list[Source]:
+        """The build files that compile the units, with those that feed them settings."""
+        builders = (self.project.analysis(builders_of, unit) for unit in self.units)
+        return list(dict.fromkeys(file for files in builders for file in files))
+
+    @property
+    def languages(self) -> frozenset[CodeLanguage]:
+        """Every language in which the file is compiled. Empty where that is unknown."""
+        return self.project.analysis(_languages, self.source.path)
+
+    @property
+    def compiled(self) -> Truth:
+        """False where the build for the target's system never compiles the file."""
+        return self.project.analysis(systems.compiled, self.source.path)
+
+    def has_flag(self, pattern: str | re.Pattern[str]) -> bool:
+        """Whether one of the build files matches a regular expression, outside its comments."""
+        return _holds(self.files, pattern)
+
+    def add_flag(self, tool: Tool, flag: str) -> list[tuple[Source, Edit]]:
+        """The edits, each with its build file. Empty where there is no place for a flag.
+
+        MSVC gets its flag for `.cu` files too, and other compilers do not get it.
+        """
+        if tool == "msvc":
+            lacking = (files for files in self._builds() if not _holds(files, _spelling(flag)))
+            return list(dict.fromkeys(a for files in lacking for a in self._for_msvc(files, flag)))
+        above = {place for unit in self.units for place in folders_above(posixpath.dirname(unit))}
+        owners = (file for file in self.files if file.folder in above)
+        edits = ((file, adding_nvcc_options(self.project, file, flag)) for file in owners)
+        return [(file, edit) for file, edit in edits if edit]
+
+    def add_definition(self, macro: str) -> list[tuple[Source, Edit]]:
+        """Defines a macro for every compiler."""
+        return self.add_flag("msvc", f"-D{macro}")
+
+    def require_msvc_flag(self, flag: str, offset: int, reason: str) -> Iterator[Fault]:
+        """One fault for each build of the file that lacks the flag, which may be a `-D`."""
+        for files in self._builds():
+            if not _holds(files, _spelling(flag)):
+                edits = [edit for _, edit in self._for_msvc(files, flag)]
+                by_hand = f"give MSVC {flag}, through -Xcompiler for .cu files"
+                advice = f"the build gets {flag}" if edits else by_hand
+                yield Fault(self.source, offset, f"{reason}: {advice}", edits)
+
+    def _builds(self) -> list[tuple[Source, ...]]:
+        # A header goes with the build that it stands under, not with everyone who uses the library.
+        if own := self.project.analysis(builders_of, self.source.path):
+            return [own]
+        builds = dict.fromkeys(self.project.analysis(builders_of, unit) for unit in self.units)
+        return list(builds) or [()]
+
+    def _for_msvc(self, files: Iterable[Source], flag: str) -> list[tuple[Source, Edit]]:
+        return [(f, edit) for f in files for edit in adding_msvc_flag(self.project, f, flag)]
+
+
+def require_flag(
+    project: Project, source: Source, offset: int, flag: str, reason: str
+) -> Iterator[Fault]:
+    return Build(project, source).require_msvc_flag(flag, offset, reason)
+
+
+def _units(project: Project, path: str) -> list[str]:
+    return units_of(project, project.files[path])
+
+
+def _languages(project: Project, path: str) -> frozenset[CodeLanguage]:
+    units = project.analysis(_units, path)
+    return frozenset().union(*(project.analysis(languages_of, unit) for unit in units))
+
+
+def _spelling(flag: str) -> str:
+    """Without its first sign, which may be `-` or `/`, and a macro's name alone."""
+    return re.escape(flag[2:] if flag.startswith("-D") else flag[1:])
+
+
+def _holds(files: Iterable[Source], pattern: str | re.Pattern[str]) -> bool:
+    return any(re.search(pattern, file.view(_without_comments)) for file in files)
+
+
+def _without_comments(file: Source) -> str:
+    return _COMMENT.sub("", file.text)

@@ -1,0 +1,157 @@
+"""Whether the build for the target's system compiles a file."""
+
+import posixpath
+import re
+
+from archfix.builds.platforms import foreign_part, taken_on_platform
+from archfix.builds.statements import Statement
+from archfix.graphs import folders_above, walk
+from archfix.project import includes
+from archfix.project.build import links
+from archfix.project.build.listings import Listing, listings_of, readers_of
+from archfix.project.build.owners import nearest_build_files, units_of
+from archfix.project.tree import Project
+from archfix.text.branches import Truth, all_true, any_true
+from archfix.text.source import Source
+
+_KNOWS_WINDOWS = re.compile(r"(?i)windows|win32|win64|mingw|msys|cygwin|\.exe\b|\.obj\b|nmake")
+_DESCRIBES = re.compile(r"set_\w*propert\w+|source_group|install|message|configure_file")
+
+
+def compiled(project: Project, path: str) -> Truth:
+    if includes.is_unit(path):
+        return _unit_compiled(project, path)
+    if foreign_part(path, project.target.windows):
+        # A header such as `posix_compat.h` may well be meant for every system.
+        return False if _header_compiled(project, path) is False else _unless_unused(project, path)
+    return _header_compiled(project, path)
+
+
+def _unless_unused(project: Project, path: str) -> Truth:
+    return None if units_of(project, project.files[path]) else False
+
+
+def _header_compiled(project: Project, header: str) -> Truth:
+    units = units_of(project, project.files[header])
+    if not units:
+        beside = nearest_build_files(project, posixpath.dirname(header))
+        return None if not beside or any(_runs(project, b) is not False for b in beside) else False
+    between, seen = set(includes.upwards(project, header)), set()
+
+    def included(path: str) -> list[str]:
+        source = project.files[path]
+        code = project.or_skip(path, lambda: project.code(source))
+        names = [i.header for i in code.includes] if code else includes.headers_of(project, path)
+        found = (
+            other for name in names for other in includes.resolve(project, name, source.folder)
+        )
+        return [other for other in found if other in between and other not in seen]
+
+    for unit in units:
+        if (truth := project.analysis(compiled, unit)) is not False:
+            below = []
+            for path in walk([unit], included):
+                if path == header:
+                    return truth
+                below.append(path)
+            seen.update(below)
+    return False
+
+
+def _unit_compiled(project: Project, unit: str) -> Truth:
+    own = _unit_listed(project, unit)
+    if own is False and includes.is_included(project, unit):
+        others = (path for path in includes.upwards(project, unit)[1:] if includes.is_unit(path))
+        return None if any(_unit_listed(project, other) is not False for other in others) else False
+    return own
+
+
+def _unit_listed(project: Project, unit: str) -> Truth:
+    folder = posixpath.dirname(unit)
+    listings = [
+        listing
+        for listing in project.analysis(listings_of, unit)
+        if not _DESCRIBES.fullmatch(listing.statement.command)
+    ]
+    removals = [listing for listing in listings if listing.statement.mode == "remove"]
+    if any(_takes_effect(project, listing) and _is_cmake(listing) for listing in removals):
+        return False
+    listings = [listing for listing in listings if listing not in removals]
+    if foreign := foreign_part(unit, project.target.windows):
+        # `arm/` may be a robot's: a build outside that always lists the file shows it.
+        named = (listing for listing in listings if not listing.by_wildcard)
+        outside = (n for n in named if not n.statement.source.path.startswith(f"{foreign}/"))
+        return any(_takes_effect(project, listing) for listing in outside)
+    listings = [n for n in listings if not _leaves_to_others(project, n.statement.source)]
+    if listings:
+        truths = [(_takes_effect(project, listing), listing.by_wildcard) for listing in listings]
+        return any_true(None if truth and wildcard else truth for truth, wildcard in truths)
+    builds = nearest_build_files(project, folder)
+    deepest = [b for b in builds if len(b.folder) == max(len(other.folder) for other in builds)]
+    return False if deepest and all(_runs(project, b) is False for b in deepest) else None
+
+
+def _is_cmake(listing: Listing) -> bool:
+    return listing.statement.source.language == "cmake"
+
+
+def _takes_effect(project: Project, listing: Listing) -> Truth:
+    statement = listing.statement
+    own = all_true([_reached(project, statement), _runs(project, statement.source)])
+    if own is False or statement.source.language != "cmake" or "PARENT_SCOPE" in statement.text:
+        return own
+    uses = [reader for reader in readers_of(project, statement)[1:] if not reader.variable]
+    is_local = statement.source.name == "CMakeLists.txt"
+    if uses and is_local and all(_reached(project, use) is False for use in uses):
+        return False
+    return own
+
+
+def _reached(project: Project, statement: Statement) -> Truth:
+    if statement.span.start > project.analysis(_end_of_run, statement.source):
+        return False
+    return taken_on_platform(statement.arms, project.target.windows)
+
+
+def _end_of_run(project: Project, source: Source) -> int:
+    """Where a CMake file is sure to `return()`."""
+    for statement in project.statements(source) if source.language == "cmake" else ():
+        if statement.command == "return" and not statement.scope:
+            if taken_on_platform(statement.arms, project.target.windows):
+                return statement.span.end
+    return len(source.text)
+
+
+def _runs(project: Project, build: Source) -> Truth:
+    return project.analysis(_runs_below, build, ())
+
+
+def _runs_below(project: Project, build: Source, below: tuple[Source, ...]) -> Truth:
+    """`below` holds the files that this one pulls in, which ends a cycle."""
+    if _leaves_to_others(project, build):
+        return False
+    pulls = [link for link in project.analysis(links.links_to, build) if link.source not in below]
+    if not pulls or len(below) > 20:
+        return not foreign_part(build.path, project.target.windows)
+    return any_true(
+        all_true([_reached(project, link), _runs_below(project, link.source, (*below, build))])
+        for link in pulls
+    )
+
+
+def _leaves_to_others(project: Project, build: Source) -> bool:
+    """Whether this is a Makefile or shell script for Linux, in a tree with a build for Windows."""
+    if not project.target.windows or build.language not in ("make", "shell"):
+        return False
+    portable = project.analysis(_portable_folders)
+    if not any(folder in portable for folder in folders_above(build.folder)):
+        return False
+    return build.folder in portable or not _KNOWS_WINDOWS.search(build.text)
+
+
+def _portable_folders(project: Project) -> set[str]:
+    return {
+        source.folder
+        for source in project.build_files()
+        if source.name in ("CMakeLists.txt", "setup.py") or source.name.endswith(".vcxproj")
+    }

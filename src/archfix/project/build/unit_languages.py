@@ -1,0 +1,133 @@
+"""The languages in which the builds compile a translation unit."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal
+
+from archfix.builds.statements import Statement
+from archfix.graphs import closure
+from archfix.project.build import links
+from archfix.project.build.listings import listings_of, readers_of
+from archfix.project.build.owners import nearest_build_files
+from archfix.project.build.roles import builds_with_torch
+from archfix.project.tree import Project
+from archfix.text.source import Source
+
+CodeLanguage = Literal["c", "c++", "cuda", "hip"]
+
+_NAMED: dict[str, CodeLanguage] = {
+    "c": "c",
+    "c++": "c++",
+    "cxx": "c++",
+    "cu": "cuda",
+    "cuda": "cuda",
+    "hip": "hip",
+}
+_DASH_X = re.compile(r"(?<![\w-])--?x[ =]?(cuda|cu|hip|c\+\+|c)(?![\w+])")
+_HIP_COMPILER = re.compile(r"(?i)hipcc|amdclang")
+_CXX_COMPILER = re.compile(r"(?:g|c|clang)\+\+(?:-[\d.]+)?(?:\s|$)|\$[({]CXX[)}]|mpicxx|icpc")
+_IMPLICIT = {"c": "CC", "c++": "CXX", "cuda": "NVCC"}
+_CMAKE_USES_HIP = re.compile(r"(?im)^[^#\n]*(?:hipcc|hip::device|hip_add_(?:library|executable))")
+
+
+def languages_of(project: Project, unit: str) -> frozenset[CodeLanguage]:
+    suffix = posixpath.splitext(unit)[1]
+    usual: CodeLanguage = "c" if suffix == ".c" else "cuda" if suffix == ".cu" else "c++"
+    found: set[CodeLanguage] = set()
+    listed = [n.statement for n in project.analysis(listings_of, unit) if n.statement.live]
+    nearest = nearest_build_files(project, posixpath.dirname(unit))
+    makefiles = [build for build in nearest if build.language == "make"]
+    for build in dict.fromkeys([*(statement.source for statement in listed), *makefiles]):
+        own = (statement for statement in listed if statement.source is build)
+        uses = [use for statement in own for use in readers_of(project, statement) if use.live]
+        if build.language == "cmake":
+            found.update(_in_cmake(uses, usual))
+        elif build.language == "python":
+            found.add("c++" if usual == "c" and builds_with_torch(build) else usual)
+        elif build.language == "msbuild":
+            found.add(usual)
+        else:
+            commands = list(_commands(project, build, uses, suffix))
+            found.update(lang for c in commands for lang in _in_command(project, c, usual))
+            if uses and not commands and build.language == "make":
+                compilers = _values(project, build, frozenset({_IMPLICIT[usual]}))
+                found.update(_of_compilers(compilers or [""], "", usual))
+    return frozenset(found or {usual})
+
+
+def _in_cmake(uses: list[Statement], usual: CodeLanguage) -> Iterator[CodeLanguage]:
+    with_hip = usual != "c" and _CMAKE_USES_HIP.search(uses[0].source.text)
+    chosen = [use for use in uses if use.variable == "LANGUAGE" and use.words]
+    for use in chosen:
+        language = _NAMED.get(use.words[0].text.lower(), usual)
+        yield "hip" if with_hip and language == "c++" else language
+    if all(use.guard for use in chosen):
+        yield usual
+        if with_hip:
+            yield "hip"
+
+
+def _commands(
+    project: Project, build: Source, uses: list[Statement], suffix: str
+) -> Iterator[Statement]:
+    """The commands that name a unit, and the recipes of the rules that are for it."""
+    yield from (use for use in uses if use.mode == "run")
+    statements = project.statements(build)
+    pattern = re.compile(rf":.*%{re.escape(suffix)}(?!\w)|^{re.escape(suffix)}\.o\s*:")
+    for index, rule in enumerate(statements):
+        if rule.command == "rule" and rule.live and (rule in uses or pattern.search(rule.text)):
+            recipe = takewhile(
+                lambda s: s.command not in ("rule", "assign"), statements[index + 1 :]
+            )
+            compiles = pattern.search(rule.text) or suffix in rule.text
+            for line in recipe:
+                takes_it = line.mode == "run" and re.search(r"\$[<^?]", line.text)
+                if takes_it and (compiles or _holds_sources(uses, rule, suffix)):
+                    yield line
+
+
+def _holds_sources(uses: list[Statement], rule: Statement, suffix: str) -> bool:
+    """Whether a rule's prerequisites are the sources, and not the objects made from them."""
+    fillers = [use for use in uses if use.variable in rule.reads]
+    return any(suffix in use.text and not re.search(r"\.o\b", use.text) for use in fillers)
+
+
+def _in_command(project: Project, command: Statement, usual: CodeLanguage) -> set[CodeLanguage]:
+    program = command.words[0].text
+    names = frozenset(name for name in command.reads if re.search(rf"\b{name}\b", program))
+    programs = _values(project, command.source, names) or [program]
+    flags = " ".join([command.text, *_values(project, command.source, command.reads - names)])
+    is_compiler = re.compile(r"(?i)cc|cxx|\+\+|clang|\bcl\b|icpc")
+    return _of_compilers(list(filter(is_compiler.search, programs)), flags, usual)
+
+
+def _of_compilers(programs: list[str], flags: str, usual: CodeLanguage) -> set[CodeLanguage]:
+    """nvcc goes by the suffix, so to it a `.c` file is C."""
+    found: set[CodeLanguage] = set()
+    for program in programs:
+        if _HIP_COMPILER.search(program):
+            found.add("hip")
+        elif forced := _DASH_X.findall(f"{program} {flags}"):
+            found.update(_NAMED[name] for name in forced)
+        else:
+            found.add("c++" if usual == "c" and _CXX_COMPILER.search(program) else usual)
+    return found
+
+
+def _values(project: Project, build: Source, names: frozenset[str]) -> list[str]:
+    """Everything that may be in these variables of a Makefile or script."""
+    setters = project.analysis(_setters, build)
+    filled = [statement for name in names for statement in setters.get(name, ())]
+    below = closure(filled, lambda s: (t for name in s.reads for t in setters.get(name, ())))
+    return [" ".join(word.text for word in statement.words) for statement in below]
+
+
+def _setters(project: Project, build: Source) -> dict[str, list[Statement]]:
+    index: dict[str, list[Statement]] = {}
+    for source in links.descendants(project, build):
+        for statement in project.statements(source):
+            if statement.variable and statement.live:
+                index.setdefault(statement.variable, []).append(statement)
+    return index
