@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from archfix.errors import ArchfixError
@@ -12,6 +12,10 @@ KNOWN_NUMBERS = frozenset(
     {10, 11, 12, 13, 20, 21, 30, 32, 35, 37, 50, 52, 53, 60, 61, 62, 70, 71, 72, 75}
     | {80, 86, 87, 88, 89, 90, 100, 101, 103, 107, 110, 120, 121}
 )
+# Jetson and its kin. Machine code moves neither between them, nor to or from a desktop card.
+_TEGRA = frozenset({32, 53, 62, 72, 87, 88, 101, 110})
+RENAMED = {101: 110, 110: 101}
+"""Jetson Thor is 101 until CUDA 12.9, and 110 from 13.0."""
 _CARDS = {
     20: "Fermi",
     30: "Kepler",
@@ -46,7 +50,10 @@ GENERATIONS = {
     "Ada": "8.9+PTX",
     "Hopper": "9.0+PTX",
     "Blackwell": "10.0 12.0+PTX",
+    "Blackwell+Tegra": "11.0",
+    "Rubin": "10.7+PTX",
 }
+"""What a name stands for where the release that reads it is unknown."""
 
 
 class Arch(NamedTuple):
@@ -68,6 +75,10 @@ class Arch(NamedTuple):
     def dotted(self) -> str:
         return f"{self.number // 10}.{self.number % 10}{self.suffix}"
 
+    @property
+    def is_tegra(self) -> bool:
+        return self.number in _TEGRA
+
     def __str__(self) -> str:
         return f"{self.number}{self.suffix}"
 
@@ -79,18 +90,21 @@ class Output(NamedTuple):
     ptx: bool = False
 
     def runs_on(self, gpu: Arch) -> bool:
+        if gpu.number in (self.arch.number, RENAMED.get(self.arch.number)):
+            return True
         if self.arch.suffix == "a":
-            return self.arch.number == gpu.number
-        same_family = self.arch.number // 10 == gpu.number // 10
+            return False
+        on_desktop = not (self.arch.is_tegra or gpu.is_tegra)
+        same_family = on_desktop and self.arch.number // 10 == gpu.number // 10
         compiled_on_load = self.ptx and not self.arch.suffix
         return self.arch.number <= gpu.number and (same_family or compiled_on_load)
 
 
-def archs_in(text: str) -> tuple[Arch, ...]:
+def archs_in(text: str, generations: Mapping[str, str] = GENERATIONS) -> tuple[Arch, ...]:
     """The architectures in a variable's value. Words such as `native` name none."""
     found = set()
     for word in re.split(r"[;,\s]+", text):
-        for entry in GENERATIONS.get(word, word).split():
+        for entry in generations.get(word, word).split():
             with contextlib.suppress(ArchfixError):
                 found.add(Arch.parse(re.sub(r"\+PTX$|-real$|-virtual$", "", entry)))
     return tuple(sorted(found))

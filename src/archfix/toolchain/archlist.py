@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from archfix.toolchain.arch import Arch, Output, serves
+from archfix.toolchain.arch import RENAMED, Arch, Output, serves
 
 _TURING = Arch(75)
-_RENAMED = {101: 110, 110: 101}
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,11 @@ class ArchPolicy:
 
     def _successors(self, output: Output) -> set[Output]:
         number, suffix = output.arch
-        for same in (output.arch, Arch(_RENAMED.get(number, 0), suffix), Arch(number)):
+        for same in (output.arch, Arch(RENAMED.get(number, 0), suffix), Arch(number)):
             if same in self.accepted:
                 return {Output(same, output.ptx)}
-        older = [arch for arch in self.accepted if arch.number < number and not arch.suffix]
+        desktop = (arch for arch in self.accepted if not (arch.suffix or arch.is_tegra))
+        older = [arch for arch in desktop if arch.number < number]
         if not older or number < _TURING.number <= max(self.accepted).number:
             return set()
         return {Output(max(older), output.ptx), Output(max(older), ptx=True)}

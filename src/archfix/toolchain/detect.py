@@ -4,6 +4,7 @@ import os as operating_system
 import shutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from archfix.errors import ArchfixError
 from archfix.toolchain import facts, probes
@@ -38,9 +39,9 @@ def detect_target(
         sources.setdefault("cuda", f"{nvcc.path}, from {nvcc.source}")
 
     torch_version = Version.parse(torch) if torch else None
-    python = chosen_python(python)
+    python, torch_cuda = chosen_python(python), None
     if not torch and python and (found := probes.find_torch(python)):
-        torch_version, sources["torch"] = found.version, python
+        torch_version, torch_cuda, sources["torch"] = found.version, found.cuda, python
 
     cmake_version = Version.parse(cmake) if cmake else probes.cmake_version()
     gcc_version = Version.parse(gcc) if gcc else probes.gcc_version() if system == "linux" else None
@@ -52,7 +53,7 @@ def detect_target(
     listed = nvcc.archs() if nvcc else None
     gpus = given_gpus(gpu, listed or frozenset())
     detected: tuple[Arch, ...] = ()
-    if not gpus and (detection := _detect_gpus()):
+    if not gpus and (detection := _detect_gpus(torch_version)):
         detected, sources["gpu"] = detection
     return Target(
         cuda=cuda_version,
@@ -65,13 +66,19 @@ def detect_target(
         listed_archs=listed,
         sources=sources,
         versioned_compilers=probes.versioned_compilers() if builds_here else None,
+        torch_cuda=torch_cuda,
     )
 
 
 def chosen_python(given: str | None) -> str | None:
     if given and not shutil.which(given):
         raise ArchfixError(f"--python: '{given}' is not a program.")
-    return given or shutil.which("python") or shutil.which("python3")
+    folders = operating_system.get_exec_path()
+    if operating_system.environ.get("PRE_COMMIT") and Path(sys.prefix).name.startswith("py_env-"):
+        # pre-commit puts the hook's own environment first, and that never has the user's torch.
+        folders = [folder for folder in folders if Path(folder).parent != Path(sys.prefix)]
+    path = operating_system.pathsep.join(folders)
+    return given or shutil.which("python", path=path) or shutil.which("python3", path=path)
 
 
 def _given_cuda(text: str) -> Version:
@@ -92,9 +99,10 @@ def given_gpus(words: Sequence[str], listed: frozenset[Arch]) -> tuple[Arch, ...
     return tuple(gpus)
 
 
-def _detect_gpus() -> tuple[tuple[Arch, ...], str] | None:
+def _detect_gpus(torch: Version | None) -> tuple[tuple[Arch, ...], str] | None:
+    names = Target(torch=torch).torch_generations
     for variable in ("TORCH_CUDA_ARCH_LIST", "CUDAARCHS"):
-        if archs := archs_in(operating_system.environ.get(variable, "")):
+        if archs := archs_in(operating_system.environ.get(variable, ""), names):
             return archs, variable
     installed = probes.installed_gpus()
     return (installed, "nvidia-smi") if installed else None

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from archfix.toolchain.arch import Arch
+from archfix.toolchain.arch import GENERATIONS, RENAMED, Arch
 from archfix.toolchain.version import Version
 
 T = TypeVar("T")
@@ -10,6 +10,7 @@ Steps = dict[tuple[int, int], T]
 
 OLDEST_CUDA = Version(8, 0)
 NEWEST_CUDA = Version(13, 5)
+NEWEST_TORCH = Version(2, 14)
 
 # Each release's change to the architectures of the one before it.
 _NVCC_ARCHS: Steps[str] = {
@@ -40,7 +41,42 @@ _TORCH_ARCHS: Steps[str] = {
     (2, 9): "-101 -101a 110 110a",
     (2, 14): "107 107a",
 }
-_LOWEST_UNDEPRECATED: Steps[int] = {(8, 0): 30, (11, 0): 50, (12, 8): 75}
+# The releases that gave a name in TORCH_CUDA_ARCH_LIST its meaning, or a new one.
+_TORCH_GENERATIONS: Steps[dict[str, str]] = {
+    (1, 0): {
+        name: GENERATIONS[name]
+        for name in (
+            "Kepler",
+            "Kepler+Tesla",
+            "Maxwell",
+            "Maxwell+Tegra",
+            "Pascal",
+            "Volta",
+            "Turing",
+        )
+    },
+    (1, 6): {"Ampere": "8.0+PTX"},
+    (1, 7): {"Ampere": "8.0 8.6+PTX"},
+    (2, 0): {"Ada": "8.9+PTX", "Hopper": "9.0+PTX"},
+    (2, 1): {"Volta+Tegra": "7.2", "Ampere+Tegra": "8.7"},
+    (2, 6): {"Blackwell": "10.0+PTX"},
+    (2, 7): {"Blackwell": "10.0 12.0+PTX", "Blackwell+Tegra": "10.1"},
+    (2, 8): {"Blackwell": "10.0 10.3 12.0 12.1+PTX"},
+    (2, 9): {"Blackwell+Tegra": "11.0"},
+    (2, 14): {"Rubin": "10.7+PTX"},
+}
+# The major versions of CUDA that torch's own packages were built with.
+_TORCH_CUDAS: Steps[tuple[int, ...]] = {
+    (1, 0): (8, 9, 10),
+    (1, 1): (9, 10),
+    (1, 7): (9, 10, 11),
+    (1, 8): (10, 11),
+    (1, 13): (11,),
+    (2, 1): (11, 12),
+    (2, 8): (12,),
+    (2, 9): (12, 13),
+}
+_LOWEST_UNDEPRECATED: Steps[int] = {(8, 0): 30, (11, 0): 52, (11, 8): 50, (12, 8): 75}
 _NEWEST_GCC: Steps[int] = {
     (8, 0): 5,
     (9, 0): 6,
@@ -106,6 +142,27 @@ def nvcc_archs(cuda: Version) -> frozenset[Arch]:
 def torch_archs(torch: Version) -> frozenset[Arch]:
     """The values that `TORCH_CUDA_ARCH_LIST` may hold."""
     return _accumulate(_TORCH_ARCHS, torch)
+
+
+def torch_generations(torch: Version) -> dict[str, str]:
+    """The names that `TORCH_CUDA_ARCH_LIST` may hold, with what each stands for."""
+    known = (names for since, names in _TORCH_GENERATIONS.items() if since <= torch)
+    return {name: meaning for names in known for name, meaning in names.items()}
+
+
+def torch_cudas(torch: Version) -> tuple[int, ...]:
+    return _current(_TORCH_CUDAS, torch)
+
+
+def first_torch_for(gpu: Arch) -> Version | None:
+    """The first release that knows a card's generation."""
+    # Thor's old number, 101, says nothing of its generation.
+    generation = max(gpu.number, RENAMED.get(gpu.number, 0)) // 10
+    for release in (Version(*since) for since in _TORCH_ARCHS):
+        known = (max(arch.number, RENAMED.get(arch.number, 0)) for arch in torch_archs(release))
+        if any(number // 10 == generation for number in known):
+            return release
+    return None
 
 
 def lowest_undeprecated(cuda: Version) -> Arch:

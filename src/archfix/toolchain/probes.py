@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,8 @@ class Nvcc:
     path: str
     source: str
     version: Version
+    options: tuple[str, ...] = ()
+    """What follows the program in `CUDACXX`."""
 
     def archs(self) -> frozenset[Arch] | None:
         listed = re.findall(r"compute_(\d+)", output_of(self.path, "--list-gpu-arch") or "")
@@ -73,9 +76,21 @@ def _install_folders() -> list[Path]:
     return [Path("/usr/local/cuda"), Path("/opt/cuda")]
 
 
+def command_in(variable: str) -> list[str]:
+    """A program and its options, read as CMake does: a whole value that is a program wins."""
+    value = os.environ.get(variable, "").strip()
+    if not value or shutil.which(value):
+        return [value]
+    try:
+        return [word.strip('"') for word in shlex.split(value, posix=os.name != "nt")]
+    except ValueError:
+        return [value]
+
+
 def nvccs() -> Iterator[Nvcc]:
     """Every working nvcc, in the order in which builds look for one."""
-    places = [("CUDACXX", os.environ.get("CUDACXX", ""))]
+    program, *options = command_in("CUDACXX")
+    places = [("CUDACXX", program)]
     for variable in ("CUDA_HOME", "CUDA_PATH"):
         if home := os.environ.get(variable):
             places.append((variable, os.path.join(home, "bin", "nvcc")))
@@ -84,7 +99,7 @@ def nvccs() -> Iterator[Nvcc]:
     for source, place in places:
         path = shutil.which(place) or shutil.which(place + ".exe")
         if path and (version := _version_in(output_of(path, "--version"), r"release (\d+\.\d+)")):
-            yield Nvcc(path, source, version)
+            yield Nvcc(path, source, version, tuple(options) if source == "CUDACXX" else ())
 
 
 def find_torch(python: str) -> Torch | None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from archfix.toolchain import facts
-from archfix.toolchain.arch import Arch
+from archfix.toolchain import facts, mismatches
+from archfix.toolchain.arch import GENERATIONS, RENAMED, Arch
 from archfix.toolchain.archlist import ArchPolicy
 from archfix.toolchain.version import Version
 
@@ -31,6 +31,8 @@ class Target:
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
     versioned_compilers: frozenset[str] | None = None
     """The names such as `g++-12` on PATH, if the target is this machine."""
+    torch_cuda: Version | None = None
+    """The CUDA that a detected torch was built with."""
 
     @property
     def windows(self) -> bool:
@@ -43,6 +45,11 @@ class Target:
     @cached_property
     def archs(self) -> frozenset[Arch]:
         return self.listed_archs or (facts.nvcc_archs(self.cuda) if self.cuda else frozenset())
+
+    @cached_property
+    def torch_generations(self) -> Mapping[str, str]:
+        """What names such as Blackwell stand for in `TORCH_CUDA_ARCH_LIST`."""
+        return GENERATIONS | (facts.torch_generations(self.torch) if self.torch else {})
 
     @property
     def stranded_gpus(self) -> tuple[Arch, ...]:
@@ -60,19 +67,32 @@ class Target:
         return self.policy(facts.torch_archs(self.torch) if self.torch else None)
 
     def warnings(self) -> list[str]:
-        """What no edit can cure about the user's GPUs. Printed before anything else."""
+        """What no edit can cure about the user's GPUs and compilers. Printed first."""
         lines = [
             f"CUDA {self.cuda} cannot build for your GPU (compute capability {gpu.dotted}). "
             f"The last CUDA that can is {facts.last_cuda_for(gpu)}."
             for gpu in self.stranded_gpus
         ]
         for gpu in self.gpus or self.detected_gpus:
-            if self.archs and gpu not in self.archs and gpu not in self.stranded_gpus:
+            known = {gpu, Arch(RENAMED.get(gpu.number, 0), gpu.suffix)} & self.archs
+            if self.archs and not known and gpu not in self.stranded_gpus:
                 first = facts.first_cuda_for(gpu)
                 lines.append(
                     f"CUDA {self.cuda} has no machine code for compute capability {gpu.dotted}, "
                     "so that GPU runs through PTX." + (f" CUDA {first} added it." if first else "")
                 )
+        # The g++ on PATH need not be the one that a build uses, so only a given one counts.
+        if self.cuda and self.gcc and self.sources.get("gcc") == "--gcc" and not self.windows:
+            lines += mismatches.of_gcc(self.gcc, self.cuda)
+        return lines
+
+    def torch_warnings(self) -> list[str]:
+        """What no edit can cure in a project that builds against torch."""
+        if not self.torch:
+            return []
+        lines = mismatches.of_torch_and_gpus(self.torch, self.gpus or self.detected_gpus)
+        if self.cuda:
+            lines += mismatches.of_torch_and_cuda(self.torch, self.torch_cuda, self.cuda)
         return lines
 
     def as_json(self) -> dict[str, object]:

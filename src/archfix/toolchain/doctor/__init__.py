@@ -19,9 +19,11 @@ def examine(
     checks = [*toolkit.check_nvccs(nvccs, torch is not None), toolkit.check_torch(torch, nvcc)]
     if nvcc:
         archs = nvcc.archs() or facts.nvcc_archs(nvcc.version)
+        given = given_gpus(gpu, archs)
         checks += [
             compilers.check_host_compiler(nvcc),
-            *gpus.check_gpus(nvcc, archs, given_gpus(gpu, archs), apply),
+            *gpus.check_gpus(nvcc, archs, given, apply),
+            *gpus.check_torch_knows(torch, given),
             *gpus.check_driver(nvcc),
             *gpus.check_arch_variables(archs, torch),
             compilers.check_kernel(nvcc),

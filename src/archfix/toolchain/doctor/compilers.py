@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import pairwise
 from pathlib import Path
 
 from archfix.toolchain import facts, probes
@@ -19,8 +20,27 @@ def check_host_compiler(nvcc: probes.Nvcc) -> Check:
     return _msvc(nvcc) if sys.platform == "win32" else _gcc(nvcc)
 
 
+def _options(nvcc: probes.Nvcc) -> list[str]:
+    """Those that every call of nvcc gets."""
+    before, after = (os.environ.get(f"NVCC_{end}_FLAGS", "") for end in ("PREPEND", "APPEND"))
+    return [*before.split(), *nvcc.options, *after.split()]
+
+
+def _named_host_compiler(nvcc: probes.Nvcc) -> str:
+    """An option wins over NVCC_CCBIN, and CMake turns CUDAHOSTCXX into that option."""
+    named = [
+        inline or following
+        for word, following in pairwise([*_options(nvcc), ""])
+        for option, _, inline in [word.partition("=")]
+        if option in ("-ccbin", "--compiler-bindir")
+    ]
+    chosen = named[-1] if named else probes.command_in("CUDAHOSTCXX")[0]
+    compiler = chosen or os.environ.get("NVCC_CCBIN", "")
+    return os.path.join(compiler, "gcc") if os.path.isdir(compiler) else compiler
+
+
 def _gcc(nvcc: probes.Nvcc) -> Check:
-    compiler = os.environ.get("NVCC_CCBIN") or os.environ.get("CUDAHOSTCXX") or "g++"
+    compiler = _named_host_compiler(nvcc) or "g++"
     if not shutil.which(compiler):
         return Check(_HOST, "problem", f"{compiler} was not found", "Install g++.")
     version, newest = probes.gcc_version(compiler), facts.newest_gcc(nvcc.version)
@@ -30,7 +50,8 @@ def _gcc(nvcc: probes.Nvcc) -> Check:
             f"Install g++-{newest}, and set CC=gcc-{newest} CXX=g++-{newest} "
             f"CUDAHOSTCXX=g++-{newest}."
         )
-        return Check(_HOST, "problem", detail, remedy)
+        allowed = any(word.endswith("-allow-unsupported-compiler") for word in _options(nvcc))
+        return Check(_HOST, "warning" if allowed else "problem", detail, remedy)
     return Check(_HOST, "ok", f"GCC {version}" if version else compiler)
 
 
@@ -53,9 +74,9 @@ def _msvc(nvcc: probes.Nvcc) -> Check:
 
 def check_kernel(nvcc: probes.Nvcc) -> Check:
     cl = probes.find_cl() if sys.platform == "win32" else None
-    host = cl or os.environ.get("CUDAHOSTCXX")
+    host = cl or probes.command_in("CUDAHOSTCXX")[0]
     host_option = ["-ccbin", host] if host else []
-    command = [nvcc.path, *host_option, "-c", "kernel.cu", "-o", "kernel.o"]
+    command = [nvcc.path, *host_option, *nvcc.options, "-c", "kernel.cu", "-o", "kernel.o"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.cu").write_text(_KERNEL)
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)

@@ -4,18 +4,13 @@ import os
 import re
 from collections.abc import Iterator
 
-from archfix.toolchain import facts, probes
+from archfix.toolchain import facts, mismatches, probes
 from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
 from archfix.toolchain.doctor.check import Check
 
-_GENERATION = "|".join(map(re.escape, GENERATIONS))
 # Each variable's separator, the form of one entry, and an example.
 _ARCH_VARIABLES = {
-    "TORCH_CUDA_ARCH_LIST": (
-        "[; ]",
-        rf"\d+\.\d[af]?(?:\+PTX)?|native|{_GENERATION}",
-        "8.6;9.0+PTX",
-    ),
+    "TORCH_CUDA_ARCH_LIST": ("[; ]", r"\d+\.\d[af]?(?:\+PTX)?|native", "8.6;9.0+PTX"),
     "CUDAARCHS": (";", r"\d+[af]?(?:-real|-virtual)?|native|all|all-major|OFF", "86;90"),
 }
 
@@ -45,11 +40,22 @@ def check_gpus(
             yield Check("GPU", "ok", capability)
 
 
+def check_torch_knows(torch: probes.Torch | None, given: tuple[Arch, ...]) -> Iterator[Check]:
+    if torch and torch.cuda:
+        for line in mismatches.of_torch_and_gpus(torch.version, given or probes.installed_gpus()):
+            detail, _, remedy = line.partition(". ")
+            yield Check("torch and GPU", "warning", detail, remedy)
+
+
 def check_driver(nvcc: probes.Nvcc) -> Iterator[Check]:
     driver = probes.driver_cuda()
     if driver and driver.major < nvcc.version.major:
         detail = f"it runs CUDA up to {driver}, so what you build will not start"
         remedy = f"Update the driver, or build with CUDA {driver.major}."
+        yield Check("driver", "warning", detail, remedy)
+    elif driver and driver < nvcc.version:
+        detail = f"it runs CUDA up to {driver}, so it cannot compile the PTX of CUDA {nvcc.version}"
+        remedy = "Build machine code for your GPU (archfix apply --gpu), or update the driver."
         yield Check("driver", "warning", detail, remedy)
     elif driver:
         yield Check("driver", "ok", f"it runs CUDA up to {driver}")
@@ -59,9 +65,13 @@ def check_arch_variables(archs: frozenset[Arch], torch: probes.Torch | None) -> 
     for name, (separator, entry, example) in _ARCH_VARIABLES.items():
         if not (value := os.environ.get(name)):
             continue
-        accepted = archs & facts.torch_archs(torch.version) if torch and "TORCH" in name else archs
-        malformed = [word for word in re.split(separator, value) if not re.fullmatch(entry, word)]
-        rejected = [arch.dotted for arch in archs_in(value) if arch not in accepted]
+        accepted, names = archs, GENERATIONS if "TORCH" in name else {}
+        if torch and "TORCH" in name:
+            accepted = archs & facts.torch_archs(torch.version)
+            names = facts.torch_generations(torch.version)
+        numbers = (word for word in re.split(separator, value) if word not in names)
+        malformed = [word for word in numbers if not re.fullmatch(entry, word)]
+        rejected = [arch.dotted for arch in archs_in(value, names) if arch not in accepted]
         if malformed:
             detail = f"'{malformed[0]}' is not a valid entry"
             yield Check(name, "problem", detail, f'Write it like "{example}".')
