@@ -369,10 +369,12 @@ endif()
 )
 
 
-def test_other_hardware_is_reported_when_emptied_and_never_rewritten():
+def test_other_hardware_gets_one_note_and_is_never_rewritten():
     assert fixed("a.cmake", BOARDS, cuda="12.1") == BOARDS.replace('"35 50', '"50')
-    for cuda, lines in (("12.1", [8]), ("13.0", [2, 8])):
-        assert [f.line for f in plan({"a.cmake": BOARDS}, cuda=cuda).remaining] == lines
+    for cuda in ("12.1", "13.0"):
+        report = plan({"a.cmake": BOARDS}, cuda=cuda)
+        assert not report.remaining
+        assert sum("other hardware" in note for note in report.notes) == 1
     after = fixed("a.cmake", BOARDS, gpu="8.9")
     assert re.findall(r'"([\d ]+)"', after) == ["53 62 72", "75 80 86 89", "75 89", "30 35"]
 

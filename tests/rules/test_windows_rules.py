@@ -7,7 +7,7 @@ from compilers import assert_builds, assert_fails
 from trees import fixed, plan, write
 
 import archfix
-from archfix.builds.nvcc import split_windows
+from archfix.builds.nvcc import FORWARD_COMMENT, split_windows
 
 FORWARD = "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>"
 PROJECT = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX CUDA)\n"
@@ -71,7 +71,8 @@ CMAKE = [
 
 @pytest.mark.parametrize(("old", "new"), CMAKE)
 def test_cmake_flags(old, new):
-    assert fixed("CMakeLists.txt", PROJECT + old, {"k.cu": ""}, os="windows") == PROJECT + new
+    after = fixed("CMakeLists.txt", PROJECT + old, {"k.cu": ""}, os="windows")
+    assert after.replace(f"{FORWARD_COMMENT}\n", "") == PROJECT + new
     assert fixed("CMakeLists.txt", PROJECT + old, {"k.cu": ""}) == PROJECT + old
 
 

@@ -1,7 +1,7 @@
 """Evaluates the condition of a CMake `if()` as far as the target settles it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from archfix.builds.cmake import Argument
 from archfix.builds.toolkit_guards import ToolkitVariables
@@ -43,8 +43,8 @@ def target_variables(target: Target) -> dict[str, str]:
 class Scope:
     """The variables whose value is certain at one point of a file."""
 
-    def __init__(self, target: Target) -> None:
-        self._fixed = target_variables(target)
+    def __init__(self, target: Target, given: Mapping[str, str] | None = None) -> None:
+        self._fixed = {**target_variables(target), **(given or {})}
         self._values: dict[str, str] = {}
         self._awaited: set[str] = set()
         self.toolkit = ToolkitVariables(target.cuda)

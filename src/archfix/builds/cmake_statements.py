@@ -2,19 +2,24 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from archfix.builds.cmake import Argument, Command, read_commands
 from archfix.builds.cmake_conditions import Scope
 from archfix.builds.statements import Mode, Statement, Word, references, split_item
-from archfix.text.branches import Arm, Conditionals, reachable
+from archfix.text.branches import Arm, Conditionals, all_true, reachable
 from archfix.text.source import Source, check_nesting
 from archfix.toolchain.target import Target
 
 _PROBES = re.compile(r"message|file|execute_process|try_\w+|\w*check_\w+|option|function|macro")
 _PROPERTY_COMMANDS = ("set_target_properties", "set_source_files_properties")
 _GENEX_MARK = re.compile(r"\$<|[>:]")
+_IN_A_SUBPROJECT = {
+    "PROJECT_IS_TOP_LEVEL": "OFF",
+    **dict.fromkeys(("CMAKE_SOURCE_DIR", "CMAKE_PROJECT_NAME"), "outer"),
+    **dict.fromkeys(("PROJECT_SOURCE_DIR", "CMAKE_CURRENT_SOURCE_DIR", "PROJECT_NAME"), "inner"),
+}
 _Part = tuple[Mode, str, Sequence[Argument], set[str]]
 
 
@@ -31,7 +36,18 @@ class CMakeFile:
 
 
 def read_cmake(source: Source, target: Target) -> CMakeFile:
-    file, scope, conditionals = CMakeFile(), Scope(target), Conditionals()
+    return _read(source, Scope(target), lambda _: False)
+
+
+def read_as_subproject(
+    source: Source, target: Target, keeps_default: Callable[[str], bool]
+) -> CMakeFile:
+    """As `add_subdirectory` in another project runs it, with some options at their defaults."""
+    return _read(source, Scope(target, _IN_A_SUBPROJECT), keeps_default)
+
+
+def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) -> CMakeFile:
+    file, conditionals = CMakeFile(), Conditionals()
     functions: list[str] = []
     loops = 0
     for command in source.view(read_commands):
@@ -59,8 +75,14 @@ def read_cmake(source: Source, target: Target) -> CMakeFile:
                 )
                 file.statements.append(statement)
                 if variable and statement.live:
-                    certain = statement.replaces and not (statement.guard or functions or loops)
-                    text = ";".join(value.text for value in values)
+                    certain, text = statement.replaces, ";".join(value.text for value in values)
+                    is_option = mode == "default" or name == "cmake_dependent_option"
+                    if is_option and keeps_default(variable):
+                        certain, text = (
+                            True,
+                            scope.value(variable) or _default(command, scope, text),
+                        )
+                    certain &= not (statement.guard or functions or loops)
                     scope.assign(variable, scope.expand(text) if certain else None)
                     scope.toolkit.learn(variable, text)
                 elif statement.live and name != "message":
@@ -69,6 +91,20 @@ def read_cmake(source: Source, target: Target) -> CMakeFile:
                 functions.append(arguments[0].text.lower())
         file.commands.append((command, conditionals.arms))
     return file
+
+
+def _default(option: Command, scope: Scope, written: str) -> str:
+    if option.name != "cmake_dependent_option":
+        return written
+    if len(option.arguments) != 5:
+        return "$"
+    default, needs, otherwise = option.arguments[2:]
+    tests = (
+        [needs._replace(text=word, kind="UNQUOTED") for word in condition.split()]
+        for condition in needs.text.split(";")
+    )
+    offered = all_true(map(scope.evaluate, tests))
+    return "$" if offered is None else (default if offered else otherwise).text
 
 
 def _parts(command: Command) -> Iterator[_Part]:

@@ -23,9 +23,20 @@ def remove_words(statement: Statement, doomed: Collection[Word]) -> list[Edit]:
     source, doomed = statement.source, set(doomed)
     if not doomed:
         return []
+    if source.language == "cmake":
+        doomed = _with_emptied_expressions(statement.words, doomed)
     if adds_nothing(statement, doomed):
         return [delete_statement(statement)]
     left = len(statement.words) - len(doomed)
+    if not left and statement.command == "set" and not any(i.quoted for i in statement.items):
+        return [source.replace((statement.words[0].start, statement.words[-1].end), '""')]
+    if not left and source.language == "make" and statement.command == "assign":
+        start = len(source.text[: statement.words[0].item.outer.start].rstrip(" \t"))
+        return [source.replace((start, statement.span.end), "")]
+    if source.language == "cmake" and "$<" in statement.text and '"' not in statement.text:
+        # A generator expression may span several arguments, and its brackets touch their words.
+        spans = [word.span for word in statement.words]
+        return list(remove_spans(source, spans, {word.span for word in doomed}))
     edits: list[Edit] = []
     emptied = set()
     for item, group in groupby(statement.words, key=lambda word: word.item):
@@ -38,12 +49,29 @@ def remove_words(statement: Statement, doomed: Collection[Word]) -> list[Edit]:
     return edits + list(remove_spans(source, [item.outer for item in statement.items], emptied))
 
 
+def _with_emptied_expressions(words: Sequence[Word], doomed: set[Word]) -> set[Word]:
+    """Adds each `$<condition:`, `SHELL:` and `>` that would be left with nothing to hold."""
+    kept: list[Word] = []
+    for index, word in enumerate(words):
+        closes = word.text == ">" and index and words[index - 1] in doomed
+        if closes and kept and kept[-1].text == "SHELL:":
+            doomed.add(kept.pop())
+        if closes and kept and kept[-1].text.startswith("$<") and kept[-1].text.endswith(":"):
+            doomed |= {kept.pop(), word}
+        elif word not in doomed:
+            kept.append(word)
+    left = [word.item for word in kept]
+    return doomed | {word for word in kept if word.text == "SHELL:" and left.count(word.item) == 1}
+
+
 def adds_nothing(statement: Statement, without: Collection[Word]) -> bool:
     left = [word for word in statement.words if word not in without]
     if statement.source.language == "python":
         return not left and statement.mode == "append" and statement.command == "statement"
     if statement.command in ("add_definitions", "add_compile_definitions", "add_compile_options"):
         return not left
+    if statement.command in ("target_compile_options", "target_link_libraries"):
+        return all(word.text in ("PRIVATE", "PUBLIC", "INTERFACE") for word in left[1:])
     if statement.mode == "append":
         return not left
     only_itself = len(left) == 1 and re.fullmatch(r"\$[({]?\w+[)}]?|%\w+%", left[0].text)

@@ -40,7 +40,7 @@ class _Reader:
         self.conditionals = Conditionals()
         self.toolkit = ToolkitVariables(target.cuda)
         self.shell_tests: dict[str, str] = {}
-        self.in_rule = False
+        self.rule: Statement | None = None
 
     def read(self) -> Iterator[Statement]:
         for line in _LINE.finditer(self.source.text):
@@ -53,8 +53,10 @@ class _Reader:
 
     def _line(self, code: str, span: Span) -> Iterator[Statement]:
         source, arms, keyword = self.source, self.conditionals.arms, code.split()[0]
-        if code.startswith("\t") and self.in_rule:
-            yield from read_command(source, span, arms)
+        if code.startswith("\t") and self.rule:
+            for statement in read_command(source, span, arms):
+                statement.rule = self.rule
+                yield statement
         elif conditional := _CONDITIONAL.match(code):
             enter = self.conditionals.switch if conditional[1] else self.conditionals.open
             enter(span, code.strip(), self._evaluate(conditional[2], conditional[3].strip()))
@@ -64,14 +66,19 @@ class _Reader:
         elif keyword == "endif":
             self.conditionals.close(span.start)
         elif assignment := _ASSIGNMENT.match(source.text, span.start, span.end):
-            self.in_rule = False
+            self.rule = None
             yield self._assignment(assignment, span, arms)
         elif _RULE.match(code) and not keyword.startswith(("$(info", "$(warning", "$(error")):
-            self.in_rule = True
-            words, reads = words_in(source, span), references(code)
-            yield Statement(source, span, "rule", "probe", "", words, arms, reads)
+            self.rule = self._rule(span)
+            yield self.rule
         else:
             yield from read_command(source, span, arms)
+
+    def _rule(self, span: Span) -> Statement:
+        words, reads = words_in(self.source, span), references(self.source[span])
+        return Statement(
+            self.source, span, "rule", "probe", "", words, self.conditionals.arms, reads
+        )
 
     def _assignment(self, match: re.Match[str], span: Span, arms: tuple[Arm, ...]) -> Statement:
         name, value = match[1], Span(match.end(), span.end)
@@ -84,8 +91,10 @@ class _Reader:
                 self.shell_tests[name] = text
             else:
                 self.toolkit.learn(name, text)
-        words = words_in(self.source, value)
-        return Statement(self.source, span, "assign", mode, name, words, arms, references(text))
+        words, targets = words_in(self.source, value), Span(span.start, match.start(1))
+        rule = self._rule(targets) if ":" in self.source[targets] else None
+        reads = references(text)
+        return Statement(self.source, span, "assign", mode, name, words, arms, reads, rule=rule)
 
     def _loops(self, span: Span) -> Iterator[Statement]:
         text, arms = self.source.text, self.conditionals.arms

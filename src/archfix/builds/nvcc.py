@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 HOST_OPTIONS = ("-Xcompiler", "--compiler-options")
 FORWARD = "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>"
 """In CMake, before a host flag: nvcc hands the flag on, and other compilers get it as it is."""
+FORWARD_COMMENT = "# For CUDA files, the $<...> puts -Xcompiler= before MSVC's flag."
 MSVC_FLAG = re.compile(
     r"/(?:utf-8|bigobj|MP\d*|EH[acrs-]+|W[0-4X]-?|Wall|w(?:[deo1-4]\d+)?|Z[ci7Imp]\S*"
     r"|M[DT]d?|O[12dxbity]\d?-?|G[A-Za-z]-?|FS|nologo|sdl-?|permissive-?|openmp\S*|RTC\w+|D[A-Z_]\S*"

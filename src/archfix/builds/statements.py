@@ -55,6 +55,8 @@ class Statement:
     reads: frozenset[str]
     scope: str = ""
     """The function that the statement stands in."""
+    rule: "Statement | None" = None
+    """The Makefile rule whose recipe this is, or whose variable it sets."""
 
     @cached_property
     def live(self) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 
-from archfix.builds.nvcc import FORWARD
+from archfix.builds.nvcc import FORWARD, FORWARD_COMMENT
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.script_helpers import MSVC_HELPER
 from archfix.text.source import Edit, Source
 
 _HELPER = """\
-def with_msvc_flags(args):
+def {name}(args):
     flags = [{flag}]
     if sys.platform != "win32":
         return args
@@ -38,7 +39,10 @@ def _add_to_cmake(project: Project, build: Source, flag: str) -> list[Edit]:
         line = f"{command.cased('add_definitions')}({flag})"
         return [build.insert_line_after(command.span.end, line)]
     family = " ".join(member.text for member in links.descendants(project, build))
-    lines = [f"{command.cased('add_compile_options')}({FORWARD * ('CUDA' in family)}{flag})"]
+    forward = FORWARD if "CUDA" in family else ""
+    lines = [f"{command.cased('add_compile_options')}({forward}{flag})"]
+    if forward and FORWARD_COMMENT not in build.text:
+        lines.insert(0, FORWARD_COMMENT)
     if re.search(r"(?i)cuda_add_(?:library|executable)", family):
         lines.append(f"{command.cased('list')}(APPEND CUDA_NVCC_FLAGS -Xcompiler={flag})")
     block = "\n  ".join([f"{command.cased('if')}(MSVC)", *lines]) + f"\n{command.cased('endif')}()"
@@ -66,7 +70,7 @@ def _add_to_script(build: Source, flag: str) -> list[Edit]:
 
     file = build.view(PythonFile)
     is_macro = flag.startswith("-D")
-    listed = re.search(r"def with_msvc_flags\(args\):\n +flags = \[", build.text)
+    listed = re.search(rf"def {MSVC_HELPER}\(args\):\n +flags = \[", build.text)
     if listed and not is_macro:
         return [build.insert(listed.end(), f'"{flag}", ')]
     calls, edits = list(extension_calls(file)), []
@@ -80,11 +84,11 @@ def _add_to_script(build: Source, flag: str) -> list[Edit]:
             macros = f"({file.text(given)})" if binds_loosely else file.text(given)
             edits.append(build.replace(file.span(given), f"{macros} + {macro}"))
         elif given:
-            edits.append(build.replace(file.span(given), f"with_msvc_flags({file.text(given)})"))
+            edits.append(build.replace(file.span(given), f"{MSVC_HELPER}({file.text(given)})"))
         else:
             last = call.args[-1].value
             end = max(file.span(node).end for node in (last, *last.rpar))
-            value = macro if is_macro else "with_msvc_flags([])"
+            value = macro if is_macro else f"{MSVC_HELPER}([])"
             # Replacing the last character makes two flags for one call take turns.
             edits.append(build.replace((end - 1, end), f"{build.text[end - 1]}, {keyword}={value}"))
     if calls and not is_macro:
@@ -94,6 +98,6 @@ def _add_to_script(build: Source, flag: str) -> list[Edit]:
             start = build.text.rfind("\n\n", 0, start) + 2
         edits += file.add_import("import sys", "sys", start)
         # A replacement, so that a second flag waits for the next pass and joins this helper.
-        helper = _HELPER.format(flag=f'"{flag}"')
+        helper = _HELPER.format(name=MSVC_HELPER, flag=f'"{flag}"')
         edits.append(build.replace((start, start + 1), f"{helper}\n{build.text[start]}"))
     return edits

@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from archfix.builds.cmake_statements import CMakeFile, read_as_subproject
+from archfix.builds.statements import Statement
 from archfix.project import includes
 from archfix.project.build import links
 from archfix.project.tree import Project
@@ -18,6 +20,9 @@ _UNPACKED_RELEASE = (
 )
 _VENDORED = re.compile(
     rf"(?i)(?:^|/)(?:(?:{_VENDOR_FOLDER})/|(?={_UNPACKED_RELEASE}/))(?:([^/]+)/)?"
+)
+_EXTRAS = re.compile(
+    r"(?i)/(?:(?:unit_?)?test(?:s|ing)?|examples?|samples|bench(?:marks?)?|docs?)/"
 )
 # The word comes first and its left edge after it, so that the search is for plain text.
 _FOLDER = r"""{}(?<=[/"']{})(?=[/"'\s)]|$)"""
@@ -55,7 +60,33 @@ def _build_file_reached(project: Project, source: Source) -> bool:
     if not _within_reach(project, source):
         return False
     pulls = project.analysis(links.links_to, source)
+    vendored = _VENDORED.search(source.path)
+    if pulls and vendored and _EXTRAS.search(source.path, vendored.end() - 1):
+        return any(_pulls_extras(project, link, source) for link in pulls)
     return not pulls or any(link.live for link in pulls)
+
+
+def _pulls_extras(project: Project, link: Statement, pulled: Source) -> bool:
+    """Whether a build of the outer project, with no options given, reads a library's tests."""
+    parent = link.source
+    if not link.live or not _VENDORED.search(parent.path) or parent.language != "cmake":
+        return link.live
+    if pulled in project.analysis(links.ancestors, parent):
+        return False
+    as_run = project.analysis(_as_subproject, parent).statements
+    return reached(project, parent.path) and any(s.live for s in as_run if s.span == link.span)
+
+
+def _as_subproject(project: Project, source: Source) -> CMakeFile:
+    vendored = _VENDORED.search(source.path)
+    library = source.path[: vendored.end()] if vendored else ""
+
+    def keeps_default(option: str) -> bool:
+        turned_on = re.compile(rf"""\b{re.escape(option)}\b(?![\s="']+(?i:OFF|FALSE|NO|0)\b)""")
+        outside = (build for build in project.build_files() if not build.path.startswith(library))
+        return not any(option in build.text and turned_on.search(build.text) for build in outside)
+
+    return read_as_subproject(source, project.target, keeps_default)
 
 
 def _within_reach(project: Project, source: Source) -> bool:
@@ -95,6 +126,8 @@ def _compiled(project: Project, path: str) -> bool:
         inside = not vendored or len(folder) + 1 >= vendored.end()
         if inside and any(reached(project, build.path) for build in folders.get(folder, ())):
             return True
+        if vendored and folder in folders and _EXTRAS.search(f"{folder}/", vendored.end() - 1):
+            return False
     for part in filter(None, path[vendored.start() if vendored else 0 :].split("/")[:-1]):
         if not vendored or part == vendored[1] or not vendored[1]:
             if project.analysis(_named_by_a_build, part, _GLOBBED if vendored else _FOLDER):

@@ -8,7 +8,7 @@ import libcst as cst
 
 from archfix.graphs import closure
 from archfix.project import Project
-from archfix.project.build.script_helpers import Compiler, Flag, helpers_of
+from archfix.project.build.script_helpers import MSVC_HELPER, Compiler, Flag, helpers_of
 from archfix.python.branches import Branches
 from archfix.python.file import PythonFile, String, children_of
 from archfix.text.branches import Arm, exclusive, reachable
@@ -99,7 +99,7 @@ class _Flow:
             self._visit(file, node.value, _narrowed(compilers, file.text(node.key)))
         elif isinstance(node, cst.Subscript):
             self._visit(file, node.value, _narrowed(compilers, file.text(node.slice[0])))
-        elif isinstance(node, cst.Name):
+        elif isinstance(node, cst.Name) and node.value != MSVC_HELPER:
             self._definitions(file, node.value, compilers)
         elif isinstance(node, cst.Attribute):
             self._definitions(file, node.attr.value, compilers)

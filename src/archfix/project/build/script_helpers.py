@@ -10,6 +10,8 @@ from archfix.text.source import Source
 
 Compiler = Literal["cxx", "nvcc"]
 
+MSVC_HELPER = "with_msvc_flags"
+"""The function that archfix writes into a script. It gives each compiler its own spelling."""
 _ASKS_ITSELF = re.compile(r"\bself\.\w*(?:args|flags)\(")
 
 

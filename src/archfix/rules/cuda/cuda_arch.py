@@ -119,8 +119,10 @@ def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
             edits = respelling.respell(arch_list.slots, live, policy).all_edits()
             yield Fault(source, offset, problem, edits, _strands_user(project, arch_list))
         elif hardware and dead:
-            purpose = f"this list is for {hardware[0]} and stays as it is"
-            yield Fault(source, offset, f"{problem}; {purpose}: that hardware needs another CUDA")
+            yield Note(
+                f"Architecture lists for other hardware stay as they are: CUDA {cuda} cannot "
+                "build for it, and a plain build does not ask for it."
+            )
     elif dead and (edits := ladders.extend_equality_ladder(project, arch_list)):
         message = f"CUDA {cuda} falls into the branch for old toolkits; it gets its own"
         yield Fault(source, offset, message, edits)

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.builds.editing import adds_nothing, remove_words
-from archfix.builds.nvcc import FORWARD, MSVC_FLAG, VALUE_OPTIONS
+from archfix.builds.nvcc import FORWARD, FORWARD_COMMENT, MSVC_FLAG, VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word
 from archfix.graphs import closure
 from archfix.project import Project
@@ -25,9 +26,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for line in nvcc_lines(project, source):
         yield from _in_nvcc_flags(line)
     if source.language == "cmake" and _SETS_SHARED_OPTIONS.search(source.text):
-        for statement in project.flag_statements(source):
-            if statement.command in ("add_definitions", *COMPILE_OPTIONS):
-                yield from _in_shared_options(project, statement)
+        shared = ("add_definitions", *COMPILE_OPTIONS)
+        statements = (s for s in project.flag_statements(source) if s.command in shared)
+        faults = (fault for s in statements for fault in _in_shared_options(project, s))
+        for index, fault in enumerate(faults):
+            yield fault if index else replace(fault, edits=[*_comment(fault), *fault.edits])
 
 
 def _message(words: list[str]) -> str:
@@ -175,3 +178,15 @@ def _moved_to_options(statement: Statement, bare: list[Word]) -> list[Edit]:
         return [source.replace(statement.span, command)]
     line = source.indent_at(statement.span.start) + command
     return [*remove_words(statement, bare), source.insert_line_after(statement.span.end, line)]
+
+
+def _comment(fault: Fault) -> list[Edit]:
+    """Once in a file: the expression looks like a typo to whoever has not met it."""
+    source = fault.source
+    start = min(edit.start for edit in fault.edits if FORWARD in edit.text)
+    line = source.line_span(start).start
+    in_a_string = source.text.count('"', source.text.rfind("(", 0, start), line) % 2
+    if FORWARD_COMMENT in source.text or in_a_string:
+        return []
+    indent = source.indent_at(start if start > line else fault.offset)
+    return [source.insert(line, f"{indent}{FORWARD_COMMENT}\n")]
