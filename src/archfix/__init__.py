@@ -4,8 +4,9 @@ The names in `__all__` are the public API. Each is imported on first use, to kee
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+# Not typing's: under `python -m archfix` the project's folder is still first on sys.path here.
+TYPE_CHECKING = False
 __version__ = "0.1.0"
 __all__ = [
     "ArchfixError",

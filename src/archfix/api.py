@@ -1,5 +1,6 @@
 """The public functions behind `apply`, `check`, `diagnose` and `revert`."""
 
+import codecs
 import os
 from pathlib import Path
 from typing import BinaryIO
@@ -15,6 +16,10 @@ from archfix.workspace.journal import Journal
 from archfix.workspace.listing import StrPath, repository
 
 _DEFAULTS = Options()
+EMPTY_PATCH = (
+    "The patch is empty, so nothing was changed. If you expected fixes, write it again with the "
+    "whole target, --torch included."
+)
 
 
 def check(
@@ -36,11 +41,14 @@ def apply(
     commit: bool = False,
     branch: str | None = None,
     progress: Progress = silent,
+    strict: bool = False,
 ) -> Report:
-    """Fixes the tree, all or nothing."""
+    """Fixes the tree, all or nothing. With `strict`, refuses one that it cannot judge whole."""
     session = Session(repo, options, progress)
     session.journal.recover()
     report = session.plan(log, written=True)
+    if strict:
+        report.require_target("Nothing was written.")
     session.write(report, commit, branch)
     return report
 
@@ -60,6 +68,9 @@ def apply_patch(
     if not dry_run:
         session.journal.recover()
     report = Report(session.target, changes=changes_from_patch(session.root, patch))
+    report.in_subfolder = session.in_subfolder
+    if not patch.removeprefix(codecs.BOM_UTF8).strip():
+        report.notes.append(EMPTY_PATCH)
     if not dry_run:
         session.write(report, commit, branch)
     return report

@@ -1,5 +1,7 @@
 """Settings from `archfix.toml` or `[tool.archfix]`, and the options of one run."""
 
+import os
+import re
 from dataclasses import dataclass, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -8,6 +10,7 @@ from archfix.errors import ArchfixError
 from archfix.records import build, check_format, read_toml
 
 FORMAT = 1
+_NAMES_SETTINGS = re.compile(rb"""(?m)\btool["' .]+archfix|^["' \t]*archfix["' \t]*[.=]""")
 
 
 @dataclass(frozen=True)
@@ -53,18 +56,42 @@ def with_settings(options: Options, root: Path) -> Options:
         replace(settings, **given),
         ignore=(*(name for name in settings.ignore if name not in options.select), *options.ignore),
         exclude=settings.exclude + options.exclude,
-        patches=(*(str(root / folder) for folder in settings.patches), *options.patches),
+        patches=(*(_rule_folder(root, folder) for folder in settings.patches), *options.patches),
     )
+
+
+def _inside(root: Path, place: Path) -> Path:
+    """A project that was just cloned may not point archfix at other files of this machine."""
+    if not Path(os.path.realpath(place)).is_relative_to(root):
+        raise ArchfixError(
+            f"{place} leads outside the project, and its settings may not. "
+            "Rules from elsewhere are named with --patches."
+        )
+    return place
+
+
+def _rule_folder(root: Path, name: str) -> str:
+    folder = _inside(root, root / name)
+    for path in folder.rglob("*.toml") if os.path.isdir(folder) else ():
+        _inside(root, path)
+    return str(folder)
 
 
 def _read_settings(root: Path) -> Options:
     own, shared = root / "archfix.toml", root / "pyproject.toml"
     if own.is_file():
         return _parse(read_toml(own), str(own))
-    if shared.is_file() and b"tool.archfix" in shared.read_bytes():
-        table = read_toml(shared).get("tool", {}).get("archfix", {})
-        return _parse(table, f"{shared} [tool.archfix]")
-    return Options()
+    if not shared.is_file() or b"archfix" not in (data := shared.read_bytes()):
+        return Options()
+    try:
+        tools = read_toml(shared).get("tool")
+    except ArchfixError:
+        # The file is other tools' too, so its faults count only if it holds archfix's settings.
+        if _NAMES_SETTINGS.search(data):
+            raise
+        return Options()
+    table = tools.get("archfix", {}) if isinstance(tools, dict) else {}
+    return _parse(table, f"{shared} [tool.archfix]")
 
 
 def _parse(table: object, where: str) -> Options:

@@ -5,11 +5,21 @@ from difflib import get_close_matches
 
 
 class ArchfixError(Exception):
-    """Wrong use, a refusal or a failed write. The message names the cause."""
+    """Wrong use, a refusal or a failed write. The message names the cause.
+
+    Each argument is one line, so a line break inside one comes from a name, and is only text.
+    """
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class UnknownCudaError(ArchfixError):
     """The tree states GPU architectures, and nothing says which CUDA they are for."""
+
+
+class UnknownTargetError(ArchfixError):
+    """A gate cannot judge the tree, as a part of the target that it builds with is unknown."""
 
 
 class EditedMeanwhileError(ArchfixError):

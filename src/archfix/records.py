@@ -11,13 +11,18 @@ import tomli
 from archfix.errors import ArchfixError, suggestion
 
 T = TypeVar("T")
+MAX_TOML_BYTES = 2**18
 _KINDS = {str: "a string in quotes", bool: "true or false", int: "a whole number"}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
+        if not path.is_file() or path.stat().st_size > MAX_TOML_BYTES:
+            raise ArchfixError(
+                f"{path} must be a plain file of at most {MAX_TOML_BYTES >> 10} KiB."
+            )
         return tomli.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
-    except (OSError, tomli.TOMLDecodeError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise ArchfixError(f"{path}: {error}") from error
 
 
@@ -70,6 +75,7 @@ def _convert(kind: Any, value: Any, where: str) -> Any:
             raise ArchfixError(f"{where}: {error}") from error
     else:
         _expect(type(value) is kind, where, _KINDS[kind])
+        _expect(kind is not str or "\0" not in value, where, "text with no NUL in it")
     return value
 
 

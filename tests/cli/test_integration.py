@@ -20,6 +20,7 @@ def test_sarif(tmp_path):
     assert [r["id"] for r in run["tool"]["driver"]["rules"]] == [
         r["ruleId"] for r in run["results"]
     ]
+    assert all(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
     assert run["results"][0]["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "my%20lib/Makefile"},
         "region": {"startLine": 2},

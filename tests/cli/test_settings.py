@@ -143,3 +143,21 @@ def test_rules_and_explain():
     assert listed == {path.stem for path in (ROOT / "patches").rglob("*.toml")}
     page = archfix("explain", "at-check").stdout
     assert "was not declared" in page and "torch 1.2 renamed" in page and "+#define" in page
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[tool]\narchfix = { exclude = ["*"] }',
+        '[tool]\narchfix.exclude = ["*"]',
+        '[ tool . "archfix" ]\nexclude = ["*"]',
+        'tool = { archfix = { exclude = ["*"] } }',
+    ],
+)
+def test_every_spelling_of_the_table_counts(project, text):
+    assert check(write(project, {"pyproject.toml": text}), OPTIONS).findings == []
+
+
+@pytest.mark.parametrize("text", ['tool = "archfix"', 'dependencies = ["archfix"\n[broken'])
+def test_a_pyproject_without_settings_is_no_obstacle(project, text):
+    assert check(write(project, {"pyproject.toml": text}), OPTIONS).findings

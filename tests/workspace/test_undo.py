@@ -1,7 +1,7 @@
 """`revert`, and the format of its records."""
 
 import pytest
-from trees import BROKEN, FIXED, OPTIONS, checkout, git, snapshot, write
+from trees import BROKEN, FIXED, OPTIONS, checkout, git, posix_only, snapshot, write
 
 from archfix import ArchfixError, Options, apply, revert
 
@@ -58,3 +58,38 @@ def test_a_bad_record_names_its_cause(project, record, reason):
     with pytest.raises(ArchfixError, match=reason):
         revert(project)
     assert snapshot(project) == BROKEN
+
+
+SHIPPED = {"a.cu": b"new\r\n\xff", "made.h": b"made\n"}
+
+
+@pytest.mark.parametrize("name", ["pending.json", "000001.json", "999999.json"])
+@pytest.mark.parametrize("folder", [".", "inner"])
+def test_a_record_that_came_with_a_clone_changes_nothing(name, folder, tmp_path):
+    files = {**BROKEN, **SHIPPED, f".archfix/{name}": FORMAT_1}
+    origin = checkout(tmp_path / "origin", {f"{folder}/{p}": data for p, data in files.items()})
+    git(tmp_path, "clone", "-q", origin, "clone")
+    project = tmp_path / "clone" / folder
+    assert revert(project) == []
+    apply(project, OPTIONS)
+    assert snapshot(project) == FIXED | SHIPPED
+    assert revert(project) and not revert(project)
+    assert git(project, "status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.parametrize("record", [FORMAT_1, "[" * 100_000], ids=["sound", "damaged"])
+def test_apply_does_not_roll_back_a_record_from_an_archive(record, project):
+    apply(write(project, {**SHIPPED, ".archfix/pending.json": record}), OPTIONS)
+    assert snapshot(project) == FIXED | SHIPPED
+    revert(project)
+    assert snapshot(project) == BROKEN | SHIPPED
+
+
+@posix_only
+@pytest.mark.parametrize("ending", ["x" * 240, "中" * 80], ids=["ascii", "wide"])
+def test_long_names_that_end_alike_keep_their_own_text(ending, tmp_path):
+    def tree(files):
+        return {f"{n}{ending}.cu": files["kernel.cu"] + f"// {n}\n".encode() for n in "ab"}
+
+    apply(write(tmp_path, tree(BROKEN)), OPTIONS)
+    assert snapshot(tmp_path) == tree(FIXED)

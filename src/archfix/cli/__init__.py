@@ -10,6 +10,7 @@ import typer
 
 import archfix
 from archfix.cli import fixing, reference, troubleshooting
+from archfix.cli.terminal import Printer
 from archfix.errors import ArchfixError
 
 app = typer.Typer(
@@ -50,6 +51,11 @@ def _common(
     pass
 
 
+def _complain(first: str, *more: str) -> None:
+    for line in (f"archfix: {first}", *more):
+        Printer(to_stderr=True)(line)
+
+
 def main() -> None:
     # Parse trees are many small objects that stay alive; looking through them often, or at exit,
     # is wasted.
@@ -61,10 +67,16 @@ def main() -> None:
     try:
         app(prog_name="archfix")
     except ArchfixError as error:
-        typer.echo(f"archfix: {error}", err=True)
+        _complain(*error.args)
         sys.exit(2)
     except OSError as error:
-        typer.echo(f"archfix: {error.strerror or error}: {error.filename or 'output'}", err=True)
+        _complain(f"{error.strerror or error}: {error.filename or 'output'}")
         os._exit(2)
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        # Python's own exit code, 1, would tell a gate that there are findings.
+        _complain(f"this is a bug in archfix: {error!r}", "PYTHONDEVMODE=1 shows where.")
+        sys.exit(2)
     finally:
         gc.freeze()

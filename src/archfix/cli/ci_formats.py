@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import archfix
 from archfix.catalogue import Rule
+from archfix.command_text import printable
 from archfix.results import Finding, Report
 
 
@@ -20,12 +21,22 @@ def _from_here(repo: Path, finding: Finding) -> str:
     return place.relative_to(here).as_posix() if place.is_relative_to(here) else finding.path
 
 
+def _gaps(report: Report) -> Iterator[tuple[str, str]]:
+    """What a gate must show besides the findings, each with its level."""
+    yield from (("warning", warning) for warning in report.warnings)
+    yield from (("error", line) for line in report.unknown_parts)
+    for path, reason in report.skipped:
+        if path in report.unchecked:
+            yield "error", f"{path} was not checked: {reason}."
+
+
 def sarif(report: Report, catalogue: Mapping[str, Rule], repo: Path) -> dict[str, object]:
     rules = [
         {
             "id": name,
             "shortDescription": {"text": catalogue[name].title},
             "fullDescription": {"text": catalogue[name].reason_line},
+            "help": {"text": f"{catalogue[name].reason_line} See `archfix explain {name}`."},
         }
         for name in sorted({finding.rule for finding in report.findings})
     ]
@@ -47,20 +58,27 @@ def sarif(report: Report, catalogue: Mapping[str, Rule], repo: Path) -> dict[str
         for finding in report.findings
     ]
     driver = {"name": "archfix", "version": archfix.__version__, "rules": rules}
+    notifications = [{"level": level, "message": {"text": text}} for level, text in _gaps(report)]
+    invocation = {
+        "executionSuccessful": not (report.needs or report.unchecked),
+        "toolExecutionNotifications": notifications,
+    }
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
-        "runs": [{"tool": {"driver": driver}, "results": results}],
+        "runs": [{"tool": {"driver": driver}, "results": results, "invocations": [invocation]}],
     }
 
 
 def _escaped(text: str, characters: str) -> str:
-    return text.translate({ord(character): f"%{ord(character):02X}" for character in characters})
+    codes = {ord(character): f"%{ord(character):02X}" for character in characters}
+    return printable(text).translate(codes)
 
 
 def github_commands(report: Report, repo: Path) -> Iterator[str]:
+    yield from (f"::{level} title=archfix::{_escaped(text, '%')}" for level, text in _gaps(report))
     for finding in report.findings:
-        path = _escaped(_from_here(repo, finding), "%\r\n:,")
-        message = _escaped(finding.message, "%\r\n")
+        path = _escaped(_from_here(repo, finding), "%:,")
+        message = _escaped(finding.message, "%")
         properties = f"file={path},line={finding.line},title=archfix {finding.rule}"
         yield f"::{_level(finding)} {properties}::{message}"

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -35,8 +36,9 @@ def asking_for_cuda() -> Iterator[None]:
         at = 2 if sys.argv[1:2] == ["build"] else len(sys.argv)
         command = command_text("archfix", *sys.argv[1:at], "--cuda", "12.1", *sys.argv[at:])
         raise ArchfixError(
-            f"{error}, but no nvcc was found, so nothing was written.\n"
-            f"Name the CUDA that you will build with, in place of 12.1:\n  {command}"
+            f"{error}, but no nvcc was found, so nothing was written.",
+            "Name the CUDA that you will build with, in place of 12.1:",
+            f"  {command}",
         ) from error
 
 
@@ -60,12 +62,13 @@ def apply(
     ] = None,
     log: Log = None,
     strict: Annotated[
-        bool, typer.Option("--strict", help="Exit with 1 if findings remain.")
+        bool, typer.Option("--strict", help="Fail if findings remain, or something went unchecked.")
     ] = False,
+    verbose: flags.Verbose = False,
     output: flags.Output = flags.Format.text,
 ) -> None:
     """Fix the project so that it builds on the target toolchain."""
-    from archfix.cli.report_text import print_report
+    from archfix.cli.report_text import ReportPrinter
 
     if branch is not None and not commit:
         raise ArchfixError("--branch goes with --commit.")
@@ -78,28 +81,67 @@ def apply(
         if patch:
             diff = sys.stdin.buffer.read() if str(patch) == "-" else patch.read_bytes()
             report = archfix.apply_patch(diff, repo, dry_run=dry_run, commit=commit, branch=branch)
+            if strict:
+                report = _with_findings(report, archfix.check(repo, options, progress=progress))
         elif dry_run:
             report = archfix.check(repo, options, log=log, progress=progress)
         else:
             report = archfix.apply(
-                repo, options, log=log, commit=commit, branch=branch, progress=progress
+                repo,
+                options,
+                log=log,
+                commit=commit,
+                branch=branch,
+                progress=progress,
+                strict=strict,
             )
     say = Printer(to_stderr=dry_run)
     if output is flags.Format.json:
         diff_field = {"diff": report.diff.decode(errors="surrogateescape")} if dry_run else {}
         print_json(report.as_json() | diff_field)
     else:
+        printer = ReportPrinter(say, verbose)
         if dry_run:
             print_diff(report.diff)
-        if not patch:
-            following = _apply_command() if dry_run else archfix_command("revert", repo)
-            print_report(report, say, not dry_run, following)
-        elif report.changes:
-            files = counted(len(report.changes), "file")
-            say(f"Would patch {files}." if dry_run else f"Patched {files}.")
+        if patch:
+            _print_patched(report, say, dry_run)
+            printer.remainder(report)
         else:
-            say("The patch is already applied.")
-    if strict and (report.findings if dry_run else report.remaining):
+            following = _apply_command() if dry_run else archfix_command("revert", repo)
+            printer.report(report, not dry_run, following, gate=strict)
+        if dry_run and report.in_subfolder and _git_would_miscount(report, repo):
+            say("To apply this diff with git, run `git apply -p1` in the project's folder.")
+    if strict:
+        _close_gate(report, report.findings if dry_run else report.remaining)
+
+
+def _with_findings(patched: "archfix.Report", checked: "archfix.Report") -> "archfix.Report":
+    """What a patch changed, with what a look at the tree then finds."""
+    left = [replace(finding, in_diff=False) for finding in checked.findings]
+    notes = patched.notes + checked.notes
+    return replace(
+        checked, findings=left, changes=patched.changes, commit=patched.commit, notes=notes
+    )
+
+
+def _print_patched(report: "archfix.Report", say: Printer, dry_run: bool) -> None:
+    from archfix.api import EMPTY_PATCH
+
+    if report.changes:
+        say(f"{'Would patch' if dry_run else 'Patched'} {counted(len(report.changes), 'file')}.")
+    elif EMPTY_PATCH not in report.notes:
+        say("The patch is already applied.")
+
+
+def _git_would_miscount(report: "archfix.Report", repo: Path) -> bool:
+    """git guesses how much to strip from a path, and errs where it begins like the folder's own."""
+    folders = {"a", "b", *(change.path.partition("/")[0] for change in report.changes)}
+    return bool(report.changes) and not folders.isdisjoint(repo.resolve().parts)
+
+
+def _close_gate(report: "archfix.Report", findings: list["archfix.Finding"]) -> None:
+    report.require_target()
+    if findings or report.unchecked:
         raise typer.Exit(1)
 
 
@@ -110,10 +152,11 @@ def check(
     output: Annotated[
         flags.CheckFormat, typer.Option("--format", help="How to print the findings.")
     ] = flags.CheckFormat.text,
+    verbose: flags.Verbose = False,
 ) -> None:
     """List what breaks the build, and write nothing. Exits with 1 if there is anything."""
     from archfix.cli.ci_formats import github_commands, sarif
-    from archfix.cli.report_text import print_report
+    from archfix.cli.report_text import ReportPrinter
     from archfix.engine.session import Session
 
     with asking_for_cuda(), progress_line() as progress:
@@ -125,10 +168,10 @@ def check(
         print_json(sarif(report, session.catalogue, repo))
     elif output is flags.CheckFormat.github:
         for line in github_commands(report, repo):
-            Printer()(line)
+            typer.echo(line)
     else:
-        print_report(report, Printer(), written=False, next_command=_apply_command())
-    raise typer.Exit(1 if report.findings else 0)
+        ReportPrinter(Printer(), verbose).report(report, False, _apply_command(), gate=True)
+    _close_gate(report, report.findings)
 
 
 def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) -> None:
@@ -142,12 +185,15 @@ def revert(repo: flags.Repo = Path(), output: flags.Output = flags.Format.text) 
     try:
         paths = [change.path for change in archfix.revert(repo)]
     except ArchfixError as error:
-        raise ArchfixError("\n".join([str(error), *other_runs()])) from error
+        raise ArchfixError(*error.args, *other_runs()) from error
     if output is flags.Format.json:
         print_fields(reverted=paths)
-    elif paths:
-        Printer()("\n  ".join([f"Restored {counted(len(paths), 'file')}:", *paths]))
+        return
+    if paths:
+        lines = [f"Restored {counted(len(paths), 'file')}:", *(f"  {path}" for path in paths)]
         if Journal(repo.resolve()).last_run_stands:
-            Printer()("An earlier run is still applied: revert again to undo that too.")
+            lines.append("An earlier run is still applied: revert again to undo that too.")
     else:
-        Printer()("\n".join(["Nothing to revert.", *other_runs()]))
+        lines = ["Nothing to revert.", *other_runs()]
+    for line in lines:
+        Printer()(line)

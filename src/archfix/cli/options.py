@@ -70,6 +70,7 @@ UnsafeFixes = Annotated[
 Patches = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="Also load the TOML rules in this folder.")
 ]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every place on its own.")]
 Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 
 

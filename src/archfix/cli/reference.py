@@ -21,7 +21,7 @@ def rules(patches: flags.Patches = None, output: flags.Output = flags.Format.tex
     say, width, area = Printer(), max(len(rule.id) for rule in catalogue), None
     for rule in catalogue:
         if rule.area != area:
-            say(f"\n{rule.area}" if area else rule.area, bold=True)
+            (say.paragraph if area else say)(rule.area, bold=True)
             area = rule.area
         say(f"  {rule.id:{width}}  {rule.fix:6}  {rule.title}")
 
@@ -41,4 +41,5 @@ def explain(
     if output is flags.Format.json:
         print_fields(**summary(rule), example=example_diff(rule))
     else:
-        Printer()(re.sub(r"(?m)^```\w*\n|\A### ", "", page(rule) + "\n").rstrip())
+        for line in re.sub(r"(?m)^```\w*\n|\A### ", "", page(rule) + "\n").rstrip().split("\n"):
+            Printer()(line)

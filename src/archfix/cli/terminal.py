@@ -11,9 +11,12 @@ from typing import TextIO
 
 import typer
 
+from archfix.command_text import printable
+
 PART_NAMES = {"cuda": "CUDA", "cmake": "CMake", "gcc": "GCC", "python": "Python"}
 _DIFF_COLOURS = {b"+": b"32", b"-": b"31", b"@": b"36", b"d": b"1"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# GitHub's runner obeys `::` at the start of a line, and `##[` anywhere; Azure's, `##vso[`.
+_CI_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#(?:vso)?\[)")
 _QUIET_SECONDS = 1.0
 
 
@@ -27,11 +30,15 @@ class Printer:
         self._colour = coloured(sys.stderr if to_stderr else sys.stdout)
 
     def __call__(self, text: str = "", colour: str | None = None, bold: bool = False) -> None:
-        """Control characters from a path or a log are shown, not sent to the terminal."""
-        text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+        """One line. Whatever a path or a log holds is shown, and commands nothing."""
+        text = _CI_COMMAND.sub(lambda match: f"{match[0]}\\", printable(text))
         if self._colour and (colour or bold):
             text = typer.style(text, fg=colour, bold=bold)
         typer.echo(text, err=self._to_stderr, color=self._colour)
+
+    def paragraph(self, text: str, colour: str | None = None, bold: bool = False) -> None:
+        self()
+        self(text, colour, bold)
 
 
 def print_json(value: object) -> None:
@@ -46,6 +53,10 @@ def print_fields(**fields: object) -> None:
 
 
 def print_diff(diff: bytes) -> None:
+    """A pipe gets the exact bytes; a terminal, only what it can show."""
+    if sys.stdout.isatty():
+        lines = re.split(r"\r?\n", diff.decode(errors="surrogateescape"))
+        diff = "\n".join(map(printable, lines)).encode()
     if coloured(sys.stdout):
         diff = re.sub(
             rb"(?m)^([-+@d]).*", lambda m: b"\x1b[%sm%s\x1b[0m" % (_DIFF_COLOURS[m[1]], m[0]), diff

@@ -15,6 +15,7 @@ from archfix.cli.terminal import PART_NAMES, Printer, counted, print_fields, pri
 from archfix.command_text import archfix_command
 
 if TYPE_CHECKING:
+    from archfix.cli.report_text import ReportPrinter
     from archfix.engine.build_loop import BuildResult
 
 _STATUS_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
@@ -36,16 +37,17 @@ def _print_diagnosis(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
         )
         say(f"The log shows: {', '.join(parts)}")
     for number, cause in enumerate(diagnosis.causes, 1):
-        say(f"\n{number}. {cause.message} [{cause.rule}]", bold=True)
+        say.paragraph(f"{number}. {cause.message} [{cause.rule}]", bold=True)
         say(f"   Seen {counted(cause.count, 'time')}: {cause.evidence}")
         say(f"   {cause.remedy}", "green")
     if not diagnosis.causes and diagnosis.first_error:
-        say(f"No known cause. The first real error is:\n  {diagnosis.first_error}")
+        say("No known cause. The first real error is:")
+        say(f"  {diagnosis.first_error}")
         say("Cure that one first: later errors often follow from it.")
     elif not diagnosis.causes:
         say("No known cause, and archfix recognises no line of the log as an error.")
     for note in diagnosis.notes:
-        say(f"\n{note}")
+        say.paragraph(note)
 
 
 def diagnose(
@@ -115,10 +117,11 @@ def build(
     max_builds: Annotated[
         int, typer.Option(min=1, metavar="N", help="Stop after this many builds.")
     ] = 10,
+    verbose: flags.Verbose = False,
     output: flags.Output = flags.Format.text,
 ) -> None:
     """Fix, build, read the errors, fix, and build again."""
-    from archfix.cli.report_text import print_target
+    from archfix.cli.report_text import ReportPrinter
     from archfix.engine import build_loop
     from archfix.engine.session import Session
 
@@ -126,9 +129,11 @@ def build(
     options = flags.options_from(context)
     options = replace(options, python=options.python or build_loop.python_of(command, repo))
     say, session = Printer(to_stderr=as_json), Session(repo, options)
-    print_target(session.target, say)
+    printer = ReportPrinter(say, verbose)
 
     def announce(report: "archfix.Report", number: int) -> None:
+        if number == 1:
+            printer.target(report)
         changed = counted(len(report.changes), "file") if report.changes else "nothing"
         say(f"archfix: changed {changed}; build {number}", bold=True)
 
@@ -141,40 +146,43 @@ def build(
             "findings": [asdict(finding) for finding in (*result.fixed, *result.report.remaining)],
             "ending": result.ending,
             "builds": result.builds,
-            "changed": sorted({finding.path for finding in result.fixed}),
+            "changed": sorted(result.changed),
         }
         print_json(result.report.as_json() | result.diagnosis.as_json() | outcome)
     else:
-        _print_summary(result, repo, say)
+        _print_summary(result, repo, say, printer)
     raise typer.Exit(0 if result.ending == "built" else 1)
 
 
-def _print_summary(result: "BuildResult", repo: Path, say: Printer) -> None:
-    from archfix.cli.report_text import print_findings, print_remainder
+def _print_summary(
+    result: "BuildResult", repo: Path, say: Printer, printer: "ReportPrinter"
+) -> None:
     from archfix.text.languages import language_of
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
-    print_findings("Fixed:", fixed, "green", say)
+    printer.findings("Fixed:", fixed, "green")
     hides_errors = result.ending == "built" and result.diagnosis.causes
     if hides_errors or result.ending not in ("built", "interrupted"):
-        print_remainder(result.report, say)
+        printer.remainder(result.report)
         say()
         _print_diagnosis(result.diagnosis, say)
         causes = {cause.rule for cause in result.diagnosis.causes}
         if any(f.fix == "unsafe" and f.rule in causes for f in result.report.remaining):
-            say("\nThe fix for this is among the unsafe ones above: add --unsafe-fixes.", "green")
+            say.paragraph(
+                "The fix for this is among the unsafe ones above: add --unsafe-fixes.", "green"
+            )
         elif "cuda-arch" in causes - {finding.rule for finding in result.report.remaining}:
-            say(
-                "\narchfix sees no build file that gives that architecture to nvcc. It may come "
+            say.paragraph(
+                "archfix sees no build file that gives that architecture to nvcc. It may come "
                 "from the build command, the environment, an earlier build's CMakeCache.txt, or a "
                 "script that computes it."
             )
     elif any(f.rule == "cuda-arch" and language_of(f.path) == "make" for f in fixed):
-        say(
-            "\nmake does not recompile a file because its flags changed. If this tree held objects "
+        say.paragraph(
+            "make does not recompile a file because its flags changed. If this tree held objects "
             "from an earlier build, clean it and build again."
         )
-    say(f"\n{_verdict(result)}", bold=True)
+    say.paragraph(_verdict(result), bold=True)
     if result.fixed:
         say(f"To undo this run: {archfix_command('revert', repo)}")
 

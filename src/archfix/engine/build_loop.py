@@ -30,6 +30,7 @@ class BuildResult:
     ending: Ending = "interrupted"
     builds: int = 0
     fixed: list[Finding] = field(default_factory=list)
+    changed: set[str] = field(default_factory=set)
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
 
@@ -58,6 +59,7 @@ def build(
         while True:
             session.journal.write(result.report.changes, amend=bool(result.fixed))
             result.fixed += [finding for finding in result.report.findings if finding.applied]
+            result.changed.update(change.path for change in result.report.changes)
             result.builds += 1
             announce(result.report, result.builds)
             if ending := _attempt(session, command, output, result, last=result.builds >= limit):

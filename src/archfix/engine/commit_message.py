@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Mapping
 
 from archfix.catalogue import Rule
+from archfix.command_text import printable
 from archfix.results import Report
 
 
@@ -19,7 +20,9 @@ def commit_message(report: Report, catalogue: Mapping[str, Rule]) -> str:
     subject = "Fix the build" + (f" for {', '.join(names)}" if names else "")
     paragraphs = [subject + (" on Windows" if report.target.windows else "")]
     for rule in rules:
-        reason = textwrap.fill(f"{rule.id}: {rule.reason_line}", 72)
-        paths = dict.fromkeys(finding.path for finding in fixed if finding.rule == rule.id)
-        paragraphs.append("\n".join([reason, *(f"  {path}" for path in paths)]))
+        reason = textwrap.fill(f"{rule.id}: {printable(rule.reason_line)}", 72)
+        paths = sorted(
+            {path for finding in fixed if finding.rule == rule.id for path in finding.edits}
+        )
+        paragraphs.append("\n".join([reason, *(f"  {printable(path)}" for path in paths)]))
     return "\n\n".join(paragraphs) + "\n"

@@ -1,12 +1,14 @@
 """Runs the rules over a tree in memory until nothing more changes."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Fix
 from archfix.engine.checking import Checker, Progress
+from archfix.engine.gate import Gate
 from archfix.engine.merging import EditSet
+from archfix.engine.parts import part_of
 from archfix.engine.reparsing import check_still_parses
 from archfix.errors import ArchfixError
 from archfix.project import Project
@@ -19,6 +21,8 @@ from archfix.toolchain.target import Target
 from archfix.workspace.changes import Change
 
 MAX_PASSES = 12
+_MOST_NEW_TEXT = 2**20
+"""For one file in one pass. A rule whose result holds what it replaces grows without end."""
 FromLog = Callable[[Project], Iterable[tuple[Rule, Fault | Note]]]
 
 
@@ -49,7 +53,7 @@ class Planner:
         for number in range(MAX_PASSES):
             project = Project(self.files, self.target, self.cmake_caches)
             # A log's line numbers hold only until the first edit.
-            from_log = self.from_log(project) if number == 0 else ()
+            from_log = self._from_log(project) if number == 0 else ()
             faults = [
                 found
                 for rule, result in from_log
@@ -58,17 +62,28 @@ class Planner:
             ]
             faults += self._checker.faults(project)
             fixed = self._fix([entry for entry in faults if self._wanted(*entry)])
-            self._report.findings += [_finding(*entry, True, written) for entry in fixed]
+            self._report.findings += [_finding(project, *entry, True, written) for entry in fixed]
             if not fixed:
                 break
         else:
             rule, fault = fixed[0]
-            raise ArchfixError(
-                f"the rule {rule.id} keeps changing {fault.source.path}, so nothing was written. "
-                f"Run again with --ignore {rule.id}."
-            )
-        self._report.findings += [_finding(*entry, False, written) for entry in faults]
-        return self._finish()
+            raise _runaway(rule, fault.source.path)
+        self._report.findings += [_finding(project, *entry, False, written) for entry in faults]
+        report = self._finish()
+        Gate(project, self.excluded).judge(report, self.rules)
+        return report
+
+    def _from_log(self, project: Project) -> Iterator[tuple[Rule, Fault | Note]]:
+        try:
+            yield from self.from_log(project)
+        except ParseError as error:
+            self.files.skipped[error.path] = str(error)
+        except ArchfixError:
+            raise
+        except Exception as error:
+            # As with any rule, a defect here must not cost the user every other fix.
+            reason = f"a fix from the log failed, which is a bug in archfix ({error!r})"
+            self._report.skipped.append(Skipped(".", reason))
 
     def _wanted(self, rule: Rule, fault: Fault) -> bool:
         if any(self.excluded(edit.path) or edit.path in self.files.skipped for edit in fault.edits):
@@ -79,6 +94,10 @@ class Planner:
         """Makes the edits that fit together, and gives the faults that they fix."""
         edits = EditSet()
         fixed = [(rule, fault) for rule, fault in faults if edits.add(fault.edits, rule.id)]
+        for path, made in edits.by_path.items():
+            if sum(len(edit.text) for edit in made) > _MOST_NEW_TEXT:
+                rule, _ = max(fixed, key=lambda entry: sum(len(e.text) for e in entry[1].edits))
+                raise _runaway(rule, path)
         results = [self.files[path].edited(made) for path, made in edits.by_path.items() if made]
         for result in results:
             try:
@@ -108,12 +127,27 @@ class Planner:
             Change(path, old, self.files[path].data) for path, old in self._originals.items()
         )
         report.changes = sorted(change for change in changes if change.before != change.after)
-        report.findings = sorted(dict.fromkeys(report.findings), key=lambda f: (f.path, f.line))
-        unread = (Skipped(*entry) for entry in self.files.skipped.items())
+        report.findings = sorted(_merged(report.findings), key=lambda f: (f.path, f.line))
+        unread = (Skipped(*e) for e in self.files.skipped.items() if not self.excluded(e[0]))
         report.skipped = sorted({*report.skipped, *unread})
         report.unreached = sorted(set(report.unreached))
         report.notes = list(dict.fromkeys(report.notes))
         return report
+
+
+def _runaway(rule: Rule, path: str) -> ArchfixError:
+    return ArchfixError(
+        f"the rule {rule.id} keeps changing {path}, so nothing was written. "
+        f"Run again with --ignore {rule.id}."
+    )
+
+
+def _merged(findings: list[Finding]) -> Iterator[Finding]:
+    """Findings that differ only in the files that they edit are one."""
+    edits: dict[Finding, set[str]] = {}
+    for finding in findings:
+        edits.setdefault(replace(finding, edits=()), set()).update(finding.edits)
+    return (replace(finding, edits=tuple(sorted(paths))) for finding, paths in edits.items())
 
 
 def _fix_of(rule: Rule, fault: Fault) -> Fix:
@@ -122,8 +156,10 @@ def _fix_of(rule: Rule, fault: Fault) -> Fix:
     return "unsafe" if fault.unsafe else rule.fix
 
 
-def _finding(rule: Rule, fault: Fault, fixed: bool, written: bool) -> Finding:
+def _finding(project: Project, rule: Rule, fault: Fault, fixed: bool, written: bool) -> Finding:
     source = fault.source
     line_of = source.line_of if written and not fixed else source.original_line_of
     line, fix, applied = line_of(fault.offset), _fix_of(rule, fault), fixed and written
-    return Finding(rule.id, source.path, line, fault.message, fix, applied, in_diff=fixed)
+    edits = tuple(sorted({*(edit.path for edit in fault.edits), *fault.new_files}))
+    part = part_of(project, source.path)
+    return Finding(rule.id, source.path, line, fault.message, fix, applied, fixed, *part, edits)

@@ -8,11 +8,11 @@ from archfix.catalogue import load_catalogue, rule_named
 from archfix.config import Options, with_settings
 from archfix.engine.checking import Progress
 from archfix.engine.planner import FromLog, Planner
-from archfix.errors import ArchfixError
 from archfix.project.tree import Files
 from archfix.results import Report
 from archfix.toolchain.detect import detect_target
 from archfix.toolchain.target import Target
+from archfix.workspace.clones import clone_around
 from archfix.workspace.journal import Journal
 from archfix.workspace.listing import StrPath, list_tree, repository
 from archfix.workspace.submodules import FETCH_THEM, empty_submodules
@@ -49,6 +49,7 @@ class Session:
         self.rules = [rule for rule in self.catalogue.values() if rule.id in chosen]
         self.target = target_for(self.options)
         self.journal = Journal(self.root)
+        self.in_subfolder = clone_around(self.root) not in (None, self.root)
         self._progress = progress
 
     def _rules_named(self, names: tuple[str, ...]) -> set[str]:
@@ -76,6 +77,7 @@ class Session:
             from_log=self._log_fixes(scan),
             progress=self._progress,
         ).plan(written)
+        report.in_subfolder = self.in_subfolder
         if empty := empty_submodules(self.root):
             report.notes.append(
                 f"Empty submodules: {', '.join(empty)}. If the build needs them, run "
@@ -84,7 +86,7 @@ class Session:
         if scan and scan is not log and scan.first_error and not any(scan.hits.values()):
             report.notes.append(f"archfix knows no fix for the log's error: {scan.first_error}")
         if self.journal.interrupted:
-            report.notes.append("An earlier run was interrupted; apply or revert will undo it.")
+            report.notes.append("An earlier run was interrupted; `archfix revert` undoes it.")
         return report
 
     def _scan(self, log: StrPath) -> "Scan":
@@ -111,9 +113,14 @@ class Session:
         self.journal.write(report.changes)
         try:
             report.commit = prepared.publish()
-        except ArchfixError:
+        except BaseException:
             self.journal.revert()
             raise
+        if submodules := ", ".join(prepared.submodules):
+            report.notes.append(
+                f"The new commit in {submodules} exists on this disk alone. Push it to a remote "
+                "that .gitmodules names before you push the outer one, or no clone can fetch it."
+            )
         if prepared.untracked:
             untracked = ", ".join(prepared.untracked)
             report.notes.append(f"Fixed but not committed, as git does not track them: {untracked}")

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from archfix.catalogue import Rule
 from archfix.text.languages import Language
+from archfix.text.word_search import WordSearch
 
 
 class Triggers:
@@ -17,8 +16,11 @@ class Triggers:
                 for word in filter(None, rule.trigger_words):
                     self._rules[language][word].add(rule.id)
         self.words = [(language, word) for language, words in self._rules.items() for word in words]
+        self._spellings: dict[tuple[Language, bytes], set[str]] = defaultdict(set)
+        for language, word in self.words:
+            self._spellings[language, _folded(word.encode(), language)].add(word)
         self._searches = {
-            language: (_automaton(words, language), list(words))
+            language: WordSearch(_folded(word.encode(), language) for word in words)
             for language, words in self._rules.items()
         }
 
@@ -26,16 +28,9 @@ class Triggers:
         """The words, and the ids of their rules."""
         if language not in self._searches:
             return set(), set()
-        search, known = self._searches[language]
-        hits = search.find_matches_as_indexes(_folded(data, language), overlapping=True)
-        words = {known[hit[0]] for hit in hits}
+        hits = self._searches[language].found_in(_folded(data, language))
+        words = {word for hit in hits for word in self._spellings[language, hit]}
         return words, {rule for word in words for rule in self._rules[language][word]}
-
-
-def _automaton(words: Iterable[str], language: Language) -> BytesAhoCorasick:
-    return BytesAhoCorasick(
-        [_folded(word.encode(), language) for word in words], implementation=Implementation.DFA
-    )
 
 
 def _folded(data: bytes, language: Language) -> bytes:

@@ -55,7 +55,8 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
             continue
         cause = _cause(hit, scan, run)
         if hit.signature.search and root:
-            if places := places_of(root, _filled(hit.signature.search, hit.fields, re.escape)):
+            search = _filled(hit.signature.search, hit.fields, re.escape)
+            if places := places_of(root, search, hit.rule):
                 remedy = f"{cause.remedy} In the repository, see {', '.join(places)}."
                 cause = replace(cause, remedy=remedy)
         if hit.rule.id == "cuda-arch" and "number" in hit.fields and not run.applied:

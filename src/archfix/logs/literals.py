@@ -1,19 +1,15 @@
 """The plain text that a pattern cannot match without, so that most lines need no regex."""
 
-import sys
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-if sys.version_info >= (3, 11):
-    from re import _parser
-else:
-    import sre_parse as _parser
+from archfix.catalogue.bounded_patterns import parse_pattern
 
 
 def literals_of(pattern: str) -> set[str]:
     """Lower-case texts, one of which is in every match. Empty if there are none."""
-    return _rarest(_parser.parse(pattern))
+    return _rarest(parse_pattern(pattern))
 
 
 def _rarest(sequence: Any) -> set[str]:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from archfix.catalogue import Rule
+from archfix.catalogue.bounded_patterns import BoundedPatterns, finder
 from archfix.text.source import decode
 from archfix.workspace.listing import list_tree
 
@@ -24,14 +26,15 @@ def local_path(foreign: str, paths: Iterable[str]) -> str | None:
     return ending[0] if len(ending) == 1 else None
 
 
-def places_of(root: Path, pattern: str) -> list[str]:
+def places_of(root: Path, pattern: str, rule: Rule | None = None) -> list[str]:
     """`path:line` for the first lines of build files that match, comments apart."""
-    listing, search, places = list_tree(root), re.compile(rf"(?im)^[^#\n]*?(?:{pattern})"), []
+    listing, places, pattern = list_tree(root), [], rf"(?im)^[^#\n]*?(?:{pattern})"
+    find = finder(rule, pattern, BoundedPatterns()) if rule else re.compile(pattern).finditer
     for path in sorted(listing.languages, key=lambda path: path.count("/")):
         language = listing.languages[path]
         if language == "cpp" or (language == "python" and "setup" not in path):
             continue
         text = decode(listing.read(path) or b"")
-        lines = (text.count("\n", 0, match.end()) + 1 for match in search.finditer(text))
+        lines = (text.count("\n", 0, match.end()) + 1 for match in find(text))
         places += [f"{path}:{line}" for line in lines]
     return places[:_MOST_PLACES]

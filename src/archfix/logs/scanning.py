@@ -5,15 +5,15 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from ahocorasick_rs import AhoCorasick
-
 from archfix.catalogue import Rule
+from archfix.catalogue.bounded_patterns import BoundedPatterns, finder
 from archfix.catalogue.schema import Signature
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
 from archfix.logs.literals import literals_of
 from archfix.logs.reading import WINDOW, excerpt, lines_in, pieces
 from archfix.logs.toolchain import read_toolchain
+from archfix.text.word_search import WordSearch
 
 # A line is looked at only if it holds one of these, or text that a signature requires.
 _ALARMS = [
@@ -22,7 +22,7 @@ _ALARMS = [
     "is not recognized", "***", "错误", "无法", "未定义", "没有那个", "multiple definition",
     "assertionerror",
 ]  # fmt: skip
-_ALARMING = AhoCorasick(_ALARMS)
+_ALARMING = WordSearch(_ALARMS)
 _PLACE = re.compile(
     r"((?:[A-Za-z]:)?[^\s:()'\"<>|]+\.\w{1,4})(?::(\d+)(?::\d+)?:|\((\d+)(?:,\d+)?\) ?:| : fatal)"
 )
@@ -64,8 +64,9 @@ class _Match(NamedTuple):
 
 class Scanner:
     def __init__(self, rules: Iterable[Rule]) -> None:
+        bounded = BoundedPatterns()
         self._signatures = [
-            (rule, entry, re.compile(entry.pattern, re.IGNORECASE))
+            (rule, entry, finder(rule, entry.pattern, bounded))
             for rule in rules
             for entry in rule.signature
         ]
@@ -73,8 +74,8 @@ class Scanner:
         for index, (_, entry, _) in enumerate(self._signatures):
             for word in literals_of(entry.pattern) or {" "}:
                 self._by_word[word].add(index)
-        self._words = AhoCorasick(list(self._by_word) or [" "])
-        self._alarms = AhoCorasick(sorted({*_ALARMS, "nvcc", *self._by_word}))
+        self._words = WordSearch(self._by_word)
+        self._alarms = WordSearch(sorted({*_ALARMS, "nvcc", *self._by_word}))
         self._recent_commands: deque[str] = deque(maxlen=16)
         self._commands_wanted = -1
         self._scan = Scan()
@@ -102,14 +103,14 @@ class Scanner:
         end = 0
         # U+0130 is the one letter that lower() makes longer, which would shift the offsets.
         plain = piece.replace("\u0130", "I").replace("\xa0", " ").replace("\uff1a", ":").lower()
-        for _, start, _ in self._alarms.find_matches_as_indexes(plain):
+        for start in self._alarms.starts_in(plain):
             if start >= end:
                 end = piece.find("\n", start) % (len(piece) + 1)
                 yield piece.rfind("\n", 0, start) + 1, end
 
     def _candidates(self, lowered: str) -> list[int]:
-        words = self._words.find_matches_as_strings(lowered, overlapping=True)
-        return sorted({index for word in set(words) for index in self._by_word[word]})
+        words = self._words.found_in(lowered)
+        return sorted({index for word in words for index in self._by_word[word]})
 
     def _look_at(self, line: str) -> None:
         scan, lowered = self._scan, line.lower()
@@ -118,7 +119,7 @@ class Scanner:
             if self._commands_wanted > 0:
                 self._commands_wanted -= 1
                 scan.nvcc_commands.append(line)
-        alarming = bool(_ALARMING.find_matches_as_indexes(lowered))
+        alarming = bool(_ALARMING.starts_in(lowered))
         if not alarming and " -" in line and len(line) > WINDOW:
             return
         if not scan.first_error:
@@ -126,8 +127,8 @@ class Scanner:
         candidates = (self._signatures[index] for index in self._candidates(lowered))
         matches = [
             _Match(rule, signature, text)
-            for rule, signature, pattern in candidates
-            for text in pattern.finditer(line)
+            for rule, signature, find in candidates
+            for text in find(line)
         ]
         for match in sorted(matches, key=lambda match: match.text.start()):
             if not any(map(match.yields_to, matches)):

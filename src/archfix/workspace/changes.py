@@ -28,8 +28,9 @@ def split_lines(data: bytes | None) -> list[bytes]:
     return io.BytesIO(data or b"").readlines()
 
 
-def diff_of(changes: Iterable[Change]) -> bytes:
-    return b"".join(line for change in changes for line in _file_diff(change))
+def diff_of(changes: Iterable[Change], plain: bool = False) -> bytes:
+    """git reads its own form from the top of a clone, and a `plain` one from where it runs."""
+    return b"".join(line for change in changes for line in _file_diff(change, plain))
 
 
 def _quoted(prefix: bytes, path: str) -> bytes:
@@ -38,12 +39,12 @@ def _quoted(prefix: bytes, path: str) -> bytes:
     return name if escaped == name else b'"' + escaped + b'"'
 
 
-def _file_diff(change: Change) -> Iterator[bytes]:
+def _file_diff(change: Change, plain: bool) -> Iterator[bytes]:
     old, new = _quoted(b"a/", change.path), _quoted(b"b/", change.path)
-    yield b"diff --git %s %s\n" % (old, new)
-    if change.before is None:
+    yield b"diff %s %s %s\n" % (b"-u" if plain else b"--git", old, new)
+    if change.before is None and not plain:
         yield b"new file mode 100644\n"
-    if change.after is None:
+    if change.after is None and not plain:
         yield b"deleted file mode 100644\n"
     tab = b"\t" if " " in change.path else b""
     yield b"--- %s\n" % (b"/dev/null" if change.before is None else old + tab)

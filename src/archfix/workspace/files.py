@@ -1,6 +1,7 @@
 """Replaces files so that each is, at every moment, wholly old or wholly new."""
 
 import contextlib
+import hashlib
 import os
 import stat
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,8 @@ from pathlib import Path, PureWindowsPath
 
 from archfix.errors import ArchfixError, EditedMeanwhileError
 from archfix.workspace.changes import Change
+
+_LONGEST_NAME = 200
 
 
 def inside(root: Path, path: str) -> Path:
@@ -28,7 +31,9 @@ def current(root: Path, path: str) -> bytes | None:
 
 
 def staging_place(place: Path) -> Path:
-    return place.with_name(f".{place.name[-200:]}.archfix-tmp")
+    name = os.fsencode(place.name)
+    short = place.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
+    return place.with_name(f".{short}.archfix-tmp")
 
 
 def stage(place: Path, data: bytes) -> None:

@@ -6,30 +6,36 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
 
 from archfix.errors import ArchfixError, EditedMeanwhileError
 from archfix.records import check_format
 from archfix.workspace import files
 from archfix.workspace.changes import Change
+from archfix.workspace.clones import clone_around, git_directory, may_track
 
 FORMAT = 1
 _LOCK_SECONDS = 5
 _PENDING = "pending.json"
+_IN_TREE = ".archfix"
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, RecursionError)
 
 
 def _records_folder(root: Path) -> Path:
-    git = root / ".git"
-    if git.is_file():
-        # A submodule or a linked work tree.
-        git = root / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-    if (git / "HEAD").is_file() and os.access(git, os.W_OK) and not (root / ".archfix").is_dir():
+    top = clone_around(root) or root
+    git = git_directory(top)
+    if git and may_track(git, _IN_TREE):
+        # Those records came with the clone, and may hold anything.
+        return git / "archfix" / quote(os.fsencode(root.relative_to(top)), safe="")
+    if git and top == root and os.access(git, os.W_OK) and not (root / _IN_TREE).is_dir():
         return git / "archfix"
-    return root / ".archfix"
+    return root / _IN_TREE
 
 
 def folders_with_runs_near(root: Path) -> list[Path]:
     """Those above a folder, and those a few levels below it."""
-    patterns = ("*/" * depth + ".archfix" for depth in range(1, 5))
+    patterns = ("*/" * depth + _IN_TREE for depth in range(1, 5))
     below = sorted(records.parent for pattern in patterns for records in root.glob(pattern))
     return [folder for folder in (*root.parents, *below) if Journal(folder).has_runs]
 
@@ -54,8 +60,7 @@ class Journal:
                     _save(records[-1], _combined(_load(records[-1]), changes))
                     pending.unlink()
                 else:
-                    number = int(records[-1].stem) + 1 if records else 1
-                    pending.replace(self.folder / f"{number:06}.json")
+                    self._close_pending()
             except EditedMeanwhileError:
                 pending.unlink()
                 raise
@@ -93,7 +98,17 @@ class Journal:
             return self._undo(records[-1]) if records else []
 
     def _roll_back(self) -> list[Change]:
-        return self._undo(self.folder / _PENDING) if self.interrupted else []
+        """A record that an archive brought, or a copy, is left for `revert` to be asked for."""
+        pending = self.folder / _PENDING
+        if self.interrupted and (self.folder.name != _IN_TREE or _saved_here(pending)):
+            return self._undo(pending)
+        if self.interrupted:
+            self._close_pending()
+        return []
+
+    def _close_pending(self) -> None:
+        number = max((int(record.stem) for record in self._records()), default=0) + 1
+        (self.folder / _PENDING).replace(self.folder / f"{number:06}.json")
 
     def _undo(self, record: Path) -> list[Change]:
         """Goes by content, so it can be interrupted and run again."""
@@ -113,7 +128,9 @@ class Journal:
         return undoing
 
     def _records(self) -> list[Path]:
-        return sorted(self.folder.glob("[0-9]" * 6 + ".json"))
+        names = self.folder.glob("[0-9]" * 6 + "*.json")
+        numbered = (path for path in names if path.stem.isascii() and path.stem.isdigit())
+        return sorted(numbered, key=lambda path: int(path.stem))
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:
@@ -125,7 +142,7 @@ class Journal:
                 f"{self.folder} is or holds a link; archfix will not write through it."
             )
         try:
-            self.folder.mkdir(exist_ok=True)
+            self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(own_files[0], timeout=_LOCK_SECONDS):
                 try:
                     own_files[1].write_text("*\n")
@@ -162,6 +179,25 @@ def _combined(earlier: Sequence[Change], later: Sequence[Change]) -> list[Change
     return list(merged.values())
 
 
+def _stamp(record: Path) -> str:
+    """Tells this very folder from one that was copied or unpacked."""
+    status = record.parent.stat()
+    return f"{status.st_dev}:{status.st_ino}:{record.parent}"
+
+
+def _saved_here(record: Path) -> bool:
+    try:
+        return bool(_table_in(record)["folder"] == _stamp(record))
+    except _DAMAGE:
+        return False
+
+
+def _table_in(record: Path) -> Any:
+    if record.is_symlink() or not record.is_file():
+        raise ValueError(record)
+    return json.loads(record.read_bytes())
+
+
 def _save(record: Path, changes: Sequence[Change]) -> None:
     def packed(data: bytes | None) -> str | None:
         return None if data is None else base64.b64encode(data).decode()
@@ -170,7 +206,8 @@ def _save(record: Path, changes: Sequence[Change]) -> None:
         {"path": c.path, "before": packed(c.before), "after": packed(c.after)} for c in changes
     ]
     try:
-        files.stage(record, json.dumps({"format": FORMAT, "files": entries}).encode())
+        table = {"format": FORMAT, "folder": _stamp(record), "files": entries}
+        files.stage(record, json.dumps(table).encode())
         files.staging_place(record).replace(record)
     finally:
         files.staging_place(record).unlink(missing_ok=True)
@@ -181,11 +218,11 @@ def _load(record: Path) -> list[Change]:
         return None if text is None else base64.b64decode(text, validate=True)
 
     try:
-        table = json.loads(record.read_bytes())
+        table = _table_in(record)
         check_format(table, FORMAT, record)
         return [
             Change(str(e["path"]), unpacked(e["before"]), unpacked(e["after"]))
             for e in table["files"]
         ]
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except _DAMAGE as error:
         raise ArchfixError(f"the undo record {record} is damaged; delete it to go on.") from error

@@ -78,6 +78,10 @@ def list_tree(root: Path) -> Listing:
                     pending.append(f"{folder}{name}/")
             elif (language := language_of(folder + name)) and entry.is_file(follow_symlinks=False):
                 listing.languages[folder + name] = language
+            elif language in ("cmake", "make") or name == "setup.py":
+                place = os.path.realpath(entry.path)
+                if os.path.isfile(place) and not Path(place).is_relative_to(root):
+                    listing.skipped[folder + name] = "it is a link that leads outside the project"
     listing.languages = dict(sorted(listing.languages.items()))
     return listing
 
