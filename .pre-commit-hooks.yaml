@@ -5,3 +5,4 @@
   language: python
   # Rules follow includes and variables across files, so the whole tree is checked.
   pass_filenames: false
+  always_run: true

@@ -77,7 +77,7 @@ def run(command, folder, cuda="13.0"):
     variables = environment(cuda)
     if "mingw" in command or "-standin" in command.replace("cmath-standin", ""):
         need(shutil.which("x86_64-w64-mingw32-g++"), "mingw-w64")
-    if "torch-c++" in command or "python " in command:
+    if any(word in command for word in ("torch-c++", "python ", "TORCH_INCLUDE")):
         need(TORCH, "the torch extra")
     if "cufft" in command or "cusparse" in command:
         need(TORCH, "the torch extra, which brings cuFFT and cuSPARSE")

@@ -21,6 +21,22 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
+  action:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v4
+      - id: before
+        uses: ./
+        continue-on-error: true
+        with: { repo: examples/torch-extension, cuda: "13.0", torch: "2.14" }
+      - if: steps.before.outcome != 'failure'
+        run: exit 1
+      - run: |
+          "$RUNNER_TEMP/archfix/bin/archfix" apply --repo examples/torch-extension --cuda 13.0 --torch 2.14
+      - uses: ./
+        with: { repo: examples/torch-extension, cuda: "13.0", torch: "2.14" }
+
   other-platforms:
     strategy:
       fail-fast: false
