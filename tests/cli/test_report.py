@@ -53,6 +53,13 @@ def test_every_place_and_message_that_is_left_is_shown():
         assert str(finding.line) in numbers.split(",")
 
 
+def test_messages_that_differ_in_a_name_share_a_line():
+    left = [
+        Finding("r", "a.cu", n, f"it's '{name}': use 'x'", "manual") for n, name in enumerate("ab")
+    ]
+    assert lines(left) == ["a.cu:0,1: it's 'a'/'b': use 'x' [r]"]
+
+
 def test_one_fault_in_many_sub_projects_is_one_line(tmp_path):
     for number in range(12):
         write(tmp_path / f"samples/s{number}", BROKEN)

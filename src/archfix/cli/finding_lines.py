@@ -1,5 +1,6 @@
 """Findings as lines: one for each edit or kind, by sub-project, with vendored code last."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
@@ -9,6 +10,7 @@ from archfix.results import Finding
 
 Key = TypeVar("Key", bound=Hashable)
 _MOST_LINE_NUMBERS = 8
+_QUOTED_NAME = re.compile(r"(?<!\w)'[^' ]+'")
 _MOST_ALIKE = 3
 """More messages than this from one rule, or sub-projects with one rule, are told together."""
 
@@ -58,12 +60,26 @@ def _kinds(findings: list[Finding], verbose: bool) -> Iterator[list[Finding]]:
         yield from _grouped(findings, lambda f: (f.path, f.rule, f.message)).values()
         return
     for of_rule in _grouped(findings, lambda finding: finding.rule).values():
-        by_message = _grouped(of_rule, lambda finding: finding.message)
+        by_message = _grouped(of_rule, _wording)
         # A message that the user must act on is never folded into another.
         if of_rule[0].in_diff and len(by_message) > (1 if of_rule[0].vendored else _MOST_ALIKE):
             yield of_rule
         else:
             yield from by_message.values()
+
+
+def _wording(finding: Finding) -> str:
+    """A message without the name that it is about."""
+    return _QUOTED_NAME.sub("''", finding.message, count=1)
+
+
+def _message(kind: list[Finding]) -> str:
+    """The first message, with the names of all that are worded like it."""
+    by_wording = _grouped(kind, _wording)
+    names = (_QUOTED_NAME.search(finding.message) for finding in by_wording[_wording(kind[0])])
+    joined = "/".join(dict.fromkeys(name[0] for name in names if name))
+    others = f"; and {len(by_wording) - 1} like it" if len(by_wording) > 1 else ""
+    return _QUOTED_NAME.sub(lambda _: joined, kind[0].message, count=1) + others
 
 
 def _line(kind: list[Finding], verbose: bool) -> Line:
@@ -76,11 +92,10 @@ def _line(kind: list[Finding], verbose: bool) -> Line:
         place += f" and {counted(more_files, 'more file')}"
     if (more_lines := len(numbers[first.path]) - most) > 0 and not more_files:
         place += f" and {more_lines} more"
-    alike = len({finding.message for finding in kind}) - 1
-    message = first.message + (f"; and {alike} like it" if alike else "")
+    message = _message(kind)
     elsewhere = sorted({path for finding in kind for path in finding.edits} - by_path.keys())
     if first.in_diff and elsewhere:
         named = elsewhere if verbose else elsewhere[:_MOST_ALIKE]
         message += f" (in {', '.join(named)}{', ...' if named != elsewhere else ''})"
-    shortened = bool(more_files or alike or more_lines > 0)
+    shortened = bool(more_files or message != first.message or more_lines > 0)
     return Line(f"{place}: {message} [{first.rule}]", shortened=shortened)

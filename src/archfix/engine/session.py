@@ -85,8 +85,8 @@ class Session:
             )
         if scan and scan is not log and scan.first_error and not any(scan.hits.values()):
             report.notes.append(f"archfix knows no fix for the log's error: {scan.first_error}")
-        if self.journal.interrupted:
-            report.notes.append("An earlier run was interrupted; `archfix revert` undoes it.")
+        if self.journal.interrupted_here:
+            report.notes.append("An earlier run was interrupted; apply or revert will undo it.")
         return report
 
     def _scan(self, log: StrPath) -> "Scan":

@@ -1,6 +1,7 @@
 """Matches a log against the catalogue's signatures, in bounded memory."""
 
 import re
+from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
@@ -36,6 +37,7 @@ _IN_CMAKE_WARNING = re.compile(
 _QUOTED_SOURCE = re.compile(r" *\d+ \| ")
 _LONGEST_WARNING = 1000
 _MOST_HITS = 200
+_NEAR = WINDOW // 2
 _TOOLCHAIN_TEXT = 1 << 21
 
 
@@ -46,8 +48,6 @@ class _Match(NamedTuple):
 
     def yields_to(self, other: "_Match") -> bool:
         """Of two signatures that match in one place, the earlier or the more exact one counts."""
-        if abs(other.text.start() - self.text.start()) >= WINDOW // 2:
-            return False
         if self.signature.rank == "generic" and other.signature.rank == "cause":
             return True
         order = self.rule.signature.index
@@ -130,8 +130,11 @@ class Scanner:
             for rule, signature, find in candidates
             for text in find(line)
         ]
-        for match in sorted(matches, key=lambda match: match.text.start()):
-            if not any(map(match.yields_to, matches)):
+        matches.sort(key=lambda match: match.text.start())
+        starts = [match.text.start() for match in matches]
+        for match, start in zip(matches, starts, strict=True):
+            near = matches[bisect(starts, start - _NEAR) : bisect(starts, start + _NEAR - 1)]
+            if not any(map(match.yields_to, near)):
                 self._record(match)
 
     def _record(self, match: _Match) -> None:

@@ -80,6 +80,11 @@ class Journal:
         return (self.folder / _PENDING).exists()
 
     @property
+    def interrupted_here(self) -> bool:
+        in_git = self.folder.name != _IN_TREE
+        return self.interrupted and (in_git or _saved_here(self.folder / _PENDING))
+
+    @property
     def has_runs(self) -> bool:
         return bool(self._records())
 
@@ -99,9 +104,8 @@ class Journal:
 
     def _roll_back(self) -> list[Change]:
         """A record that an archive brought, or a copy, is left for `revert` to be asked for."""
-        pending = self.folder / _PENDING
-        if self.interrupted and (self.folder.name != _IN_TREE or _saved_here(pending)):
-            return self._undo(pending)
+        if self.interrupted_here:
+            return self._undo(self.folder / _PENDING)
         if self.interrupted:
             self._close_pending()
         return []
