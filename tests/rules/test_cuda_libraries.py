@@ -8,7 +8,6 @@ from trees import TARGET, archfix, fixed, plan, write
 
 from archfix import diagnose
 from archfix.catalogue import load_catalogue
-from archfix.rules.cuda.thrust_includes import NAMES
 
 SWITCH = """\
 #include <cufft.h>
@@ -144,11 +143,16 @@ def test_a_log_brings_the_header_of_a_rarer_thrust_name(tmp_path):
     assert_builds("nvcc -cuda a.cu", tmp_path)
 
 
+AFTER_AN_ERROR = {
+    e.header: e.names for e in load_catalogue()["thrust-includes"].include if e.on_error
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("stem", NAMES)
-def test_each_thrust_header_declares_its_names(stem, tmp_path):
-    uses = "".join(f"using thrust::{name};\n" for name in NAMES[stem].split())
-    text = f"#include <thrust/{stem}.h>\nnamespace own {{\n{uses}}}\n"
+@pytest.mark.parametrize("header", AFTER_AN_ERROR)
+def test_each_thrust_header_declares_its_names(header, tmp_path):
+    uses = "".join(f"using {name};\n" for name in AFTER_AN_ERROR[header])
+    text = f"#include <{header}>\nnamespace own {{\n{uses}}}\n"
     assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))
 
 
@@ -239,7 +243,7 @@ def test_iterators_keep_the_type_that_they_compute_in(tmp_path):
         ("cub::CountingInputIterator<int, long>", "thrust::counting_iterator<int>"),
         ("cub::DiscardOutputIterator<long>", "thrust::discard_iterator<>"),
         ("cub::DiscardOutputIterator<>", "thrust::discard_iterator<>"),
-        ("thrust::identity<P<Q<int>>>", "::cuda::std::identity"),
+        ("thrust::identity<P<Q<int>>>", "cub::CastOp<P<Q<int>>>"),
         (
             "thrust::transform_iterator<thrust::identity<>, int*>",
             "thrust::transform_iterator<::cuda::std::identity, int*>",

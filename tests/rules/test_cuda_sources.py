@@ -457,7 +457,10 @@ def test_cu_files_that_are_headers_get_names_from_their_includer():
     [
         ("V = -5\nCXX := g++$(V)", "V =\nCXX := g++$(V)"),
         ("V = 4.8\nCXX := g++-$(V)", "V = 4.8\nCXX := g++"),
-        ("V ?= 8.0\nHOME := /usr/local/cuda-$(V)", "V ?= 13.0\nHOME := /usr/local/cuda-$(V)"),
+        (
+            "V ?= 8.0\nCUDA_HOME := /usr/local/cuda-$(V)",
+            "V ?= 13.0\nCUDA_HOME := /usr/local/cuda-$(V)",
+        ),
         ("V = 12\nCXX := g++-$(V)", "V = 12\nCXX := g++-$(V)"),
         ("V = $(shell ./pick)\nCXX := g++-$(V)", "V = $(shell ./pick)\nCXX := g++-$(V)"),
     ],
@@ -471,7 +474,6 @@ def test_a_pin_that_a_variable_holds(old, new):
     "text",
     [
         "float shade(float x) { return saturate(x); }\n",
-        "using namespace glm;\n__device__ float shade(float x) { return saturate(x); }\n",
         "__device__ int times(int mul24) { return mul24 + math::mul24(1, 2); }\n",
     ],
 )

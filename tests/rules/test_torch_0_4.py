@@ -23,9 +23,9 @@ CALLS = [
         "at::cat({at::zeros({at::ones({1}, x.options()).size(0)}, x.options()), x});",
     ),
     ("x.type( ).zeros ({n});", "at::zeros ({n}, x.options());"),
-    ("at::ones (x.type (), {n});", "at::ones ({n}, x.options());"),
+    ("at::ones (x.type (), {n});", "at::ones ({n}, x.options ());"),
     ("at::CPU(at::kInt) .ones({n});", "at::ones({n}, at::CPU(at::kInt));"),
-    ("x.min().toCFloat ();", "x.min().item().toFloat ();"),
+    ("x.min().toCFloat ();", "x.min().item ().toFloat();"),
     (
         "at::globalContext () .getCurrentDeviceProperties();",
         "at::cuda::getCurrentDeviceProperties();",
@@ -34,9 +34,9 @@ CALLS = [
     ("at::CUDA (at::kInt).ones({n});", "at::ones({n}, at::CUDA (at::kInt));"),
     (
         "at :: globalContext().getCurrentCUDAStream();",
-        "at::cuda::getCurrentCUDAStream();",
+        "at :: cuda::getCurrentCUDAStream();",
     ),
-    ("x.t() .type().ones({n});", "at::ones({n}, x.t() .options());"),
+    ("x.t() .type().ones({n});", "at::ones({n}, x.t().options());"),
     (
         "std::get<0>(x.max(0)).type().ones({n});",
         "at::ones({n}, std::get<0>(x.max(0)).options());",
@@ -75,8 +75,8 @@ def test_each_call_fails_before_and_all_build_after(tmp_path):
         "x.toType(at::kFloat); x.toType(x.type().scalarType()); x.toType(x.scalar_type());",
         "cv::Mat::zeros(size, image.type()); at::zeros(x.sizes(), x.type());",
         "at::arange(n, x.type()); at::zeros_like(x, x.type()); pool.zeros(n); get().tensor();",
-        "struct Kind { Cell<int> zeros(int); void toType(Kind); }; a.toType(b.type().zeros(1));",
-        "struct Value { Value toType(Kind) const; }; value.toType(node->type());",
+        "struct Kind { int zeros(int); }; struct Cell { Kind type(); } b; b.type().zeros(1);",
+        "struct Value { Value toType(Kind) const; } value; value.toType(node->type());",
         "// x.type().tensor({n});",
     ],
 )

@@ -366,7 +366,7 @@ def test_the_path_helpers_get_a_device_type(old, new):
 
 
 def test_lerp_stays_where_the_standard_stays_lower():
-    kernel = "inline float lerp(float a, float b, float t) { return a; }\n"
+    kernel = "inline float lerp(float a, float b, float t) { return a + t * (b - a); }\n"
     setup = {"setup.py": SETUP.format("flags = ['-std=c++17']")}
     assert fixed("a.cu", kernel, setup, torch="2.13") == fixed("a.cu", kernel) == kernel
     assert fixed("a.cu", kernel, setup) == f"template <class = void>\n{kernel}"

@@ -260,7 +260,7 @@ def test_an_integer_is_cast_for_ceil_on_any_cuda():
         ),
         ("#define DECLARE(a, b) static void __attribute__((unused)) a(b) {}", None),
         ("int a, *b __attribute__((unused)) = 0;", None),
-        ("static void\nf() __attribute__((unused));", None),
+        ("static void\nf() __attribute__((unused));", "[[maybe_unused]] static void\nf();"),
     ],
 )
 def test_an_attribute_moves_only_to_the_start_of_its_declaration(old, new, tmp_path):

@@ -35,8 +35,8 @@ def load_catalogue(user_folders: Iterable[Path] = ()) -> dict[str, Rule]:
                 raise ArchfixError(f"{path}: another rule already has the id '{rule.id}'.")
             if rule.needs_log or not (rule.is_table or rule.signature):
                 raise ArchfixError(
-                    f"{path}: your rule needs a [[rename]], [[header]], [[include]] or "
-                    "[[signature]], and cannot have needs-log."
+                    f"{path}: your rule needs a [[rename]], [[rewrite]], [[header]], "
+                    "[[include]], [[flag]] or [[signature]], and cannot have needs-log."
                 )
             # Compiling patterns is slow, so the built-in ones are checked by the tests alone.
             try:

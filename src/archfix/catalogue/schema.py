@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
+from archfix.cpp.patterns import Pattern, holes_in
 from archfix.errors import ArchfixError
 from archfix.text.branches import Truth, all_true
 from archfix.text.languages import Language
@@ -60,6 +62,8 @@ class Rename:
     drop_first_argument: bool = False
     template_arguments: Literal["keep", "drop", "drop-first", "first-to-last"] = "keep"
     most_template_arguments: int | None = None
+    common: bool = False
+    bare_if: bool = False
     when: When = When()
 
     def __post_init__(self) -> None:
@@ -73,10 +77,68 @@ class Rename:
 
 
 @dataclass(frozen=True)
+class Rewrite:
+    old: str
+    new: str | None = None
+    advice: str = ""
+    message: str = ""
+    include: str = ""
+    supply: str = ""
+    name: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    type: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    where: Literal["anywhere", "nvcc", "device", "base", "signature"] = "anywhere"
+    argument_of: tuple[str, ...] = ()
+    unsafe: bool = False
+    unsafe_beside: tuple[str, ...] = ()
+    common: bool = False
+    once: bool = False
+    on_error: Literal["no", "line", "file"] = "no"
+    when: When = When()
+
+    def __post_init__(self) -> None:
+        if self.new is None and not (self.advice or self.supply):
+            raise ArchfixError("give new, advice or supply.")
+        used = (*holes_in(f"{self.new} {self.advice} {self.message}"), *self.name, *self.type)
+        if unknown := set(used).difference(holes_in(self.old)):
+            raise ArchfixError(f"old has no hole ${min(unknown)}.")
+        if not all(self.name.values()):
+            raise ArchfixError("a list under name is empty.")
+        self.pattern.check(stands_alone=not self.argument_of)
+        _check_headers(self.include)
+
+    @cached_property
+    def pattern(self) -> Pattern:
+        return Pattern(self.old, self.name)
+
+    @property
+    def trigger_words(self) -> set[str]:
+        callees = {max(re.split(r"[*?]", glob), key=len) for glob in self.argument_of}
+        return callees or self.pattern.trigger_words
+
+
+@dataclass(frozen=True)
+class Flag:
+    flag: str
+    tool: Literal["nvcc", "msvc"]
+    message: str
+    names: tuple[str, ...] = ()
+    on_error: bool = False
+    when: When = When()
+
+    def __post_init__(self) -> None:
+        # It is written into build files, whose languages each quote in their own way.
+        if not re.fullmatch(r"[-/][\w+=:./-]+|\{\w+\}", self.flag):
+            raise ArchfixError(f"the flag {self.flag!r} must be one plain word.")
+        if not (self.names or self.on_error):
+            raise ArchfixError("give the names that need the flag.")
+
+
+@dataclass(frozen=True)
 class Header:
     old: str
     new: str = ""
     advice: str = ""
+    host_only: bool = False
     when: When = When()
 
     def __post_init__(self) -> None:
@@ -90,6 +152,7 @@ class NeededInclude:
     header: str
     names: tuple[str, ...]
     also_from: tuple[str, ...] = ()
+    on_error: bool = False
     when: When = When()
 
     def __post_init__(self) -> None:
@@ -145,6 +208,8 @@ class Rule:
     remedy: str = ""
     checked_with: str = ""
     rename: tuple[Rename, ...] = ()
+    rewrite: tuple[Rewrite, ...] = ()
+    flag: tuple[Flag, ...] = ()
     header: tuple[Header, ...] = ()
     include: tuple[NeededInclude, ...] = ()
     signature: tuple[Signature, ...] = ()
@@ -154,6 +219,10 @@ class Rule:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*", self.id):
             raise ArchfixError(f"the id '{self.id}' must be lower-case words joined by hyphens.")
+        waits = [entry.on_error != "no" for entry in self.rewrite]
+        waits += [entry.on_error for entry in self.flag] + [e.on_error for e in self.include]
+        if any(waits) and not self.needs_log:
+            raise ArchfixError("on-error works only in a rule with needs-log.")
 
     @property
     def reason_line(self) -> str:
@@ -161,7 +230,7 @@ class Rule:
 
     @property
     def is_table(self) -> bool:
-        return bool(self.rename or self.header or self.include)
+        return bool(self.rename or self.rewrite or self.flag or self.header or self.include)
 
     @property
     def trigger_words(self) -> set[str]:
@@ -170,5 +239,7 @@ class Rule:
             *self.triggers,
             *(entry.old for entry in self.rename),
             *(entry.old for entry in self.header),
-            *(name for entry in self.include for name in entry.names),
+            *(name for entry in self.include if not entry.on_error for name in entry.names),
+            *(name for entry in self.flag for name in entry.names),
+            *(word for e in self.rewrite if e.on_error == "no" for word in e.trigger_words),
         }

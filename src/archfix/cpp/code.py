@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from archfix.cpp.brackets import pair_brackets
 from archfix.cpp.preprocessor import Macros, evaluate, target_macros
 from archfix.text.branches import Arm, Conditionals, Truth, reachable
 from archfix.text.source import Source, Span, check_nesting
@@ -23,7 +24,6 @@ _NOISE = re.compile(
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*(#[ \t]*(\w*)([^\n]*))")
 _HEADER = re.compile(r"""\s*([<"])([^>"\n]+)[>"]""")
-_BRACKET = re.compile(r"[()\[\]{}]")
 _ARGUMENT_MARK = re.compile(r"[()\[\]{},]|(?<=\w)<[\w\s:*&,]{0,200}>(?=\s*(?:[({]|::))")
 _MACRO = re.compile(r"\s*(\w+)(.*)")
 _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif": "{}"}
@@ -198,15 +198,7 @@ class Code:
 
     @cached_property
     def _partners(self) -> dict[int, int]:
-        partners: dict[int, int] = {}
-        opened: dict[str, list[int]] = {")": [], "]": [], "}": []}
-        for bracket in _BRACKET.finditer(self.text):
-            if bracket[0] not in opened:
-                opened[{"(": ")", "[": "]", "{": "}"}[bracket[0]]].append(bracket.start())
-            elif opened[bracket[0]]:
-                start = opened[bracket[0]].pop()
-                partners[start], partners[bracket.start()] = bracket.start(), start
-        return partners
+        return pair_brackets(self.text, ((entry.name, entry.span) for entry in self.directives))
 
     def partner(self, offset: int) -> int | None:
         """The offset of the bracket that matches the one at `offset`."""

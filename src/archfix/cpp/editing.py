@@ -5,6 +5,8 @@ import re
 from archfix.cpp.code import Call, Code
 from archfix.text.source import Edit, Span
 
+_THEN_ELSE = re.compile(r"\s*;(?=\s*else\b)")
+
 
 def drop_argument(code: Code, call: Call, index: int) -> Edit:
     arguments = call.arguments
@@ -33,6 +35,32 @@ def template_use(code: Code, name: Span) -> Call | None:
 
 def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:
     return [code.source.insert(span.start, before), code.source.insert(span.end, after)]
+
+
+def braces_before_else(code: Code, call: Call, edits: list[Edit]) -> list[Edit]:
+    """For edits that turn a call into a bare `if`, which `; else` cannot follow."""
+    source, directive = code.source, code.directive_at(call.span.start)
+    if directive and not code.text[call.span.end : directive.span.end].strip():
+        # The project's own macro ends in it, and is used before an `else` in its turn.
+        uses = code.calls(code[directive.rest].partition("(")[0].strip())
+        starts_body = code.before(call.span.start, 1) == ")" and "if" not in code[directive.rest]
+        if starts_body and any(_THEN_ELSE.match(code.text, use.span.end) for use in uses):
+            ending = source.insert(call.span.end, "; } while (0)")
+            return [source.insert(call.span.start, "do { "), *edits, ending]
+    if semicolon := _THEN_ELSE.match(code.text, call.span.end):
+        return [source.insert(call.span.start, "{ "), *edits, source.insert(semicolon.end(), " }")]
+    return edits
+
+
+def without_base(code: Code, base: Span) -> Edit:
+    """Takes one entry out of a class's list of bases."""
+    access = re.compile(r"(?:\b(?:public|private|protected|virtual)\s+)*(?:::)?\Z")
+    found = access.search(code.text, max(base.start - 100, 0), base.start)
+    start = found.start() if found else base.start
+    if comma := re.compile(r"\s*,\s*").match(code.text, base.end):
+        return code.source.replace((start, comma.end()), "")
+    mark = code.trimmed(max(start - 200, 0), start).end - 1
+    return code.source.replace((code.trimmed(max(mark - 200, 0), mark).end, base.end), "")
 
 
 def back_to_mark(code: Code, offset: int, marks: str) -> int:

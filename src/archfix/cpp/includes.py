@@ -6,7 +6,9 @@ from archfix.cpp.code import Code, Include
 from archfix.text.branches import Arm, runs_whenever
 from archfix.text.source import Edit
 
-_NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/")
+_NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/|^cuda/")
+NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
+_NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
 
 
@@ -18,7 +20,7 @@ def add_include(code: Code, header: str, needed_at: int) -> list[Edit]:
     arms = code.arms_at(needed_at)
     earlier = [include for include in code.includes if include.directive.span.end <= needed_at]
     visible = [include for include in earlier if runs_whenever(include.directive.arms, arms)]
-    switch = _gpu_switch(code, header, arms, visible)
+    switch = _gpu_switch(code, header, arms, earlier)
     switched = [include for include in earlier if switch and _only_under(include, switch)]
     if any(include.header == header.strip('"') for include in (*visible, *switched)):
         return []
@@ -31,14 +33,23 @@ def add_include(code: Code, header: str, needed_at: int) -> list[Edit]:
 
 
 def _gpu_switch(
-    code: Code, header: str, arms: tuple[Arm, ...], visible: list[Include]
+    code: Code, header: str, arms: tuple[Arm, ...], earlier: list[Include]
 ) -> Arm | None:
-    """The `#ifdef WITH_GPU` that keeps a CUDA header from a build that has no toolkit."""
-    if not _NEEDS_TOOLKIT.search(header) or code.source.path.endswith((".cu", ".cuh")):
+    """The `#if` that keeps a CUDA header from a build for the CPU or for another maker's GPU."""
+    if not _NEEDS_TOOLKIT.search(header):
         return None
-    if any(_NEEDS_TOOLKIT.search(i.header) and not _choices(i.directive.arms) for i in visible):
+    from_toolkit = [include for include in earlier if _NEEDS_TOOLKIT.search(include.header)]
+    is_kernel = code.source.path.endswith((".cu", ".cuh"))
+    for arm in _choices(arms):
+        if _NAMES_OTHER_MAKER.search(" ".join(_tests(arm))):
+            return arm
+    if any(not _choices(include.directive.arms) for include in from_toolkit):
         return None
-    return next((arm for arm in _choices(arms) if _NAMES_GPU.search(" ".join(_tests(arm)))), None)
+    for arm in _choices(arms):
+        guards_others = any(_only_under(include, arm) for include in from_toolkit)
+        if guards_others or (not is_kernel and _NAMES_GPU.search(" ".join(_tests(arm)))):
+            return arm
+    return None
 
 
 def _tests(arm: Arm) -> list[str]:

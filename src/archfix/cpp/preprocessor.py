@@ -31,16 +31,26 @@ _OTHER_PLATFORMS = (
 )
 
 
+# MSVC names the processors that it knows in its own way.
+_NEVER_WITH_MSVC = (
+    "__clang__ __riscv __riscv_v __riscv_v_intrinsic __hexagon__ __HVX__ __aarch64__ __arm__ "
+    "__ARM_NEON __ARM_NEON__ __ARM_FEATURE_SVE __powerpc__ __powerpc64__ __POWER9_VECTOR__ __VSX__ "
+    "__ALTIVEC__ __MMA__ __GLIBC__ "
+    "__s390x__ __VXE__ __VXE2__ __loongarch64 __loongarch_sx __loongarch_asx "
+    "__mips__ __wasm__ __wasm_simd128__ __EMSCRIPTEN__ __OpenBSD__ __NetBSD__ __sun _AIX __HAIKU__"
+)
+
+
 def target_macros(target: Target) -> dict[str, int | bool | None]:
     windows = True if target.windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
     macros |= dict.fromkeys(("_WIN32", "_WIN64", "WIN32"), windows and 1)
     macros["_MSC_VER"] = windows
-    unix = ("__linux__", "__linux", "__unix__", "__unix")
+    unix = ("__linux__", "__gnu_linux__", "__linux", "__unix__", "__unix")
     macros |= dict.fromkeys(unix, None if windows else 1)
     macros["__GNUC__"] = None if windows else True
     if windows:
-        macros["__clang__"] = None
+        macros |= dict.fromkeys(_NEVER_WITH_MSVC.split())
     if cuda := target.cuda:
         macros["CUDART_VERSION"] = macros["CUDA_VERSION"] = cuda.major * 1000 + cuda.minor * 10
         macros["__CUDACC_VER_MAJOR__"], macros["__CUDACC_VER_MINOR__"] = cuda

@@ -1,127 +1,237 @@
-"""Finds functions and declarations in C++ tokens. It abstains where it would have to guess."""
+"""What the names in one C++ file are declared as, and in which function an offset stands."""
 
 import re
-from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from archfix.cpp.code import KEYWORDS, Code
+from archfix.cpp.blocks import CONTROLS, OUTER, Block, Statement
+from archfix.cpp.code import Code
+from archfix.cpp.declarations import (
+    Declaration,
+    declared_by_lambda,
+    declared_in,
+    parameters_in,
+    placeholders_of,
+)
+from archfix.cpp.tokens import Token, shape_of, span_of, split, tokens_in
+from archfix.text.branches import exclusive
 from archfix.text.source import Span
 
-_NOT_NAMES = frozenset({
-    "__launch_bounds__", "__attribute__", "__declspec", "decltype", "noexcept", "alignas",
-    "__align__", "throw", "C10_LAUNCH_BOUNDS_1", "C10_LAUNCH_BOUNDS_2",
-})  # fmt: skip
-_AFTER_DECLARED_NAME = re.compile(r"\s*(\[[^\]]*\])?\s*(?:=(?!=)([^;]{0,400})|[;,){(:])")
-_OPENS_NO_FUNCTION = re.compile(r"\b(?:namespace|struct|class|union|enum)\s[\w\s:<>,]*\Z")
-_TYPE_AT_END = re.compile(
-    r"(?<![\w.>])((?:(?:unsigned|signed|long|short)\s+)*[A-Za-z_][\w:]*(?:<[^;{}()]*>)?)"
-    r"((?:\s|[*&]|\b(?:const|__restrict__|__restrict|volatile)\b)*)\Z"
-)
+_USING = re.compile(r"using\s+namespace\s+([\w\s:]+);")
 
 
 class Function(NamedTuple):
-    name: str
+    declaration: Declaration
     header: Span
-    parameters: list[Span]
     body: Span
-    on_device: bool
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
 
 
-class Declaration(NamedTuple):
-    type: str
-    type_span: Span
-    indirect: bool
-    """A pointer or an array."""
-    name_span: Span
-    initializer: str
-    initializer_span: Span
+class Macro(NamedTuple):
+    name: str
+    parameters: list[str]
+    body: Block
 
 
 class Scopes:
     def __init__(self, code: Code) -> None:
         self.code = code
-        self._mentions: dict[str, list[Span]] = {}
+        self.file = Block(code, "file", Span(0, len(code.text)), None, [])
+        self._declared: dict[Statement, list[Declaration]] = {}
+        self._own: dict[Statement, list[Declaration]] = {}
+        self._parameters: dict[Declaration, list[Declaration | None]] = {}
+        self._lambdas: dict[Block, list[Declaration]] = {}
+        self._in_block: dict[tuple[Block, str], list[Declaration]] = {}
+        self._outer: dict[str, list[Declaration]] = {}
 
-    @cached_property
-    def functions(self) -> list[Function]:
-        code, functions = self.code, []
-        marks, position, header_start = re.compile(r"[{};(]|#[^\n]*"), 0, 0
-        while mark := marks.search(code.text, position):
-            position = mark.end()
-            if mark[0] == "(":
-                position = (code.partner(mark.start()) or mark.start()) + 1
-                continue
-            if mark[0] == "{" and (function := self._function(header_start, mark.start())):
-                functions.append(function)
-                position = function.body.end
-            header_start = position
-        return functions
+    def inwards(self, offset: int) -> Iterator[Statement]:
+        """The statements around an offset, from the outermost."""
+        block: Block | None = self.file
+        while block:
+            statement = block.statement_at(offset)
+            yield statement
+            block = statement.child_at(offset)
 
-    def _function(self, start: int, brace: int) -> Function | None:
-        code, header = self.code, self.code.trimmed(start, brace)
-        if _OPENS_NO_FUNCTION.search(code[header][-200:]):
-            return None
-        for name in code.find(r"\b(\w+|operator\s*(?:\(\)|[^\w\s(]+))(?=\s*\()", header):
-            if name[1] not in _NOT_NAMES and (call := code.call(Span(*name.span()))):
-                body = Span(brace, (code.partner(brace) or len(code.text) - 1) + 1)
-                on_device = bool(re.search(r"__(?:global|device)__|DEVICE\b", code[header]))
-                return Function(name[1], header, call.arguments, body, on_device)
-        return None
+    def block_at(self, offset: int) -> Block:
+        return [*self.inwards(offset)][-1].block
 
-    @cached_property
-    def _starts(self) -> list[int]:
-        return [function.header.start for function in self.functions]
+    def statement_at(self, offset: int) -> Statement:
+        """The innermost statement that is not merely a part of some brackets."""
+        around = self.inwards(offset)
+        return [entry for entry in around if entry.block.kind not in ("brackets", "list")][-1]
 
-    def function_at(self, offset: int) -> Function | None:
-        index = bisect_right(self._starts, offset)
-        latest = self.functions[index - 1] if index else None
-        return latest if latest and offset < latest.body.end else None
+    def declared(self, statement: Statement) -> list[Declaration]:
+        """What a statement adds to its block."""
+        if statement not in self._declared:
+            is_value = statement.block.kind in ("brackets", "list") and not _is_control(statement)
+            self._declared[statement] = [] if is_value else declared_in(statement)
+        return self._declared[statement]
 
-    def declaration(self, name: str, offset: int) -> Declaration | None:
-        """The declaration that a name refers to: in its function, else outside all functions."""
-        function = self.function_at(offset)
-        if function:
-            local = self.code.uses(name, Span(function.header.start, offset + len(name)))
-            if found := next(filter(None, map(self.declared_at, reversed(list(local)))), None):
-                return found
-        if name not in self._mentions:
-            uses = self.code.uses(name)
-            self._mentions[name] = [use for use in uses if not self.function_at(use.start)]
-        outer = sorted(self._mentions[name], key=lambda use: (use.start > offset, -use.start))
-        return next(filter(None, map(self.declared_at, outer)), None)
+    def parameters(self, function: Declaration) -> list[Declaration | None]:
+        if function not in self._parameters:
+            brackets = [token for token in function.suffixes if token.text == "()"][:1]
+            found = [p for group in brackets for p in parameters_in(function.statement, group)]
+            self._parameters[function] = found
+        return self._parameters[function]
 
-    def declaration_of(self, expression: Span) -> Declaration | None:
-        """The declaration of an expression that is a bare name."""
-        text = self.code[expression]
-        return self.declaration(text, expression.start) if text.isidentifier() else None
+    def _own_names(self, statement: Statement) -> list[Declaration]:
+        """What only the statement sees: parameters, and the variables of an `if` or `for`."""
+        if statement not in self._own:
+            found = list(placeholders_of(statement))
+            for entry in self.declared(statement):
+                if entry.kind == "function":
+                    found += filter(None, self.parameters(entry))
+            for child in statement.children:
+                if child.kind == "brackets" and _is_control(child.statements[0]):
+                    found += (d for inner in child.statements[:2] for d in self.declared(inner))
+            self._own[statement] = found
+        return self._own[statement]
+
+    def _of_lambdas(self, statement: Statement, offset: int) -> Iterator[Declaration]:
+        for child in (child for child in statement.children if child.kind == "lambda"):
+            start = max(token.start for token in child.head if token.text == "[]")
+            if start <= offset < child.inside.end:
+                if child not in self._lambdas:
+                    self._lambdas[child] = list(declared_by_lambda(child))
+                yield from self._lambdas[child]
+
+    def declared_inside(self, block: Block, name: str) -> list[Declaration]:
+        """What a block's own statements, and the enums and unions among them, declare."""
+        if (block, name) not in self._in_block:
+            mentions = self.code.uses(name, block.inside)
+            found: list[Declaration] = []
+            for statement in dict.fromkeys(block.statement_at(use.start) for use in mentions):
+                found += (entry for entry in self.declared(statement) if entry.name == name)
+                for child in filter(_is_transparent, statement.children):
+                    found += self.declared_inside(child, name)
+            self._in_block[block, name] = found
+        return self._in_block[block, name]
+
+    def local(self, name: str, offset: int) -> list[Declaration]:
+        """What a name means through the functions and classes around it.
+
+        There are several for overloads, and where the arms of an `#if` each declare it.
+        """
+        arms = self.code.arms_at(offset)
+        for statement in reversed([*self.inwards(offset)]):
+            block = statement.block
+            own = [*self._of_lambdas(statement, offset)]
+            own += (entry for part in _with_its_if(statement) for entry in self._own_names(part))
+            is_scope = block.kind not in ("file", "namespace", "linkage", "brackets", "list")
+            inside = self.declared_inside(block, name) if is_scope else []
+            for group in (own, inside):
+                found = [
+                    entry
+                    for entry in group
+                    if entry.name == name and entry.kind != "macro"
+                    if entry.name_span.start <= offset
+                    or (group is inside and block.kind == "class")
+                    if not exclusive(self.code.arms_at(entry.name_span.start), arms)
+                ]
+                if found:
+                    return found[-1:] if group is own else found
+        return []
+
+    def outer(self, name: str) -> list[Declaration]:
+        """The declarations of a name other than local variables, with macros and theirs."""
+        if name not in self._outer:
+            found: dict[Declaration, None] = {}
+            for use in self.code.uses(name):
+                for statement in self.inwards(use.start):
+                    is_macro = statement.body is not None and statement.body.kind == "macro"
+                    if is_macro or statement.block.kind in (*OUTER, "macro"):
+                        found |= {d: None for d in self.declared(statement) if d.name == name}
+            self._outer[name] = list(found)
+        return self._outer[name]
 
     def declared_at(self, name: Span) -> Declaration | None:
         """The declaration that this mention of a name is, if it is one."""
-        text = self.code.text
-        after = _AFTER_DECLARED_NAME.match(text, name.end)
-        if not after:
-            return None
-        start = max(name.start - 160, 0)
-        before = text[start : name.start]
-        # In `float a = 1, *b;` the type of `b` stands before `a`.
-        listed = re.search(r"[;{}]\s*([^;{}()]*?[\s*&])\w+\s*(?:[=\[][^;{}()]*)?,[\s*&]*\Z", before)
-        match = _TYPE_AT_END.search(before, *(listed.span(1) if listed else (0, len(before))))
-        if not match or match[1] in KEYWORDS or not (match[2] or match[1].endswith(">")):
-            return None
-        opener = before[: match.start()].rstrip()
-        if "*" in match[2] or "&" in match[2]:
-            after_operator = opener and not re.search(r"[\w;{}(,:]\Z", opener)
-            multiplied = after_operator or opener.endswith("return")
-            if multiplied or (opener.endswith(("(", ",")) and not self._in_signature(name.start)):
-                return None
-        stars = before.rpartition(",")[2] if listed else match[2]
-        type_span = Span(start + match.start(1), start + match.end(1))
-        initializer = self.code.trimmed(*after.span(2)) if after[2] else Span(name.end, name.end)
-        indirect = "*" in stars or bool(after[1])
-        type_name = " ".join(match[1].split())
-        return Declaration(type_name, type_span, indirect, name, after[2] or "", initializer)
+        for statement in self.inwards(name.start):
+            candidates = [*self.declared(statement), *self._own_names(statement)]
+            candidates += self._of_lambdas(statement, name.start)
+            if found := [entry for entry in candidates if entry.name_span == name]:
+                return found[0]
+        return None
 
-    def _in_signature(self, offset: int) -> bool:
-        function = self.function_at(offset)
-        return not function or offset < function.body.start or "for" in self.code.before(offset, 40)
+    def path_of(self, block: Block) -> tuple[str, ...]:
+        """The namespaces and classes that a block is part of, itself included."""
+        names: list[str] = []
+        for outer in reversed([*block.outwards()]):
+            if outer.kind == "function":
+                names += (owner for d in self.declared(outer.statement) for owner in d.owners)
+            elif outer.kind in ("class", "enum", "namespace") and not _is_transparent(outer):
+                names += [token.text for token in outer.names] or ["unnamed class"]
+        return tuple(names)
+
+    @cached_property
+    def opened_namespaces(self) -> list[tuple[Span, list[str]]]:
+        """Each `using namespace`: the stretch in which it holds, and the names in it."""
+        return [
+            (
+                Span(using.end(), self.block_at(using.start()).inside.end),
+                re.findall(r"\w+", using[1]),
+            )
+            for using in _USING.finditer(self.code.text)
+        ]
+
+    def function_of(self, declaration: Declaration) -> Function | None:
+        """`None` for a declaration that has no body."""
+        statement, body = declaration.statement, declaration.statement.body
+        if declaration.kind != "function" or not body or body.kind != "function":
+            return None
+        header = span_of(statement.tokens[:-1])
+        return Function(declaration, header, Span(body.inside.start - 1, body.inside.end + 1))
+
+    def function_at(self, offset: int) -> Function | None:
+        """The innermost named function whose header or body holds an offset."""
+        for statement in reversed([*self.inwards(offset)]):
+            if statement.body and statement.body.kind == "function":
+                return next(filter(None, map(self.function_of, self.declared(statement))), None)
+        return None
+
+    def macro_at(self, offset: int) -> Macro | None:
+        """The `#define` that an offset is part of."""
+        bodies = (entry.body for entry in self.inwards(offset) if entry.body)
+        body = next((body for body in bodies if body.kind == "macro"), None)
+        if not body:
+            return None
+        listed = (self.code[span] for group in body.head[3:] for span in self.arguments(group))
+        parameters = [name.removesuffix("...").strip() or "__VA_ARGS__" for name in listed]
+        return Macro(body.head[2].text, parameters, body)
+
+    def arguments(self, brackets: Token) -> list[Span]:
+        return [span_of(part) for part in split(tokens_in(self.code, brackets.inside)) if part]
+
+
+def _is_control(statement: Statement) -> bool:
+    """Whether it stands in the parentheses of an `if`, a `for` or their like."""
+    block = statement.block
+    if block.kind != "brackets" or block.code.text[block.inside.start - 1] != "(":
+        return False
+    before = re.search(r"(\w+)(?:\s+constexpr)?\Z", block.code.before(block.inside.start - 1, 30))
+    return bool(before and before[1] in CONTROLS)
+
+
+def _is_transparent(block: Block) -> bool:
+    """Whether its names belong to the block around it."""
+    shape = shape_of(block.head)
+    if block.kind == "enum":
+        return not re.search(r"enum (?:class|struct) ", shape)
+    if block.kind == "class":
+        return not block.names and block.statement.tokens[-2:][0].text == "{}"
+    return block.kind == "namespace" and (not block.names or "inline namespace" in shape)
+
+
+def _with_its_if(statement: Statement) -> list[Statement]:
+    """A statement, after the earlier parts of its `if` if it is an `else`."""
+    parts = [statement]
+    while [token.text for token in parts[0].tokens[:1]] == ["else"]:
+        earlier = statement.block.statement_at(parts[0].span.start - 1)
+        if earlier is parts[0]:
+            break
+        parts.insert(0, earlier)
+    return parts

@@ -1,10 +1,11 @@
 """Runs the rules that each file's trigger words call for, and sifts what they yield."""
 
-import importlib
+import importlib.util
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from types import ModuleType
 
 from archfix.catalogue import Rule
@@ -12,7 +13,9 @@ from archfix.engine.suppression import mistyped_ids, suppressed
 from archfix.engine.triggers import Triggers
 from archfix.errors import ArchfixError
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.build.reach import reached
+from archfix.project.symbols.switches import is_switched_off
 from archfix.project.tables import check_table
 from archfix.project.tree import Files
 from archfix.results import Report, Skipped
@@ -24,12 +27,16 @@ Check = Callable[[Source, Project], Iterable[Fault | Note]]
 _MENTIONS_TORCH = re.compile(rb"[Tt]orch|TORCH|\b(?:ATen|THC|AT_|c10\b)")
 
 
-def module_of(rule: Rule) -> ModuleType:
-    return importlib.import_module(f"archfix.rules.{rule.area}.{rule.id.replace('-', '_')}")
+@cache
+def _module_named(name: str) -> ModuleType | None:
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
 
 
-def _has_module(rule: Rule) -> bool:
-    return bool(rule.triggers) and rule.area != "user"
+def module_of(rule: Rule) -> ModuleType | None:
+    """`None` for a rule that is all tables."""
+    is_plain = rule.area in ("user", "environment")
+    name = f"archfix.rules.{rule.area}.{rule.id.replace('-', '_')}"
+    return None if is_plain else _module_named(name)
 
 
 class Checker:
@@ -74,7 +81,7 @@ class Checker:
             if not rule.when.holds(project.target):
                 self._note_inactive(rule, paths)
                 continue
-            module = module_of(rule) if _has_module(rule) else None
+            module = module_of(rule)
             if module and hasattr(module, "check_all"):
                 sources = map(self._files.__getitem__, paths)
                 results = self._guarded(rule, partial(module.check_all, sources, project))
@@ -128,12 +135,30 @@ class Checker:
                 continue
             if rule.evidence == "torch" and not includes.uses_torch(project, source):
                 continue
+            if source.language == "cpp" and _is_never_compiled(rule, result, project):
+                continue
             if rule.unless_included:
                 others = re.compile("|".join(map(re.escape, rule.unless_included)))
                 if project.analysis(includes.sees_header, source.path, others):
                     continue
             if reached(project, source.path):
                 self._files.pinned.update([source.path], (edit.path for edit in result.edits))
-                yield rule, result
+                yield rule, self._weighed(rule, result)
             else:
                 self._report.unreached.append(source.path)
+
+    def _weighed(self, rule: Rule, fault: Fault) -> Fault:
+        name = fault.unproven.rpartition("::")[2]
+        errors = self._files.errors.get((rule.id, fault.source.path), ())
+        if not name or any(name in error for error in errors):
+            return fault
+        doubt = f"unless this {name} is another library's, which `archfix build` would show"
+        return replace(fault, message=f"{fault.message}, {doubt}", unsafe=True)
+
+
+def _is_never_compiled(rule: Rule, fault: Fault, project: Project) -> bool:
+    source = fault.source
+    if rule.when.os == "windows" and reached(project, source.path):
+        if Build(project, source).compiled is False:
+            return True
+    return is_switched_off(project, project.code(source), fault.offset)

@@ -5,20 +5,30 @@ from collections.abc import Iterator
 from archfix.catalogue import Rule
 from archfix.engine.checking import module_of
 from archfix.engine.planner import FromLog
-from archfix.logs.hits import Scan
+from archfix.logs.hits import Hit, Scan
 from archfix.logs.places import local_path
 from archfix.project import Project
+from archfix.project.tables import fix_table_from_log
 from archfix.text.faults import Fault, Note
+from archfix.text.source import Source
 
 
 def fixes_from(scan: Scan) -> FromLog:
     def faults(project: Project) -> Iterator[tuple[Rule, Fault | Note]]:
-        for hit in (hit for hits in scan.hits.values() for hit in hits if hit.rule.needs_log):
-            if path := local_path(hit.path, project.paths("cpp")):
-                fix = module_of(hit.rule).fix_from_log
-                yield from ((hit.rule, fault) for fault in fix(project.files[path], hit, project))
-            else:
+        for hit in (hit for hits in scan.hits.values() for hit in hits):
+            rule, path = hit.rule, local_path(hit.path, project.paths("cpp"))
+            if path:
+                project.files.errors.setdefault((rule.id, path), []).append(hit.evidence)
+            if path and rule.needs_log:
+                yield from ((rule, fault) for fault in _fixes(hit, project.files[path], project))
+            elif rule.needs_log:
                 name = hit.path or "a file"
-                yield hit.rule, Note(f"The log names {name}, which is not in this tree.")
+                yield rule, Note(f"The log names {name}, which is not in this tree.")
 
     return faults
+
+
+def _fixes(hit: Hit, source: Source, project: Project) -> Iterator[Fault]:
+    yield from fix_table_from_log(hit.rule, source, hit.line_in(source), hit.fields, project)
+    if module := module_of(hit.rule):
+        yield from module.fix_from_log(source, hit, project)

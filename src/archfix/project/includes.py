@@ -20,7 +20,6 @@ _TORCH_CPP_HEADER = re.compile(r"(?:torch|ATen|c10)/")
 _ONLY_IN_PYTORCH = re.compile(r"ATen/|c10/|torch/(?:extension|torch)\.h")
 HOST: Macros = dict.fromkeys(("__CUDACC__", "__NVCC__", "__CUDA_ARCH__"))
 """What is undefined where nvcc is not the compiler."""
-_FEW_FILES = 20
 _LUA_HEADER = re.compile(r"(?:luaT|lua|lauxlib)\.h")
 
 
@@ -110,12 +109,6 @@ def code_mentioning(project: Project, source: Source, word: str) -> Iterator[Cod
             yield project.code(project.files[path])
 
 
-def declares(project: Project, source: Source, function: str) -> bool:
-    """Whether a file sees a function or method of this name that is the project's own."""
-    declaration = re.compile(rf"\w(?<!return)>?[\s&*]+{function}\s*\(")
-    return any(declaration.search(code.text) for code in code_mentioning(project, source, function))
-
-
 def surroundings(project: Project, path: str) -> Iterator[str]:
     """The files whose names a file may see: its includes, and for a header its includers' too."""
     yield from downwards(project, path)
@@ -133,6 +126,14 @@ def headers_seen(project: Project, source: Source) -> Iterator[str]:
 
     for current in walk([source], included):
         yield from (include.header for include in project.code(current).includes)
+
+
+def included_live(project: Project, path: str) -> list[str]:
+    """The project's headers that a file includes on this target."""
+    source = project.files[path]
+    code = project.or_skip(path, lambda: project.code(source))
+    headers = (include.header for include in (code.includes if code else ()))
+    return [found for header in headers for found in resolve(project, header, source.folder)]
 
 
 def headers_under(project: Project, source: Source, macros: Macros) -> list[str]:
@@ -169,53 +170,3 @@ def compiled_by_nvcc(project: Project, source: Source) -> bool:
     if source.path.endswith((".cu", ".cuh")):
         return True
     return any(path.endswith(".cu") for path in compiled_with(project, source.path))
-
-
-def defines(project: Project, source: Source, name: str) -> bool:
-    """Whether the project gives a file its own macro, function or type of this name."""
-    return project.analysis(_defines, source.path, name)
-
-
-def _defines(project: Project, path: str, name: str) -> bool:
-    if project.analysis(_file_defines, path, name):
-        return True
-    # The scan for trigger words already tells which files name it at all.
-    holders = project.files.may_hold(name) if "::" not in name else None
-    # Finding what surrounds a header reads the whole tree, so a few holders are ruled out first.
-    if holders is not None and len(holders) <= _FEW_FILES:
-        holders = {other for other in holders if project.analysis(_file_defines, other, name)}
-    if holders is None or holders:
-        others = (
-            other for other in surroundings(project, path) if holders is None or other in holders
-        )
-        if any(project.analysis(_file_defines, other, name) for other in others):
-            return True
-    as_flag = re.compile(rf"""(?:-D\s*{name}\b|[("']{name}(?:=|["'],))""")
-    return any(name in build.text and as_flag.search(build.text) for build in project.build_files())
-
-
-def _file_defines(project: Project, path: str, name: str) -> bool:
-    namespace, _, short = name.rpartition("::")
-    data = project.files.data(path)
-    if short.encode() not in data or (namespace and f"namespace {namespace}".encode() not in data):
-        return False
-    code = project.or_skip(path, lambda: project.code(project.files[path]))
-    if not code:
-        return False
-    for use in code.uses(short):
-        before = code.before(use.start)
-        if re.search(r"(?:#\s*define|\busing)\Z", before):
-            return True
-        if re.search(r"\b(?:struct|class)\Z", before) or re.search(r"\btypedef\b[^;(]*\Z", before):
-            if re.compile(r"\s*(?:[{:]|;)").match(code.text, use.end):
-                return True
-        elif re.search(r"\b(?:extern|static)\s[\w\s:*]*\Z", before) and not code.call(use):
-            # A pointer of the project's own, as where the driver is loaded at run time.
-            if re.compile(r"\s*[;=]").match(code.text, use.end):
-                return True
-        elif (call := code.call(use)) and not code.directive_at(use.start):
-            ends_a_name = re.search(r"[\w*&>]\Z", before)
-            returns_a_type = ends_a_name and not re.search(r"\b(?:return|else|do)\Z", before)
-            if returns_a_type and re.compile(r"\s*(?:const\s*)?\{").match(code.text, call.span.end):
-                return True
-    return False

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project
+from archfix.project import Project, includes
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -17,16 +18,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _DEFINITION.search(source.text):
         return
     code = project.code(source)
-    for function in project.scopes(source).functions:
+    for function in Symbols(project, source).functions_named("atomicAdd"):
         start = function.header.start
-        if function.name != "atomicAdd" or not _DEFINITION.search(code[function.header]):
+        if not _DEFINITION.search(code[function.header]):
             continue
-        in_namespace = code.brace_depth(start) > 0
+        in_namespace = function.declaration.statement.block.kind != "file"
         # CUDA declares its own in the host pass, and for architectures from 6.0.
         clashes = any(code.reachable_with(start, {"__CUDA_ARCH__": arch}) for arch in (None, 750))
         arms = code.arms_at(start)
         guarded = any(_OWN_GUARD.search(arm.condition) for arm in arms)
-        if in_namespace or not clashes or guarded:
+        is_renamed = Symbols(project, source).is_macro("atomicAdd")
+        if in_namespace or is_renamed or "template" in code[function.header]:
+            continue
+        if not clashes or guarded or not includes.compiled_by_nvcc(project, source):
             continue
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
             edits = [source.replace(arms[-1].header, f"#if {_GUARD}")]

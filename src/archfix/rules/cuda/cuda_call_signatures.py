@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from archfix.cpp.code import Call, Code
 from archfix.cpp.editing import lines_of_statement, top_level_start
-from archfix.cpp.scopes import Declaration
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
+from archfix.project.symbols import Symbols, lookup
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -65,11 +66,11 @@ static inline cudaError_t {name}(
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
+    symbols, code = Symbols(project, source), project.code(source)
     for name, api in _CALLS.items():
-        calls = ((call, _new_arguments(project, code, name, call)) for call in code.calls(name))
+        calls = ((call, _new_arguments(symbols, name, call)) for call in code.calls(name))
         old = [(call, edit) for call, edit in calls if edit]
-        if not old or includes.defines(project, source, name):
+        if not old:
             continue
         message = f"{name} takes other arguments in CUDA 13"
         overload = _overload(project, code, name, old[0][0]) if len(old) > _MOST_TO_REPEAT else None
@@ -80,7 +81,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 # The device is written twice, so a call in it would run twice.
                 twice = bool(re.search(r"\(|\+\+|--", source.text[edit.start : edit.end]))
                 guarded = _guarded(code, call, edit, api.version)
-                yield Fault(source, call.span.start, message, [guarded], twice)
+                unproven = "" if _is_surely_old(symbols, name, call) else api.location
+                yield Fault(source, call.span.start, message, [guarded], twice, unproven=unproven)
 
 
 def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | None:
@@ -99,46 +101,72 @@ def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | No
     return source.insert(place, _OVERLOAD(name=name, parameters=parameters, arguments=arguments))
 
 
-def _new_arguments(project: Project, code: Code, name: str, call: Call) -> Edit | None:
-    source, arguments, api = code.source, call.arguments, _CALLS[name]
+def _device_of(name: str, call: Call) -> Span | None:
+    """The argument that was a device number, in a call with as many as the old form had."""
+    index, counts = (2, (3, 4)) if "Prefetch" in name else (3, (4,))
+    return call.arguments[index] if len(call.arguments) in counts else None
+
+
+def _new_arguments(symbols: Symbols, name: str, call: Call) -> Edit | None:
+    source, code, api = symbols.source, symbols.code, _CALLS[name]
+    use = Span(call.span.start, call.span.start + len(name))
+    if lookup.qualifiers_of(code, use) or symbols.owner(use) != "vendor":
+        return None
     if name == "cuCtxCreate":
-        if len(arguments) != 3 or re.search(r"\bCUcontext\b\s*\*", code[call.span]):
-            return None
-        return source.insert(arguments[1].start, "NULL, ")
-    prefetches = "Prefetch" in name
-    index, counts = (2, (3, 4)) if prefetches else (3, (4,))
-    if len(arguments) not in counts:
+        is_old = len(call.arguments) == 3 and not any("..." in code[a] for a in call.arguments)
+        is_spread = "__VA_ARGS__" in code[call.span]
+        return (
+            source.insert(call.arguments[1].start, "NULL, ") if is_old and not is_spread else None
+        )
+    device = _device_of(name, call)
+    if not device or "__VA_ARGS__" in code[call.span] or "{" in code[device]:
         return None
-    declared = project.scopes(source).declaration_of(arguments[index])
-    if not _is_ordinal(code, arguments[index], declared, api):
+    found = symbols.type_of(device)
+    if found and not found.is_integer and not found.is_placeholder:
         return None
+    in_c = source.path.endswith(".c") or "c" in Build(symbols.project, source).languages
     tag = "struct " * (api is _RUNTIME)
-    location = f"({tag}{api.location})" if source.path.endswith(".c") else api.location
-    is_int = bool(declared and declared.type in ("int", "CUdevice"))
-    fields = _fields(code, source[arguments[index]], is_int, api)
-    return source.replace(arguments[index], f"{location}{{{fields}}}" + ", 0" * prefetches)
+    location = f"({tag}{api.location})" if in_c else api.location
+    fields = _fields(symbols, device, api)
+    return source.replace(device, f"{location}{{{fields}}}" + ", 0" * ("Prefetch" in name))
 
 
-def _fields(code: Code, device: str, is_int: bool, api: _Api) -> str:
+def _is_surely_old(symbols: Symbols, name: str, call: Call) -> bool:
+    """The new form may have as many arguments, but needs a location from somewhere."""
+    device = _device_of(name, call)
+    if not device or len(call.arguments) == 3:
+        return True
+    if (found := symbols.type_of(device)) and found.is_integer:
+        return True
+    is_named = symbols.project.paths_mentioning("emLocation", "cpp")
+    code = symbols.code
+    return not is_named and not re.search(r"(?i)loc(?!k|al)", code[device])
+
+
+def _fields(symbols: Symbols, argument: Span, api: _Api) -> str:
+    device = symbols.source[argument]
     if device == api.cpu:
         return f"{api.host}, 0"
-    name = re.escape(device)
-    from_cuda = re.search(rf"(?:GetDevice|DeviceGet)\s*\(\s*&\s*{name}\s*[,)]", code.text)
-    if device.isdigit() or (from_cuda and not re.search(rf"\b{name}\s*=[^;]*{api.cpu}", code.text)):
+    if device.isdigit() or _is_filled_by_cuda(symbols, argument):
         return f"{api.device}, {device}"
     value = device if re.fullmatch(r"[\w.\[\]]+", device) else f"({device})"
     # Braces refuse a narrowing that the old parameter made silently.
-    value = value if is_int else f"(int){value}"
+    found = symbols.type_of(argument)
+    value = value if found and found.number == "int" else f"(int){value}"
     return f"{value} == {api.cpu} ? {api.host} : {api.device}, {value}"
 
 
-def _is_ordinal(code: Code, argument: Span, declared: Declaration | None, api: _Api) -> bool:
-    text = code[argument]
-    if "{" in text or re.search(r"(?i)loc|^(?:int|CUdevice)\s", re.sub("block|local", "", text)):
+def _is_filled_by_cuda(symbols: Symbols, argument: Span) -> bool:
+    """Whether it is a local variable that only ever holds a GPU's number."""
+    variable, code = symbols.variable(argument), symbols.code
+    if not variable or not variable.is_local or variable.kind != "variable":
         return False
-    if declared and declared.type != "auto":
-        return api.location not in declared.type
-    return text.isdigit() or text == api.cpu or api.location not in code.text
+    writes = list(symbols.changes(variable, variable.statement.block.inside))
+    by_cuda = (
+        re.search(r"(?:GetDevice|DeviceGet)\s*\(\s*&\Z", code.before(w.start)) for w in writes
+    )
+    starts_plain = re.fullmatch(r"\d*|-1", code[variable.initializer])
+    return bool(writes and starts_plain) and all(by_cuda)
 
 
 def _guarded(code: Code, call: Call, edit: Edit, macro: str) -> Edit:

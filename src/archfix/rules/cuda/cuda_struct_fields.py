@@ -1,13 +1,14 @@
 """Fields that left `cudaDeviceProp` and `cudaPointerAttributes`, on values of those types only."""
 
 import re
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from archfix.cpp.code import Code
-from archfix.cpp.editing import top_level_start
+from archfix.cpp.editing import enclosing_call, top_level_start, wrap
 from archfix.project import Project, includes
+from archfix.project.symbols import Symbols, macros
+from archfix.project.symbols.macros import Place
 from archfix.text.branches import runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -22,6 +23,7 @@ _ATTRIBUTES = {
     "singleToDoublePrecisionPerfRatio": "SingleToDoublePrecisionPerfRatio",
     "cooperativeMultiDeviceLaunch": "",
 }
+_IS_DEVICE = re.compile(r"\s*([=!]=)\s*(?:cudaMemoryTypeDevice|2)\b")
 _QUERY = """\
 /* For the fields that CUDA 13 took out of cudaDeviceProp. */
 static inline int {name}Attribute(enum cudaDeviceAttr attribute, int device) {{
@@ -53,24 +55,43 @@ class _Read(NamedTuple):
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
-    for field in code.find(r"(?:\.|->)\s*(memoryType)\b"):
-        typed = _has_type(
-            project, code, code.operand_before(field.start()), "cudaPointerAttributes"
-        )
-        if typed and not includes.defines(project, source, "cudaPointerAttributes"):
-            edit = source.replace(field.span(1), "type")
-            message = "cudaPointerAttributes.memoryType is now .type"
-            relies_on_error = "cudaErrorInvalidValue" in code.text
-            if relies_on_error:
-                message += (
-                    "; plain host memory now gives cudaMemoryTypeUnregistered, not "
-                    "cudaErrorInvalidValue, so check the test for it too"
-                )
-            yield Fault(source, field.start(), message, [edit], unsafe=relies_on_error)
+    symbols = Symbols(project, source)
+    yield from _memory_types(symbols)
     if project.target.cuda and project.target.cuda >= (13, 0):
-        yield from _device_properties(project, code)
-        yield from _through_macros(code)
+        yield from _device_properties(symbols)
+        yield from _through_macros(symbols.code)
+
+
+def _fields_of(symbols: Symbols, struct: str, names: Iterable[str]) -> Iterator[re.Match[str]]:
+    for field in symbols.code.find(rf"(\.|->)\s*({'|'.join(names)})\b"):
+        member = Span(*field.span(2))
+        holder = symbols.holder_of(member)
+        if holder and holder.name == struct and not holder.body and not symbols.is_macro(field[2]):
+            if not macros.is_only_text(symbols.project, Place(symbols.code, member)):
+                yield field
+
+
+def _memory_types(symbols: Symbols) -> Iterator[Fault]:
+    """`memoryType` was Device for managed memory, and malloc's memory gave an error."""
+    source, code = symbols.source, symbols.code
+    fields = list(_fields_of(symbols, "cudaPointerAttributes", ["memoryType"]))
+    tests = [_IS_DEVICE.match(code.text, field.end()) for field in fields]
+    owners = [code.operand_before(field.start()) for field in fields]
+    is_plain = all(tests) and not any("(" in code[owner] for owner in owners)
+    is_exact = is_plain and "cudaErrorInvalidValue" not in code.text
+    for field, test, owner in zip(fields, tests, owners, strict=True):
+        edits = [source.replace(field.span(2), "type")]
+        message = "cudaPointerAttributes.memoryType is now .type"
+        if test and is_plain:
+            joined = "||" if test[1] == "==" else "&&"
+            managed = f" {joined} {source[owner]}{field[1]}type {test[1]} cudaMemoryTypeManaged"
+            edits += wrap(code, Span(owner.start, test.end()), "(", f"{managed})")
+        if not is_exact:
+            message += (
+                "; managed memory now gives cudaMemoryTypeManaged, and plain host memory "
+                "cudaMemoryTypeUnregistered, not cudaErrorInvalidValue, so check the tests too"
+            )
+        yield Fault(source, field.start(), message, edits, unsafe=not is_exact)
 
 
 def _through_macros(code: Code) -> Iterator[Fault]:
@@ -88,17 +109,17 @@ def _through_macros(code: Code) -> Iterator[Fault]:
                     yield Fault(code.source, field.start, f"{message}: {advice}")
 
 
-def _device_properties(project: Project, code: Code) -> Iterator[Fault]:
-    source = code.source
+def _device_properties(symbols: Symbols) -> Iterator[Fault]:
+    source, code = symbols.source, symbols.code
     reads: dict[int, list[_Read]] = {}
-    for field in code.find(rf"(\.|->)\s*({'|'.join(_ATTRIBUTES)})\b"):
+    for field in _fields_of(symbols, "cudaDeviceProp", _ATTRIBUTES):
         owner = code.operand_before(field.start())
-        if not _has_type(project, code, owner, "cudaDeviceProp"):
-            continue
         written = re.compile(r"\s*(?:[-+*/|&]?=(?!=)|\+\+|--)").match(code.text, field.end())
         gone, arms = f"cudaDeviceProp.{field[2]} is gone", code.arms_at(owner.start)
         if written or re.search(r"[(,=]\s*&\Z", code.before(owner.start)):
             yield Fault(source, owner.start, f"{gone}: keep the value in a variable of your own")
+        elif symbols.space_at(owner.start) in ("device", "both"):
+            yield Fault(source, owner.start, f"{gone}: pass the value from the host")
         elif not _ATTRIBUTES[field[2]]:
             zero = "0 /* no multi-device launch in CUDA 13 */"
             edit = source.replace((owner.start, field.end()), zero)
@@ -106,7 +127,7 @@ def _device_properties(project: Project, code: Code) -> Iterator[Fault]:
         else:
             place = next((at for at in reads if runs_whenever(code.arms_at(at), arms)), None)
             place = top_level_start(code, owner.start) if place is None else place
-            reads.setdefault(place, []).append(_Read(field, owner, _ordinal(project, code, owner)))
+            reads.setdefault(place, []).append(_Read(field, owner, _ordinal(symbols, owner)))
     for number, (place, group) in enumerate(reads.items()):
         name = _helper_name(source, number)
         helper = _helper(code, place, name, group)
@@ -138,42 +159,23 @@ def _helper(code: Code, place: int, name: str, reads: list[_Read]) -> Edit:
     return code.source.insert(place, text + "\n")
 
 
-def _has_type(project: Project, code: Code, owner: Span, type_name: str) -> bool:
-    text = re.sub(r"\[[^\]]*\]|\s", "", code[owner])
-    text = re.sub(r"^\(\*?([^()]*)\)$", r"\1", text)
-    match = re.search(r"(\w+)(\([^()]*\))?\Z", text)
-    if not match:
-        return False
-    name = match[1]
-    if re.fullmatch(r"get(?:Current)?DeviceProperties", name):
-        return type_name == "cudaDeviceProp"
-    declared = project.scopes(code.source).declaration(name, owner.start) if name == text else None
-    if declared and declared.type == "auto":
-        return "DeviceProperties(" in declared.initializer or type_name in declared.initializer
-    if declared:
-        return type_name in declared.type
-    member = re.compile(rf"\b{type_name}\b[\s*&>]*(?:const\b[\s*&]*)?{name}\b")
-    candidates = includes.code_mentioning(project, code.source, type_name)
-    return any(member.search(other.text) for other in candidates)
-
-
-def _ordinal(project: Project, code: Code, owner: Span) -> str | None:
+def _ordinal(symbols: Symbols, owner: Span) -> str | None:
     """The device that the properties were fetched for, if that expression still means it."""
-    function = project.scopes(code.source).function_at(owner.start)
-    if not function:
+    code, variable = symbols.code, symbols.variable(owner)
+    last = variable and symbols.last_change(variable, owner.start)
+    name, call = (enclosing_call(code, last[0].start) if last else None) or ("", None)
+    if not last or not call or name != "cudaGetDeviceProperties" or len(call.arguments) != 2:
         return None
-    fetches = [
-        call
-        for call in code.calls("cudaGetDeviceProperties", Span(function.body.start, owner.start))
-        if len(call.arguments) == 2 and code[call.arguments[0]].lstrip("& ") == code[owner]
-    ]
-    device = code[fetches[-1].arguments[1]] if fetches else ""
-    if not re.fullmatch(r"\w+(?:(?:\.|->)\w+)*", device):
+    device = call.arguments[1]
+    if code[device].isdigit():
+        return code[device]
+    if not (first := re.fullmatch(r"(\w+)(?:(?:\.|->)\w+)*", code[device])):
         return None
-    between = code.text[fetches[-1].span.end : owner.start]
-    depths = accumulate(
-        (bracket == "{") - (bracket == "}") for bracket in re.findall(r"[{}]", between)
-    )
-    name = f"(?:{'|'.join(re.split(r'->|[.]', device))})"
-    changed = re.search(rf"\b{name}\s*(?:[-+]?=(?!=)|\+\+|--)|(?:\+\+|--|&){name}\b", between)
-    return None if changed or min(depths, default=0) < 0 else device
+    # Any call may change what a pointer points to.
+    if "->" in code[device] and re.search(r"\w\s*\(", code.text[call.span.end : last[1].end]):
+        return None
+    number = symbols.variable(Span(device.start, device.start + len(first[1])))
+    if not number or not (number.is_local or "const" in number.qualifiers):
+        return None
+    is_in_scope = not number.is_local or number in symbols.scopes.local(first[1], owner.start)
+    return code[device] if is_in_scope and not any(symbols.changes(number, last[1])) else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import Code
 from archfix.project import Project, includes
+from archfix.project.symbols import Symbols
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -24,7 +25,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     # Not where a stand-in for cuFFT gives them their values.
     for use in code.find(rf"{_GONE}(?!\s*=(?!=))"):
         tested = any(map(_TESTS_FOR_THEM.search, conditions_around(code.arms_at(use.start()))))
-        if tested or includes.defines(project, source, use[0]):
+        if tested or Symbols(project, source).owner(Span(*use.span())) != "vendor":
             continue
         # Copies of NVIDIA's helper_cuda.h name them, but only for a file that uses cuFFT.
         if not project.analysis(includes.sees_header, source.path, _CUFFT_HEADER):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -15,8 +16,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     code = project.code(source)
     for call in code.calls("cudaDeviceSynchronize"):
-        function = project.scopes(source).function_at(call.span.start)
-        if function and function.on_device and "host" not in code[function.header].lower():
+        if Symbols(project, source).space_at(call.span.start) == "device":
             message = (
                 "a kernel can no longer wait for its children: move the work that follows into a "
                 "kernel launched on cudaStreamTailLaunch"

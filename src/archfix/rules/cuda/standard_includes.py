@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from archfix.cpp.code import Code
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.build.reach import reached
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 from archfix.toolchain.target import Target
 
 if TYPE_CHECKING:
@@ -62,10 +64,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if (
             not use
             or _may_arrive(project, source, lacking)
-            or includes.defines(project, source, use[0])
+            or Symbols(project, source).owner(Span(*use.span())) != "vendor"
         ):
             continue
-        yield _fault(code, use, header)
+        yield _fault(project, code, use, header)
 
 
 def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault]:
@@ -73,13 +75,13 @@ def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault
     code, line = project.code(source), hit.line_in(source)
     for header, names in _NAMES.items():
         use = next(code.find(names, line), None)
-        if use and (fault := _fault(code, use, header)).edits:
+        if use and (fault := _fault(project, code, use, header)).edits:
             yield fault
 
 
-def _fault(code: Code, use: re.Match[str], header: str) -> Fault:
-    path = code.source.path
-    in_c = path.endswith(".c") or (path.endswith(".h") and "::" not in code.text)
+def _fault(project: Project, code: Code, use: re.Match[str], header: str) -> Fault:
+    may_be_c = code.source.path.endswith(".h") and "::" not in code.text
+    in_c = may_be_c or "c" in Build(project, code.source).languages
     name = f"{header[1:]}.h" if in_c else header
     message = f"{use[0]} needs <{name}>, which no other header brings along now"
     return Fault(code.source, use.start(), message, add_include(code, name, use.start()))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _DECLARATION = (
     r"(?<![\w:.])(texture|surface)\s*<(?P<arguments>\s*\w[^;{}()]{0,200})>\s*(?P<name>\w+)"
@@ -22,7 +23,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for declaration in code.find(_DECLARATION):
         kind = declaration[1].capitalize()
-        own_type = includes.defines(project, source, declaration[1])
+        own_type = Symbols(project, source).owner(Span(*declaration.span(1))) == "project"
         if not own_type and includes.compiled_by_nvcc(project, source):
             message = (
                 f"declaration of '{declaration['name']}': remove it, and give each kernel that "
@@ -30,7 +31,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             )
             yield Fault(source, declaration.start(), message)
     for use in code.find(_HOST_NAMES):
-        if not includes.defines(project, source, use[0]):
+        if Symbols(project, source).owner(Span(*use.span())) != "project":
             yield Fault(source, use.start(), _advice_for(use[0]))
     types = {
         declaration["name"]: _fetched_type(declaration["arguments"])

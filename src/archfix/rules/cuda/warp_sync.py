@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code, Include
-from archfix.cpp.lanes import may_diverge
 from archfix.project import Project
-from archfix.project.tables import renamed
+from archfix.project.symbols import Symbols
+from archfix.project.symbols.lanes import may_diverge
+from archfix.project.tables.renames import renamed
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -42,13 +43,13 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 
 def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
-    code, scopes = project.code(source), project.scopes(source)
+    code, symbols = project.code(source), Symbols(project, source)
     for name in (name for name in _NAMES if name in source.text):
         for diverges, (mask, caveat) in _MASKS.items():
             rename = Rename(name, f"{name}_sync", first_argument=mask)
             for fault in renamed(rename, source, project):
                 at = fault.offset
-                if may_diverge(scopes, at) != diverges or not _compiled_for_volta(code, at):
+                if may_diverge(symbols, at) != diverges or not _compiled_for_volta(code, at):
                     continue
                 if lanes := _ACTIVE_LANES.match(code.text, at):
                     edit = source.replace(lanes.span(), "__activemask()")
@@ -69,7 +70,7 @@ def _old_instructions(source: Source, project: Project) -> Iterator[Fault]:
         if chooses or not (in_string and _compiled_for_volta(code, start)):
             continue
         problem = f"inline PTX needs {instruction[1]}.sync, and a mask as its last operand"
-        if may_diverge(project.scopes(source), start):
+        if may_diverge(Symbols(project, source), start):
             yield Fault(source, start, f"{problem}: the lanes that take this branch")
         elif operands := _OPERANDS.match(source.text, instruction.end()):
             edits = [

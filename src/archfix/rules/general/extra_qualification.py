@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -15,7 +16,6 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     code, owner = project.code(source), hit.fields.get("owner")
     for match in code.find(_MEMBER.format(owner) if owner else _CONSTRUCTOR, hit.line_in(source)):
         # A constructor's own definition, and a call inside a member's body, are right.
-        function = project.scopes(source).function_at(match.start())
-        if bool(function and function.body.holds(match.start())) != bool(owner):
+        if bool(Symbols(project, source).space_at(match.start())) != bool(owner):
             message = f"{match['owner']}:: is written once too often, which only MSVC allows"
             yield Fault(source, match.start(), message, [source.replace(match.span("extra"), "")])

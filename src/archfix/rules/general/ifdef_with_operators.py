@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.symbols import Symbols
+from archfix.project.symbols.needs import use_without
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -35,10 +37,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         start = source.text.index(directive.name, directive.span.start)
         arms = directive.arms[-1].siblings
         body = code.masked[directive.span.end : arms[-1].end]
-        only_includes = not re.sub(r"#\s*(?:include|else).*", "", body).strip()
-        message = f"#{directive.name} reads only {names[0]}"
-        if not only_includes:
-            message += "; repairing it wakes dormant code"
+        only_includes = not re.sub(r"#\s*include.*", "", body).strip()
+        widens = directive.name == "ifdef" and "&&" not in signs
         edit = source.replace((start, directive.span.end), f"if {test}")
-        unsafe = not only_includes or directive.name == "ifndef"
-        yield Fault(source, directive.span.start, message, [edit], unsafe)
+        message = f"#{directive.name} reads only {names[0]}"
+        guarded = (entry for entry in code.includes if entry.directive.arms == directive.arms)
+        symbols = Symbols(project, source)
+        uses = [use_without(symbols, entry, {names[0]: None}) for entry in guarded if only_includes]
+        is_needed = widens and bool(uses) and all(uses) and not symbols.sees_unknown_header()
+        if not is_needed:
+            message += "; repairing it changes which code is compiled"
+        yield Fault(source, directive.span.start, message, [edit], not is_needed)

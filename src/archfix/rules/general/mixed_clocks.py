@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Code
-from archfix.project import Project, includes
+from archfix.project import Project
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _OLD, _NEW = "high_resolution_clock", "steady_clock"
 _NOW = rf"(?:(\w+)\s*=|\breturn)\s*(?:std::)?(?:chrono::)?{_OLD}::now\s*\(\s*\)\s*;"
-_STEADY = rf"(?:{_NEW}::time_point|time_point\s*<[\s\w:]*{_NEW}\s*>)"
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -23,12 +23,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _into_steady(project: Project, code: Code, now: re.Match[str]) -> bool:
-    scopes, name = project.scopes(code.source), now[1]
-    if not name:
-        function = scopes.function_at(now.start())
-        return bool(function and re.search(rf"\A[^(]*{_STEADY}", code[function.header]))
-    if declared := scopes.declaration(name, now.start()):
-        return bool(re.search(_STEADY, declared.type))
-    member = re.compile(rf"{_STEADY}\s+(?:\w+\s*,\s*)*{name}\b")
-    headers = includes.code_mentioning(project, code.source, _NEW)
-    return any(member.search(header.text) for header in headers)
+    symbols = Symbols(project, code.source)
+    if now[1]:
+        found = symbols.type_of(code.operand_before(now.end(1)))
+    else:
+        blocks = symbols.scopes.block_at(now.start()).outwards()
+        in_lambda = any(block.kind == "lambda" for block in blocks)
+        function = None if in_lambda else symbols.scopes.function_at(now.start())
+        found = function and symbols.types.declared(function.declaration)
+    if not found or found.short_name != "time_point" or symbols.defines(_OLD):
+        return False
+    clocks = [clock.name for clock in found.arguments[:1] if clock]
+    return any(_NEW in name for name in (found.name, *clocks))

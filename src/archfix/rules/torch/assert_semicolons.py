@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Code
-from archfix.project import Project, includes
+from archfix.project import Project
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -34,7 +35,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _redefined(project: Project, source: Source) -> bool:
-    return any(includes.defines(project, source, name) for name in _MACROS)
+    return any(map(Symbols(project, source).defines, _MACROS))
 
 
 def _defined_once(code: Code, name: str) -> bool:

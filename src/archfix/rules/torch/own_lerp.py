@@ -3,37 +3,64 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.scopes import Function
 from archfix.project import Project
-from archfix.project.build.owners import units_of
+from archfix.project.build.model import Build
+from archfix.project.build.roles import torch_scripts
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _DEFINITION = re.compile(r"(float|double)\s+lerp\s*\((?:\s*(?:const\s+)?\1\s+\w+\s*[,)]){3}")
+_STEP = r"(?:t\*\(b-a\)|\(b-a\)\*t)"
+_FROM_A, _FROM_B = r"(?:\(1-t\)\*a|a\*\(1-t\))", r"(?:t\*b|b\*t)"
+_INTERPOLATES = re.compile(
+    rf"\{{return\(?(?:a\+\(?{_STEP}\)?|{_STEP}\+a|{_FROM_A}\+{_FROM_B}|{_FROM_B}\+{_FROM_A}"
+    r"|_*fma\w*\((?:t,b-a|b-a,t),a\)|_*fma\w*\(t,b,_*fma\w*\(-t,a,a\)\))\)?;\}"
+)
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _DEFINITION.search(source.text) or not project.analysis(_uses_cxx20):
         return
-    code = project.code(source)
-    for function in project.scopes(source).functions:
+    symbols, code = Symbols(project, source), project.code(source)
+    for function in symbols.functions_named("lerp"):
         start, header = function.header.start, code[function.header]
-        if not _DEFINITION.search(header) or "template" in header or code.brace_depth(start):
+        is_global = function.declaration.statement.block.kind == "file"
+        if not _DEFINITION.search(header) or "template" in header or not is_global:
             continue
-        tests_standard = any("__cp" in arm.condition for arm in code.arms_at(start))
+        if any("__cp" in arm.condition for arm in code.arms_at(start)) or symbols.is_macro("lerp"):
+            continue
         # Other files may call a function that is not inline, and could not link to a template.
-        if (
-            not tests_standard
-            and re.search(r"(?i)inline|static", header)
-            and units_of(project, source)
-        ):
+        if not re.search(r"(?i)inline|static", header) or not Build(project, source).units:
+            continue
+        if _is_the_standard_one(symbols, function):
             edit = source.insert_line_before(start, "template <class = void>")
-            yield Fault(
-                source, start, "C++20 has this lerp too; as a template it gives way", [edit]
-            )
+            message = "C++20 has this lerp too; as a template it gives way"
+            yield Fault(source, start, message, [edit])
+        else:
+            yield Fault(source, start, "C++20 has a lerp too, which may differ: rename this one")
+
+
+def _is_the_standard_one(symbols: Symbols, function: Function) -> bool:
+    """Whether it computes a + t(b - a) from (a, b, t), and has no prototype to be left behind."""
+    names = [entry.name if entry else "" for entry in symbols.parameters(function.declaration)]
+    letters = dict(zip(names, "abt", strict=False))
+    words = re.findall(r"[\w.]+|\S", symbols.code[function.body])
+    body = "".join(letters.get(word) or re.sub(r"^1\.0*f?$", "1", word) for word in words)
+    prototypes = (
+        entry
+        for entry in sight.all_in_sight(symbols.project, symbols.source.path, "lerp")
+        if entry.kind == "function" and not entry.statement.body
+    )
+    has_prototype = any(
+        _DEFINITION.search(entry.code[entry.statement.span]) for entry in prototypes
+    )
+    return bool(_INTERPOLATES.fullmatch(body)) and not has_prototype
 
 
 def _uses_cxx20(project: Project) -> bool:
     """Before 2.14 a script's own -std may keep the standard lower."""
-    scripts = project.mentioning("cpp_extension", "python")
+    scripts = torch_scripts(project)
     required = project.target.torch is not None and project.target.torch >= (2, 14)
     return any(required or "-std=" not in script.text for script in scripts)

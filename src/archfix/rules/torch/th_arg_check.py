@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Call, Code
+from archfix.cpp.editing import braces_before_else
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -19,18 +21,20 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for name, leading in _LEADING.items():
         for call in code.calls(name):
-            if len(call.arguments) > leading and not includes.defines(project, source, name):
-                start, arguments = call.span.start, call.arguments
-                edits = [source.replace((start, start + len(name)), "TORCH_CHECK")]
-                if leading == 2:
-                    edits.append(source.replace((arguments[1].start, arguments[2].start), ""))
-                elif leading == 0:
-                    edits.append(source.insert(arguments[0].start, "false, "))
-                edits += _streamed(code, call, leading)
-                seen = includes.headers_seen(project, source)
-                if not any(header.startswith(_BRINGS_TORCH_CHECK) for header in seen):
-                    edits += add_include(code, "c10/util/Exception.h", start)
-                yield Fault(source, start, f"{name} is now TORCH_CHECK", edits)
+            start, arguments = call.span.start, call.arguments
+            use = Span(start, start + len(name))
+            if len(arguments) <= leading or Symbols(project, source).owner(use) != "vendor":
+                continue
+            edits = [source.replace(use, "TORCH_CHECK")]
+            if leading == 2:
+                edits.append(source.replace((arguments[1].start, arguments[2].start), ""))
+            elif leading == 0:
+                edits.append(source.insert(arguments[0].start, "false, "))
+            edits = braces_before_else(code, call, edits + _streamed(code, call, leading))
+            seen = includes.headers_seen(project, source)
+            if not any(header.startswith(_BRINGS_TORCH_CHECK) for header in seen):
+                edits += add_include(code, "c10/util/Exception.h", start)
+            yield Fault(source, start, f"{name} is now TORCH_CHECK", edits)
 
 
 def _streamed(code: Code, call: Call, leading: int) -> list[Edit]:

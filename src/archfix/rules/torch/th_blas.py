@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from archfix.cpp.editing import drop_argument
 from archfix.cpp.includes import add_include
-from archfix.project import Project, includes
+from archfix.project import Project
+from archfix.project.symbols import Symbols
 from archfix.resources import data_folder
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -23,7 +24,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         calls = [
             call
             for use in uses
-            if (call := code.call(use)) and not includes.defines(project, source, code[use])
+            if (call := code.call(use)) and Symbols(project, source).owner(use) == "vendor"
         ]
         if not calls or source.name == header:
             continue

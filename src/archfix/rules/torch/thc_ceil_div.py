@@ -1,11 +1,12 @@
 """`THCCeilDiv` and `THCRoundUp`, whose successors take two arguments of one integer type."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.catalogue.schema import Rename
 from archfix.project import Project
 from archfix.project.ceil_div import mismatched, widen
-from archfix.project.tables import renamed
+from archfix.project.tables.renames import renamed
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -18,4 +19,4 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for fault in renamed(Rename(old, new, include="ATen/ceil_div.h"), source, project):
             call = code.call(Span(fault.offset, fault.offset + len(old)))
             widened = widen(project, code, call) if call and mismatched(project, code, call) else []
-            yield Fault(source, fault.offset, fault.message, [*fault.edits, *widened])
+            yield replace(fault, edits=[*fault.edits, *widened])

@@ -1,92 +1,82 @@
 """`THCState`, which carried nothing that today's calls need."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 
-from archfix.cpp.code import Code
-from archfix.cpp.editing import drop_argument, enclosing_call, statement_around
-from archfix.project import Project, includes
+from archfix.cpp.blocks import Statement
+from archfix.cpp.declarations import Declaration
+from archfix.cpp.editing import drop_argument, statement_around
+from archfix.project import Project
+from archfix.project.symbols import Symbols, macros, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
 _DECLARATION = r"(?:\bconst\s+)?\bTHCState\s*\*\s*(?:const\s+)?(\w*)"
 _STATE_ITSELF = r"(?:at::)?globalContext\(\)\s*\.\s*(?:lazyInitCUDA|getTHCState|thc_state)\(\)"
-_TAKES_STATE = re.compile(r"\b(\w+)\s*\((?=[^;{}]{0,4000}?THCState)")
-_STATE_ARGUMENT = re.compile(rf"\w*[sS]tate\w*|NULL|nullptr|{_DECLARATION}|{_STATE_ITSELF}")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
+    symbols, code = Symbols(project, source), project.code(source)
     for declaration in code.find(_DECLARATION):
-        if includes.defines(project, source, "THCState"):
+        if symbols.defines("THCState"):
             return
-        name, start = declaration[1], declaration.start()
-        function = project.scopes(source).function_at(start)
-        scope_end = function.body.end if function else len(code.text)
+        start, statement = declaration.start(), symbols.scopes.statement_at(declaration.start())
         if re.compile(r"\s*[,)]").match(code.text, declaration.end()):
-            edits = _drop_parameter(project, code, start)
-            in_prototype = not function and not code.directive_at(start)
-            scope_end = declaration.end() if in_prototype else scope_end
+            edits, scope = _drop_parameter(symbols, statement, start), statement.span
         else:
-            statement = statement_around(code, Span(*declaration.span()))
-            edits = [source.delete_lines(statement, comment="//")] if statement else []
-        users = _users(code, name, Span(declaration.end(), scope_end))
-        if blocker := next((use for use in users if not _is_passed_on(project, code, use)), None):
+            whole = statement_around(code, Span(*declaration.span()))
+            edits = [source.delete_lines(whole, comment="//")] if whole else []
+            scope = statement.block.inside
+        variable = symbols.scopes.declared_at(Span(*declaration.span(1)))
+        mentions = code.uses(variable.name, Span(declaration.end(), scope.end)) if variable else ()
+        users = (use for use in mentions if _is_state(symbols, use))
+        if blocker := next((use for use in users if not _is_passed_on(symbols, use)), None):
             # Calls that other rules rewrite lose the argument first; this waits for the next pass.
-            line = source.line_of(blocker.start)
+            line, name = source.line_of(blocker.start), declaration[1]
             message = f"THCState is gone; remove it once line {line} no longer needs '{name}'"
             yield Fault(source, start, message)
         else:
             yield Fault(source, start, "THCState is gone, and nothing needs it", edits)
 
 
-def _users(code: Code, name: str, within: Span) -> list[Span]:
-    """The uses of a state variable, without the declarations of others of the same name."""
-    uses = code.uses(name, within) if name else ()
-    return [use for use in uses if not re.search(r"THCState\s*\*\s*\Z", code.before(use.start))]
+def _is_state(symbols: Symbols, use: Span) -> bool:
+    """Whether a name reads a state variable."""
+    found = symbols.declarations(use)
+    is_state = not found or any(entry.type == "THCState" for entry in found)
+    return is_state and not symbols.scopes.declared_at(use)
 
 
-def _is_passed_on(project: Project, code: Code, use: Span) -> bool:
+def _takes_state(symbols: Symbols, function: Declaration, index: int) -> bool:
+    brackets = function.suffixes[:1] if function.kind == "function" else ()
+    scopes = symbols.project.scopes(function.code.source)
+    listed = [span for group in brackets for span in scopes.arguments(group)]
+    return any("THCState" in function.code[span] for span in listed[index : index + 1])
+
+
+def _is_passed_on(symbols: Symbols, use: Span) -> bool:
     """Whether a use only hands the state to one of the project's functions, which loses it too."""
-    found = enclosing_call(code, use.start)
-    if not found or use not in found[1].arguments:
-        local = project.scopes(code.source).declaration(code[use], use.start)
-        return local is not None and local.type != "THCState"
-    return found[0] in project.analysis(_taking_state)
+    project = symbols.project
+    callee, index, argument = macros.argument_at(symbols.code, use.start) or ("", 0, None)
+    paths = project.paths_mentioning("THCState", "cpp") if argument == use else ()
+    functions = (entry for path in paths for entry in sight.declared_in(project, path, callee))
+    return any(_takes_state(symbols, function, index) for function in functions)
 
 
-def _taking_state(project: Project) -> set[str]:
-    texts = (source.text for source in project.mentioning("THCState", "cpp"))
-    return {name for text in texts for name in _TAKES_STATE.findall(text)}
+def _drop_parameter(symbols: Symbols, statement: Statement, start: int) -> list[Edit]:
+    _, index, _ = macros.argument_at(symbols.code, start) or ("", 0, None)
+    functions = [d for d in symbols.scopes.declared(statement) if _takes_state(symbols, d, index)]
+    return [
+        drop_argument(there.code, call, index)
+        for function in functions[:1]
+        for there, call in symbols.mentions_of(function)
+        if call.arguments[index:] and _gives_state(there, call.arguments[index])
+    ]
 
 
-def _drop_parameter(project: Project, code: Code, start: int) -> list[Edit]:
-    found = enclosing_call(code, start)
-    if not found:
-        return []
-    name, signature = found
-    index = next(i for i, parameter in enumerate(signature.arguments) if parameter.end > start)
-    return project.analysis(_drop_everywhere, name, index)
-
-
-def _drop_everywhere(project: Project, name: str, index: int) -> list[Edit]:
-    edits = []
-    for source in project.mentioning(name, "cpp"):
-        other = project.code(source)
-        for use in source.view(_calls_by_name, other).get(name, ()):
-            call = other.call(use)
-            if (
-                call
-                and call.arguments[index:]
-                and _STATE_ARGUMENT.fullmatch(other[call.arguments[index]])
-            ):
-                edits.append(drop_argument(other, call, index))
-    return edits
-
-
-def _calls_by_name(_source: Source, code: Code) -> dict[str, list[Span]]:
-    calls = defaultdict(list)
-    for use in code.find(r"\b(\w+)(?=(\s*(?:<[^;()]{0,200}>)?)\s*\()"):
-        calls[use[1]].append(Span(use.start(), use.end(2)))
-    return calls
+def _gives_state(symbols: Symbols, argument: Span) -> bool:
+    """An overload of the same name may take something else there."""
+    text = symbols.code[argument]
+    if re.fullmatch(rf"NULL|nullptr|{_DECLARATION}|{_STATE_ITSELF}", text):
+        return True
+    found = symbols.type_of(argument)
+    return found.name == "THCState" if found else "state" in text.lower() and text.isidentifier()

@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from archfix.cpp.blocks import Statement
 from archfix.cpp.code import Call, Code
-from archfix.cpp.editing import back_to_mark
-from archfix.project import Project, includes
+from archfix.cpp.declarations import Declaration
+from archfix.cpp.tokens import shape_of
+from archfix.project import Project
+from archfix.project.build.model import Build
+from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -18,20 +23,25 @@ _EQUIVALENTS = {
 }
 
 
+# Inlining is what makes these functions' arguments constants, or keeps their frames.
+_NEEDS_INLINING = re.compile(r"\b(?:_*asm_*|_*alloca|__builtin_\w+|_mm\w+|gnu_inline|target)\b")
+_SIZES = {"char": 1, "bool": 1, "short": 2, "int": 4, "unsigned": 4, "float": 4}
+_WIDEST = 16
+
+
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
+    symbols, code = Symbols(project, source), project.code(source)
     for call in code.calls("__attribute__"):
-        if any(arm.is_own_choice for arm in code.arms_at(call.span.start)):
+        if not call.arguments or any(arm.is_own_choice for arm in code.arms_at(call.span.start)):
             continue
-        if not call.arguments or (
-            project.analysis(_may_be_defined) and includes.defines(project, source, "__attribute__")
-        ):
+        if project.analysis(_may_be_defined) and symbols.is_macro("__attribute__"):
             continue
         attribute = re.sub(r"\b__(\w+?)__\b", r"\1", source[call.arguments[0]][1:-1].strip())
         matches = ((re.fullmatch(pattern, attribute), new) for pattern, new in _EQUIVALENTS.items())
         new = next((match.expand(new) for match, new in matches if match), None)
-        in_c = source.path.endswith(".c")
-        edits = [] if new is None or in_c else _respelled(code, call, new)
+        edits = []
+        if new is not None and _is_modern_cxx(project, source):
+            edits = _respelled(symbols, call, new) if new else _removed(code, call, attribute)
         advice = "" if edits else ": put it behind #ifdef __GNUC__, with MSVC's form in the #else"
         message = f"MSVC has no __attribute__(({attribute})){advice}"
         yield Fault(source, call.span.start, message, edits)
@@ -44,24 +54,106 @@ def _may_be_defined(project: Project) -> bool:
     return defined or any("__attribute__" in build.text for build in project.build_files())
 
 
-def _respelled(code: Code, call: Call, new: str) -> list[Edit]:
+def _is_modern_cxx(project: Project, source: Source) -> bool:
+    """A `.h` that nothing includes may be for C."""
+    build = Build(project, source)
+    if "c" in build.languages or (not build.languages and source.path.endswith((".h", ".c"))):
+        return False
+    return not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
+
+
+def _removed(code: Code, call: Call, attribute: str) -> list[Edit]:
+    if attribute == "always_inline" and _NEEDS_INLINING.search(code.text):
+        return []
+    start, end = call.span
+    if code.source.text[end : end + 1] == " ":
+        return [code.source.replace((start, end + 1), "")]
+    line = code.source.line_span(start).start
+    return [code.source.replace((max(code.trimmed(line, start).end, line), end), "")]
+
+
+def _respelled(symbols: Symbols, call: Call, new: str) -> list[Edit]:
     """A standard attribute goes before the whole declaration, or just after `struct`."""
-    source, (start, end) = code.source, call.span
-    before = code.before(start)
-    if new and re.search(r"\b(?:struct|class|union)\Z", before):
-        return [source.replace(call.span, new)]
-    opening = back_to_mark(code, start, ";{}(,\n") - 1
-    runs_on = code.text[opening] == "\n" and re.search(r"[\w*&]\Z", code.before(max(opening, 0)))
-    first = code.trimmed(opening + 1, end).start
-    leading = code.text[first:start]
-    if new and (
-        before.endswith("}")
-        or (runs_on and not code.directive_at(code.trimmed(max(opening - 200, 0), opening).end - 1))
-        or re.search(r"typedef|template|#", leading)
-        or (code.text[opening] == "," and not re.match(r"[\w:<>]+[\s*&]+\w", leading))
-    ):
+    source, code, (start, end) = symbols.source, symbols.code, call.span
+    statement = symbols.scopes.statement_at(start)
+    if code.directive_at(start) or "packed" in _with_its_class(statement):
+        return []
+    bodies = [child for child in statement.children if child.kind == "class"]
+    if re.search(r"\b(?:struct|class|union)\Z", code.before(start)):
+        members = [d for b in bodies for s in b.statements for d in symbols.scopes.declared(s)]
+        fits = bodies and new != "[[noreturn]]" and _aligns_up(symbols, new, members)
+        return [source.replace(call.span, new)] if fits else []
+    declared, first = _subject(symbols, statement, start)
+    if not declared or bodies or not _applies(symbols, declared, new, start):
         return []
     if first == start:
-        return [source.replace((start, end + (not new and source.text[end] == " ")), new)]
+        return [source.replace(call.span, new)]
     removal = source.replace((code.trimmed(first, start).end, end), "")
-    return [source.insert(first, f"{new} "), removal] if new else [removal]
+    return [source.insert(first, f"{new} "), removal]
+
+
+def _with_its_class(statement: Statement) -> str:
+    block = statement.block
+    return block.code[(block.statement if block.kind == "class" else statement).span]
+
+
+def _subject(symbols: Symbols, statement: Statement, start: int) -> tuple[list[Declaration], int]:
+    """What an attribute is about, and where one about just that may stand."""
+    declared = symbols.scopes.declared(statement)
+    tokens = [token for token in statement.tokens if token.start <= start]
+    if statement.child_at(start):
+        for entry in (p for d in declared for p in symbols.parameters(d) if p):
+            parts = symbols.scopes.arguments(declared[0].suffixes[0])
+            around = (p for p in parts if p.holds(start) and p.holds(entry.name_span.start))
+            if part := next(around, None):
+                return [entry], part.start
+        return [], start
+    shape = shape_of(tokens)
+    if not declared or re.search(
+        r"\b(?:typedef|template|friend|using) |[*&] __attribute__ $", shape
+    ):
+        return [], start
+    if len(declared) > 1 and start > declared[0].name_span.start:
+        return [], start
+    # Labels and linkage come first, and so does a macro on a line of its own.
+    skipped = re.match(r'(?:\w+ : )?(?:extern "" )?', shape)
+    first = tokens[skipped[0].count(" ") if skipped else 0]
+    is_plain = not first.text.isupper() or first.start == declared[0].type_span.start
+    return (
+        declared if is_plain and "#" not in symbols.source.text[first.start : start] else []
+    ), first.start
+
+
+def _applies(symbols: Symbols, declared: list[Declaration], new: str, start: int) -> bool:
+    kinds = {entry.kind for entry in declared}
+    # The standard's attributes must be on the first declaration, or on all.
+    others = [e for e in symbols.declarations(declared[0].name_span) if e not in declared]
+    if new == "[[noreturn]]":
+        is_first = all(e.code is symbols.code and e.name_span.start > start for e in others)
+        return kinds == {"function"} and is_first
+    if new.startswith("alignas"):
+        is_field = ":" in shape_of(declared[0].statement.tokens).split()[2:]
+        is_defined = not {"extern", "register"} & declared[0].qualifiers or _is_shared(declared[0])
+        is_plain = kinds == {"variable"} and is_defined and not is_field and not others
+        return is_plain and _aligns_up(symbols, new, declared)
+    return kinds <= {"function", "variable", "parameter"}
+
+
+def _is_shared(entry: Declaration) -> bool:
+    return "__shared__" in entry.qualifiers
+
+
+def _aligns_up(symbols: Symbols, new: str, declared: list[Declaration]) -> bool:
+    """GCC's attribute may ask for less than a type has by nature, and `alignas` may not."""
+    asked = re.fullmatch(r"alignas\((\d+)\)", new)
+    if not asked or int(asked[1]) >= _WIDEST:
+        return True
+    types = (symbols.types.declared(entry) for entry in declared if entry.kind == "variable")
+    arrays = [len(entry.suffixes) for entry in declared if entry.kind == "variable"]
+    for found, bounds in zip(types, arrays, strict=True):
+        is_pointer = found and found.levels > bounds
+        number = found and replace(found, levels=0).number
+        size = _SIZES.get(found.name.split()[-1], 8) if found and number else _WIDEST
+        if (8 if is_pointer else size) > int(asked[1]):
+            return False
+    return True

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Code
+from archfix.cpp.declarations import Declaration
 from archfix.cpp.editing import enclosing_call
-from archfix.cpp.scopes import Declaration
 from archfix.project import Project
+from archfix.project.symbols import Symbols
+from archfix.project.symbols.known_types import Type
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -34,6 +36,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     message = "on Windows long has 32 bits, and torch's Long tensors hold int64_t"
     for seed in code.find(_SEED):
+        member = re.compile(r"\w+(?=\s*<)").search(code.text, seed.start())
+        if not member or not _is_a_tensors(Symbols(project, source), Span(*member.span())):
+            continue
         flow = _Flow(project)
         try:
             if not seed[0].startswith("TensorAccessor"):
@@ -46,6 +51,18 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         else:
             edits = [source.replace(seed.span(1), "int64_t"), *flow.edits]
             yield Fault(source, seed.start(1), message, edits)
+
+
+def _is_a_tensors(symbols: Symbols, name: Span) -> bool:
+    holder = symbols.holder_of(name) if symbols.is_member(name) else None
+    if holder and not holder.is_placeholder:
+        return holder.short_name in ("Tensor", "TensorBase", "Variable") and _is_torchs(holder)
+    return symbols.owner(name) == "vendor"
+
+
+def _is_torchs(holder: Type) -> bool:
+    """A tree may hold torch's own headers."""
+    return not holder.body or "torch" in holder.body.code.source.path.split("/")[:-1]
 
 
 def _through_parameter(
@@ -82,10 +99,10 @@ class _Flow:
             before = before[: cast.start()].rstrip()
         if target := re.search(r"(\.|->)?(\w+)\s*=\Z", before):
             start = code.text.rfind(target[2], 0, code.text.rfind("=", 0, value.start))
-            scopes = self.project.scopes(code.source)
-            declared = None if target[1] else scopes.declaration(target[2], start)
+            use = Span(start, start + len(target[2]))
+            declared = None if target[1] else Symbols(self.project, code.source).variable(use)
             if declared:
-                self._retype(code, declared, pointer)
+                self._retype(declared.code, declared, pointer)
             elif pointer:
                 raise Untraceable(f"the type of '{target[2]}'")
         elif pointer and before.endswith("return"):
@@ -112,12 +129,14 @@ class _Flow:
             return
         self._seen.add(place)
         self.edits += [code.source.replace(long.span(), "int64_t")] if long else []
-        function = self.project.scopes(code.source).function_at(declared.name_span.start)
-        if not function:
+        if not declared.is_local:
             return
-        rest = Span(declared.name_span.end, function.body.end)
-        for use in code.uses(code[declared.name_span], rest):
-            if not re.compile(r"\s*(?:[.=<>!]|->)").match(code.text, use.end):
+        symbols, statement = Symbols(self.project, code.source), declared.statement
+        scope = statement.span if declared.kind == "parameter" else statement.block.inside
+        for use in code.uses(declared.name, Span(declared.name_span.end, scope.end)):
+            if declared in symbols.declarations(use) and not re.compile(r"\s*(?:[.=<>!]|->)").match(
+                code.text, use.end
+            ):
                 self.follow(code, use, pointer)
 
     def parameter(self, name: str, index: int, count: int, pointer: bool) -> None:
@@ -142,9 +161,9 @@ class _Flow:
 
     def _check_other_caller(self, code: Code, argument: Span, name: str, pointer: bool) -> None:
         """Another caller's own `long` array would no longer fit the parameter."""
-        declared = self.project.scopes(code.source).declaration_of(argument) if pointer else None
+        declared = Symbols(self.project, code.source).variable(argument) if pointer else None
         if not declared or not _LONG_TYPE.search(declared.type):
             return
-        is_array = code.text[declared.name_span.end] == "["
-        if is_array or re.search(r"\bnew\b|alloc", declared.initializer):
+        is_array = bool(declared.suffixes)
+        if is_array or re.search(r"\bnew\b|alloc", declared.code[declared.initializer]):
             raise Untraceable(f"the other caller of {name}()")

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.build.owners import is_compiled
+from archfix.project.symbols import Symbols, macros
+from archfix.project.symbols.macros import Place
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _SIGNS = {
     "and": "&&",
@@ -60,12 +63,20 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if not is_compiled(project, source):
             return
+        # In C these words are plain names.
+        if "c" in Build(project, source).languages:
+            return
+        if macros.is_only_text(project, Place(code, Span(*name.span()))):
+            continue
         provided = includes.sees_header(project, source.path, _PROVIDERS)
-        if provided or includes.defines(project, source, name[0]):
+        if provided or Symbols(project, source).defines(name[0]):
             return
         conforming = project.mentioning("/permissive-", "cmake", "python", "make")
         if conforming and not includes.compiled_by_nvcc(project, source):
             return
         unary = name[0] in ("not", "compl") and source.text[name.end() : name.end() + 1] == " "
-        edit = source.replace((name.start(), name.end() + unary), _SIGNS[name[0]])
+        # `a bitand&b` must not become `a &&b`.
+        follows = source.text[name.end() + unary : name.end() + unary + 1]
+        sign = _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
+        edit = source.replace((name.start(), name.end() + unary), sign)
         yield Fault(source, name.start(), f"MSVC does not know '{name[0]}'", [edit])

@@ -3,9 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.code import Code
+from archfix.cpp.blocks import Block
+from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
 from archfix.project import Project
+from archfix.project.build.model import Build
+from archfix.project.symbols import Symbols, macros, sight
+from archfix.project.symbols.known_types import element_of
+from archfix.project.symbols.macros import Place
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -14,6 +19,9 @@ _ARRAY = re.compile(
     r"(?P<name>\w+)\[(?P<length>[^\]\n]*[a-z][^\]\n]*)\](?P<rest>[^;\n]*);"
 )
 _INDEX = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^\n]*")
+_MEASURES = re.compile(
+    r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<![&\w)\]])\s*&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
+)
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
@@ -28,56 +36,112 @@ def _arrays(text: str) -> Iterator[re.Match[str]]:
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not any(_arrays(source.text)):
         return
-    code = project.code(source)
+    symbols, code = Symbols(project, source), project.code(source)
     for array in _arrays(code.text):
-        name, element = array["name"], array["type"].strip()
-        function = project.scopes(source).function_at(array.start("name"))
-        if not function or function.on_device:
+        name, element, start = array["name"], array["type"].strip(), array.start("name")
+        declared = symbols.scopes.declared_at(Span(*array.span("name")))
+        if not declared or symbols.space_at(start) != "host" or declared.kind != "variable":
             continue
-        opens_statement = code.before(array.start("type")).endswith((";", "{", "}"))
-        if not opens_statement or not _varies(project, code, Span(*array.span("length"))):
+        if not _varies(symbols, Span(*array.span("length"))):
             continue
-        later = Span(array.end(), function.body.end)
+        later = Span(array.end(), declared.statement.block.inside.end)
+        uses = [use for use in code.uses(name, later) if declared in symbols.declarations(use)]
         message = f"MSVC has no variable-length arrays, and '{name}' is one"
-        measured = re.search(rf"(?:sizeof\s*\(?|&|:)\s*{name}\b(?!\s*\[)", code[later])
         zeroed = re.fullmatch(r"\s*(?:=\s*)?(?:\{\s*0?\s*\})?", array["rest"])
-        if source.path.endswith(".c") or measured or not zeroed or element == "bool":
-            yield Fault(source, array.start("name"), f"{message}: allocate it")
+        is_whole = declared.statement.tokens[0].start == array.start("type")
+        if not (zeroed and is_whole and _fits_a_vector(symbols, declared, uses, later)):
+            yield Fault(source, start, f"{message}: allocate it")
             continue
         length = source[Span(*array.span("length"))]
-        if all(code.text[use.end] == "[" for use in code.uses(name, later)):
+        if all(code.text[use.end] == "[" for use in uses):
             new = f"std::vector<{element}> {name}({length});"
         else:
-            indent = source.indent_at(array.start("name"))
+            storage = f"{name}_storage"
+            while storage in source.text:
+                storage += "_"
             new = (
-                f"std::vector<{element}> {name}_storage({length});\n"
-                f"{indent}{element}* {name} = {name}_storage.data();"
+                f"std::vector<{element}> {storage}({length});\n"
+                f"{source.indent_at(start)}{element}* {name} = {storage}.data();"
             )
         edits = [
             source.replace((array.start("type"), array.end()), new),
             *add_include(code, "vector", array.start()),
         ]
-        yield Fault(source, array.start("name"), message, edits)
+        yield Fault(source, start, message, edits)
 
 
-def _varies(project: Project, code: Code, span: Span, depth: int = 0) -> bool:
-    """True only where a length certainly depends on a run-time value."""
-    if "sizeof" in code[span] or depth > 8:
+def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later: Span) -> bool:
+    project, source, code = symbols.project, symbols.source, symbols.code
+    element = element_of(symbols.types.declared(array))
+    # std::vector<bool> holds bits, and a template's type may be bool.
+    if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
-    scopes = project.scopes(code.source)
-    for word in code.find(r"(?<![\w:.])[A-Za-z_]\w*\b(?!\s*(?:::|\())", span):
-        if any(code.find(rf"template\s*<[^;{{}}()]{{0,400}}\w\s+{word[0]}\s*[,>=]")):
+    if source.path.endswith(".c") or "c" in Build(project, source).languages:
+        return False
+    if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
+        return False
+    # OpenMP copies the array that a clause names, and a macro may measure it by its name.
+    for directive in code.directives:
+        text = code.masked[slice(*directive.rest)]
+        if directive.name == "pragma" and later.holds(directive.span.start):
+            if re.search(rf"\b{array.name}\b|default\s*\(|\b(?:task|target|acc)", text):
+                return False
+    for path in sight.files_in_sight(project, source.path, "sizeof"):
+        if re.search(
+            rf"#\s*define.*sizeof[\s(]*{array.name}\b", project.code(project.files[path]).text
+        ):
+            if not _is_a_parameter(project, path, array.name):
+                return False
+    if re.search(r"_Pragma|longjmp|setjmp", code[later]) or symbols.is_macro("vector"):
+        return False
+    places = (place for use in uses for place in macros.expansions(project, Place(code, use)))
+    return not any(_needs_the_array(symbols, place) for place in places)
+
+
+def _is_a_parameter(project: Project, path: str, name: str) -> bool:
+    """Whether every macro of a file that mentions a name has a parameter of that name."""
+    scopes = project.scopes(project.files[path])
+    found = (scopes.macro_at(use.start) for use in scopes.code.uses(name))
+    return all(name in macro.parameters for macro in found if macro)
+
+
+def _needs_the_array(symbols: Symbols, place: Place) -> bool:
+    """Whether a pointer to its first element would mean something else there."""
+    code, span = place
+    if re.compile(r"[\s)]*\[").match(code.text, span.end):
+        return False
+    if _MEASURES.search(code.before(span.start, 60)):
+        return True
+    callee, _, argument = macros.argument_at(code, span.start) or ("", 0, None)
+    return argument == span and callee.isupper() and not symbols.is_macro(callee)
+
+
+def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
+    """True only where a length certainly depends on a run-time value."""
+    code = symbols.code
+    if re.search(r"sizeof|alignof|decltype", code[span]) or depth > 8:
+        return False
+    for word in code.find(r"(?<![\w:.>])[A-Za-z_]\w*\b(?!\s*(?:::|\())", span):
+        declared = next(iter(symbols.scopes.local(word[0], word.start())), None)
+        if not declared or not declared.is_local or declared.kind not in ("variable", "parameter"):
             continue
-        declared = scopes.declaration(word[0], word.start())
-        function = scopes.function_at(declared.name_span.start) if declared else None
-        if not declared or not function or "array" in declared.type:
+        # An object may give a constant without being one, as std::array gives its size.
+        found = symbols.types.declared(declared)
+        is_member_call = re.compile(r"\s*\.\s*\w+\s*\(").match(code.text, word.end())
+        if not found or "array" in found.name or "constant" in found.name or found.is_placeholder:
+            if declared.type != "auto" or declared.kind == "parameter" or is_member_call:
+                continue
+        if (found and found.body and is_member_call) and _has_constant_members(found.body):
             continue
-        if any(parameter.holds(declared.name_span.start) for parameter in function.parameters):
+        if "constexpr" in declared.qualifiers or any(map(str.isupper, declared.qualifiers)):
+            continue
+        is_constant = "const" in declared.qualifiers and "&" not in declared.qualifiers
+        if declared.kind == "parameter" or not is_constant:
             return True
-        line = code.source.line_span(declared.type_span.start)
-        qualifiers = code.text[line.start : declared.name_span.start]
-        if declared.name_span.start > function.body.start and "constexpr" not in qualifiers:
-            mutable = "const" not in qualifiers or "&" in qualifiers
-            if mutable or _varies(project, code, declared.initializer_span, depth + 1):
-                return True
+        if _varies(symbols, declared.initializer, depth + 1):
+            return True
     return False
+
+
+def _has_constant_members(body: Block) -> bool:
+    return "constexpr" in body.code[body.inside]

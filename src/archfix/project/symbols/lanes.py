@@ -1,0 +1,205 @@
+"""Whether all lanes of a warp reach a place in device code together.
+
+Only what is shown to be the same for all of them counts as such: a mask that names a lane which
+does not arrive can hang the kernel.
+"""
+
+import re
+from collections.abc import Iterator
+
+from archfix.cpp.blocks import CONTROLS, Block, Statement
+from archfix.cpp.declarations import BUILT_IN, Declaration
+from archfix.cpp.scopes import Function
+from archfix.cpp.tokens import Token
+from archfix.project.symbols.model import Symbols
+from archfix.text.source import Span
+
+_WARP_SIZE = r"(?:32|64|128|256|512|(?i:\w*warp_?size|warp_?threads))\b"
+# `tid / 32` and `tid < 32` are the same for all lanes of a warp.
+_BY_WARP = re.compile(rf"\s*(?:(?:/|<|>=)\s*{_WARP_SIZE}|>>\s*5\b)(?!\s*[-+*/%])")
+_NAME = r"(?<![\w.])(?<!->)[A-Za-z_]\w*"
+_SAME_FOR_ALL = re.compile(
+    r"blockIdx|blockDim|gridDim|warpSize|true|false|sizeof|const|auto|std|\w+_t|\w+_cast|f?m(?:in|ax)f?"
+    r"|abs|[A-Z][A-Z\d_]+"
+)
+_VOTE = re.compile(r"__(?:any|all|ballot)(?:_sync)?")
+_JUMP = r"\b(?:continue|break|return|goto)\b"
+
+
+def may_diverge(symbols: Symbols, offset: int) -> bool:
+    return _Lanes().part_before(symbols, offset)
+
+
+class _Lanes:
+    def __init__(self) -> None:
+        self._asked: set[tuple[str, int]] = set()
+        self._followed: set[Declaration] = set()
+
+    def part_before(self, symbols: Symbols, offset: int) -> bool:
+        if (symbols.source.path, offset) in self._asked:
+            return False
+        self._asked.add((symbols.source.path, offset))
+        if self._part_within(symbols, offset):
+            return True
+        if macro := symbols.scopes.macro_at(offset):
+            users = symbols.project.mentioning(macro.name, "cpp")
+            return any(
+                self.part_before(there, use.start)
+                for there in (Symbols(symbols.project, user) for user in users)
+                for use in there.code.uses(macro.name)
+                if not there.code.defines_macro_at(use.start)
+            )
+        # Where a lambda is called cannot be followed.
+        if any(block.kind == "lambda" for block in symbols.scopes.block_at(offset).outwards()):
+            return True
+        function = symbols.scopes.function_at(offset)
+        if not function or _is_kernel(function):
+            return False
+        callers = symbols.callers_of(function.declaration)
+        return any(self.part_before(there, call.span.start) for there, call in callers)
+
+    def _part_within(self, symbols: Symbols, offset: int) -> bool:
+        conditions = [*_conditions(symbols, offset)]
+        for jump in _jumps_past(symbols, offset):
+            conditions += _conditions(symbols, jump)
+        return any(self.differs(symbols, condition) for condition in conditions)
+
+    def differs(self, symbols: Symbols, expression: Span) -> bool:
+        """Whether the lanes may get different values from an expression."""
+        code, skipped = symbols.code, expression.start
+        for word in code.find(_NAME, expression):
+            use = Span(*word.span())
+            if use.start < skipped or word[0] in BUILT_IN:
+                continue
+            if _VOTE.fullmatch(word[0]) and (call := code.call(use)):
+                skipped = call.span.end
+            elif self._name_differs(symbols, use) and not _is_by_warp(symbols, use):
+                return True
+        return False
+
+    def _name_differs(self, symbols: Symbols, use: Span) -> bool:
+        found = symbols.declarations(use)
+        if not found:
+            return not _SAME_FOR_ALL.fullmatch(symbols.code[use])
+        return any(self._holds_its_own(symbols, entry) for entry in found)
+
+    def _holds_its_own(self, symbols: Symbols, entry: Declaration) -> bool:
+        if entry in self._followed:
+            return False
+        self._followed.add(entry)
+        there = Symbols(symbols.project, entry.code.source)
+        if entry.kind == "macro":
+            return self.differs(there, entry.initializer)
+        if entry.kind == "placeholder":
+            is_of_a_macro = entry.code.directive_at(entry.name_span.start)
+            return bool(is_of_a_macro) and not _SAME_FOR_ALL.fullmatch(entry.name)
+        if entry.kind not in ("variable", "parameter"):
+            return entry.kind == "function"
+        if not entry.is_local:
+            return entry.statement.block.kind == "class" and "static" not in entry.qualifiers
+        if self.differs(there, entry.initializer) or self._given_its_own(there, entry):
+            return True
+        scope = there.scopes.statement_at(entry.name_span.start).block.inside
+        for change in there.changes(entry, scope):
+            statement = [*there.scopes.inwards(change.start)][-1]
+            # What takes its address may write anything.
+            if there.code.before(change.start, 1) == "&" or self._part_within(there, change.start):
+                return True
+            if self.differs(there, Span(change.start, statement.span.end)):
+                return True
+        return False
+
+    def _given_its_own(self, symbols: Symbols, entry: Declaration) -> bool:
+        function = symbols.scopes.function_at(entry.name_span.start)
+        if entry.kind != "parameter" or (function and _is_kernel(function)):
+            return False
+        parameters = symbols.parameters(function.declaration) if function else []
+        if not function or entry not in parameters:
+            return True
+        index, callers = parameters.index(entry), list(symbols.callers_of(function.declaration))
+        given = ((there, span) for there, call in callers for span in call.arguments[index:][:1])
+        return not callers or any(self.differs(there, span) for there, span in given)
+
+
+def _is_kernel(function: Function) -> bool:
+    return "__global__" in function.declaration.qualifiers
+
+
+def _is_by_warp(symbols: Symbols, use: Span) -> bool:
+    """Whether the name is the thread's index, divided by the size of a warp or compared with it."""
+    code = symbols.code
+    if index := re.compile(r"threadIdx\s*\.\s*x").match(code.text, use.start):
+        end = index.end()
+    else:
+        variable = symbols.variable(use)
+        if not variable or not _THREAD_INDEX.fullmatch(variable.code[variable.initializer]):
+            return False
+        end = use.end
+    return bool(_BY_WARP.match(code.text, end)) and code.before(use.start, 1) not in "+-*/%"
+
+
+_THREAD_INDEX = re.compile(
+    r"(?:block\w+\.x\s*\*\s*\w+(?:\.x)?\s*\+\s*)?threadIdx\.x(?:\s*\+\s*block\w+\.x\s*\*\s*\w+(?:\.x)?)?"
+)
+
+
+def _conditions(symbols: Symbols, offset: int) -> Iterator[Span]:
+    """What decides, within its function, whether the code at an offset runs."""
+    for statement in symbols.scopes.inwards(offset):
+        if statement.block.kind in ("file", "namespace", "linkage", "class"):
+            continue
+        tokens = [token for token in statement.tokens if token.start <= offset]
+        for part in (*_earlier_arms(statement), statement):
+            for word, brackets in _controls(part):
+                is_loop = word in ("for", "while")
+                if brackets.end <= offset or (is_loop and brackets.start < offset):
+                    yield brackets.inside
+        if tokens and tokens[0].text == "do":
+            following = statement.block.statement_at(statement.span.end)
+            yield from (brackets.inside for _, brackets in _controls(following))
+        # The left side of `?`, `&&` or `||` decides whether the right side runs.
+        start = 0
+        for index, token in enumerate(tokens):
+            if token.text in ("?", "&&", "||") and start < index:
+                yield Span(tokens[start].start, token.start)
+            elif token.text in ("=", "+=", "-=", "|=", ",", "return", "else"):
+                start = index + 1
+
+
+def _controls(statement: Statement) -> Iterator[tuple[str, Token]]:
+    """The parentheses of each `if` or loop in it, and of a macro that stands for one."""
+    tokens = [token for token in statement.tokens if token.text != "constexpr"]
+    for word, brackets, after in zip(tokens, tokens[1:], [*tokens[2:], None], strict=False):
+        is_macro = word.text.isupper() and after and after.text == "{}"
+        if brackets.text == "()" and (word.text in CONTROLS or is_macro):
+            yield word.text, brackets
+
+
+def _earlier_arms(statement: Statement) -> Iterator[Statement]:
+    while statement.tokens[:1] and statement.tokens[0].text == "else":
+        earlier = statement.block.statement_at(statement.span.start - 1)
+        if earlier is statement:
+            return
+        yield (statement := earlier)
+
+
+def _jumps_past(symbols: Symbols, offset: int) -> Iterator[int]:
+    """The jumps that may take a lane past an offset. Nothing waits for one that left the kernel."""
+    function = symbols.scopes.function_at(offset)
+    for jump in symbols.code.find(_JUMP, function.body) if function else ():
+        blocks = symbols.scopes.block_at(jump.start()).outwards()
+        if jump[0] in ("continue", "break"):
+            loop = next(filter(_is_loop, blocks), None)
+            is_ahead = jump[0] == "break" or jump.start() < offset
+            if loop and loop.inside.holds(offset) and is_ahead:
+                yield jump.start()
+        elif function and not (jump[0] == "return" and _is_kernel(function)):
+            repeats = any(_is_loop(block) and block.inside.holds(offset) for block in blocks)
+            is_own = symbols.scopes.statement_at(jump.start()).span.holds(offset)
+            if (jump.start() < offset or repeats) and not is_own:
+                yield jump.start()
+
+
+def _is_loop(block: Block) -> bool:
+    words = {token.text for token in block.head}
+    return block.kind == "compound" and bool(words & {"for", "while", "do", "switch"})

@@ -1,0 +1,131 @@
+"""What the project's macros do with their arguments."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from archfix.cpp.code import Code
+from archfix.cpp.editing import enclosing_call
+from archfix.graphs import closure
+from archfix.project import Project, includes
+from archfix.project.symbols.sight import all_in_sight, files_in_sight
+from archfix.text.source import Span
+
+_PASTED = re.compile(r"\b\w+(?:\s*##\s*\w+)+")
+
+
+class Place(NamedTuple):
+    code: Code
+    span: Span
+
+
+def argument_at(code: Code, offset: int) -> tuple[str, int, Span] | None:
+    """The callee, the position and the span of the innermost argument around an offset."""
+    name, call = enclosing_call(code, offset) or ("", None)
+    for index, argument in enumerate(call.arguments if call else ()):
+        if argument.holds(offset):
+            return name, index, argument
+    return None
+
+
+def landings(project: Project, place: Place) -> list[Place] | None:
+    """Where the body of a macro mentions the argument that holds a place.
+
+    `None` where the place is not in an argument of one of the project's macros.
+    """
+    name, index, _ = argument_at(place.code, place.span.start) or ("", 0, None)
+    declared = all_in_sight(project, place.code.source.path, name) if name else ()
+    macros = [
+        macro
+        for entry in declared
+        if entry.kind == "macro" and entry.suffixes
+        if (macro := project.scopes(entry.code.source).macro_at(entry.name_span.start))
+    ]
+    if not macros:
+        return None
+    return [
+        Place(macro.body.code, use)
+        for macro in macros
+        for parameter in macro.parameters[index : index + 1] or macro.parameters[-1:]
+        for use in macro.body.code.uses(parameter, macro.body.inside)
+    ]
+
+
+def expansions(project: Project, place: Place) -> list[Place]:
+    """A place, and every place that macros carry it to as a whole argument."""
+
+    def onwards(current: Place) -> list[Place]:
+        found = argument_at(current.code, current.span.start)
+        inner = current.code[found[2]].strip("() \t\n") if found else ""
+        is_whole = found and (inner == current.code[current.span] or found[2] == current.span)
+        return (is_whole and landings(project, current)) or []
+
+    return closure([place], onwards)
+
+
+def is_only_text(project: Project, place: Place, at_all: bool = False, depth: int = 0) -> bool:
+    """Whether macros only quote or paste it, so that it is never looked up.
+
+    With `at_all`, whether they do so even once, so that its spelling matters.
+    """
+    places = landings(project, place) if depth < 8 else None
+    # A macro that drops its argument may have another definition, in a build that is not seen.
+    return bool(places) and (any if at_all else all)(
+        code.before(span.start, 1) == "#"
+        or re.compile(r"\s*##").match(code.text, span.end)
+        or is_only_text(project, Place(code, span), at_all, depth + 1)
+        for code, span in places or ()
+    )
+
+
+def makes(project: Project, path: str, name: str) -> bool:
+    """Whether a macro declares a name that it is given, or that it pastes together."""
+    for other in files_in_sight(project, path, name):
+        code = project.code(project.files[other])
+        for use in code.uses(name):
+            if code.before(use.start, 1) in "(," and _is_declared_through(project, code, use):
+                return True
+    return any(_pastes(project, path, name))
+
+
+def _is_declared_through(project: Project, code: Code, use: Span) -> bool:
+    callee, _, argument = argument_at(code, use.start) or ("", 0, None)
+    if argument != use:
+        return False
+    # `#define EACH(X) X(name)` hands it to any macro.
+    macro = project.scopes(code.source).macro_at(use.start)
+    if macro and callee in macro.parameters:
+        return True
+    places = expansions(project, Place(code, use))[1:]
+    declared = (project.scopes(code.source).declared_at(span) for code, span in places)
+    return any(entry and entry.kind != "placeholder" for entry in declared)
+
+
+def _pastes(project: Project, path: str, name: str) -> Iterator[bool]:
+    for macro, pattern in project.analysis(_pasted_declarations, path):
+        if parts := re.fullmatch(pattern, name):
+            for other in files_in_sight(project, path, macro):
+                code = project.code(project.files[other])
+                given = ({code[span] for span in call.arguments} for call in code.calls(macro))
+                yield any(arguments.issuperset(parts.groups()) for arguments in given)
+
+
+def _pasted_declarations(project: Project, path: str) -> list[tuple[str, str]]:
+    """Each macro that declares a pasted name, and a pattern for the names that it can make."""
+    from_below = project.analysis(_pasting_below, path)
+    return [entry for other in from_below for entry in project.analysis(_pasted_in, other)]
+
+
+def _pasting_below(project: Project, path: str) -> list[str]:
+    return [p for p in includes.downwards(project, path) if b"##" in project.files.data(p)]
+
+
+def _pasted_in(project: Project, path: str) -> list[tuple[str, str]]:
+    scopes, found = project.scopes(project.files[path]), []
+    for pasted in _PASTED.finditer(scopes.code.text):
+        macro = scopes.macro_at(pasted.start())
+        if macro and scopes.declared_at(Span(*pasted.span())):
+            parts = re.findall(r"\w+", pasted[0])
+            pattern = "".join(r"(\w+)" if part in macro.parameters else part for part in parts)
+            found.append((macro.name, pattern))
+    return found

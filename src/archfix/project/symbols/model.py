@@ -1,0 +1,260 @@
+"""The questions that rules ask about the names in a C++ file."""
+
+import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal
+
+from archfix.cpp.code import Call, Code
+from archfix.cpp.declarations import Declaration
+from archfix.cpp.scopes import Function
+from archfix.cpp.tokens import shape_of, tokens_in
+from archfix.project import Project, includes
+from archfix.project.symbols import foreign, lookup, macros, sight
+from archfix.project.symbols.known_types import Type
+from archfix.project.symbols.macros import Place
+from archfix.project.symbols.types import Types
+from archfix.text.branches import conditions_around
+from archfix.text.source import Source, Span
+
+Owner = Literal["project", "vendor", "unknown"]
+Space = Literal["host", "device", "both"]
+
+_WRITTEN_AFTER = re.compile(
+    r"(?:\s*(?:(?:\.|->)\s*\w+|\[[^\]]*\]))*\s*(?:(?:<<|>>|[-+*/%&|^])?=(?!=)|\+\+|--)"
+)
+_WRITTEN_BEFORE = re.compile(r"(?:\+\+|--|>>|(?:[(,={]|\*\s*\)|return)\s*&|&\s*\w+\s*=)\Z")
+
+
+class Symbols:
+    def __init__(self, project: Project, source: Source) -> None:
+        self.project, self.source = project, source
+        self.scopes = project.scopes(source)
+        self.code = self.scopes.code
+        self.types = Types(project, self.code)
+
+    def is_member(self, use: Span) -> bool:
+        return bool(
+            re.search(r"(?:(?<!\.)\.|->)(?:\s*template)?\Z", self.code.before(use.start, 20))
+        )
+
+    def declarations(self, use: Span) -> list[Declaration]:
+        """What a name or a member refers to, in the project. There are several for overloads."""
+        if not self.is_member(use):
+            return lookup.declarations_of(self.project, self.code, use)
+        receiver = self.types.receiver_of(use)
+        return self.types.holder(receiver, self.code[use])[1] if receiver else []
+
+    def variable(self, expression: Span) -> Declaration | None:
+        """The one variable or parameter that an expression is the bare name of."""
+        found = self.declarations(expression) if self.code[expression].isidentifier() else []
+        is_one = len(found) == 1 and found[0].kind in ("variable", "parameter")
+        return found[0] if is_one else None
+
+    def owner(self, use: Span, common: bool = False) -> Owner:
+        """Whose name it is. A `common` name is one that other libraries give to things too."""
+        if self.is_member(use):
+            return self._owner_of_member(use, common)
+        project, path = self.project, self.source.path
+        span = lookup.last_name(self.code, use)
+        name, qualifiers = self.code[span], lookup.qualifiers_of(self.code, span) or []
+        found = [
+            entry
+            for entry in self.declarations(span)
+            if entry.kind != "import" or not foreign.VENDOR_NAMESPACES.issuperset(entry.owners[:1])
+        ]
+        tested = conditions_around(self.code.arms_at(use.start))
+        if (
+            found
+            or any(re.search(rf"defined[\s(]+{name}\b", condition) for condition in tested)
+            or project.analysis(sight.defined_by_a_build, name)
+            or project.analysis(macros.makes, path, name)
+            or macros.is_only_text(project, Place(self.code, use))
+        ):
+            return "project"
+        if qualifiers:
+            return self._owner_of_scope(qualifiers[0])
+        is_unsure = self._may_be_hidden(span) or (common and self._may_be_foreign(span))
+        return "unknown" if is_unsure else "vendor"
+
+    def _may_be_foreign(self, name: Span) -> bool:
+        opened = lookup.opened_namespaces(self.project, self.code, name.start)
+        unseen = (other for other in opened - foreign.VENDOR_NAMESPACES if not self.defines(other))
+        return any(unseen) or self.sees_unknown_header()
+
+    def _owner_of_scope(self, scope: Span) -> Owner:
+        if self.project.analysis(foreign.is_vendored, self.source.path, self.code[scope]):
+            return "project"
+        # Anyone may add to a namespace, but an alias or a class puts another in its place.
+        found = self.declarations(scope)
+        others = [entry for entry in found if entry.kind != "namespace" or entry.type]
+        if any(entry.kind in ("namespace", "macro") for entry in others):
+            return "unknown"
+        return "project" if others else "vendor"
+
+    def _may_be_hidden(self, name: Span) -> bool:
+        """Arguments bring their namespaces' functions in, and a macro is used in any scope."""
+        found = sight.all_in_sight(self.project, self.source.path, self.code[name])
+        found = [entry for entry in found if entry.kind != "import"]
+        if self.code.directive_at(name.start):
+            others = self.code.uses(self.code[name])
+            return bool(found) or any(map(self.scopes.declared_at, others))
+        call = self.code.call(name)
+        types = (self.type_of(argument) for argument in (call.arguments if call else ()))
+        is_free = any(e.kind == "function" and e.statement.block.kind != "class" for e in found)
+        return is_free and any(not (entry and entry.number) for entry in types)
+
+    def _owner_of_member(self, use: Span, common: bool) -> Owner:
+        name, receiver = self.code[use], self.types.receiver_of(use)
+        if receiver and not receiver.is_placeholder:
+            return "project" if self.types.holder(receiver, name)[0].body else "vendor"
+        own = lookup.members_named(self.project, self.source.path, name)
+        return "unknown" if own or (common and self.sees_unknown_header()) else "vendor"
+
+    def sees_unknown_header(self) -> bool:
+        return self.project.analysis(foreign.sees_unknown_header, self.source.path)
+
+    def defines(self, name: str) -> bool:
+        """Whether the project declares a name anywhere in this file's sight."""
+        found = sight.all_in_sight(self.project, self.source.path, name)
+        return bool(found) or self.project.analysis(sight.defined_by_a_build, name)
+
+    def is_macro(self, name: str) -> bool:
+        found = sight.all_in_sight(self.project, self.source.path, name)
+        is_defined = any(entry.kind == "macro" for entry in found)
+        return is_defined or self.project.analysis(sight.defined_by_a_build, name)
+
+    def type_of(self, expression: Span) -> Type | None:
+        return self.types.of(expression)
+
+    def holder_of(self, member: Span) -> Type | None:
+        """The class that declares the member behind a `.` or `->`."""
+        receiver = self.types.receiver_of(member)
+        return receiver and self.types.holder(receiver, self.code[member])[0]
+
+    def space_at(self, offset: int) -> Space | None:
+        """Where the code at an offset runs. `None` outside the body of any function."""
+        for block in self.scopes.block_at(offset).outwards():
+            if block.kind == "lambda":
+                marks = shape_of(block.head).rpartition("[] ")[2].split()
+                if (space := self._space(marks)) != "host":
+                    return space
+            elif block.kind == "function":
+                header = [token.text for token in block.head]
+                return self._space(header)
+        return None
+
+    def _space(self, words: list[str]) -> Space:
+        spelled = " ".join(words)
+        for name in (word for word in words if word.isupper() and len(word) > 1):
+            found = sight.all_in_sight(self.project, self.source.path, name)
+            values = [entry.code[entry.initializer] for entry in found if entry.kind == "macro"]
+            spelled = spelled.replace(name, " ".join(values)) if values else spelled
+        if not re.search(r"__(?:global|device)__|DEVICE(?:_[A-Z]+)?\b", spelled):
+            return "host"
+        return "both" if re.search(r"__host__|HOST", spelled) else "device"
+
+    def changes(self, variable: Declaration, within: Span) -> Iterator[Span]:
+        """The mentions of a variable that may give it another value."""
+        code = self.code
+        for use in code.uses(variable.name, within):
+            if use == variable.name_span or variable not in self.declarations(use):
+                continue
+            for there, span in macros.expansions(self.project, Place(code, use)):
+                is_written = _WRITTEN_AFTER.match(there.text, span.end)
+                if is_written or _WRITTEN_BEFORE.search(there.before(span.start, 40)):
+                    yield use
+                    break
+            else:
+                if self._is_passed_by_reference(use):
+                    yield use
+
+    def last_change(self, variable: Declaration, offset: int) -> tuple[Span, Span] | None:
+        """The change that gave a local variable its value at an offset, on every path to there.
+
+        With it comes the stretch of code that may run in between.
+        """
+        if not variable.is_local or variable.kind != "variable" or "static" in variable.qualifiers:
+            return None
+        if variable.levels or "&" in variable.qualifiers:
+            return None
+        changes = list(self.changes(variable, variable.statement.block.inside))
+        earlier = [change for change in changes if change.end <= offset]
+        if not earlier:
+            return None
+        statement = self.scopes.statement_at(earlier[-1].start)
+        shape = shape_of([t for t in statement.tokens if t.start <= earlier[-1].start])
+        lead = self.code.text[statement.span.start : earlier[-1].start]
+        is_conditional = re.match(r"(?:else|for|while|do|case|default) |if \(\) .", shape)
+        if (
+            is_conditional
+            or re.search(r"\?|&&|\|\|", lead)
+            or not statement.block.inside.holds(offset)
+        ):
+            return None
+        # A loop around the offset may run all of itself first.
+        around = statement.block.statement_at(offset)
+        is_loop = re.search(r"\b(?:for|while|do|goto)\b", self.code[around.span])
+        between = Span(earlier[-1].end, around.span.end if is_loop else offset)
+        if any(between.holds(change.start) for change in changes):
+            return None
+        return earlier[-1], between
+
+    def _is_passed_by_reference(self, use: Span) -> bool:
+        callee, index, argument = macros.argument_at(self.code, use.start) or ("", 0, None)
+        if argument != use:
+            return False
+        functions = sight.all_in_sight(self.project, self.source.path, callee)
+        taken = (
+            parameter
+            for function in functions
+            for parameter in self.parameters(function)[index : index + 1]
+        )
+        return callee in ("swap", "ref", "tie") or any(
+            entry and "&" in entry.qualifiers and "const" not in entry.qualifiers for entry in taken
+        )
+
+    def parameters(self, function: Declaration) -> list[Declaration | None]:
+        is_function = function.kind == "function"
+        return self.project.scopes(function.code.source).parameters(function) if is_function else []
+
+    def functions_named(self, name: str) -> Iterator[Function]:
+        """Those that this file defines."""
+        return filter(None, map(self.scopes.function_of, self.scopes.outer(name)))
+
+    def mentions_of(self, function: Declaration) -> Iterator[tuple["Symbols", Call]]:
+        """A function's calls, launches and declarations, in the whole tree.
+
+        A call of that name counts too if nothing in its sight declares it.
+        """
+        home, is_static = lookup.home_of(self.project, function), _is_private(function)
+        for source in self.project.mentioning(function.name, "cpp"):
+            if is_static and source.path != function.code.source.path:
+                continue
+            there = Symbols(self.project, source)
+            for name, call in _calls_named(there.code, function.name):
+                declared = there.scopes.declared_at(name)
+                found = [declared] if declared else there.declarations(name)
+                homes = {lookup.home_of(self.project, e) for e in found if e.kind == "function"}
+                if home in homes or not (found or (there.is_member(name) and not home)):
+                    yield there, call
+
+    def callers_of(self, function: Declaration) -> Iterator[tuple["Symbols", Call]]:
+        for there, call in self.mentions_of(function):
+            name = Span(call.span.start, call.span.start + len(function.name))
+            if not there.scopes.declared_at(name):
+                yield there, call
+
+
+def _is_private(function: Declaration) -> bool:
+    in_unit = includes.is_unit(function.code.source.path)
+    return in_unit and "static" in function.qualifiers and function.statement.block.kind != "class"
+
+
+def _calls_named(code: Code, name: str) -> Iterator[tuple[Span, Call]]:
+    for match in code.find(rf"{name}(?<!\w{name})\b"):
+        tokens = tokens_in(code, Span(match.start(), match.end() + 600))[1:3]
+        between = takewhile(lambda token: token.text in ("<>", "<<<>>>"), tokens)
+        end = max((token.end for token in between), default=match.end())
+        if call := code.call(Span(match.start(), end)):
+            yield Span(*match.span()), call

@@ -1,0 +1,60 @@
+"""Whether a file needs a header even in the builds that do not include it."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.cpp.blocks import OUTER, Block
+from archfix.cpp.code import Include
+from archfix.cpp.preprocessor import Macros
+from archfix.cpp.scopes import Scopes
+from archfix.project import includes
+from archfix.project.symbols.foreign import VENDOR_NAMESPACES
+from archfix.project.symbols.model import Symbols
+from archfix.text.source import Span
+
+
+def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | None:
+    """A name that only this header declares, in code that is compiled where the header is not.
+
+    `macros` are those of such a build.
+    """
+    project, code, folder = symbols.project, symbols.code, symbols.source.folder
+    others = [i for i in code.includes if code.reachable_with(i.directive.span.start, macros)]
+    own = [path for other in others for path in includes.resolve(project, other.header, folder)]
+    still_seen = {symbols.source.path, *includes.downwards(project, *own)}
+    if paths := includes.resolve(project, include.header, folder):
+        if paths[0] in still_seen:
+            return None
+        scopes = project.scopes(project.files[paths[0]])
+        names = sorted(set(_names_in(scopes, scopes.file)) - VENDOR_NAMESPACES)
+        uses = [use for name in names for use in code.uses(name)]
+    else:
+        # Of a header outside the tree, only the prefix of its names can be told.
+        prefix = _prefix_of(include.header)
+        seen = [
+            h
+            for path in still_seen - {symbols.source.path}
+            for h in includes.headers_of(project, path)
+        ]
+        if prefix in map(_prefix_of, [*seen, *(other.header for other in others)]):
+            return None
+        uses = [Span(*use.span()) for use in code.find(rf"\b{prefix}(?:\b(?=\s*::)|[A-Z_]\w+)")]
+    for use in uses:
+        if code.reachable_with(use.start, macros) and not code.directive_at(use.start):
+            homes = {entry.code.source.path for entry in symbols.declarations(use)}
+            is_open = any(arm.is_own_choice for arm in code.arms_at(use.start))
+            if not homes & still_seen and bool(homes) == bool(paths) and not is_open:
+                return use
+    return None
+
+
+def _prefix_of(header: str) -> str:
+    first = re.match(r"[A-Za-z]*", header)
+    return first[0] if first and re.search(r"[./]", header) else "std"
+
+
+def _names_in(scopes: Scopes, block: Block) -> Iterator[str]:
+    for statement in block.statements:
+        yield from (entry.name for entry in scopes.declared(statement) if entry.kind != "import")
+        if statement.body and statement.body.kind in OUTER:
+            yield from _names_in(scopes, statement.body)

@@ -1,0 +1,52 @@
+"""Runs the rules that are tables."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from archfix.catalogue.schema import Rule
+from archfix.project import Project
+from archfix.project.tables.flags import flag_for_names, required_flag
+from archfix.project.tables.headers import include_after_error, missing_include, moved
+from archfix.project.tables.renames import renamed
+from archfix.project.tables.rewrites import rewritten
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
+
+
+def check_table(rule: Rule, source: Source, project: Project) -> Iterator[Fault]:
+    target, text = project.target, source.text
+    for rename in rule.rename:
+        if rename.old in text and rename.when.holds(target):
+            yield from renamed(rename, source, project)
+    rewrites = [
+        entry
+        for entry in rule.rewrite
+        if entry.on_error == "no" and entry.when.holds(target)
+        if any(word in text for word in entry.pattern.trigger_words)
+    ]
+    yield from rewritten(rewrites, source, project)
+    for header in rule.header:
+        if header.old in text and header.when.holds(target):
+            yield from moved(header, source, project)
+    for needed in rule.include:
+        if not needed.on_error and needed.header not in text and needed.when.holds(target):
+            yield from missing_include(needed, source, project)
+    for flag in rule.flag:
+        if flag.when.holds(target):
+            yield from flag_for_names(flag, source, project)
+
+
+def fix_table_from_log(
+    rule: Rule, source: Source, line: Span, fields: Mapping[str, str], project: Project
+) -> Iterator[Fault]:
+    """`fields` holds what the rule's signature caught in a compiler's error about that line."""
+    for entry in rule.rewrite:
+        if entry.on_error != "no" and entry.when.holds(project.target) is not False:
+            within = line if entry.on_error == "line" else None
+            yield from rewritten([entry], source, project, within)
+    yield from include_after_error(rule.include, source, set(fields.values()), project)
+    for flag in rule.flag:
+        if flag.on_error:
+            spelled = re.sub(r"\{(\w+)\}", lambda group: fields[group[1]], flag.flag)
+            message = flag.message.replace(flag.flag, spelled)
+            yield from required_flag(flag.tool, spelled, message, source, 0, project)

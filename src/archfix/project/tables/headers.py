@@ -1,0 +1,89 @@
+"""`[[header]]` and `[[include]]`: a header that has moved, and one that a name needs."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from archfix.catalogue.schema import Header, NeededInclude
+from archfix.cpp.includes import add_include
+from archfix.project import Project, includes
+from archfix.project.build.model import Build
+from archfix.project.build.unit_languages import languages_of
+from archfix.project.symbols import Symbols
+from archfix.text.branches import conditions_around
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_NEEDS = "{} needs <{}>, which no other header brings along now".format
+
+
+def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
+    code = project.code(source)
+    for include in code.includes:
+        start = include.directive.span.start
+        if include.header != entry.old or includes.resolve(project, entry.old, source.folder):
+            continue
+        tested = any("__has_include" in text for text in conditions_around(include.directive.arms))
+        if tested or (entry.new and code.has_alternative(start, entry.new)):
+            continue
+        if entry.host_only and not _host_reads(source, start, project):
+            continue
+        problem = (
+            f"only nvcc can read <{entry.old}>" if entry.host_only else f"<{entry.old}> is gone"
+        )
+        if entry.advice:
+            yield Fault(source, start, f"{problem}: {entry.advice}")
+        elif entry.new and add_include(code, entry.new, start):
+            edit = source.replace(include.header_span, entry.new)
+            renamed = f"<{entry.old}> is now <{entry.new}>"
+            message = (
+                f"{problem}; <{entry.new}> is all that is needed" if entry.host_only else renamed
+            )
+            yield Fault(source, start, message, [edit])
+        else:
+            edit = source.delete_lines(include.directive.span, comment="//")
+            yield Fault(source, start, f"{problem}, and is not needed", [edit])
+
+
+def missing_include(entry: NeededInclude, source: Source, project: Project) -> Iterator[Fault]:
+    # A tree that holds the header itself is the library, or has its own release of it.
+    if "/" in entry.header and includes.resolve(project, entry.header, source.folder):
+        return
+    named = [name for name in entry.names if name in source.text]
+    uses = sorted(use for name in named for use in project.code(source).uses(name))
+    if not uses:
+        return
+    symbols, code = Symbols(project, source), project.code(source)
+    providers = re.compile("|".join(map(re.escape, (entry.header, *entry.also_from))))
+    if any(map(providers.match, includes.headers_seen(project, source))):
+        return
+    if not includes.is_unit(source.path):
+        units = list(filter(includes.is_unit, includes.upwards(project, source.path)))
+        seen = (includes.headers_seen(project, project.files[unit]) for unit in units)
+        if all(any(map(providers.match, headers)) for headers in seen):
+            return
+    if first := next((use for use in uses if symbols.owner(use) == "vendor"), None):
+        edits = add_include(code, entry.header, first.start)
+        yield Fault(source, first.start, _NEEDS(code[first], entry.header), edits)
+
+
+def include_after_error(
+    entries: Iterable[NeededInclude], source: Source, missed: set[str], project: Project
+) -> Iterator[Fault]:
+    """For the names that a compiler did not find. Its word counts for more than a version range."""
+    code = project.code(source)
+    for entry in entries:
+        available = not entry.on_error or entry.when.holds(project.target) is not False
+        names = (name for name in entry.names if name.rpartition("::")[2] in missed)
+        # The first use, as the log may name only a later one.
+        use = min((use for name in names for use in code.uses(name)), default=None)
+        if use and available and (edits := add_include(code, entry.header, use.start)):
+            yield Fault(source, use.start, _NEEDS(code[use], entry.header), edits)
+            return
+
+
+def _host_reads(source: Source, offset: int, project: Project) -> bool:
+    return project.code(source).reachable_with(offset, includes.HOST) and any(
+        source in includes.read_by_host_compiler(project, unit)
+        for unit in Build(project, source).units
+        if project.analysis(languages_of, unit) & {"c", "c++"}
+    )

@@ -1,0 +1,145 @@
+"""`[[rewrite]]`: a pattern, where it counts, and what it becomes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from archfix.catalogue.schema import Rewrite
+from archfix.cpp.code import KEYWORDS
+from archfix.cpp.editing import without_base
+from archfix.cpp.includes import add_include, insert_at_top
+from archfix.cpp.patterns import Match
+from archfix.project import Project
+from archfix.project.build.model import Build
+from archfix.project.symbols import Owner, Symbols, lookup, macros
+from archfix.project.symbols.foreign import would_break_hip
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source, Span
+
+
+def rewritten(
+    entries: Iterable[Rewrite],
+    source: Source,
+    project: Project,
+    line: Span | None = None,
+) -> Iterator[Fault]:
+    """Of the entries that match one name in the code, the first counts."""
+    taken: set[Span] = set()
+    for entry in entries:
+        symbols = Symbols(project, source)
+        for match in _matches(entry, symbols):
+            span, names = match.span, [match.span, *entry.pattern.names_in(match)]
+            # GCC names the line of an argument, which may be below that of the name.
+            if taken.intersection(names) or (
+                line and not (span.start <= line.end and line.start < span.end)
+            ):
+                continue
+            if not (_stands_right(entry, symbols, span) and _types_fit(entry, symbols, match)):
+                continue
+            if fault := _fault(entry, symbols, match):
+                taken.update(names)
+                yield fault
+                if entry.once:
+                    break
+
+
+def _matches(entry: Rewrite, symbols: Symbols) -> Iterator[Match]:
+    code = symbols.code
+    if not entry.argument_of:
+        yield from entry.pattern.matches(code)
+        return
+    for name in code.find(r"\b[A-Z]\w*(?=\s*\()" if _are_macros(entry) else r"\b\w+(?=\s*\()"):
+        call = None if code.defines_macro_at(name.start()) else code.call(Span(*name.span()))
+        for argument in call.arguments if call else ():
+            match = entry.pattern.match_whole(code, argument)
+            if match and _types_fit(entry, symbols, match) and _reaches(entry, symbols, argument):
+                yield match
+
+
+def _are_macros(entry: Rewrite) -> bool:
+    return all(glob[:1].isupper() for glob in entry.argument_of)
+
+
+def _reaches(entry: Rewrite, symbols: Symbols, argument: Span) -> bool:
+    """Whether the vendor's callee gets an argument, perhaps through the project's macros."""
+    for code, span in macros.expansions(symbols.project, macros.Place(symbols.code, argument)):
+        callee, _, whole = macros.argument_at(code, span.start) or ("", 0, span)
+        is_whole = code[whole].strip("() ") == code[span].strip("() ")
+        if is_whole and any(fnmatchcase(callee, glob) for glob in entry.argument_of):
+            there, start = (
+                Symbols(symbols.project, code.source),
+                code.text.rfind(callee, 0, whole.start),
+            )
+            if there.owner(Span(start, start + len(callee))) == "vendor":
+                return True
+    return False
+
+
+def _stands_right(entry: Rewrite, symbols: Symbols, span: Span) -> bool:
+    if entry.where == "device":
+        return symbols.space_at(span.start) == "device"
+    if entry.where == "nvcc":
+        languages = Build(symbols.project, symbols.source).languages
+        return languages == {"cuda"} or (not languages and symbols.source.path.endswith(".cuh"))
+    if entry.where == "anywhere":
+        return True
+    statement = [*symbols.scopes.inwards(span.start)][-1]
+    if entry.where == "base":
+        heads = (child.head for child in statement.children if child.kind == "class")
+        return any(t.text == ":" and t.end <= span.start < h[-1].end for h in heads for t in h)
+    declared = symbols.scopes.declared(statement)
+    return any(entry.name_span.end < span.start and entry.kind == "function" for entry in declared)
+
+
+def _types_fit(entry: Rewrite, symbols: Symbols, match: Match) -> bool:
+    for hole, globs in entry.type.items():
+        found = symbols.type_of(match.holes[hole])
+        name = "unknown" if not found or found.is_placeholder else found.short_name
+        if (found and found.body) or not any(fnmatchcase(name, glob) for glob in globs):
+            return False
+    return True
+
+
+def _owners(entry: Rewrite, symbols: Symbols, match: Match) -> dict[Span, Owner]:
+    names = [span for span in entry.pattern.names_in(match) if symbols.code[span] not in KEYWORDS]
+    if entry.on_error != "no":
+        return dict.fromkeys(names, "vendor")
+    # `other::f` and `other.f` are not the `f` of the pattern.
+    if not entry.pattern.is_open(entry.pattern.parts[0]):
+        if lookup.qualifiers_of(symbols.code, match.spans[0]) or symbols.is_member(match.spans[0]):
+            return {match.spans[0]: "project"}
+    return {name: symbols.owner(name, entry.common) for name in names}
+
+
+def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
+    code, source, pattern, span = symbols.code, symbols.source, entry.pattern, match.span
+    owners = _owners(entry, symbols, match)
+    if "project" in owners.values():
+        return None
+    name = next(iter(owners), span)
+    written = Span(span.start, name.end) if not pattern.is_open(pattern.parts[0]) else name
+    new, advice = (pattern.filled(code, match, text or "") for text in (entry.new, entry.advice))
+    successor = max(re.findall(r"\w*[A-Z_]\w*", advice) or [""], key=len) or new.lstrip(":")
+    if len(successor) > 3 and code.has_alternative(span.start, successor):
+        return None
+    offset = written.start
+    if entry.new is None and not entry.supply:
+        return Fault(source, offset, f"{code[written]} is gone: {advice}")
+    message = pattern.filled(code, match, entry.message) or f"{code[written]} has a new form"
+    unsure = [code[name] for name, owner in owners.items() if owner == "unknown"]
+    if would_break_hip(symbols.project, code, entry.include, span):
+        unsure.append(code[name])
+    unsafe = entry.unsafe or any(next(code.uses(other), None) for other in entry.unsafe_beside)
+    edits = _edits(entry, symbols, match)
+    return Fault(source, offset, message, edits, unsafe, unproven=next(iter(unsure), ""))
+
+
+def _edits(entry: Rewrite, symbols: Symbols, match: Match) -> list[Edit]:
+    code, span = symbols.code, match.span
+    edits = [insert_at_top(code, entry.supply.strip())] if entry.supply else []
+    if entry.new == "" and entry.where == "base":
+        edits.append(without_base(code, span))
+    elif entry.new is not None:
+        is_global = code.before(span.start, 2) == "::"
+        edits += entry.pattern.edits(code, match, entry.new.lstrip(":" * is_global))
+    return edits + (add_include(code, entry.include, span.start) if entry.include else [])
