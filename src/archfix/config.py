@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from archfix.errors import ArchfixError
-from archfix.records import build, check_format, read_toml
+from archfix.records import build, check_format, read_start, read_toml
 
 FORMAT = 1
 _NAMES_SETTINGS = re.compile(rb"""(?m)\btool["' .]+archfix|^["' \t]*archfix["' \t]*[.=]""")
@@ -81,7 +81,7 @@ def _read_settings(root: Path) -> Options:
     own, shared = root / "archfix.toml", root / "pyproject.toml"
     if own.is_file():
         return _parse(read_toml(own), str(own))
-    if not shared.is_file() or b"archfix" not in (data := shared.read_bytes()):
+    if not shared.is_file() or b"archfix" not in (data := read_start(shared)):
         return Options()
     try:
         tools = read_toml(shared).get("tool")

@@ -15,13 +15,19 @@ MAX_TOML_BYTES = 2**18
 _KINDS = {str: "a string in quotes", bool: "true or false", int: "a whole number"}
 
 
+def read_start(path: Path) -> bytes:
+    """One byte more than a TOML file may have. A link may lead to a file that has no end."""
+    with path.open("rb") as file:
+        return file.read(MAX_TOML_BYTES + 1)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        if not path.is_file() or path.stat().st_size > MAX_TOML_BYTES:
+        if not path.is_file() or len(data := read_start(path)) > MAX_TOML_BYTES:
             raise ArchfixError(
                 f"{path} must be a plain file of at most {MAX_TOML_BYTES >> 10} KiB."
             )
-        return tomli.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
+        return tomli.loads(data.decode("utf-8-sig", errors="replace"))
     except (OSError, ValueError, RecursionError) as error:
         raise ArchfixError(f"{path}: {error}") from error
 

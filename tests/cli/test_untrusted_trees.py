@@ -2,15 +2,17 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
+from random import Random
 
 import pytest
 from trees import BROKEN, OLD_KERNEL, OPTIONS, TARGET, archfix, posix_only, snapshot, write
 
 import archfix as package
 from archfix import ArchfixError, apply, check, cli, diagnose
-from archfix.catalogue import bounded_patterns
+from archfix.catalogue import bounded_patterns, load_catalogue
 
 RULE = 'format = 1\nid = "mine"\ntitle = "t"\nreason = "r"\n'
 SIGNATURE = RULE + "[[signature]]\npattern = '{}'\nsample = '{}'\nsearch = '{}'\n"
@@ -147,3 +149,17 @@ def test_a_bug_exits_with_2_and_no_traceback(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         cli.main()
     assert "bug in archfix" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_damaged_log_gives_no_traceback(seed, project, tmp_path):
+    random, odd = Random(seed), ["\0", "(", "\\", "{x}", "\u00b2", "9" * 5000, "\u0130", "\r", ""]
+    lines = []
+    for sample in (entry.sample for rule in load_catalogue().values() for entry in rule.signature):
+        words = re.split(r"(\W)", sample)
+        words[random.randrange(len(words))] = random.choice(odd)
+        lines.append(random.choice(["", "kernel.cu:2:1: ", "kernel.cu(900): "]) + "".join(words))
+    encoding = ("utf-8", "utf-16", "gb18030")[seed % 3]
+    log = write(tmp_path, {"log": "\n".join(lines).encode(encoding)}) / "log"
+    assert diagnose(log, project).causes
+    assert check(project, OPTIONS, log=log).skipped == []
