@@ -164,7 +164,7 @@ def test_the_type_of_an_expression(expression, name, levels):
     text = (
         '#include "b.h"\n'
         "void f(const int n, at::Tensor t, std::vector<Gpu>& gpus, Report other) {\n"
-    )("  float scale, *rows[4]; std::unique_ptr<Gpu> held; auto copy = gpus.front();\n")(
+        "  float scale, *rows[4]; std::unique_ptr<Gpu> held; auto copy = gpus.front();\n"
         f"  for (const auto& each : gpus) use(@{expression}@);\n}}\n"
     )
     symbols, span = marked(text, {"b.h": header})

@@ -215,3 +215,16 @@ def test_code_behind_the_projects_own_version_macro(cuda, reported):
         "a.cu": '#include "config.h"\n#ifdef WITH_TEXREF\ntexture<int, 1> table;\n#endif\n',
     }
     assert bool(plan(files, cuda=cuda).findings) == reported
+
+
+def test_a_helper_that_many_files_need_is_written_once(tmp_path):
+    unit = (
+        "#include <cuda_runtime.h>\nint {}(struct cudaDeviceProp* p) {{ return p->clockRate; }}\n"
+    )
+    files = {f"src/{path}": unit.format(path[-3]) for path in ("a.c", "b.c", "more/c.c")}
+    changes = plan(files).changes
+    assert [c.path for c in changes if b"static inline" in c.after] == [
+        "src/cuda_device_prop_compat.h"
+    ]
+    write(tmp_path, {change.path: change.after for change in changes})
+    assert_builds(f"gcc -Werror -fsyntax-only -I$CUDA_HOME/include {' '.join(files)}", tmp_path)

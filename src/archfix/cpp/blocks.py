@@ -49,6 +49,17 @@ class Statement:
         last = self.children[-1] if self.children else None
         return last if last and last.kind in (*_ENDS_STATEMENT, "macro") else None
 
+    @property
+    def earlier_arms(self) -> list["Statement"]:
+        """For an `else`, the statements of its `if` that come before it."""
+        arms = [self]
+        while [token.text for token in arms[0].tokens[:1]] == ["else"]:
+            earlier = self.block.statement_at(arms[0].span.start - 1)
+            if earlier is arms[0]:
+                break
+            arms.insert(0, earlier)
+        return arms[:-1]
+
     def child_at(self, offset: int) -> "Block | None":
         index = bisect_right(self.children, offset, key=lambda child: child.inside.start)
         latest = self.children[index - 1] if index else None

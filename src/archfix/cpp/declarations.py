@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Literal
 
-from archfix.cpp.blocks import ATTRIBUTE, CONTROLS, OUTER, Block, Statement
+from archfix.cpp.blocks import ATTRIBUTE, CONTROLS, OUTER, Statement
 from archfix.cpp.code import KEYWORDS, Code
 from archfix.cpp.tokens import Token, span_of, split, tokens_in
 from archfix.text.source import Span
@@ -20,7 +19,7 @@ Kind = Literal[
 BUILT_IN = frozenset({
     "void", "bool", "char", "short", "int", "long", "signed", "unsigned", "float", "double",
 })  # fmt: skip
-_QUALIFIERS = frozenset({
+QUALIFIERS = frozenset({
     "const", "constexpr", "volatile", "static", "extern", "inline", "typedef", "friend", "virtual",
     "explicit", "mutable", "register", "thread_local", "typename", "struct", "class", "union",
     "enum", "restrict", "__restrict", "__restrict__", "__device__", "__host__", "__global__",
@@ -30,7 +29,7 @@ _QUALIFIERS = frozenset({
 _STARTS_NONE = (KEYWORDS - {"typename"}) | {*CONTROLS, "co_return", "asm", "static_assert"}
 _POINTERS = ("*", "&", "&&", "...")
 _SKIPPED = ('""', "[[]]", "else", "do")
-_NOWHERE = Span(0, 0)
+NOWHERE = Span(0, 0)
 
 
 @dataclass(eq=False)
@@ -39,13 +38,13 @@ class Declaration:
     name: str
     name_span: Span
     statement: Statement = field(repr=False)
-    type_span: Span = _NOWHERE
+    type_span: Span = NOWHERE
     """The type without its qualifiers and stars; for a function, that of its result."""
     levels: int = 0
     """How many stars and array bounds it has."""
     qualifiers: frozenset[str] = frozenset()
     """Words such as `const` and `__device__`, macros in their place, and `&` for a reference."""
-    initializer: Span = _NOWHERE
+    initializer: Span = NOWHERE
     owners: tuple[str, ...] = ()
     """`Pool` in `Pool::fetch`."""
     suffixes: tuple[Token, ...] = ()
@@ -86,7 +85,7 @@ def without_prefixes(tokens: list[Token]) -> list[Token]:
 def _is_label(tokens: list[Token]) -> bool:
     words = [token.text for token in tokens]
     is_access = bool({"public", "private", "protected"}.intersection(words[-2:]))
-    return is_access or words[:1] == ["case"] or (len(words) == 1 and words[0] not in _QUALIFIERS)
+    return is_access or words[:1] == ["case"] or (len(words) == 1 and words[0] not in QUALIFIERS)
 
 
 def _is_attribute(word: str, after: list[str], earlier: list[Token]) -> bool:
@@ -111,7 +110,7 @@ def _qualified_name(tokens: list[Token], index: int) -> int:
         end += end < len(tokens) and tokens[end].text == takes
         if end >= len(tokens) or tokens[end].text != "::" or tokens[end - 1].text in BUILT_IN:
             return min(end, len(tokens))
-        if tokens[end - 1].text in _QUALIFIERS:
+        if tokens[end - 1].text in QUALIFIERS:
             return end
         end += 1
     return index
@@ -129,7 +128,7 @@ def declared_by(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
     ):
         if end == index:
             end, closed = _after_class_body(tokens, index), True
-            words += [] if words and words[-1][0].text not in _QUALIFIERS else [[tokens[end - 1]]]
+            words += [] if words and words[-1][0].text not in QUALIFIERS else [[tokens[end - 1]]]
         else:
             words.append(tokens[index:end])
             closed = False
@@ -139,7 +138,7 @@ def declared_by(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
     if words and is_named:
         rest = words.pop() + rest
     qualifiers = {word[0].text for word in words if len(word) == 1}
-    types = [word for word in words if word[0].text not in _QUALIFIERS]
+    types = [word for word in words if word[0].text not in QUALIFIERS]
     built_in = [word[0] for word in types if word[0].text in BUILT_IN]
     # Macros stand before the type more often than after it.
     plain = [word for word in types if not word[0].text.isupper()] or types
@@ -153,7 +152,7 @@ def declared_by(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
         if not entry:
             break
         for declaration in entry:
-            declaration.type_span = span_of(spelled) if spelled else _NOWHERE
+            declaration.type_span = span_of(spelled) if spelled else NOWHERE
             declaration.qualifiers |= qualifiers - {token.text for token in spelled}
         found += entry
         if entry[0].kind == "function" and statement.body:
@@ -213,7 +212,7 @@ def _declarator(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
     after = rest[len(suffixes) :]
     value = next((after[at + 1 :] for at, t in enumerate(after) if t.text in ("=", ":")), [])
     group = after[0] if after and after[0].text == "{}" else suffixes[0] if is_call else None
-    initializer = span_of(value) if value else code.trimmed(*group.inside) if group else _NOWHERE
+    initializer = span_of(value) if value else code.trimmed(*group.inside) if group else NOWHERE
     declaration = Declaration(
         kind,
         name.text,
@@ -221,7 +220,7 @@ def _declarator(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
         statement,
         levels=before.count("*") + sum(token.text == "[]" for token in suffixes),
         qualifiers=frozenset("&" for word in before if word in ("&", "&&")),
-        initializer=_NOWHERE if kind == "function" else initializer,
+        initializer=NOWHERE if kind == "function" else initializer,
         owners=() if pasted else tuple(token.text for token in names[:position]),
         suffixes=suffixes,
         each_of=bool(after) and after[0].text == ":" and statement.block.kind == "brackets",
@@ -232,7 +231,7 @@ def _declarator(statement: Statement, tokens: list[Token], kind: Kind) -> list[D
 def _precedes_name(tokens: list[Token], index: int) -> bool:
     word = tokens[index].text
     before_another = index + 1 < len(tokens) and tokens[index + 1].is_name
-    return word in _POINTERS or word in _QUALIFIERS or (word.isupper() and before_another)
+    return word in _POINTERS or word in QUALIFIERS or (word.isupper() and before_another)
 
 
 def _leading(tokens: list[Token], texts: tuple[str, ...]) -> Iterator[Token]:
@@ -248,12 +247,12 @@ def _is_expression(entry: Declaration) -> bool:
     is_call = bool(entry.suffixes) and entry.suffixes[0].text == "()"
     if statement.block.kind in OUTER or statement.body or entry.kind == "parameter":
         return False
-    if entry.type_span == _NOWHERE or entry.type.split()[0] in BUILT_IN:
+    if entry.type_span == NOWHERE or entry.type.split()[0] in BUILT_IN:
         return False
     gap = code.text[entry.type_span.end : entry.name_span.start]
     if "\n" in gap and re.fullmatch(r"(?:Py)?[A-Z\d_]{4,}", entry.type):
         return True
-    unfinished = statement.tokens[-1].text != ";" and entry.initializer == _NOWHERE
+    unfinished = statement.tokens[-1].text != ";" and entry.initializer == NOWHERE
     is_caught = code.before(statement.span.start - 1, 5) == "catch"
     has_operator = entry.levels > len(entry.suffixes) - is_call or "&" in entry.qualifiers
     return has_operator and (is_call or unfinished) and not is_caught
@@ -290,51 +289,12 @@ def declared_in(statement: Statement) -> list[Declaration]:
 
 def _introduced_by_using(statement: Statement, tokens: list[Token]) -> list[Declaration]:
     if len(tokens) > 3 and tokens[2].text == "=":
-        spelled = [t for t in tokens[3:] if t.text not in _QUALIFIERS and t.text not in _POINTERS]
+        spelled = [t for t in tokens[3:] if t.text not in QUALIFIERS and t.text not in _POINTERS]
         levels = sum(token.text == "*" for token in tokens)
         kind: Kind = "alias" if tokens[0].text == "using" else "namespace"
-        type_span = span_of(spelled) if spelled else _NOWHERE
+        type_span = span_of(spelled) if spelled else NOWHERE
         return [Declaration(kind, tokens[1].text, tokens[1].span, statement, type_span, levels)]
     if len(tokens) < 3 or tokens[1].text == "namespace":
         return []
     owners = tuple(token.text for token in tokens[1:-1] if token.is_name)
     return [Declaration("import", tokens[-1].text, tokens[-1].span, statement, owners=owners)]
-
-
-def parameters_in(statement: Statement, brackets: Token) -> list[Declaration | None]:
-    """One entry a parameter; `None` for one without a name."""
-    parts = split(tokens_in(statement.block.code, brackets.inside))
-    return [next(iter(declared_by(statement, part, "parameter")), None) for part in parts]
-
-
-def placeholders_of(statement: Statement) -> Iterator[Declaration]:
-    """The parameters of the template or the macro that a statement is."""
-    code, tokens = statement.block.code, statement.tokens
-    pairs = pairwise(tokens)
-    groups = [after for word, after in pairs if (word.text, after.text) == ("template", "<>")]
-    if statement.body and statement.body.kind == "macro":
-        groups = statement.body.head[3:]
-    for group in groups:
-        for part in split(tokens_in(code, group.inside)):
-            names = [token for token in (split(part, "=") or [[]])[0] if token.is_name]
-            if names and names[-1].text not in (*_QUALIFIERS, *BUILT_IN):
-                typed = [name for name in names[:-1] if name.text not in _QUALIFIERS]
-                type_span = span_of(typed) if typed else _NOWHERE
-                yield Declaration(
-                    "placeholder", names[-1].text, names[-1].span, statement, type_span
-                )
-
-
-def declared_by_lambda(body: Block) -> Iterator[Declaration]:
-    """Its parameters, and the captures that have a value of their own."""
-    head, statement = body.head, body.statement
-    start = max(index for index, token in enumerate(head) if token.text == "[]")
-    for part in split(tokens_in(body.code, head[start].inside)):
-        sides = split(part, "=")
-        if len(sides) == 2 and all(sides):
-            name = sides[0][-1]
-            yield Declaration(
-                "parameter", name.text, name.span, statement, initializer=span_of(sides[1])
-            )
-    for brackets in [token for token in head[start:] if token.text == "()"][:1]:
-        yield from filter(None, parameters_in(statement, brackets))

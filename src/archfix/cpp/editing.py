@@ -3,6 +3,7 @@
 import re
 
 from archfix.cpp.code import Call, Code
+from archfix.cpp.tokens import closing_angle, span_of, split, tokens_in
 from archfix.text.source import Edit, Span
 
 _THEN_ELSE = re.compile(r"\s*;(?=\s*else\b)")
@@ -18,19 +19,12 @@ def drop_argument(code: Code, call: Call, index: int) -> Edit:
 
 def template_use(code: Code, name: Span) -> Call | None:
     """A name with the `<...>` that follows it, whose arguments are read like those of a call."""
-    if not (opening := re.compile(r"\s*<").match(code.text, name.end)):
+    opening = re.compile(r"\s*<").match(code.text, name.end)
+    close = opening and closing_angle(code, Span(opening.end() - 1, len(code.text)))
+    if not opening or not close:
         return None
-    marks, arguments, depth = re.compile(r"->|[<>,(\[;{}]"), [], 1
-    start = position = opening.end()
-    while (mark := marks.search(code.text, position, name.end + 2000)) and mark[0] not in ";{}":
-        position = max(code.partner(mark.start()) or 0, mark.end())
-        depth += (mark[0] == "<") - (mark[0] == ">")
-        if depth == 0 or (depth == 1 and mark[0] == ","):
-            arguments.append(code.trimmed(start, mark.start()))
-            start = position
-        if depth == 0:
-            return Call(Span(name.start, position), [span for span in arguments if code[span]])
-    return None
+    parts = split(tokens_in(code, Span(opening.end(), close)))
+    return Call(Span(name.start, close + 1), [span_of(part) for part in parts if part])
 
 
 def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:

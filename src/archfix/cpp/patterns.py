@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import pairwise, product
+from itertools import dropwhile, pairwise, product, takewhile
 
 from archfix.cpp.code import Code
 from archfix.cpp.tokens import closing_angle
@@ -20,6 +20,7 @@ _HOLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _PART = re.compile(r'"[^"]*"|\$\w+\.\.\.|(?:\$\{\w+\}|[\w$])+|::|->|\S')
 _GLOB = re.compile(r"(?:\w|\?|\[\w+\])*(?:\*(?:\w|\?|\[\w+\])*)?")
 _STEP = re.compile(r"\s*(\w+|->|::|\S)")
+_GAP = r"(?:[\s\\]|/\*(?:[^*]|\*(?!/)){0,400}\*/|//.*\n)*"
 _LONGEST_MATCH = 4000
 _MOST_PARTS = 60
 
@@ -97,12 +98,14 @@ class Pattern:
             return "({})".format("|".join(globs).replace("?", r"\w").replace("*", r"\w*"))
 
         if _is_word(part):
-            return rf"(?<!\w){_HOLE.sub(either, part)}\b"
+            # With the left edge tested last, the search can skip ahead to plain text.
+            plain = re.split(r"\$", part)[0]
+            return rf"{plain}(?<!\w{plain}){_HOLE.sub(either, part[len(plain) :])}\b"
         return r"\.|->" if part == "." else re.escape(part)
 
     def matches(self, code: Code) -> Iterator[Match]:
         first = int(self._expressions[0] is None)
-        for start in self._starts(code, first):
+        for start in (found.start() for found in code.find(r"\s*".join(self._opening))):
             directive = code.directive_at(start)
             limit = min(start + _LONGEST_MATCH, directive.span.end if directive else len(code.text))
             lead = [code.operand_before(start)] * first
@@ -111,13 +114,16 @@ class Pattern:
                 if rest is not None and (match := self._match(code, lead + rest)):
                     yield match
 
-    def _starts(self, code: Code, first: int) -> Iterator[int]:
-        opening = []
-        for expression in self._expressions[first:]:
-            if not expression:
-                break
-            opening.append(f"(?:{expression.pattern})")
-        return (match.start() for match in code.find(r"\s*".join(opening)))
+    @cached_property
+    def _opening(self) -> list[str]:
+        """The parts that are spelled out, from the first of them to the next hole."""
+        spelled = dropwhile(lambda expression: not expression, self._expressions)
+        return [f"(?:{part.pattern})" for part in takewhile(bool, spelled) if part]
+
+    def may_match(self, text: str) -> bool:
+        """A look at a file's plain text, which spares most files from being parsed."""
+        has_word = any(word in text for word in self.trigger_words)
+        return has_word and bool(re.search(_GAP.join(self._opening), text))
 
     def match_whole(self, code: Code, span: Span) -> Match | None:
         spans = self._spans(code, 0, span, span.end, set())

@@ -7,13 +7,8 @@ from typing import NamedTuple
 
 from archfix.cpp.blocks import CONTROLS, OUTER, Block, Statement
 from archfix.cpp.code import Code
-from archfix.cpp.declarations import (
-    Declaration,
-    declared_by_lambda,
-    declared_in,
-    parameters_in,
-    placeholders_of,
-)
+from archfix.cpp.declarations import Declaration, declared_in
+from archfix.cpp.parameters import declared_by_lambda, parameters_in, placeholders_of
 from archfix.cpp.tokens import Token, shape_of, span_of, split, tokens_in
 from archfix.text.branches import exclusive
 from archfix.text.source import Span
@@ -120,7 +115,11 @@ class Scopes:
         for statement in reversed([*self.inwards(offset)]):
             block = statement.block
             own = [*self._of_lambdas(statement, offset)]
-            own += (entry for part in _with_its_if(statement) for entry in self._own_names(part))
+            own += (
+                entry
+                for part in (*statement.earlier_arms, statement)
+                for entry in self._own_names(part)
+            )
             is_scope = block.kind not in ("file", "namespace", "linkage", "brackets", "list")
             inside = self.declared_inside(block, name) if is_scope else []
             for group in (own, inside):
@@ -156,6 +155,11 @@ class Scopes:
             if found := [entry for entry in candidates if entry.name_span == name]:
                 return found[0]
         return None
+
+    def declared_with(self, offset: int) -> list[Declaration]:
+        """The declarations whose type is written at an offset."""
+        around = (d for s in self.inwards(offset) for d in (*self.declared(s), *self._own_names(s)))
+        return list(dict.fromkeys(entry for entry in around if entry.type_span.holds(offset)))
 
     def path_of(self, block: Block) -> tuple[str, ...]:
         """The namespaces and classes that a block is part of, itself included."""
@@ -224,14 +228,3 @@ def _is_transparent(block: Block) -> bool:
     if block.kind == "class":
         return not block.names and block.statement.tokens[-2:][0].text == "{}"
     return block.kind == "namespace" and (not block.names or "inline namespace" in shape)
-
-
-def _with_its_if(statement: Statement) -> list[Statement]:
-    """A statement, after the earlier parts of its `if` if it is an `else`."""
-    parts = [statement]
-    while [token.text for token in parts[0].tokens[:1]] == ["else"]:
-        earlier = statement.block.statement_at(parts[0].span.start - 1)
-        if earlier is parts[0]:
-            break
-        parts.insert(0, earlier)
-    return parts

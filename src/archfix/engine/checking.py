@@ -94,6 +94,9 @@ class Checker:
         for done, path in enumerate(sorted(checks)):
             self._progress("checking", done, len(checks))
             for rule, check in checks[path]:
+                # Other libraries have tensors too, and their types are slow to follow.
+                if rule.rewrite and not _has_evidence(rule, self._files[path], project):
+                    continue
                 results = self._guarded(rule, partial(check, self._files[path], project), path)
                 for found in self.sifted(rule, results, project):
                     self._due.add(path)
@@ -133,7 +136,7 @@ class Checker:
             source = result.source
             if self._excluded(source.path) or suppressed(source, result.offset, rule.id):
                 continue
-            if rule.evidence == "torch" and not includes.uses_torch(project, source):
+            if not _has_evidence(rule, source, project):
                 continue
             if source.language == "cpp" and _is_never_compiled(rule, result, project):
                 continue
@@ -154,6 +157,10 @@ class Checker:
             return fault
         doubt = f"unless this {name} is another library's, which `archfix build` would show"
         return replace(fault, message=f"{fault.message}, {doubt}", unsafe=True)
+
+
+def _has_evidence(rule: Rule, source: Source, project: Project) -> bool:
+    return rule.evidence != "torch" or includes.uses_torch(project, source)
 
 
 def _is_never_compiled(rule: Rule, fault: Fault, project: Project) -> bool:

@@ -6,7 +6,6 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 
-from archfix.cpp.code import Code
 from archfix.cpp.preprocessor import Macros
 from archfix.graphs import closure, nearest, walk
 from archfix.project.tree import Project
@@ -101,14 +100,6 @@ def upwards(project: Project, path: str) -> list[str]:
     return closure([path], lambda current: project.analysis(_includers, current))
 
 
-def code_mentioning(project: Project, source: Source, word: str) -> Iterator[Code]:
-    """The code of a file and of the headers below it, parsing only those that hold a word."""
-    needle = word.encode()
-    for path in downwards(project, source.path):
-        if needle in project.files.data(path):
-            yield project.code(project.files[path])
-
-
 def surroundings(project: Project, path: str) -> Iterator[str]:
     """The files whose names a file may see: its includes, and for a header its includers' too."""
     yield from downwards(project, path)
@@ -152,8 +143,16 @@ def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
 
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:
     """Whether a matching header may reach a file, even through the files that include it."""
+    # What surrounds a header is slow to find, and most trees have no such include at all.
+    if not is_unit(path) and not project.analysis(_is_included_anywhere, pattern):
+        return False
     paths = surroundings(project, path)
     return any(pattern.match(header) for seen in paths for header in headers_of(project, seen))
+
+
+def _is_included_anywhere(project: Project, pattern: re.Pattern[str]) -> bool:
+    headers = (header for path in project.paths("cpp") for header in headers_of(project, path))
+    return any(map(pattern.match, headers))
 
 
 def uses_torch(project: Project, source: Source) -> bool:

@@ -12,11 +12,15 @@ from archfix.cpp.declarations import BUILT_IN, Declaration
 from archfix.cpp.scopes import Function
 from archfix.cpp.tokens import Token
 from archfix.project.symbols.model import Symbols
+from archfix.project.symbols.writes import changes
 from archfix.text.source import Span
 
 _WARP_SIZE = r"(?:32|64|128|256|512|(?i:\w*warp_?size|warp_?threads))\b"
 # `tid / 32` and `tid < 32` are the same for all lanes of a warp.
 _BY_WARP = re.compile(rf"\s*(?:(?:/|<|>=)\s*{_WARP_SIZE}|>>\s*5\b)(?!\s*[-+*/%])")
+_THREAD_INDEX = re.compile(
+    r"(?:block\w+\.x\s*\*\s*\w+(?:\.x)?\s*\+\s*)?threadIdx\.x(?:\s*\+\s*block\w+\.x\s*\*\s*\w+(?:\.x)?)?"
+)
 _NAME = r"(?<![\w.])(?<!->)[A-Za-z_]\w*"
 _SAME_FOR_ALL = re.compile(
     r"blockIdx|blockDim|gridDim|warpSize|true|false|sizeof|const|auto|std|\w+_t|\w+_cast|f?m(?:in|ax)f?"
@@ -100,7 +104,7 @@ class _Lanes:
         if self.differs(there, entry.initializer) or self._given_its_own(there, entry):
             return True
         scope = there.scopes.statement_at(entry.name_span.start).block.inside
-        for change in there.changes(entry, scope):
+        for change in changes(there, entry, scope):
             statement = [*there.scopes.inwards(change.start)][-1]
             # What takes its address may write anything.
             if there.code.before(change.start, 1) == "&" or self._part_within(there, change.start):
@@ -138,18 +142,13 @@ def _is_by_warp(symbols: Symbols, use: Span) -> bool:
     return bool(_BY_WARP.match(code.text, end)) and code.before(use.start, 1) not in "+-*/%"
 
 
-_THREAD_INDEX = re.compile(
-    r"(?:block\w+\.x\s*\*\s*\w+(?:\.x)?\s*\+\s*)?threadIdx\.x(?:\s*\+\s*block\w+\.x\s*\*\s*\w+(?:\.x)?)?"
-)
-
-
 def _conditions(symbols: Symbols, offset: int) -> Iterator[Span]:
     """What decides, within its function, whether the code at an offset runs."""
     for statement in symbols.scopes.inwards(offset):
         if statement.block.kind in ("file", "namespace", "linkage", "class"):
             continue
         tokens = [token for token in statement.tokens if token.start <= offset]
-        for part in (*_earlier_arms(statement), statement):
+        for part in (*statement.earlier_arms, statement):
             for word, brackets in _controls(part):
                 is_loop = word in ("for", "while")
                 if brackets.end <= offset or (is_loop and brackets.start < offset):
@@ -173,14 +172,6 @@ def _controls(statement: Statement) -> Iterator[tuple[str, Token]]:
         is_macro = word.text.isupper() and after and after.text == "{}"
         if brackets.text == "()" and (word.text in CONTROLS or is_macro):
             yield word.text, brackets
-
-
-def _earlier_arms(statement: Statement) -> Iterator[Statement]:
-    while statement.tokens[:1] and statement.tokens[0].text == "else":
-        earlier = statement.block.statement_at(statement.span.start - 1)
-        if earlier is statement:
-            return
-        yield (statement := earlier)
 
 
 def _jumps_past(symbols: Symbols, offset: int) -> Iterator[int]:

@@ -20,11 +20,6 @@ from archfix.text.source import Source, Span
 Owner = Literal["project", "vendor", "unknown"]
 Space = Literal["host", "device", "both"]
 
-_WRITTEN_AFTER = re.compile(
-    r"(?:\s*(?:(?:\.|->)\s*\w+|\[[^\]]*\]))*\s*(?:(?:<<|>>|[-+*/%&|^])?=(?!=)|\+\+|--)"
-)
-_WRITTEN_BEFORE = re.compile(r"(?:\+\+|--|>>|(?:[(,={]|\*\s*\)|return)\s*&|&\s*\w+\s*=)\Z")
-
 
 class Symbols:
     def __init__(self, project: Project, source: Source) -> None:
@@ -153,66 +148,6 @@ class Symbols:
         if not re.search(r"__(?:global|device)__|DEVICE(?:_[A-Z]+)?\b", spelled):
             return "host"
         return "both" if re.search(r"__host__|HOST", spelled) else "device"
-
-    def changes(self, variable: Declaration, within: Span) -> Iterator[Span]:
-        """The mentions of a variable that may give it another value."""
-        code = self.code
-        for use in code.uses(variable.name, within):
-            if use == variable.name_span or variable not in self.declarations(use):
-                continue
-            for there, span in macros.expansions(self.project, Place(code, use)):
-                is_written = _WRITTEN_AFTER.match(there.text, span.end)
-                if is_written or _WRITTEN_BEFORE.search(there.before(span.start, 40)):
-                    yield use
-                    break
-            else:
-                if self._is_passed_by_reference(use):
-                    yield use
-
-    def last_change(self, variable: Declaration, offset: int) -> tuple[Span, Span] | None:
-        """The change that gave a local variable its value at an offset, on every path to there.
-
-        With it comes the stretch of code that may run in between.
-        """
-        if not variable.is_local or variable.kind != "variable" or "static" in variable.qualifiers:
-            return None
-        if variable.levels or "&" in variable.qualifiers:
-            return None
-        changes = list(self.changes(variable, variable.statement.block.inside))
-        earlier = [change for change in changes if change.end <= offset]
-        if not earlier:
-            return None
-        statement = self.scopes.statement_at(earlier[-1].start)
-        shape = shape_of([t for t in statement.tokens if t.start <= earlier[-1].start])
-        lead = self.code.text[statement.span.start : earlier[-1].start]
-        is_conditional = re.match(r"(?:else|for|while|do|case|default) |if \(\) .", shape)
-        if (
-            is_conditional
-            or re.search(r"\?|&&|\|\|", lead)
-            or not statement.block.inside.holds(offset)
-        ):
-            return None
-        # A loop around the offset may run all of itself first.
-        around = statement.block.statement_at(offset)
-        is_loop = re.search(r"\b(?:for|while|do|goto)\b", self.code[around.span])
-        between = Span(earlier[-1].end, around.span.end if is_loop else offset)
-        if any(between.holds(change.start) for change in changes):
-            return None
-        return earlier[-1], between
-
-    def _is_passed_by_reference(self, use: Span) -> bool:
-        callee, index, argument = macros.argument_at(self.code, use.start) or ("", 0, None)
-        if argument != use:
-            return False
-        functions = sight.all_in_sight(self.project, self.source.path, callee)
-        taken = (
-            parameter
-            for function in functions
-            for parameter in self.parameters(function)[index : index + 1]
-        )
-        return callee in ("swap", "ref", "tie") or any(
-            entry and "&" in entry.qualifiers and "const" not in entry.qualifiers for entry in taken
-        )
 
     def parameters(self, function: Declaration) -> list[Declaration | None]:
         is_function = function.kind == "function"

@@ -23,6 +23,7 @@ from archfix.text.source import Span
 _ARITHMETIC = ("+", "-", "*", "/", "%", "&", "|", "^")
 _TESTS = ("==", "!=", "<", ">", "<=", ">=", "&&", "||")
 _NOT_PART_OF_A_TYPE = ("const", "volatile", "struct", "class", "enum", "typename", "*", "&", "&&")
+_ACCESS = ("public", "protected", "private", "virtual")
 _DEEPEST = 12
 
 
@@ -74,7 +75,9 @@ class Types:
             return self._in(self.code).of(tokens[1].inside)
         if not names or self.depth > _DEEPEST:
             return None
-        entries = lookup.declarations_of(self.project, self.code, names[-1].span)
+        is_standard = words[0] == "std" or re.fullmatch(r"size_t|u?int\d+_t", words[0])
+        name = names[-1].span
+        entries = [] if is_standard else lookup.declarations_of(self.project, self.code, name)
         # C names a struct and its typedef alike, and a class has constructors of its name.
         classes = [entry for entry in entries if entry.kind == "class"]
         named = [entry for entry in entries if entry.kind in ("alias", "macro", "placeholder")]
@@ -85,8 +88,8 @@ class Types:
         given = split(tokens_in(self.code, tokens[-1].inside)) if words[-1] == "<>" else []
         arguments = tuple(map(self._in(self.code).spelled, given))
         # In `Clock::time_point`, the first name may be an alias.
-        scope = self._in(self.code).spelled(names[:1]) if len(names) > 1 else None
-        spelled = [scope.name if scope else names[0].text, *(name.text for name in names[1:])]
+        scope = self._in(self.code).spelled(names[:1]) if names[1:] and not is_standard else None
+        spelled = [scope.name if scope else names[0].text, *(part.text for part in names[1:])]
         return Type("::".join(spelled).removeprefix("std::"), levels, arguments)
 
     def of(self, expression: Span) -> Type | None:
@@ -238,9 +241,6 @@ class Types:
         listed = (base for part in split(body.head, ":")[1:] for base in split(part))
         spelled = ([t for t in base if t.text not in _ACCESS] for base in listed)
         return [found for base in spelled if (found := self.spelled(base)) and found.body != body]
-
-
-_ACCESS = ("public", "protected", "private", "virtual")
 
 
 def _builds(brackets: Token | None) -> bool:

@@ -22,7 +22,7 @@ def check_table(rule: Rule, source: Source, project: Project) -> Iterator[Fault]
         entry
         for entry in rule.rewrite
         if entry.on_error == "no" and entry.when.holds(target)
-        if any(word in text for word in entry.pattern.trigger_words)
+        if entry.pattern.may_match(text)
     ]
     yield from rewritten(rewrites, source, project)
     for header in rule.header:

@@ -9,6 +9,7 @@ from archfix.cpp.editing import lines_of_statement, top_level_start
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
+from archfix.project.symbols.writes import changes
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -161,7 +162,7 @@ def _is_filled_by_cuda(symbols: Symbols, argument: Span) -> bool:
     variable, code = symbols.variable(argument), symbols.code
     if not variable or not variable.is_local or variable.kind != "variable":
         return False
-    writes = list(symbols.changes(variable, variable.statement.block.inside))
+    writes = list(changes(symbols, variable, variable.statement.block.inside))
     by_cuda = (
         re.search(r"(?:GetDevice|DeviceGet)\s*\(\s*&\Z", code.before(w.start)) for w in writes
     )

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from archfix.cpp.code import Code
 from archfix.cpp.editing import enclosing_call, top_level_start, wrap
 from archfix.project import Project, includes
+from archfix.project.shared_headers import built_together, shared_header
 from archfix.project.symbols import Symbols, macros
 from archfix.project.symbols.macros import Place
+from archfix.project.symbols.writes import changes, last_change
 from archfix.text.branches import runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -46,6 +48,14 @@ static inline int {name}Ordinal(const struct cudaDeviceProp *p) {{
   return device;
 }}
 """
+_MANY_FILES = 3
+_SHARED_HEADER, _SHARED_NAME = "cuda_device_prop_compat.h", "compatDevice"
+_SHARED = (
+    "#if defined(CUDART_VERSION) && !defined(CUDA_DEVICE_PROP_COMPAT_H)\n"
+    "#define CUDA_DEVICE_PROP_COMPAT_H\n\n"
+    f"{_QUERY}\n{_LOOKUP}\n".format(name=_SHARED_NAME)
+    + "#endif\n"
+)
 
 
 class _Read(NamedTuple):
@@ -128,16 +138,35 @@ def _device_properties(symbols: Symbols) -> Iterator[Fault]:
             place = next((at for at in reads if runs_whenever(code.arms_at(at), arms)), None)
             place = top_level_start(code, owner.start) if place is None else place
             reads.setdefault(place, []).append(_Read(field, owner, _ordinal(symbols, owner)))
+    shared = _shared_helper(symbols) if reads else None
     for number, (place, group) in enumerate(reads.items()):
-        name = _helper_name(source, number)
-        helper = _helper(code, place, name, group)
+        name = _SHARED_NAME if shared else _helper_name(source, number)
+        helper, new_files = _helper(code, place, name, group), {}
+        if shared:
+            helper = source.insert(place, f'#include "{shared[1]}"\n\n')
+            new_files = {} if shared[0] in symbols.project.files.languages else {shared[0]: _SHARED}
         for field, owner, ordinal in group:
             pointer = source[owner] if field[1] == "->" else f"&{source[owner]}"
             device = ordinal or f"{name}Ordinal({pointer})"
             call = f"{name}Attribute(cudaDevAttr{_ATTRIBUTES[field[2]]}, {device})"
             message = f"cudaDeviceProp.{field[2]} is gone; cudaDeviceGetAttribute gives it"
             edits = [helper, source.replace((owner.start, field.end()), call)]
-            yield Fault(source, owner.start, message, edits)
+            yield Fault(source, owner.start, message, edits, new_files=new_files)
+
+
+def _shared_helper(symbols: Symbols) -> tuple[str, str] | None:
+    """A header in place of the functions, where many files of one build need them."""
+    project, source = symbols.project, symbols.source
+    if not includes.is_unit(source.path):
+        return None
+    users = built_together(project, source, project.analysis(_readers))
+    return shared_header(source, users, _SHARED_HEADER) if len(users) >= _MANY_FILES else None
+
+
+def _readers(project: Project) -> list[Source]:
+    fields = [field for field, attribute in _ATTRIBUTES.items() if attribute]
+    sources = dict.fromkeys(s for field in fields for s in project.mentioning(field, "cpp"))
+    return [s for s in sources if any(_fields_of(Symbols(project, s), "cudaDeviceProp", fields))]
 
 
 def _helper_name(source: Source, number: int) -> str:
@@ -162,7 +191,7 @@ def _helper(code: Code, place: int, name: str, reads: list[_Read]) -> Edit:
 def _ordinal(symbols: Symbols, owner: Span) -> str | None:
     """The device that the properties were fetched for, if that expression still means it."""
     code, variable = symbols.code, symbols.variable(owner)
-    last = variable and symbols.last_change(variable, owner.start)
+    last = variable and last_change(symbols, variable, owner.start)
     name, call = (enclosing_call(code, last[0].start) if last else None) or ("", None)
     if not last or not call or name != "cudaGetDeviceProperties" or len(call.arguments) != 2:
         return None
@@ -178,4 +207,4 @@ def _ordinal(symbols: Symbols, owner: Span) -> str | None:
     if not number or not (number.is_local or "const" in number.qualifiers):
         return None
     is_in_scope = not number.is_local or number in symbols.scopes.local(first[1], owner.start)
-    return code[device] if is_in_scope and not any(symbols.changes(number, last[1])) else None
+    return code[device] if is_in_scope and not any(changes(symbols, number, last[1])) else None

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from archfix.cpp.code import Code
-from archfix.project import Project, includes
+from archfix.cpp.declarations import Declaration
+from archfix.cpp.tokens import shape_of
+from archfix.project import Project
 from archfix.project.build.model import Build
-from archfix.project.build.owners import units_of
+from archfix.project.symbols import sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -15,33 +16,37 @@ _LINKS_THEM = re.compile(
     r"(?im)^[^#\n]*(?:-rdc[= ;]true|relocatable-device-code[= ;]true|(?<![\w-])-(?:dc|-device-c)\b"
     r"|SEPARABLE_COMPILATION\W+(?:ON|TRUE|1)|static-global-template-stub)"
 )
-_TEMPLATE = r"template\s*<[^;{}]{1,400}>\s*(?:\w+\s+){0,3}__global__\b"
-_MAY_ONLY_DECLARE = re.compile(_TEMPLATE + r"[^;{}]{1,2000}\)\s*;")
+_MAY_ONLY_DECLARE = re.compile(
+    r"template\s*<[^;{}]{1,400}>\s*(?:\w+\s+){0,3}__global__\b[^;{}]{1,2000}\)\s*;"
+)
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for source in (source for source in sources if _MAY_ONLY_DECLARE.search(source.text)):
-        names = {name for name, has_body in _templates(project.code(source)) if not has_body}
-        for unit in units_of(project, source) if names else ():
+        scopes = project.scopes(source)
+        marked = (scopes.statement_at(use.start) for use in scopes.code.uses("__global__"))
+        declared = (entry for statement in marked for entry in scopes.declared(statement))
+        names = {e.name for e in declared if _is_kernel_template(e) and not e.statement.body}
+        for unit in Build(project, source).units if names else ():
             for name in sorted(names):
                 yield from _launch_without_body(project, project.files[unit], name)
 
 
-def _templates(code: Code) -> Iterator[tuple[str, bool]]:
-    """Each kernel template's name, and whether its body follows."""
-    for match in code.find(_TEMPLATE + r"([^;{}]*)([;{])"):
-        if name := re.search(r"\b(?!__)(\w+)\s*(?:<[^()]*>\s*)?\(", match[1]):
-            yield name[1], match[2] == "{"
+def _is_kernel_template(entry: Declaration) -> bool:
+    return "__global__" in entry.qualifiers and "template <> " in shape_of(entry.statement.tokens)
+
+
+def _has_body(declared: Iterable[Declaration]) -> bool:
+    return any(_is_kernel_template(entry) and entry.statement.body for entry in declared)
 
 
 def _launch_without_body(project: Project, unit: Source, name: str) -> Iterator[Fault]:
     launches = project.code(unit).find(rf"\b{name}\s*(?:<[^;<]*>\s*)?<<\s*<")
     launch = next(launches, None)
-    seen = includes.code_mentioning(project, unit, name)
-    if not launch or any((name, True) in _templates(code) for code in seen):
+    if not launch or _has_body(next(sight.in_sight(project, unit.path, name))):
         return
     mentions = project.mentioning(name, "cpp")
-    definers = [other for other in mentions if (name, True) in _templates(project.code(other))]
+    definers = [s for s in mentions if _has_body(sight.declared_in(project, s.path, name))]
     if not definers:
         return
     # Both sides of the link need the options.

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.declarations import Declaration
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
-_DECLARATION = (
-    r"(?<![\w:.])(texture|surface)\s*<(?P<arguments>\s*\w[^;{}()]{0,200})>\s*(?P<name>\w+)"
-)
 _HOST_NAMES = (
     r"\bcuda(?:(?:Bind|Unbind)(?:Texture|Surface)\w*|Get(?:Texture|Surface)Reference"
     r"|GetTextureAlignmentOffset)(?=\s*\()|(?<![\w.>])(?:texture|surface)Reference(?=\s*[*&])"
@@ -21,23 +19,21 @@ _FETCH = r"\b((?:tex|surf)(?:[123]D|Cubemap)\w*)\s*(?:<[^;()]*>\s*)?\((?:[^;(),]
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
-    for declaration in code.find(_DECLARATION):
-        kind = declaration[1].capitalize()
-        own_type = Symbols(project, source).owner(Span(*declaration.span(1))) == "project"
-        if not own_type and includes.compiled_by_nvcc(project, source):
+    for kind, declared in _references(project, source):
+        if includes.compiled_by_nvcc(project, source):
             message = (
-                f"declaration of '{declaration['name']}': remove it, and give each kernel that "
-                f"uses it a cuda{kind}Object_t parameter"
+                f"declaration of '{declared.name}': remove it, and give each kernel that "
+                f"uses it a cuda{kind.capitalize()}Object_t parameter"
             )
-            yield Fault(source, declaration.start(), message)
+            yield Fault(source, declared.type_span.start, message)
     for use in code.find(_HOST_NAMES):
         if Symbols(project, source).owner(Span(*use.span())) != "project":
             yield Fault(source, use.start(), _advice_for(use[0]))
     types = {
-        declaration["name"]: _fetched_type(declaration["arguments"])
+        declared.name: _fetched_type(declared.type.partition("<")[2][:-1])
         for path in includes.downwards(project, source.path)
         if re.search(rb"(?:texture|surface)\s*<", project.files.data(path))
-        for declaration in project.code(project.files[path]).find(_DECLARATION)
+        for _, declared in _references(project, project.files[path])
     }
     if not types:
         return
@@ -47,6 +43,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for setting in code.find(_SETTING.format("|".join(types))):
         message = f"setting of '{setting[1]}': put it into the object's cudaTextureDesc"
         yield Fault(source, setting.start(), message)
+
+
+def _references(project: Project, source: Source) -> Iterator[tuple[str, Declaration]]:
+    symbols = Symbols(project, source)
+    for name in symbols.code.find(r"(?<![\w:.])(?:texture|surface)(?=\s*<)"):
+        found = symbols.scopes.declared_with(name.start())
+        if found and symbols.owner(Span(*name.span())) != "project":
+            yield from ((name[0], declared) for declared in found)
 
 
 def _advice_for(name: str) -> str:

@@ -1,11 +1,13 @@
 """The TH and THC BLAS calls. They keep their names, and a generated header supplies them."""
 
-import posixpath
+import re
 from collections.abc import Iterator
 
 from archfix.cpp.editing import drop_argument
 from archfix.cpp.includes import add_include
 from archfix.project import Project
+from archfix.project.includes import is_unit
+from archfix.project.shared_headers import built_together, shared_header
 from archfix.project.symbols import Symbols
 from archfix.resources import data_folder
 from archfix.text.faults import Fault
@@ -28,8 +30,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         ]
         if not calls or source.name == header:
             continue
-        start, path = calls[0].span.start, posixpath.join(source.folder, header)
-        edits = add_include(code, f'"{header}"', start)
+        others = (s for s in project.mentioning("Blas_", "cpp") if re.search(pattern, s.text))
+        users = built_together(project, source, others) if is_unit(source.path) else []
+        start, (path, spelled) = calls[0].span.start, shared_header(source, users, header)
+        edits = add_include(code, f'"{spelled}"', start)
         if not edits:
             continue
         if header.startswith("thc"):
