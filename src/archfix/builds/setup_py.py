@@ -14,6 +14,7 @@ from archfix.toolchain.target import Target
 
 _CMAKE_SETTING = re.compile(r"-D(\w*ARCH\w*)(?::[A-Z]+)?=")
 _TALKS = ("print", "warn", "warning", "info", "error", "write", "replace", "remove", "startswith")
+_PROSE = ("help", "description", "long_description", "epilog", "msg", "reason")
 # The 10 of `major * 10 + minor` is no value of the variable.
 _COMPUTES = (cst.BinaryOperation, cst.UnaryOperation, cst.AugAssign, cst.Slice)
 
@@ -109,7 +110,9 @@ def _call_destination(
     file: PythonFile, call: cst.Call, argument: cst.Arg, node: cst.BaseExpression
 ) -> tuple[Mode, str, str] | None:
     name = file.called(call)
-    if name in _TALKS:
+    is_asked = getattr(file.parents[call], "test", None) is call and not _is_list(node)
+    only_tries = is_asked and " " not in file.text(node)
+    if name in _TALKS or only_tries or (argument.keyword and argument.keyword.value in _PROSE):
         return "probe", "", ""
     if name in ("append", "extend") and isinstance(call.func, cst.Attribute):
         alone = argument.value is node and isinstance(file.parents[call], cst.Expr)

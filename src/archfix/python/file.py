@@ -99,6 +99,16 @@ class PythonFile:
         opening, closing = len(node.prefix) + len(node.quote), len(node.quote)
         return Item(outer, Span(outer.start + opening, outer.end - closing))
 
+    def literal_at(self, span: Span) -> cst.CSTNode | None:
+        """The expression that an item of a statement is."""
+        return self._expressions.get(span)
+
+    @cached_property
+    def _expressions(self) -> dict[Span, cst.CSTNode]:
+        kinds = (cst.SimpleString, cst.FormattedString, cst.Integer, cst.List, cst.Tuple)
+        elements = [element.value for element in self.nodes(cst.Element)]
+        return {self.span(node): node for node in (*self.nodes(*kinds), *elements)}
+
     def content(self, node: cst.CSTNode) -> str:
         """A string literal as written, without its quotes."""
         return self.source[self.item(node).inner]

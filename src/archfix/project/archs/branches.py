@@ -6,6 +6,7 @@ from archfix.builds.statements import Statement
 from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.project import Project
 from archfix.project.archs.lists import ArchList
+from archfix.project.build.targets import optional_rules, targets_of
 from archfix.text.branches import Arm
 from archfix.text.source import Edit
 from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
@@ -17,6 +18,7 @@ _HARDWARE = re.compile(rf"(?i){_EMBEDDED}|{_GENERATION}")
 # What makes WITH_SM35 or COMPILE_PASCAL the switch of one architecture.
 _SWITCH_KEY = re.compile(rf"(?i:\d{{2,3}}|{_GENERATION})")
 _NEGATED = re.compile(r"(?:else )?(?:NOT |not |ifneq|ifndef|!)|.* != ")
+_KEY = re.compile(r"""[{,]\s*["']?([\w.]+)["']?\s*:\s*\Z""")
 _SWITCHED_ON = re.compile(r"(?i)ON|TRUE|YES|1")
 
 
@@ -29,6 +31,28 @@ def hardware_of(statement: Statement) -> tuple[str, Arm | None] | None:
             return match[0], arm
     named = re.search(rf"(?i){_EMBEDDED}", statement.variable)
     return (named[0], None) if named else None
+
+
+def on_request_only(project: Project, arch_list: ArchList) -> bool:
+    """Whether a list is for a target, or under a key, that is named for it or for old hardware."""
+    statement = arch_list.statement
+    labels = [name for rule in optional_rules(project, statement) for name in targets_of(rule)]
+    if statement.source.language == "python":
+        labels += _KEY.findall(
+            statement.source.text, max(statement.span.start - 60, 0), statement.span.start
+        )
+    numbers = "|".join(rf"{arch.number // 10}\.?{arch.number % 10}" for arch in arch_list.named)
+    named = re.compile(rf"(?<!\d)(?:{numbers})(?!\d)")
+    return any(_HARDWARE.search(label) or named.search(label) for label in labels)
+
+
+def output_named_for(arch_list: ArchList, archs: list[Arch]) -> bool:
+    """Whether a command writes a file such as `kernel_sm35.cubin`."""
+    statement = arch_list.statement
+    outputs = re.findall(r"\s-o\s+(\S+)", statement.text)
+    outputs += targets_of(statement.rule) if statement.rule else []
+    numbers = "|".join(map(str, archs))
+    return any(re.search(rf"(?i)(?:sm|compute|cc)_?(?:{numbers})(?!\d)", name) for name in outputs)
 
 
 def chosen_by_number(arch_list: ArchList) -> Arm | None:

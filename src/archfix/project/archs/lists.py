@@ -8,13 +8,15 @@ from dataclasses import dataclass, field, replace
 from archfix.builds.statements import Statement, references
 from archfix.project import Project
 from archfix.project.archs.slots import Notation, Slot, flag_slots, number_slots, plain_gencode
-from archfix.project.archs.tracing import Use
+from archfix.project.archs.tracing import Use, trials_in
 from archfix.project.build import links
+from archfix.project.build.readers import READ_BY_TOOLS, Readers
 from archfix.text.branches import Arm, runs_whenever
 from archfix.text.source import Source
 from archfix.toolchain.arch import Arch, Output
 
 _OTHER_TOOLS = re.compile(r"cuobjdump|nvdisasm|nvprune")
+_MAY_FAIL = re.compile(r"^! |-o ?/dev/null|\|\|\s*(?:true\b|:|continue\b|\S*(?i:nvcc)|\w+=)")
 _COMPUTED_NAME = re.compile(r"\$[({](\w+)\$[({](\w+)[)}]{2}")
 
 
@@ -25,6 +27,8 @@ class ArchList:
     slots: list[Slot] = field(default_factory=list)
     extends: bool = False
     """It adds to another list, which is the one that takes the user's GPUs."""
+    filtered: bool = False
+    """The build tests the entries, and uses only some."""
 
     @property
     def statement(self) -> Statement:
@@ -64,7 +68,7 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
                 if not (overwrites and runs_whenever(statement.guard, guard))
             ]
             growing.clear()
-        if not statement.carries_flags or _OTHER_TOOLS.search(statement.text):
+        if not statement.carries_flags or _only_tries(statement):
             continue
         use = holders.get(statement)
         slots = number_slots(statement, use.notation) if use else []
@@ -72,6 +76,7 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
         if not slots and statement.variable not in aliases:
             entries = [*flag_slots(statement), *_references_to(aliases, statement)]
             use, slots = None, sorted(entries, key=lambda slot: slot.span)
+        slots = [slot for slot in slots if not _is_taken_out(project, slot)]
         finished += [ArchList(None, [slot], extends=True) for slot in slots if slot.kind == "spec"]
         if slots := [slot for slot in slots if slot.kind != "spec"]:
             extends = any(runs_whenever(guard, statement.guard) for guard in growing)
@@ -82,8 +87,33 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
                 finished.append(arch_list)
     finished += [arch_list for growing in open_lists.values() for arch_list in growing.values()]
     for arch_list in {id(arch_list): arch_list for arch_list in finished}.values():
-        if arch_list.use or _is_read(project, arch_list.statement):
+        readers = Readers.of(project, arch_list.statement)
+        if _is_read(project, arch_list.statement) and readers.passed_on:
+            arch_list.filtered = readers.filtered
             yield arch_list
+
+
+def _only_tries(statement: Statement) -> bool:
+    """A command that builds nothing, or whose failure the script expects."""
+    line = statement.source.text[
+        statement.span.start : statement.source.line_span(statement.span.end).end
+    ]
+    is_command = statement.mode == "run" and statement.source.language in ("make", "shell")
+    if is_command and _MAY_FAIL.search(line):
+        return True
+    return statement.variable == "CMAKE_REQUIRED_FLAGS" or bool(_OTHER_TOOLS.search(statement.text))
+
+
+def _is_taken_out(project: Project, slot: Slot) -> bool:
+    """Whether the build removes an entry again, or has tried it out before it uses it."""
+    statement = slot.statement
+    if Readers.of(project, statement).takes_out(slot.words[-1]):
+        return True
+    if not statement.guard or slot.kind == "number":
+        return False
+    trials = [arm.condition for arm in statement.guard if not re.search("[=!]= ", arm.condition)]
+    trials += [trial.text for trial in project.analysis(trials_in, statement.source)]
+    return any(slot.words[-1].text in trial for trial in trials)
 
 
 def _removed_numbers(project: Project, source: Source) -> set[str]:
@@ -100,7 +130,11 @@ def _removed_numbers(project: Project, source: Source) -> set[str]:
 
 def _is_read(project: Project, statement: Statement) -> bool:
     """False for flags kept in a variable that only a comment or another toolkit's branch reads."""
-    if not statement.variable or re.match(r"CMAKE_|CUDA_NVCC_FLAGS", statement.variable):
+    if (
+        statement.mode == "loop"
+        or not statement.variable
+        or READ_BY_TOOLS.fullmatch(statement.variable)
+    ):
         return True
     name, source = statement.variable, statement.source
     family = project.analysis(links.family, source) if source.language != "python" else []

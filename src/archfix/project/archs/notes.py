@@ -1,9 +1,10 @@
 """What a user should know about architectures that no edit settles."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from archfix.project import Project
+from archfix.project.archs.lists import ArchList
 from archfix.project.archs.slots import outputs_of
 from archfix.project.archs.tracing import Trace
 from archfix.text.faults import Note
@@ -51,6 +52,21 @@ def no_place_for_the_gpu(project: Project, builds: list[Source]) -> Iterator[Not
             yield Note(
                 "archfix sees no place for --gpu in this build. To build for your GPU, "
                 f"set NVCC_APPEND_FLAGS=-arch=sm_{gpus[0]} for the build."
+            )
+
+
+def worked_out_by_the_build(trace: Trace, lists: Sequence[ArchList]) -> Iterator[Note]:
+    """A list that stands in a branch beside such code may be a mere fallback."""
+    gpus = trace.project.target.policy().gpus
+    plain = {
+        found.statement.source for found in lists if not (found.filtered or found.statement.guard)
+    }
+    places = [*(found.statement for found in lists if found.filtered), *trace.computed]
+    for source in dict.fromkeys(place.source for place in places if gpus):
+        if source not in plain:
+            yield Note(
+                f"{source.path} works out its architectures as it runs, so --gpu may not reach "
+                f"them. Check that it builds for {', '.join(gpu.dotted for gpu in gpus)}."
             )
 
 

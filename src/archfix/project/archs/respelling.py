@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from archfix.builds.editing import fills_items, item_separator, remove_words, word_separator
+from archfix.builds.editing import remove_words
 from archfix.builds.statements import Statement, Word
+from archfix.project import Project
+from archfix.project.archs.entries import rewrite
 from archfix.project.archs.lists import ArchList
 from archfix.project.archs.slots import CODE, CODE_LIST, Slot, outputs_of, plain_gencode
 from archfix.project.archs.tracing import Trace, is_unquoted_property
+from archfix.project.build.variables import Variables
 from archfix.text.source import Edit, Source
 from archfix.toolchain.arch import Arch, Output
 from archfix.toolchain.archlist import ArchPolicy
@@ -19,8 +21,6 @@ _ONE_ARCH_PHASE = re.compile(
     r"(?<![\w-])--?(?:ptx|cubin|code|gpu-code|gpu-name)\b|cuda_compile_(?:ptx|cubin)|nvrtc|cupy|pycuda"
 )
 _ONE_FILE_PHASE = re.compile(r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin)(?![\w-])")
-_FLAG_STRINGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|COMPILE_FLAGS|CUDAFLAGS")
-_SPACED_NUMBERS = re.compile(r"(?i)known_gpu_archs|CUDA_ARCH_(?:BIN|PTX)")
 
 
 class Revision(NamedTuple):
@@ -41,6 +41,8 @@ def revise(arch_list: ArchList, policy: ArchPolicy, trace: Trace) -> Revision:
     slots = [slot for slot in slots if slot not in arch_flags[:-1]]
     if len(slots) == 1 and slots[0].kind in ("arch", "spec"):
         return _lone_flag(slots[0], policy)
+    if len(slots) == 1 and _is_one_argument(trace.project, slots[0]):
+        return _one_gencode(slots[0], policy)
     outputs = frozenset(output for slot in slots for output in slot.outputs)
     wanted = policy.revise(outputs)
     if not use and len(outputs) == 1 and arch_list.statement.source.view(_emits_one_file):
@@ -74,7 +76,7 @@ def respell(slots: list[Slot], wanted: frozenset[Output], policy: ArchPolicy) ->
         if slot in dead or outputs != slot.outputs
     }
     edits = [
-        _rewrite(slot, texts)
+        rewrite(slot, texts)
         for slot, texts in spellings.items()
         if slot in dead or texts != [slot.text]
     ]
@@ -126,50 +128,28 @@ def _spelled(slot: Slot, outputs: set[Output]) -> list[str]:
     return texts
 
 
-def _rewrite(slot: Slot, texts: Iterable[str]) -> Edit:
-    """Puts entries in a slot's place, separated and quoted like their neighbours."""
-    statement, source = slot.statement, slot.statement.source
-    first, last = slot.words[0].item, slot.words[-1].item
-    entries = list(texts)
-    in_script = source.language not in ("python", "make", "batch")
-    glued = in_script and not first.quoted and statement.command in ("assign", "setting")
-    if glued and len(entries) > 1:
-        return source.replace(slot.span, '"' + _inner_separator(slot).join(entries) + '"')
-    if source.language == "cmake" and first != last and statement.variable != "CUDA_NVCC_FLAGS":
-        # CMake drops a repeated option from compile options, which would strand its value.
-        entries[1:] = [
-            re.sub(r"""^(-gencode|--generate-code)[\s"]+""", r"\1=", text) for text in entries[1:]
-        ]
-    if _shares_one_string(slot) or not fills_items(statement, slot.words):
-        separator = word_separator(statement, last, _inner_separator(slot))
-        return source.replace(slot.span, separator.join(entries))
-    opening = source.text[first.outer.start : first.inner.start]
-    closing = source.text[last.inner.end : last.outer.end]
-    between = closing + item_separator(statement, first) + opening
-    return source.replace(slot.span, between.join(entries))
-
-
-def _shares_one_string(slot: Slot) -> bool:
-    """Whether further entries go inside the slot's own quotes."""
-    statement, language = slot.statement, slot.statement.source.language
-    first, last = slot.words[0].item, slot.words[-1].item
-    if not first.quoted or first != last:
-        return False
-    if len(slot.words) > 1 or _FLAG_STRINGS.fullmatch(statement.variable):
-        return True
-    if language == "python":
-        return statement.command == "literal"
-    return language != "cmake" or (slot.kind == "number" and len(statement.items) == 1)
-
-
-def _inner_separator(slot: Slot) -> str:
+def _is_one_argument(project: Project, slot: Slot) -> bool:
+    """Whether a `-gencode=` is alone in a string that must reach nvcc in one piece."""
     statement = slot.statement
-    spaced = slot.kind != "number" or _SPACED_NUMBERS.search(statement.variable)
-    in_cmake_list = (
-        statement.source.language in ("cmake", "msbuild", "python")
-        or "ARCH" in statement.variable.partition("CUDA")[2]
-    )
-    return ";" if in_cmake_list and not spaced else " "
+    if slot.kind != "gencode" or len(statement.words) > 1 or ",code=" not in slot.text:
+        return False
+    if statement.source.language == "python":
+        return statement.command == "literal"
+    quoted = re.compile(rf'"\$[({{]?{re.escape(statement.variable)}[)}}]?"')
+    readers = Variables.around(project, statement.source).readers(statement.variable)
+    commands = (reader for reader in readers if reader.mode == "run")
+    return statement.source.language != "cmake" and any(quoted.search(c.text) for c in commands)
+
+
+def _one_gencode(slot: Slot, policy: ArchPolicy) -> Revision:
+    if slot.named <= policy.accepted:
+        return Revision(slot.outputs, [], {})
+    arch, real = policy.revise_single(slot.outputs), any(not out.ptx for out in slot.outputs)
+    text, *ptx = slot.spell(arch, real, True)
+    if ptx:
+        text = text.replace(f"code=sm_{arch}", f"code=[sm_{arch},compute_{arch}]")
+    outputs = frozenset({Output(arch, True), Output(arch, not real)})
+    return Revision(outputs, [slot.statement.source.replace(slot.span, text)], {})
 
 
 def _single_number(slot: Slot, policy: ArchPolicy) -> Revision:
@@ -236,7 +216,7 @@ def _lone_flag(slot: Slot, policy: ArchPolicy) -> Revision:
     for gpu in sorted(missing) if extensible else ():
         outputs.add(Output(gpu))
         texts += plain_gencode(gpu, True, False)
-    return Revision(frozenset(outputs), [] if texts == [slot.text] else [_rewrite(slot, texts)], {})
+    return Revision(frozenset(outputs), [] if texts == [slot.text] else [rewrite(slot, texts)], {})
 
 
 def _with_code_option(slot: Slot, codes: re.Match[str], policy: ArchPolicy) -> Revision:

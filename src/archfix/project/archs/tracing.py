@@ -60,6 +60,8 @@ class Trace:
         self.unset: dict[str, Statement] = {}
         self.without_value: dict[str, tuple[Use, list[Statement]]] = {}
         """CMake variables that this target leaves empty, with their writers."""
+        self.computed: list[Statement] = []
+        """Those that paste numbers which the build works out or filters by itself."""
         self._seen: set[tuple[str, Use, Source]] = set()
         self._pending: list[tuple[str, Use, Statement]] = []
         for source in (source for source in sources if reached(project, source.path)):
@@ -84,7 +86,7 @@ class Trace:
 
     def _seed(self, statement: Statement) -> None:
         for pattern, notation in _TELLING_NAMES.items():
-            if re.fullmatch(pattern, statement.variable):
+            if re.fullmatch(pattern, statement.variable) and statement.mode != "remove":
                 self._hold(statement, Use(notation, single=is_unquoted_property(statement)))
         if statement.command == "cuda_select_nvcc_arch_flags" and statement.words:
             values = replace(statement, words=statement.words[1:], reads=references(statement.text))
@@ -114,7 +116,9 @@ class Trace:
         filtered, bound = _filter_on(self.project, name, reader) if not use.floor else (False, "")
         if bound:
             self._trace(bound, Use("plain", single=True, floor=True), reader)
-        if not filtered and (name, use, reader.source) not in self._seen:
+        if filtered:
+            self.computed.append(reader)
+        elif (name, use, reader.source) not in self._seen:
             self._seen.add((name, use, reader.source))
             self._pending.append((name, use, reader))
             for chosen, setter in _switched_on_by(self.project, name, reader):
@@ -132,11 +136,14 @@ class Trace:
             for w in writers
             if w.mode == "loop" and w.source is origin and w.scope == reader.scope
         ]
+        if not writers and origin.language == "python":
+            self.computed.append(reader)
         if not any(w.live for w in writers) and origin.language == "make" and use.single:
             self.unset[name] = reader
         if origin.language == "cmake" and not any(map(_gives_a_value, writers)):
             self.without_value[name] = use, writers
         if any(w.mode == "remove" and "FILTER" in w.text and w.live for w in writers):
+            self.computed.append(reader)
             return
         if not local and not use.floor:
             self.uses[name] = use
@@ -249,10 +256,12 @@ def _switched_on_by(
 
 def _filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, str]:
     """Whether the project tests a value before it uses it, and the bound it tests against."""
-    statements = project.analysis(_screens, reader.source)
+    statements = project.analysis(trials_in, reader.source)
     variable = rf"""["$({{]*\b{re.escape(name)}\b[)}}"]*"""
     probes = (statement for statement in statements if statement.mode == "probe")
     if any(re.search(rf"(?:sm|compute)_{variable}", probe.text) for probe in probes):
+        return True, ""
+    if reader.source.language in ("make", "shell") and _is_screened(statements, name, reader):
         return True, ""
     skips = [
         arm
@@ -274,7 +283,23 @@ def _filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, st
     return False, ""
 
 
-def _screens(project: Project, source: Source) -> list[Statement]:
+def _is_screened(trials: list[Statement], name: str, reader: Statement) -> bool:
+    """A command line's ways to pass over some turns of a loop."""
+    loop = re.search(
+        rf"\bfor {re.escape(name)} in |foreach {re.escape(name)}\b", reader.source.text
+    )
+    skips = [arm for trial in trials if trial.command == "continue" for arm in trial.arms[-1:]]
+    only_if = [arm for arm in reader.arms if len(arm.siblings) == 1]
+    tests = [
+        arm.condition
+        for arm in (*skips, *only_if)
+        if not re.search(r" ==? | -n ", arm.condition) or arm in skips
+    ]
+    tests += re.findall(r"\$[({]if\s+\$[({](?:shell|filter|findstring)[^\n]*", reader.text)
+    return bool(loop) and any(name in references(test) for test in tests)
+
+
+def trials_in(project: Project, source: Source) -> list[Statement]:
     """The statements that try a flag out, or skip a turn of a loop."""
     pattern = re.compile(r"continue|execute_process|try_\w+|\w*check_\w+")
     return [

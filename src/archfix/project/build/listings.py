@@ -6,8 +6,7 @@ from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from archfix.builds.statements import Statement, references
-from archfix.graphs import closure
+from archfix.builds.statements import Statement
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
@@ -81,24 +80,3 @@ def _means(project: Project, mention: _Mention, unit: str) -> bool:
     tail = re.sub(r"^(?:\.\.?/)+", "", written)
     is_near = not folder or unit.startswith(f"{folder}/") or "/" in tail.partition("*")[0]
     return is_near and fnmatchcase(f"/{unit}", f"*/{tail}")
-
-
-def readers_of(project: Project, statement: Statement) -> list[Statement]:
-    """The statement, and those of its file that its variable flows into."""
-    by_name = project.analysis(_readers_by_name, statement.source)
-    return closure([statement], lambda current: by_name.get(_written_by(current), ()))
-
-
-def _written_by(statement: Statement) -> str:
-    globs = statement.command == "file" and len(statement.words) > 1
-    return statement.words[1].text if globs else statement.variable
-
-
-def _readers_by_name(project: Project, source: Source) -> dict[str, list[Statement]]:
-    index = defaultdict(list)
-    for statement in project.statements(source):
-        # A property's statement holds its value alone, not the files that get it.
-        is_property = statement.variable == "LANGUAGE"
-        for name in references(statement.text) if is_property else statement.reads:
-            index[name].append(statement)
-    return index

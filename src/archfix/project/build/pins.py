@@ -4,11 +4,13 @@ import re
 
 from archfix.builds.statements import Statement
 from archfix.project import Project
+from archfix.project.build.targets import optional_rules, targets_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.target import Target
 
 _IN_NAME = re.compile(r"(?i)(?:cuda|cu)[-_. ]?(\d{1,3})(?!\d)|ccap")
+_FOR_OLD_TOOLS = re.compile(r"(?i)(?<![a-z])(?:legacy|old(?:er|est)?|compat)(?![a-z])")
 _MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
 _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
@@ -48,6 +50,9 @@ def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
     source, target = statement.source, project.target
     if not target.cuda or named_for_another_toolkit(project, source):
         return True
+    optional = (name for rule in optional_rules(project, statement) for name in targets_of(rule))
+    if any(_FOR_OLD_TOOLS.search(name) or _names_another(name, target) for name in optional):
+        return True
     if source.language == "msbuild":
         pinned = PROPS_IMPORT.search(source.text)
         builds_otherwise = not target.windows and bool(project.paths("cmake", "make"))
@@ -61,6 +66,11 @@ def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
     if paired and int(paired[1] or paired[2]) != target.cuda.major:
         return True
     return source.view(_chooses_among_toolkits)
+
+
+def _names_another(name: str, target: Target) -> bool:
+    match = _IN_NAME.search(name)
+    return bool(match and target.cuda and not (match[1] or "").startswith(str(target.cuda.major)))
 
 
 def _chooses_among_toolkits(script: Source) -> bool:

@@ -1,9 +1,13 @@
 """The parts that Python files play in a build."""
 
+import re
+
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
 _TORCH_BUILDER = "cpp_extension"
+_TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_COMPILES = re.compile(rf"subprocess|os\.system|{_TORCH_BUILDER}|Raw(?:Kernel|Module)|SourceModule")
 
 
 def builds_with_torch(script: Source) -> bool:
@@ -13,3 +17,21 @@ def builds_with_torch(script: Source) -> bool:
 
 def torch_scripts(project: Project) -> list[Source]:
     return project.mentioning(_TORCH_BUILDER, "python")
+
+
+def calls_setup(script: Source) -> bool:
+    called = re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text)
+    return bool(called and re.search(r"setuptools|distutils|skbuild", script.text))
+
+
+def is_setup_script(script: Source) -> bool:
+    return script.name == "setup.py" or calls_setup(script)
+
+
+def is_test(script: Source) -> bool:
+    return script.language == "python" and bool(_TEST.search(script.path))
+
+
+def only_tests(script: Source) -> bool:
+    """A test that starts no compiler: the flags in it are data."""
+    return is_test(script) and not _COMPILES.search(script.text)

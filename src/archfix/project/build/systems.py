@@ -8,8 +8,9 @@ from archfix.builds.statements import Statement
 from archfix.graphs import folders_above, walk
 from archfix.project import includes
 from archfix.project.build import links
-from archfix.project.build.listings import Listing, listings_of, readers_of
+from archfix.project.build.listings import Listing, listings_of
 from archfix.project.build.owners import nearest_build_files, units_of
+from archfix.project.build.variables import written_by
 from archfix.project.tree import Project
 from archfix.text.branches import Truth, all_true, any_true
 from archfix.text.source import Source
@@ -100,8 +101,9 @@ def _takes_effect(project: Project, listing: Listing) -> Truth:
     own = all_true([_reached(project, statement), _runs(project, statement.source)])
     if own is False or statement.source.language != "cmake" or "PARENT_SCOPE" in statement.text:
         return own
-    uses = [reader for reader in readers_of(project, statement)[1:] if not reader.variable]
-    is_local = statement.source.name == "CMakeLists.txt"
+    name, source = written_by(statement), statement.source
+    uses = [use for use in project.statements(source) if name in use.reads - {use.variable}]
+    is_local = source.name == "CMakeLists.txt"
     if uses and is_local and all(_reached(project, use) is False for use in uses):
         return False
     return own

@@ -3,15 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Literal
 
 from archfix.builds.statements import Statement
-from archfix.graphs import closure
 from archfix.project.build import links
-from archfix.project.build.listings import listings_of, readers_of
+from archfix.project.build.listings import listings_of
 from archfix.project.build.owners import nearest_build_files
 from archfix.project.build.roles import builds_with_torch
+from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
@@ -41,7 +40,7 @@ def languages_of(project: Project, unit: str) -> frozenset[CodeLanguage]:
     makefiles = [build for build in nearest if build.language == "make"]
     for build in dict.fromkeys([*(statement.source for statement in listed), *makefiles]):
         own = (statement for statement in listed if statement.source is build)
-        uses = [use for statement in own for use in readers_of(project, statement) if use.live]
+        uses = [use for statement in own for use in Variables(project, [build]).fed_by(statement)]
         if build.language == "cmake":
             found.update(_in_cmake(uses, usual))
         elif build.language == "python":
@@ -74,18 +73,12 @@ def _commands(
 ) -> Iterator[Statement]:
     """The commands that name a unit, and the recipes of the rules that are for it."""
     yield from (use for use in uses if use.mode == "run")
-    statements = project.statements(build)
     pattern = re.compile(rf":.*%{re.escape(suffix)}(?!\w)|^{re.escape(suffix)}\.o\s*:")
-    for index, rule in enumerate(statements):
-        if rule.command == "rule" and rule.live and (rule in uses or pattern.search(rule.text)):
-            recipe = takewhile(
-                lambda s: s.command not in ("rule", "assign"), statements[index + 1 :]
-            )
-            compiles = pattern.search(rule.text) or suffix in rule.text
-            for line in recipe:
-                takes_it = line.mode == "run" and re.search(r"\$[<^?]", line.text)
-                if takes_it and (compiles or _holds_sources(uses, rule, suffix)):
-                    yield line
+    for line in project.flag_statements(build):
+        if (rule := line.rule) and line.mode == "run" and re.search(r"\$[<^?]", line.text):
+            names_it = rule in uses and (suffix in rule.text or _holds_sources(uses, rule, suffix))
+            if names_it or pattern.search(rule.text):
+                yield line
 
 
 def _holds_sources(uses: list[Statement], rule: Statement, suffix: str) -> bool:
@@ -117,17 +110,5 @@ def _of_compilers(programs: list[str], flags: str, usual: CodeLanguage) -> set[C
 
 
 def _values(project: Project, build: Source, names: frozenset[str]) -> list[str]:
-    """Everything that may be in these variables of a Makefile or script."""
-    setters = project.analysis(_setters, build)
-    filled = [statement for name in names for statement in setters.get(name, ())]
-    below = closure(filled, lambda s: (t for name in s.reads for t in setters.get(name, ())))
-    return [" ".join(word.text for word in statement.words) for statement in below]
-
-
-def _setters(project: Project, build: Source) -> dict[str, list[Statement]]:
-    index: dict[str, list[Statement]] = {}
-    for source in links.descendants(project, build):
-        for statement in project.statements(source):
-            if statement.variable and statement.live:
-                index.setdefault(statement.variable, []).append(statement)
-    return index
+    feeding = Variables(project, links.descendants(project, build)).feeding(names)
+    return [" ".join(word.text for word in statement.words) for statement in feeding]

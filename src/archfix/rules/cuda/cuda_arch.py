@@ -8,12 +8,15 @@ from archfix.builds.statements import Statement
 from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.errors import UnknownCudaError
 from archfix.project import Project
-from archfix.project.archs import branches, fallbacks, ladders, notes, respelling
+from archfix.project.archs import additions, branches, fallbacks, ladders, notes, respelling
 from archfix.project.archs.lists import ArchList, lists_in
 from archfix.project.archs.slots import outputs_of
 from archfix.project.archs.tracing import Trace, Use
 from archfix.project.build.pins import belongs_to_another_toolkit
 from archfix.project.build.reach import reached
+from archfix.project.build.readers import heeds_readers
+from archfix.project.build.roles import only_tests
+from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
@@ -27,8 +30,13 @@ _STATES_ARCHS = re.compile(
 )
 _LITERAL_LIST = re.compile(r'CUDA_ARCHITECTURES[\s"]+(\d[\d; ]*)')
 _PYTHON_STATES_ARCHS = re.compile(r"-arch\b|gencode|generate-code|gpu-architecture|CUDA_?ARCH")
+_OTHER_HARDWARE = Note(
+    "Architecture lists for other hardware stay as they are: this CUDA cannot build for it, and "
+    "a plain build does not ask for it."
+)
 
 
+@heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
     builds = list(sources)
     sources = [
@@ -36,6 +44,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         for source in builds
         if _STATES_ARCHS.search(source.text.lower())
         and (source.language != "python" or _PYTHON_STATES_ARCHS.search(source.text))
+        and not only_tests(source)
     ]
     # Where no build reaches, only literal lists are looked for, to be counted.
     for source in (s for s in sources if project.target.cuda and not reached(project, s.path)):
@@ -53,8 +62,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         if first := next((source for source in stating if source.language != "recipe"), None):
             raise UnknownCudaError(f"{first.path} states GPU architectures")
         return
-    for arch_list in lists:
+    additions.choose_among_parts(project, lists)
+    for arch_list in (found for found in lists if not found.filtered):
         yield from _check_list(trace, arch_list)
+    yield from notes.worked_out_by_the_build(trace, lists)
     defaults = [*fallbacks.missing_defaults(trace), *fallbacks.unset_in_make(trace)]
     yield from defaults
     unused = ("recipe", "msbuild", "batch") if project.target.os == "linux" else ("recipe",)
@@ -74,8 +85,7 @@ def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:
         policy = target.policy(selectable)
     else:
         policy = target.policy()
-    is_minimum = re.search(r"(?i)(?<![a-z])min(?:imum)?(?![a-z])", arch_list.statement.variable)
-    return replace(policy, gpus=()) if arch_list.extends or is_minimum else policy
+    return policy if additions.takes_gpus(arch_list) else replace(policy, gpus=())
 
 
 def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
@@ -98,6 +108,8 @@ def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
         statement, dead, policy
     ):
         return
+    elif branches.on_request_only(project, arch_list):
+        yield from [_OTHER_HARDWARE] if dead else ()
     elif arch_list.use and arch_list.use.floor:
         if dead and dead[0] < policy.floor:
             edits = ladders.raise_floor(project, arch_list, policy.floor)
@@ -118,16 +130,21 @@ def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
         if dead and live:
             edits = respelling.respell(arch_list.slots, live, policy).all_edits()
             yield Fault(source, offset, problem, edits, _strands_user(project, arch_list))
+        elif hardware and dead and (chooser or _only_read_in_branches(project, statement)):
+            yield _OTHER_HARDWARE
         elif hardware and dead:
-            yield Note(
-                f"Architecture lists for other hardware stay as they are: CUDA {cuda} cannot "
-                "build for it, and a plain build does not ask for it."
-            )
+            purpose = f"this list is for {hardware[0]} and stays as it is"
+            yield Fault(source, offset, f"{problem}; {purpose}: that hardware needs another CUDA")
     elif dead and (edits := ladders.extend_equality_ladder(project, arch_list)):
         message = f"CUDA {cuda} falls into the branch for old toolkits; it gets its own"
         yield Fault(source, offset, message, edits)
     else:
         yield from _revised(trace, arch_list, policy, offset, problem if dead else "")
+
+
+def _only_read_in_branches(project: Project, statement: Statement) -> bool:
+    readers = Variables.around(project, statement.source).readers(statement.variable)
+    return all(reader.guard for reader in readers)
 
 
 def _waits_for_a_newer(statement: Statement, unknown: list[Arch], policy: ArchPolicy) -> bool:
@@ -155,8 +172,12 @@ def _revised(
         # The list may be right already where archfix cannot follow the project's own choice.
         unsettled = any(map(mentions_toolkit_version, conditions_around(statement.guard)))
         unsafe = unsettled or _strands_user(project, arch_list)
+        if not problem and additions.may_not_compile(arch_list, frozenset(archs) - arch_list.named):
+            message, unsafe = f"{message}, if the kernels compile for that card", True
+        elif replaces and branches.output_named_for(arch_list, sorted(replaces)):
+            message, unsafe = f"{message}, but the output is named for the old one", True
         yield Fault(statement.source, offset, message, edits, unsafe)
-    if edits and not arch_list.extends:
+    if (edits or policy.gpus) and not arch_list.extends:
         yield from notes.cards_left_out(target, policy, statement.source.path, revision.outputs)
 
 

@@ -1,0 +1,50 @@
+"""Which lists take the GPUs that the user names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from archfix.builds.statements import Statement
+from archfix.project import Project
+from archfix.project.archs.lists import ArchList
+from archfix.project.build.variables import Variables
+from archfix.toolchain.arch import Arch, Output
+
+_HOPPER = 90
+
+
+def choose_among_parts(project: Project, lists: Sequence[ArchList]) -> None:
+    """Of the variables that one statement joins, such as `$(AMPERE) $(HOPPER)`, one takes them."""
+    gpus = project.target.gpus
+    joined: dict[Statement, list[ArchList]] = defaultdict(list)
+    for arch_list in (found for found in lists if gpus and not found.extends):
+        source, name = arch_list.statement.source, arch_list.statement.variable
+        if source.language != "python" and not arch_list.statement.guard:
+            for reader in Variables.around(project, source).readers(name):
+                if reader.variable != name and reader.carries_flags:
+                    joined[reader].append(arch_list)
+    for parts in joined.values():
+        if len({part.statement.variable for part in parts}) > 1:
+            if len({part.notation for part in parts}) == 1:
+                host = max(parts, key=lambda part: (not part.extends, _fit(part, gpus[0])))
+                for part in parts:
+                    part.extends |= part is not host
+
+
+def _fit(part: ArchList, gpu: Arch) -> tuple[bool, int]:
+    below = (output.arch.number for output in part.outputs if output.arch < gpu and not output.ptx)
+    return Output(gpu) in part.outputs, max(below, default=0)
+
+
+def takes_gpus(arch_list: ArchList) -> bool:
+    is_minimum = re.search(r"(?i)(?<![a-z])min(?:imum)?(?![a-z])", arch_list.statement.variable)
+    for_boards = re.search(r"(?i)tegra|jetson", arch_list.statement.source.path)
+    return not (arch_list.extends or is_minimum or for_boards)
+
+
+def may_not_compile(arch_list: ArchList, added: frozenset[Arch]) -> bool:
+    """Kernels that are built for `90a`, or from Hopper on, mostly use what other cards lack."""
+    lowest = min(arch_list.named)
+    if all(arch.suffix for arch in arch_list.named):
+        return any(arch.number not in {own.number for own in arch_list.named} for arch in added)
+    return lowest.number >= _HOPPER and any(arch < lowest for arch in added)
