@@ -23,6 +23,19 @@ _SHORT_TEST = re.compile(r"\s*((?:\[|test )[^;]{0,300}?)\s*(&&|\|\|)\s*")
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?\s*['\"]?([A-Za-z_]\w*)")
 _BATCH_LINE = re.compile(r"(?:[^\n^]|\^.)+", re.DOTALL)
 _BATCH_SET = re.compile(r'(?i)(?:if [^\n]*? )?@?set +("?)(\w+)=')
+_BATCH_IF = re.compile(
+    r"""(?i)\bif\s+(?:/i\s+)?((?:not\s+)?(?:(?:defined|exist|errorlevel)\s+(?:"[^"]*"|\S+)"""
+    r"""|\S+?(?:\s*==\s*|\s+(?:equ|neq|lss|leq|gtr|geq)\s+)[^\s(]+))"""
+)
+_BATCH_SIGNS = {
+    "not": "!",
+    "equ": "-eq",
+    "neq": "-ne",
+    "lss": "-lt",
+    "leq": "-le",
+    "gtr": "-gt",
+    "geq": "-ge",
+}
 _YAML_SETTING = re.compile(r"(\w+): +(?=\S)")
 
 
@@ -138,23 +151,52 @@ def _command(source: Source, span: Span, arms: tuple[Arm, ...]) -> Iterator[Stat
         yield from read_command(source, span, arms)
 
 
-def read_batch(source: Source, _target: Target) -> list[Statement]:
+def read_batch(source: Source, target: Target) -> list[Statement]:
     statements: list[Statement] = []
+    conditionals, toolkit = Conditionals(), ToolkitVariables(target.cuda)
+    is_branch: list[bool] = []
     for line in _BATCH_LINE.finditer(source.text):
         code = line[0].strip()
         start = line.start() + line[0].index(code[:1])
         span = Span(start, start + len(code))
         if not code or re.match(r"(?i)@?rem\b|::", code):
             continue
-        if setting := _BATCH_SET.match(source.text, *span):
-            value = Span(setting.end(), span.end - bool(setting[1] and code.endswith('"')))
-            quoted = source[value].startswith('"') and source[value].count('"') == 2
-            words = words_in(source, value)
-            if setting[1] or (";" in source[value] and not quoted):
-                words = tuple(split_item(source, Item(Span(value.start - 1, value.end), value)))
-            reads = references(source[value])
-            mode: Mode = "default" if code.lower().startswith("if ") else "set"
-            statements.append(Statement(source, span, "assign", mode, setting[2], words, (), reads))
+        test = _BATCH_IF.search(code) if re.match(r"(?i)@?if\s|\)", code) else None
+        condition, holds = (test[1], _batch_test(test[1], toolkit)) if test else ("", True)
+        if code.startswith(")") and is_branch:
+            if is_branch[-1] and code.endswith("("):
+                conditionals.switch(span, condition, holds)
+            elif is_branch.pop():
+                conditionals.close(start)
+        elif code.endswith("("):
+            is_branch.append(bool(test))
+            if test:
+                conditionals.open(span, condition, holds)
+                check_nesting(source, len(conditionals.arms))
+        elif test:
+            conditionals.open(span, condition, holds)
+            statements += _batch_command(source, span, conditionals.arms)
+            conditionals.close(span.end)
         else:
-            statements += read_command(source, span, ())
+            statements += _batch_command(source, span, conditionals.arms)
     return statements
+
+
+def _batch_test(condition: str, toolkit: ToolkitVariables) -> Truth:
+    as_in_shell = re.sub(r"\w+", lambda word: _BATCH_SIGNS.get(word[0].lower(), word[0]), condition)
+    return evaluate_test(as_in_shell, toolkit)
+
+
+def _batch_command(source: Source, span: Span, arms: tuple[Arm, ...]) -> Iterator[Statement]:
+    if not (setting := _BATCH_SET.match(source.text, *span)):
+        yield from read_command(source, span, arms)
+        return
+    value = Span(setting.end(), span.end - bool(setting[1] and source[span].endswith('"')))
+    quoted = source[value].startswith('"') and source[value].count('"') == 2
+    words = words_in(source, value)
+    if setting[1] or (";" in source[value] and not quoted):
+        words = tuple(split_item(source, Item(Span(value.start - 1, value.end), value)))
+    mode: Mode = "default" if source[span].lower().startswith("if ") else "set"
+    yield Statement(
+        source, span, "assign", mode, setting[2], words, arms, references(source[value])
+    )

@@ -134,6 +134,24 @@ class PythonFile:
         ]
         return iter(sorted(found, key=self.span))
 
+    def qualified_name(self, node: cst.CSTNode) -> str:
+        """`torch.cuda.is_available` for `cuda.is_available`, by the imports. Empty if none fits."""
+        first, dot, rest = self.text(node).partition(".")
+        starred = ""
+        for statement in self.imports():
+            module = getattr(statement, "module", None)
+            prefix = f"{self.text(module)}." if module else ""
+            if isinstance(statement.names, cst.ImportStar):
+                starred = prefix + self.text(node)
+                continue
+            for alias in statement.names:
+                name = alias.evaluated_name
+                if alias.evaluated_alias == first:
+                    return prefix + name + dot + rest
+                if not alias.evaluated_alias and name.partition(".")[0] == first:
+                    return prefix + first + dot + rest
+        return starred
+
     def binds(self, name: str, before: int) -> bool:
         """Whether an import or a top-level assignment gives code at `before` this name."""
         for node in self.imports():
@@ -181,7 +199,7 @@ class PythonFile:
         top = [
             node
             for node in self.imports()
-            if self.parents[self.parents[node]] is self.module and self.span(node).end <= needed_at
+            if self.parents[self.parents[node]] is self.module and self.span(node).start < needed_at
         ]
         futures = [node for node in top if "__future__" in self.text(node)]
         others = [node for node in top if node not in futures]
@@ -191,6 +209,8 @@ class PythonFile:
                     return [self.source.insert(self.span(node.names[0]).start, f"{name}, ")]
         if "torch" in line:
             torch = [node for node in others if "torch" in self.text(node)]
+            if torch and line == "import torch":
+                return [self.source.insert_line_before(self.span(torch[0]).start, line)]
             if torch:
                 return [self.source.insert_line_after(self.span(torch[-1]).end, line)]
             return [self.source.insert_line_before(self.statement_start(needed_at), line)]

@@ -8,7 +8,9 @@ from archfix.builds.statements import Statement
 from archfix.builds.uses import kinds
 from archfix.builds.uses.kinds import Use
 
-_MAKE_FUNCTION = re.compile(r"\$[({](filter-out|filter|findstring|patsubst|subst|wordlist|word)\s")
+_MAKE_FUNCTION = re.compile(
+    r"\$[({](filter-out|filter|findstring|patsubst|subst|wordlist|words?)\s"
+)
 _SEARCHES = re.compile(r"findstring|filter|grep|findstr|=~|\*")
 _PIPE = re.compile(
     r"""["']?\s*\|\s*(?:tr [^|]*\|\s*)?(sed|e?grep|findstr|cut|awk|head|tail)\b([^|`]*)"""
@@ -111,7 +113,7 @@ def _in_function(statement: Statement, offset: int) -> Use | None:
 
 def _by_function(function: str, arguments: list[str], position: int) -> Use | None:
     first, is_subject = arguments[0], position == len(arguments) - 1
-    if function == "findstring":
+    if function in ("findstring", "words"):
         return Use("search")
     if function == "filter":
         return Use("filter") if not is_subject or re.search(r"[\d$]", first) else None

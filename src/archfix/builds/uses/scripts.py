@@ -202,7 +202,8 @@ def _operation(
 def _loop(file: PythonFile, loop: cst.For | cst.CompFor) -> _Step:
     names = set(re.findall(r"\w+", file.text(loop.target)))
     if isinstance(loop, cst.CompFor):
-        return _screening(file, [test.test for test in loop.ifs], names), _GOES_ON
+        tests: list[cst.CSTNode] = [test.test for test in loop.ifs]
+        return _screening(file, tests, names) or _rewriting(file, file.parents[loop]), _GOES_ON
     body = list(loop.body.body)
     tests = [
         choice.test
@@ -213,6 +214,17 @@ def _loop(file: PythonFile, loop: cst.For | cst.CompFor) -> _Step:
     if step := _screening(file, tests, names):
         return step, ""
     return Use("each"), min(names) if len(names) == 1 else ""
+
+
+def _rewriting(file: PythonFile, comprehension: cst.CSTNode) -> Use | None:
+    """`flag.replace(old, new)` or `new if flag == old else flag`, for each entry."""
+    value = getattr(comprehension, "elt", None)
+    if isinstance(value, cst.Call) and file.called(value) == "replace" and value.args:
+        old = _strings(file, value.args[0].value)
+    else:
+        old = _strings(file, value.test) if isinstance(value, cst.IfExp) else []
+    patterns = [f"*{escape(text)}*" for text in old if re.search(r"\d|^-\w", text)]
+    return Use("removal", patterns=tuple(patterns)) if patterns else None
 
 
 def _screening(file: PythonFile, tests: Sequence[cst.CSTNode], names: set[str]) -> Use | None:

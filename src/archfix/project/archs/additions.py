@@ -38,7 +38,7 @@ def _fit(part: ArchList, gpu: Arch) -> tuple[bool, int]:
 
 def takes_gpus(arch_list: ArchList) -> bool:
     is_minimum = re.search(r"(?i)(?<![a-z])min(?:imum)?(?![a-z])", arch_list.statement.variable)
-    for_boards = re.search(r"(?i)tegra|jetson", arch_list.statement.source.path)
+    for_boards = re.search(r"(?i)(?<![a-z])(?:tegra|jetson)", arch_list.statement.source.path)
     return not (arch_list.extends or is_minimum or for_boards)
 
 

@@ -12,7 +12,7 @@ from archfix.text.source import Edit
 from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
 from archfix.toolchain.archlist import ArchPolicy
 
-_EMBEDDED = r"jetson|tegra|xavier|aarch64|armv\d|arm64"
+_EMBEDDED = r"jetson|(?<![a-z])tegra|xavier|aarch64|armv\d|arm64"
 _GENERATION = rf"(?<![a-z])(?:{'|'.join(n for n in GENERATIONS if '+' not in n)})(?![a-z])"
 _HARDWARE = re.compile(rf"(?i){_EMBEDDED}|{_GENERATION}")
 # What makes WITH_SM35 or COMPILE_PASCAL the switch of one architecture.

@@ -63,7 +63,8 @@ def worked_out_by_the_build(trace: Trace, lists: Sequence[ArchList]) -> Iterator
     }
     places = [*(found.statement for found in lists if found.filtered), *trace.computed]
     for source in dict.fromkeys(place.source for place in places if gpus):
-        if source not in plain:
+        has_lists = any(found.statement.source is source for found in lists)
+        if source not in plain and (has_lists or source in trace.project.build_files()):
             yield Note(
                 f"{source.path} works out its architectures as it runs, so --gpu may not reach "
                 f"them. Check that it builds for {', '.join(gpu.dotted for gpu in gpus)}."

@@ -295,6 +295,7 @@ def _is_screened(trials: list[Statement], name: str, reader: Statement) -> bool:
         for arm in (*skips, *only_if)
         if not re.search(r" ==? | -n ", arm.condition) or arm in skips
     ]
+    tests += re.findall(r"(?m)^.*(?:&&|\|\|)\s*continue\b", reader.source.text)
     tests += re.findall(r"\$[({]if\s+\$[({](?:shell|filter|findstring)[^\n]*", reader.text)
     return bool(loop) and any(name in references(test) for test in tests)
 

@@ -7,14 +7,11 @@ from archfix.builds.programs import DESTINATION, Effect, effect_at
 from archfix.builds.statements import Statement
 from archfix.graphs import closure
 from archfix.project.build import links
+from archfix.project.build.readers import READ_BY_TOOLS
+from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
-# Read by make's own rules or by the tools that a build starts.
-_KNOWN_TO_TOOLS = re.compile(
-    r"CC|CXX|CPP|LD\w*|\w*FLAGS\w*|(?:\w+_|[CV])?PATH|CUDA_?(?:HOME|ROOT)|CUDA\w*CXX|NVCC\w*"
-    r"|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT"
-)
 _HANDS_ON = re.compile(r"(?m)^[ \t]*(?:export|[-s]?include)\b|\$[({]\w*\$")
 
 
@@ -38,7 +35,7 @@ def _of_variable(project: Project, source: Source, variable: str) -> set[Effect]
     for name in closure([variable], filled_from):
         if DESTINATION.search(name) and not re.search(r"(?i)cuda|PREFIX_PATH", name):
             effects.add("alters")
-        elif _KNOWN_TO_TOOLS.fullmatch(name):
+        elif READ_BY_TOOLS.fullmatch(name) or "FLAGS" in name:
             effects.add("builds")
         for reader, offset in _reads(project, files, name):
             if not reader.variable or reader.command == "setting":
@@ -51,15 +48,12 @@ def _of_variable(project: Project, source: Source, variable: str) -> set[Effect]
 
 
 def _reads(project: Project, files: list[Source], name: str) -> Iterator[tuple[Statement, int]]:
-    for file in (file for file in files if name in file.text):
-        if file.language == "python":
-            yield from _python_reads(file, name)
-            continue
-        reference = re.compile(rf"(?:\$(?:ENV)?[({{]?|[%!]){re.escape(name)}\b")
-        for statement in project.statements(file):
-            if statement.live and name in statement.reads:
-                for use in reference.finditer(file.text, *statement.span):
-                    yield statement, use.start()
+    if files[0].language == "python":
+        yield from _python_reads(files[0], name)
+    reference = re.compile(rf"(?:\$(?:ENV)?[({{]?|[%!]){re.escape(name)}\b")
+    for statement in Variables(project, files).readers(name):
+        for use in reference.finditer(statement.source.text, *statement.span):
+            yield statement, use.start()
 
 
 def _python_reads(file: Source, name: str) -> Iterator[tuple[Statement, int]]:

@@ -63,9 +63,8 @@ def _add_to_project_file(build: Source, flag: str) -> list[Edit]:
 
 
 def _add_to_script(build: Source, flag: str) -> list[Edit]:
-    import libcst as cst
-
     from archfix.project.build.script_flow import extension_calls
+    from archfix.python.editing import add_keyword, extend_keyword, keyword_value
     from archfix.python.file import PythonFile
 
     file = build.view(PythonFile)
@@ -74,24 +73,14 @@ def _add_to_script(build: Source, flag: str) -> list[Edit]:
     if listed and not is_macro:
         return [build.insert(listed.end(), f'"{flag}", ')]
     calls, edits = list(extension_calls(file)), []
-    keyword = "define_macros" if is_macro else "extra_compile_args"
-    macro = f"[({file.quoted(flag[2:])}, None)]"
     for call in calls:
-        values = (arg.value for arg in call.args if arg.keyword and arg.keyword.value == keyword)
-        given = next(values, None)
-        if given and is_macro:
-            binds_loosely = isinstance(given, cst.IfExp | cst.BooleanOperation)
-            macros = f"({file.text(given)})" if binds_loosely else file.text(given)
-            edits.append(build.replace(file.span(given), f"{macros} + {macro}"))
-        elif given:
+        if is_macro:
+            edits += extend_keyword(file, call, "define_macros", f"({file.quoted(flag[2:])}, None)")
+        elif given := keyword_value(call, "extra_compile_args"):
             edits.append(build.replace(file.span(given), f"{MSVC_HELPER}({file.text(given)})"))
-        else:
-            last = call.args[-1].value
-            end = max(file.span(node).end for node in (last, *last.rpar))
-            value = macro if is_macro else f"{MSVC_HELPER}([])"
-            # Replacing the last character makes two flags for one call take turns.
-            edits.append(build.replace((end - 1, end), f"{build.text[end - 1]}, {keyword}={value}"))
-    if calls and not is_macro:
+        elif not any(argument.star for argument in call.args):
+            edits.append(add_keyword(file, call, "extra_compile_args", f"{MSVC_HELPER}([])"))
+    if edits and not is_macro:
         start = file.span([calls[0], *file.ancestors(calls[0])][-2]).start
         decorated = build.text[:start].rstrip().rpartition("\n")[2].startswith("@")
         if decorated:

@@ -11,6 +11,7 @@ from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.script_flags import flags_in
+from archfix.project.build.variables import Variables
 from archfix.text.source import Source, Span
 
 CUDA_FLAG_VARIABLES = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
@@ -168,7 +169,8 @@ def _nvcc_variables(project: Project, source: Source) -> set[str]:
         ]
 
     def feeding(name: str) -> Iterator[str]:
-        return (read for s in statements if s.variable == name for read in _passed_whole(s.words))
+        writers = Variables(project, family).writers(name)
+        return (read for s in writers if s.carries_flags for read in _passed_whole(s.words))
 
     # A variable that the host compiler reads too cannot be given nvcc's spellings.
     shared = {

@@ -25,7 +25,7 @@ T = TypeVar("T")
 Result = TypeVar("Result", bound=Fault | Note)
 READ_BY_TOOLS = re.compile(
     r"CC|CXX|CPP|LD\w*|(?:C|CXX|CPP|CUDA|NVCC\w*)_?FLAGS|(?:\w+_|[CV])?PATH|CUDA_?(?:HOME|ROOT)"
-    r"|CUDA\w*CXX|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT|CUDA_ARCHITECTURES"
+    r"|CUDA\w*CXX|NVCC_CCBIN|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT|CUDA_ARCHITECTURES"
     r"|CUDAARCHS|TORCH_CUDA_ARCH_LIST"
 )
 _ENTRY = re.compile(r"""[^\s;"']+""")
@@ -126,7 +126,8 @@ class Readers:
 
     def _after(self, reading: _Reading, entries_too: bool) -> Iterator[_Reading]:
         name, origin = reading.use.into, reading.source
-        if not name or (reading.use.kind == "each" and not entries_too):
+        ends = ("search", "operand") if entries_too else ("search", "operand", "each")
+        if not name or reading.use.kind in ends:
             return
         for source in _files_around(self.project, origin, name):
             in_order = source is origin and source.language not in ("make", "python")
@@ -214,7 +215,9 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
             return _by_hand(fault, "the build also takes these entries out of another list")
         if readers.by_position and _changes_length(source, edits):
             return _by_hand(fault, "the build also reads this list by position")
-        if any_true(taken_out) is not False:
+        # Only in Python is it an error to remove what is not there.
+        stays_broken = False in taken_out and source.language != "python"
+        if any_true(taken_out) is not False and not stays_broken:
             message = f"{fault.message}, but the build may edit this list later"
             fault = replace(fault, message=message, unsafe=True)
     return fault

@@ -1,4 +1,4 @@
-"""The parts that Python files play in a build."""
+"""The parts that files play in a build."""
 
 import re
 
@@ -6,6 +6,9 @@ from archfix.project.tree import Project
 from archfix.text.source import Source
 
 _TORCH_BUILDER = "cpp_extension"
+_ENABLES_CUDA = re.compile(
+    r"(?im)^[ \t]*(?:project|enable_language)\s*\([^)]*(?:\bCUDA\b|\s\$\{\w*LANG)"
+)
 _TEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
 _COMPILES = re.compile(rf"subprocess|os\.system|{_TORCH_BUILDER}|Raw(?:Kernel|Module)|SourceModule")
 
@@ -35,3 +38,12 @@ def is_test(script: Source) -> bool:
 def only_tests(script: Source) -> bool:
     """A test that starts no compiler: the flags in it are data."""
     return is_test(script) and not _COMPILES.search(script.text)
+
+
+def enables_cuda(build: Source) -> bool:
+    """Whether a CMake file turns on the CUDA language, which FindCUDA does without."""
+    return "CUDA" in build.text and bool(_ENABLES_CUDA.search(build.text))
+
+
+def avoids_ninja(script: Source) -> bool:
+    return bool(re.search(r"""use_ninja["']?\]?\s*[=:]\s*False""", script.text))

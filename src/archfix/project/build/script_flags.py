@@ -3,6 +3,7 @@
 import re
 
 from archfix.project import Project
+from archfix.project.build.roles import builds_with_torch
 from archfix.project.build.script_helpers import Flag, helpers_of
 from archfix.text.source import Source
 
@@ -17,7 +18,7 @@ def flags_in(project: Project, source: Source, torch_only: bool = True) -> list[
         script
         for script in (source, *related)
         if re.search(r"extra_c(?:ompile_args|flags|uda_cflags)", script.text)
-        and (not torch_only or "cpp_extension" in script.text)
+        and (not torch_only or builds_with_torch(script))
     ]
     if not scripts:
         return []

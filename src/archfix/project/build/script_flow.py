@@ -8,6 +8,7 @@ import libcst as cst
 
 from archfix.graphs import closure
 from archfix.project import Project
+from archfix.project.build.roles import builds_with_torch
 from archfix.project.build.script_helpers import MSVC_HELPER, Compiler, Flag, helpers_of
 from archfix.python.branches import Branches
 from archfix.python.file import PythonFile, String, children_of
@@ -79,7 +80,7 @@ class _Flow:
                 call = file.enclosing(node, cst.Call)
                 callee = file.called(call) if call else ""
                 plain = call and callee == "Extension" and call not in for_torch
-                jit, torch = key != "extra_compile_args", "cpp_extension" in file.source.text
+                jit, torch = key != "extra_compile_args", builds_with_torch(file.source)
                 arms = tuple(arm for arm in branches.around(node) if len(arm.siblings) > 1)
                 self._use = _Use(jit, torch and not plain, arms)
                 with_nvcc = jit or (call and callee != "CppExtension" and not plain)

@@ -1,11 +1,12 @@
 """Raises a pinned C++ standard in CMake, Make and scripts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 from archfix.builds.statements import Statement, references
-from archfix.graphs import closure
 from archfix.project import Project
+from archfix.project.build.targets import may_compile
+from archfix.project.build.variables import Variables
 from archfix.text.branches import exclusive
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -22,18 +23,22 @@ def standard_of(text: str) -> int:
 
 
 def raise_standards(
-    project: Project, sources: Iterable[Source], needed: int, reason: str, host_too: bool
+    project: Project, sources: Sequence[Source], needed: int, reason: str, units: Sequence[str]
 ) -> Iterator[Fault]:
-    """Without `host_too`, only the settings that reach nvcc are raised."""
+    """Raises the settings that may reach these units, or with none given, any unit."""
+    variables = Variables(project, sources)
+    host_too = not units or not all(unit.endswith(".cu") for unit in units)
     statements = [statement for source in sources for statement in project.flag_statements(source)]
     for statement in filter(_chooses_a_standard, statements):
         pins = [
             (holder, span)
-            for holder, span in _pins(statement, statements)
+            for holder, span in _pins(statement, variables)
             if standard_of(holder.source[span]) < needed
         ]
+        if pins and units and not any(may_compile(project, statement, unit) for unit in units):
+            continue
         edits = [holder.source.replace(span, str(needed)) for holder, span in pins]
-        if pins and (host_too or _reaches_nvcc(statement, statements)):
+        if pins and (host_too or _reaches_nvcc(statement, statements, variables)):
             for (holder, span), edit in zip(pins, edits, strict=True):
                 yield Fault(holder.source, span.start, reason, [edit])
         elif pins and _inherited_by_cuda(statement, statements):
@@ -50,11 +55,9 @@ def _chooses_a_standard(statement: Statement) -> bool:
     return not passes_on and not re.search(r"(?i)hip|rocm", statement.variable)
 
 
-def _reaches_nvcc(statement: Statement, statements: list[Statement]) -> bool:
+def _reaches_nvcc(statement: Statement, statements: list[Statement], variables: Variables) -> bool:
     if statement.source.language != "cmake":
-        readers = closure(
-            [statement], lambda known: (s for s in statements if known.variable in s.reads)
-        )
+        readers = variables.fed_by(statement)
         runs = nvcc_commands(statements)
         return any(reader in runs or _FOR_NVCC.search(reader.variable) for reader in readers)
     if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
@@ -94,7 +97,7 @@ def _inherited_by_cuda(statement: Statement, statements: list[Statement]) -> boo
     return enabled and not any(other.variable.endswith("CUDA_STANDARD") for other in statements)
 
 
-def _pins(statement: Statement, statements: list[Statement]) -> Iterator[tuple[Statement, Span]]:
+def _pins(statement: Statement, variables: Variables) -> Iterator[tuple[Statement, Span]]:
     """Where a statement's standard is written: in itself, or in the variable that it reads."""
     source, words = statement.source, statement.words
     spans = [
@@ -108,8 +111,8 @@ def _pins(statement: Statement, statements: list[Statement]) -> Iterator[tuple[S
     for span in spans:
         if not (names := references(source[span])):
             yield statement, span
-        for other in statements:
-            if other.variable in names and len(other.words) == 1:
+        for other in (writer for name in names for writer in variables.writers(name)):
+            if other.carries_flags and len(other.words) == 1:
                 word = other.words[0]
                 dialect = re.match(r"(?:c|gnu)\+\+", word.text)
                 yield other, Span(word.start + (dialect.end() if dialect else 0), word.end)

@@ -98,7 +98,7 @@ def _is_cmake(listing: Listing) -> bool:
 
 def _takes_effect(project: Project, listing: Listing) -> Truth:
     statement = listing.statement
-    own = all_true([_reached(project, statement), _runs(project, statement.source)])
+    own = runs(project, statement)
     if own is False or statement.source.language != "cmake" or "PARENT_SCOPE" in statement.text:
         return own
     name, source = written_by(statement), statement.source
@@ -107,6 +107,11 @@ def _takes_effect(project: Project, listing: Listing) -> Truth:
     if uses and is_local and all(_reached(project, use) is False for use in uses):
         return False
     return own
+
+
+def runs(project: Project, statement: Statement) -> Truth:
+    """Whether a build for the target's system gets to a statement."""
+    return all_true([_reached(project, statement), _runs(project, statement.source)])
 
 
 def _reached(project: Project, statement: Statement) -> Truth:

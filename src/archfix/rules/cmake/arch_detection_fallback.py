@@ -7,6 +7,7 @@ from archfix.builds.cmake import Command
 from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.target import Target
@@ -51,12 +52,9 @@ def _detects(project: Project, source: Source, command: Command) -> bool:
         family = project.analysis(links.family, source)
         return all(_FALLBACK in m.text for m in family if _OWN_DETECTION.search(m.text))
     given = command.texts[1:]
-    names = references(" ".join(given))
+    variables = Variables.around(project, source)
+    writers = (writer for name in references(" ".join(given)) for writer in variables.writers(name))
     values = [
-        [word.text for word in statement.words]
-        for member in (project.analysis(links.family, source) if names else ())
-        if any(name in member.text for name in names)
-        for statement in project.flag_statements(member)
-        if statement.variable in names and statement.mode != "append"
+        [word.text for word in w.words] for w in writers if w.carries_flags and w.mode != "append"
     ]
     return any(value in ([], ["Auto"]) for value in [given, *values])

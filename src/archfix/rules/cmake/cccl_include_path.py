@@ -1,14 +1,15 @@
 """CUDA 13 moved Thrust and CUB to `include/cccl`. nvcc looks there; g++ must be told."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 from archfix.builds.editing import insert_word_after
 from archfix.builds.statements import Statement, Word
-from archfix.project import Project, includes
+from archfix.project import Project
 from archfix.project.build.cccl import cccl_units
 from archfix.project.build.owners import build_files_of
+from archfix.project.build.readers import heeds_readers
+from archfix.project.build.targets import may_compile
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -23,29 +24,27 @@ _CMAKE_VARIABLES = {
 _MESSAGE = "host code includes Thrust or CUB, which are now in include/cccl"
 
 
+@heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     if not project.paths("cmake", "make", "shell"):
         return
     units = [unit for unit in cccl_units(project, sources) if not unit.endswith(".cu")]
-    names = {posixpath.basename(unit) for unit in units}
     for build_files in dict.fromkeys(tuple(build_files_of(project, unit)) for unit in units):
         for language in ("cmake", "make", "shell"):
             same_tool = [source for source in build_files if source.language == language]
             if not any("cccl" in source.text.lower() for source in same_tool):
-                beside = list(_beside_cuda_folder(project, same_tool, names))
+                beside = list(_beside_cuda_folder(project, same_tool, units))
                 yield from beside or _after_find_cuda(project, same_tool)
 
 
 def _beside_cuda_folder(
-    project: Project, build_files: list[Source], names: set[str]
+    project: Project, build_files: list[Source], units: list[str]
 ) -> Iterator[Fault]:
-    """`names` are the files that need the folder."""
+    """`units` are the files that need the folder."""
     for source in build_files:
         for statement in project.flag_statements(source):
-            files = (posixpath.basename(word.text) for word in statement.words)
-            compiled = set(filter(includes.is_unit, files))
-            if not compiled or compiled & names or re.search(r"[$%*]", "".join(compiled)):
-                for word, folder in _cuda_folders(statement):
+            for word, folder in _cuda_folders(statement):
+                if any(may_compile(project, statement, unit) for unit in units):
                     edit = insert_word_after(statement, word, folder)
                     yield Fault(source, word.start, _MESSAGE, [edit])
 

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from archfix.builds.cmake import Command
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.roles import enables_cuda
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _VARIABLE = "CMAKE_CUDA_ARCHITECTURES"
+_NAMES = (_VARIABLE, "CUDA_ARCHITECTURES")
+_OLD_POLICY = re.compile(r"CMP0104\s+OLD")
 _NEW_POLICY = re.compile(
     r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(?:[\d.]+\.\.\.)?(?:3\.(?:1[89]|[2-9]\d)|[4-9])"
     r"|CMP0104\s+NEW"
@@ -30,8 +33,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     statements = [
         statement for member in family for statement in project.statements(member) if statement.live
     ]
-    settings = (s for s in statements if s.variable.endswith("CUDA_ARCHITECTURES"))
+    settings = (s for s in statements if s.variable in _NAMES)
     if any(setting.words or setting.mode == "derive" for setting in settings):
+        return
+    # A command that is given the name may fill the variable.
+    calls = (s for s in statements if not s.variable and s.command != "mark_as_advanced")
+    if any(word.text == _VARIABLE for call in calls for word in call.words):
+        return
+    if not any(map(enables_cuda, family)) or any(_OLD_POLICY.search(m.text) for m in family):
         return
     # With flags of its own the project wants CMake to add none.
     own_flags = any(
@@ -45,8 +54,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     minimums = project.cmake(source).live("cmake_minimum_required")
     first_minimum = min((command.span.start for command in minimums), default=0)
     for command in project.cmake(source).live(*names):
-        enables_cuda = command.name == "project" and "CUDA" in command.texts[1:]
-        if enables_cuda and command.span.start < first_minimum:
+        starts_cuda = command.name == "project" and "CUDA" in command.texts[1:]
+        if starts_cuda and command.span.start < first_minimum:
             line = f'{command.cased("set")}({_VARIABLE} {value} CACHE STRING "GPU architectures")'
             message = (
                 f"project() comes before cmake_minimum_required, so {_VARIABLE} gets no default"
@@ -58,6 +67,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _empty_values(source: Source, command: Command, value: str) -> Iterator[Fault]:
     for name, argument in zip(command.texts, command.arguments[1:], strict=False):
-        if name.endswith("CUDA_ARCHITECTURES") and not argument.text:
+        if name in _NAMES and not argument.text:
             edit = source.replace(argument.item.outer, value)
             yield Fault(source, command.span.start, f"{name} may not be empty", [edit])

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 
 from archfix.builds.cmake import Command
 from archfix.project import Project
-from archfix.project.build import links
+from archfix.project.build import links, policies
 from archfix.project.build.reach import reached
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 from archfix.toolchain.version import Version
 
 # The lowest policy version that CMake 4 takes without a warning. From 3.27 FindCUDA is lost.
 _POLICY_VERSION = "3.10"
+_LOWEST = "3.5"
 _SUSPECT = re.compile(
     r"(?i)cmake_(?:minimum_required|policy)\s*\((?:\s|#.*\n)*VERSION\s+"
     r'"?(?:[12]\b|3\b(?!\.(?:[5-9]|\d\d))|\$)'
@@ -52,15 +54,26 @@ def _too_old(project: Project, source: Source, command: Command) -> Iterator[Fau
     argument = command.arguments[1]
     lowest, _, highest = argument.text.partition("...")
     effective = highest or lowest
-    for statement in project.flag_statements(source):
-        if f"${{{statement.variable}}}" == (highest or lowest) and len(statement.words) == 1:
-            effective = statement.words[0].text
+    if "$" in effective:
+        effective = Variables(project, [source]).expanded(effective).split()[-1]
     if not re.fullmatch(r"\d{1,3}(?:\.\d{1,4})*", effective) or Version.parse(effective) >= (3, 5):
         return
     if not _overridden(project, source):
-        edit = source.replace(argument.item.inner, f"{lowest}...{_POLICY_VERSION}")
+        edit = source.replace(argument.item.inner, f"{lowest}...{_ceiling(project, source)}")
         message = f"CMake 4 has no policies as old as {effective}"
-        yield Fault(source, command.span.start, message, [edit])
+        yield _raised(project, Fault(source, command.span.start, message, [edit]), effective)
+
+
+def _ceiling(project: Project, source: Source) -> str:
+    """A file that relies on a policy between the two gets the lowest that CMake 4 takes."""
+    later = policies.unset_since(source, _LOWEST)
+    return _LOWEST if any(policies.reliances(project, source, later)) else _POLICY_VERSION
+
+
+def _raised(project: Project, fault: Fault, old: str) -> Fault:
+    avoidable = policies.unset_since(fault.source, _LOWEST)
+    numbers = set(policies.unset_since(fault.source, old)).difference(avoidable)
+    return policies.turned_new(project, fault, numbers)
 
 
 def _overridden(project: Project, source: Source) -> bool:
@@ -68,7 +81,7 @@ def _overridden(project: Project, source: Source) -> bool:
     if not project.mentioning(variable, "cmake"):
         return False
     files = project.analysis(links.ancestors, source)
-    return any(s.variable == variable for file in files for s in project.flag_statements(file))
+    return bool(Variables(project, files).writers(variable))
 
 
 def _missing(project: Project, source: Source) -> Iterator[Fault]:
@@ -88,7 +101,8 @@ def _missing(project: Project, source: Source) -> Iterator[Fault]:
         return
     modules = (other for other in included if other.name != "CMakeLists.txt")
     if not any("cmake_minimum_required" in module.text.lower() for module in modules):
-        line = f"{commands[0].cased('cmake_minimum_required')}(VERSION {_POLICY_VERSION})"
+        line = f"{commands[0].cased('cmake_minimum_required')}(VERSION {_ceiling(project, source)})"
         start = commands[0].span.start
         message = "CMake 4 needs a cmake_minimum_required"
-        yield Fault(source, start, message, [source.insert_line_before(start, line)])
+        fault = Fault(source, start, message, [source.insert_line_before(start, line)])
+        yield _raised(project, fault, "2.4")

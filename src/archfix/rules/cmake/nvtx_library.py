@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterator
 
 from archfix.builds.editing import remove_words
+from archfix.builds.statements import Statement, Word
 from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.effects import effects_of
+from archfix.project.build.readers import heeds_readers
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -13,9 +17,12 @@ _LIBRARY = re.compile(
     r"(-l)?nvToolsExt(?:64_1)?(?:\.lib)?|\S*/libnvToolsExt\.so[.\d]*|\$\{CUDA_nvToolsExt_LIBRARY\}"
 )
 _FINDS = ("find_library", "cuda_find_library_local_first")
+_MAKES_IT = re.compile(r"(?i:add_library)\s*\(\s*nvToolsExt\b|libnvToolsExt\.(?:a|so) *:")
+_LISTS_LIBRARIES = re.compile(r"(?i)(?<![a-z_])(?!excl|skip|ignor)\w*lib(?:rarie)?s\b|link_args")
 _TESTS_FOR_IT = re.compile(r"(?i)nvtoolsext|nvtx3")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     statements, cmake = list(project.flag_statements(source)), project.target.cmake
     found = {
@@ -23,14 +30,16 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for s in statements
         if s.command in _FINDS and "nvToolsExt" in s.text and "REQUIRED" not in s.text
     }
+    if _has_own(project, source):
+        return
     for statement in statements:
-        tested = any(map(_TESTS_FOR_IT.search, conditions_around(statement.arms)))
+        conditions = " ".join(conditions_around(statement.arms))
+        tested = _TESTS_FOR_IT.search(conditions) or any(v[2:-1] in conditions for v in found)
         if tested or "find" in statement.command:
             continue
         for word in statement.words:
             library = _LIBRARY.fullmatch(word.text)
-            if word.text == "nvToolsExt" and statement.command == "literal":
-                # Outside a list, Python names a module or a file with it.
+            if library and not _is_linked(project, statement, word):
                 continue
             if word.text == "CUDA::nvToolsExt":
                 new = "CUDA::nvtx3" if not cmake or cmake >= (3, 25) else "CUDA::toolkit"
@@ -49,3 +58,23 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 edits = [source.replace(word.span, new)]
             message = "the nvToolsExt library is gone; NVTX 3 needs none"
             yield Fault(source, word.start, message, edits)
+
+
+def _has_own(project: Project, source: Source) -> bool:
+    """Whether the project builds a library of that name, as a stub for instance."""
+    return any(_MAKES_IT.search(build.text) for build in project.analysis(links.family, source))
+
+
+def _is_linked(project: Project, statement: Statement, word: Word) -> bool:
+    """The name may as well be that of a folder, or of a file to copy or to leave out."""
+    if word.text.startswith("-l"):
+        return True
+    if statement.source.language == "python":
+        before = statement.source.text[
+            statement.source.line_span(statement.span.start).start : word.start
+        ]
+        return statement.command != "literal" and bool(_LISTS_LIBRARIES.search(before))
+    if statement.source.language != "cmake" and "." not in word.text:
+        return False
+    effects = effects_of(project, statement, word.start)
+    return "builds" in effects and "alters" not in effects

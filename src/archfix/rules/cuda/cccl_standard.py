@@ -5,18 +5,19 @@ from collections.abc import Iterable, Iterator
 from archfix.project import Project
 from archfix.project.build.cccl import cccl_units
 from archfix.project.build.owners import build_files_of
+from archfix.project.build.readers import heeds_readers
 from archfix.project.build.standards import raise_standards
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 
+@heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     if not project.paths("cmake", "make", "shell", "batch"):
         return
-    builds: dict[tuple[Source, ...], bool] = {}
+    builds: dict[tuple[Source, ...], list[str]] = {}
     for unit in cccl_units(project, sources):
-        build_files = tuple(build_files_of(project, unit))
-        builds[build_files] = builds.get(build_files, False) or not unit.endswith(".cu")
+        builds.setdefault(tuple(build_files_of(project, unit)), []).append(unit)
     reason = f"Thrust, CUB and cooperative groups need C++17 in CUDA {project.target.cuda}"
-    for build_files, host_too in builds.items():
-        yield from raise_standards(project, build_files, 17, reason, host_too)
+    for build_files, units in builds.items():
+        yield from raise_standards(project, build_files, 17, reason, units)

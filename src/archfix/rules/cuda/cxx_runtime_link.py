@@ -2,13 +2,12 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from archfix.builds.statements import Statement, Word, references
-from archfix.graphs import closure
+from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -24,30 +23,22 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         # Most Makefiles are settled without being read.
         text = "".join(member.text for member in family)
         if "stdc++" not in text and re.search(r"\$[({]CC[)}]|\b(?:gcc|cc|clang|mpicc)\b", text):
-            yield from _links(project, [s for m in family for s in project.statements(m) if s.live])
+            yield from _links(project, Variables(project, family))
 
 
-def _links(project: Project, statements: list[Statement]) -> Iterator[Fault]:
-    values: dict[str, list[Statement]] = defaultdict(list)
-    for statement in (statement for statement in statements if statement.variable):
-        values[statement.variable].append(statement)
-
-    def expanded(word: Word) -> str:
-        starts = (part for name in references(word.text) for part in values[name])
-        parts = closure(starts, lambda part: (s for name in part.reads for s in values[name]))
-        return " ".join([word.text, *(inner.text for part in parts for inner in part.words)])
-
-    rule = None
-    for statement in statements:
-        rule = statement if statement.command == "rule" else rule
-        if not (rule and statement.mode == "run" and _runs_c_compiler(statement.command, values)):
+def _links(project: Project, variables: Variables) -> Iterator[Fault]:
+    for statement in (s for file in variables.files for s in project.flag_statements(file)):
+        rule = statement.rule
+        if not (
+            rule and statement.mode == "run" and _runs_c_compiler(statement.command, variables)
+        ):
             continue
         ending = _ENDS_COMMAND.search(statement.source.text, *statement.span)
         words = [word for word in statement.words if not ending or word.start < ending.start()]
-        line = " ".join(map(expanded, words))
+        line = " ".join(variables.expanded(word.text) for word in words)
         if "-lcudart" not in line.split() or _DOES_NOT_LINK.intersection(line.split()):
             continue
-        if _names_kernels(project, " ".join([line, *map(expanded, rule.words)])):
+        if _names_kernels(project, f"{line} {variables.expanded(rule.text)}"):
             # The linker passes over a library that comes before the objects which need it.
             too_early = _OBJECTS.search(line.rpartition("-lcudart")[2])
             libraries = " -lcudart" * bool(too_early) + " -lstdc++"
@@ -56,13 +47,13 @@ def _links(project: Project, statements: list[Statement]) -> Iterator[Fault]:
             yield Fault(statement.source, statement.span.start, message, [edit])
 
 
-def _runs_c_compiler(command: str, values: dict[str, list[Statement]], depth: int = 0) -> bool:
+def _runs_c_compiler(command: str, variables: Variables, depth: int = 0) -> bool:
     if not (name := min(references(command), default="")) or command.endswith("cc"):
         return bool(_C_COMPILER.fullmatch(command))
-    if not values[name] or depth > 4:
+    if not (writers := variables.writers(name)) or depth > 4:
         return name == "CC"
-    chosen = (value.words[0].text if value.words else "" for value in values[name])
-    return all(_runs_c_compiler(choice, values, depth + 1) for choice in chosen)
+    chosen = (value.words[0].text if value.words else "" for value in writers)
+    return all(_runs_c_compiler(choice, variables, depth + 1) for choice in chosen)
 
 
 def _names_kernels(project: Project, inputs: str) -> bool:

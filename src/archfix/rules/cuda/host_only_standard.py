@@ -9,7 +9,9 @@ from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units
+from archfix.project.build.readers import heeds_readers
 from archfix.project.build.standards import nvcc_commands, propagates_host_flags, standard_of
+from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -26,6 +28,7 @@ _HAS_A_PART = re.compile(r"(?i)cuda|nvcc|\.cu\b|-Xcompiler|-compiler-op|-std|-an
 _SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
 
 
+@heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     suspects = [
         source
@@ -38,9 +41,11 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         propagated = "cuda_add_" in text.lower() and not _KEPT_APART.search(text)
         if "CUDA_STANDARD" in text or not (propagated or _PASSED_ON.search(text)):
             continue
-        members = (member for member in family if _HAS_A_PART.search(member.text))
+        members = [member for member in family if _HAS_A_PART.search(member.text)]
         statements = [s for member in members for s in project.flag_statements(member)]
-        if (faults := list(_faults(statements))) and not project.analysis(_rises_to_17):
+        if (
+            faults := list(_faults(statements, Variables(project, members)))
+        ) and not project.analysis(_rises_to_17):
             yield from faults
 
 
@@ -59,16 +64,16 @@ def _rises_to_17(project: Project) -> bool:
     return cuda is not None and cuda.major >= 13 and bool(cccl_units(project, users))
 
 
-def _faults(statements: list[Statement]) -> Iterator[Fault]:
-    def feeding(text: str) -> list[Statement]:
-        names = references(text)
-        return [s for s in statements if s.variable in names]
+def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault]:
+    def given_to_nvcc(statement: Statement) -> Iterator[Statement]:
+        names = references(_PASSED_ON.sub("", statement.text))
+        return (writer for name in sorted(names) for writer in variables.writers(name))
 
     roots = [
         *nvcc_commands(statements),
         *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable)),
     ]
-    for_nvcc = closure(roots, lambda s: feeding(_PASSED_ON.sub("", s.text)))
+    for_nvcc = closure(roots, given_to_nvcc)
     # CMake gives nvcc the C++ standard where its own CUDA language is in use.
     inherits = any("CXX_STANDARD" in s.variable for s in statements) and any(
         s.variable.startswith("CMAKE_CUDA_FLAGS") for s in roots
@@ -78,7 +83,7 @@ def _faults(statements: list[Statement]) -> Iterator[Fault]:
     for statement in for_nvcc:
         source = statement.source
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
-            feeders = closure(feeding(passed[0]), lambda s: feeding(s.text))
+            feeders = variables.feeding(references(passed[0]))
             flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
             if flag and any(word.start == passed.start() for word in statement.words):
                 edit = source.insert(passed.start(), flag + (";" if ";" in passed["gap"] else " "))

@@ -1,11 +1,10 @@
 """Paths to another CUDA, and host compilers that are missing or that nvcc does not take."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from archfix.builds.statements import Statement, Word
+from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build.effects import effects_of
 from archfix.project.build.pins import (
@@ -15,6 +14,9 @@ from archfix.project.build.pins import (
     moved_to_target,
     named_for_another_toolkit,
 )
+from archfix.project.build.readers import heeds_readers
+from archfix.project.build.roles import builds_with_torch, is_setup_script
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain import facts
@@ -23,12 +25,17 @@ from archfix.toolchain.version import Version
 
 _COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-\d{1,3}(?:\.\d+)*)(?![\w./-])")
 _BY_VARIABLE = re.compile(r"(g(?<![\w-]g)(?:cc|\+\+)|/usr/local/cuda)(-?)\$[({](\w+)[)}]")
+_CHOOSES_THE_HOST = re.compile(r"(?i)ccbin|compiler-bindir|HOST_?C(?:OMPILER|XX)")
+_NAMED_FOR_A_VERSION = re.compile(
+    r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
+)
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
     r"|update-alternatives"
 )
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     cuda = project.target.cuda
     assert cuda
@@ -41,7 +48,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
     if not any(pin.search(source.text) for pin in (TOOLKIT_FOLDER, _COMPILER, _BY_VARIABLE)):
         return
-    if source.language == "python" and not re.search(r"setup\(|cpp_extension", source.text):
+    if source.language == "python" and not (is_setup_script(source) or builds_with_torch(source)):
         return
     about_cuda = re.search(r"(?i)cuda|nvcc", source.text)
     for statement in project.flag_statements(source):
@@ -52,9 +59,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
         if only_looks or belongs_to_another_toolkit(project, statement):
             continue
+        if _NAMED_FOR_A_VERSION.search(statement.variable):
+            continue
         faults = list(_folders(statement, project.target))
         if about_cuda:
-            faults += _compilers(statement, project.target)
+            faults += _compilers(project, statement)
             faults += _through_variables(project, statement, cuda)
         for fault in faults:
             effects = effects_of(project, statement, fault.offset)
@@ -78,29 +87,45 @@ def _folders(statement: Statement, target: Target) -> Iterator[Fault]:
             yield fault
 
 
-def _objection(name: str, before: str, target: Target) -> str | None:
+def _objection(project: Project, statement: Statement, name: str, before: str) -> str | None:
     """Why a compiler such as `g++-7`, written after `before`, cannot be used."""
+    target = project.target
     cuda, installed = target.cuda, target.versioned_compilers
     assert cuda
     accepted = range(facts.oldest_gcc(cuda), facts.newest_gcc(cuda) + 1)
-    if int(name[4:].partition(".")[0]) not in accepted:
-        return f"CUDA {cuda} does not work with {name}"
+    major = int(name[4:].partition(".")[0])
     from_path = not before.endswith("/") or before.endswith("/usr/bin/")
     only_asks = re.search(r"\b(?:which|command -v) \Z", before)
+    if major not in accepted and "allow-unsupported-compiler" not in statement.source.text:
+        is_obsolete = installed is None and from_path and major < accepted.start
+        if is_obsolete or _is_for_nvcc(project, statement):
+            return f"CUDA {cuda} does not work with {name}"
     replaceable = from_path and not only_asks and target.gcc and target.gcc.major in accepted
     if replaceable and installed is not None and name not in installed:
         return f"{name} is not installed, and CUDA {cuda} works with your {name[:3]}"
     return None
 
 
-def _compilers(statement: Statement, target: Target) -> Iterator[Fault]:
+def _is_for_nvcc(project: Project, statement: Statement) -> bool:
+    """A compiler for host code alone may have any version."""
+    source = statement.source
+    uses = Variables.around(project, source).fed_by(statement)
+    if any(_CHOOSES_THE_HOST.search(use.text) for use in uses):
+        return True
+    # FindCUDA and torch hand their own C compiler to nvcc.
+    by_find_cuda = statement.variable.startswith("CMAKE_C") and "cuda_add_" in source.text.lower()
+    for_another_build = source.language != "make" and statement.variable in ("CC", "CXX")
+    return by_find_cuda or (for_another_build and bool(re.search(r"setup|pip|cmake", source.text)))
+
+
+def _compilers(project: Project, statement: Statement) -> Iterator[Fault]:
     source = statement.source
     pins = list(_COMPILER.finditer(source.text, *statement.span))
     # Several versions are compared with each other, or searched through.
     for pin in pins if len({pin[1] for pin in pins}) == 1 else ():
         in_value = any(word.span.holds(pin.start()) for word in statement.words)
         before = source.text[statement.span.start : pin.start()]
-        if in_value and (message := _objection(pin[0], before, target)):
+        if in_value and (message := _objection(project, statement, pin[0], before)):
             yield Fault(source, pin.start(), message, [source.replace(pin.span(1), "")])
 
 
@@ -108,25 +133,17 @@ def _through_variables(project: Project, statement: Statement, cuda: Version) ->
     """`g++-$(VERSION)`, where the file gives that variable one literal value."""
     source = statement.source
     for use in _BY_VARIABLE.finditer(source.text, *statement.span):
-        values = project.analysis(_values, source)[use[3]]
+        writers = Variables(project, [source]).writers(use[3])
+        values = [word for w in writers if source.language in ("make", "cmake") for word in w.words]
         pin = re.fullmatch(r"-(\d{1,3}(?:\.\d+)*)", use[2] + values[0].text) if values else None
         if not pin or len(values) > 1:
             continue
         if "cuda" not in use[1]:
             before = source.text[statement.span.start : use.start()]
-            if message := _objection(use[1] + pin[0], before, project.target):
+            if message := _objection(project, statement, use[1] + pin[0], before):
                 value = (len(source.text[: values[0].start].rstrip(" \t")), values[0].end)
                 edit = source.replace((use.end(1), use.end()) if use[2] else value, "")
                 yield Fault(source, use.start(), message, [edit])
         elif pin[1] not in (str(cuda), str(cuda.major)) and not project.target.windows:
             edit = source.replace(values[0].span, values[0].text.replace(pin[1], str(cuda)))
             yield Fault(source, use.start(), f"this path names CUDA {pin[1]}, not {cuda}", [edit])
-
-
-def _values(project: Project, source: Source) -> dict[str, list[Word]]:
-    values: dict[str, list[Word]] = defaultdict(list)
-    for statement in (
-        project.flag_statements(source) if source.language in ("make", "cmake") else ()
-    ):
-        values[statement.variable] += statement.words
-    return values

@@ -7,6 +7,7 @@ from archfix.builds.editing import insert_word_after, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.readers import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -14,6 +15,7 @@ _PTXAS = ("-Xptxas", "--ptxas-options")
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     cuda = project.target.cuda
     # Under a condition, either is an option that a plain build does not take.

@@ -1,21 +1,37 @@
-"""`TORCH_CUDA_ARCH_LIST`: the user's own value wins, and `--gpu` gives it a default."""
+"""`TORCH_CUDA_ARCH_LIST`: the user's value wins over a dead list, and `--gpu` is a default."""
 
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+from textwrap import indent
+from typing import TYPE_CHECKING
 
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.roles import builds_with_torch, is_setup_script, is_test
+from archfix.project.build.script_flags import flags_in
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
-from archfix.toolchain.arch import Output
+from archfix.toolchain.arch import Output, archs_in
+
+if TYPE_CHECKING:
+    from archfix.python.file import PythonFile
 
 _VARIABLE = "TORCH_CUDA_ARCH_LIST"
 _SETS_BY_DEFAULT = re.compile(rf"""(?:setdefault\(|environ\[)["']{_VARIABLE}["'](?:,|\] *=[^=])""")
 _ENVIRONMENT_ENTRY = re.compile(rf"""((?:os\.)?environ)\[(["']{_VARIABLE}["'])\]""")
 _READS_IT = re.compile(rf"""(?:get\(|getenv\()["']{_VARIABLE}|{_VARIABLE}["'] (?:not )?in""")
+_HAS_OWN_DEFAULT = re.compile(
+    rf"""(?:get|getenv|putenv)\(\s*["']{_VARIABLE}["'](?:,|\) or)\s*["']\w"""
+)
 _BUILDS_KERNELS = re.compile(r"CUDAExtension\b|\.cu\b|cuda_sources")
+_MAKES_AN_EXTENSION = re.compile(
+    r"CUDAExtension(?:\s*\(| as | if\b)|(?:=|else|return) +[\w.]*CUDAExtension\b(?!,)"
+)
 _IMPORT = re.compile(r"cpp_extension import +(?![^\n]* as )(?:\([\w\s,]*\)|[\w ,]*)")
+_HOLDS_ARCH = re.compile(r"""["'][-/][^\s"']*arch""")
+_STARTS_AN_IMPORT = re.compile(r"(?:from \S+ )?import ")
 _MAY_NEED_IT = re.compile(r"""[.'"]cu\b|cuda_sources|is_available""")
 _OWN_ARCH_FLAGS = re.compile(
     r"""(?m)^[^#\n]*["'](?:-gencode|-arch\b|--generate-code|--gpu-architecture)"""
@@ -25,7 +41,7 @@ _OWN_ARCH_FLAGS = re.compile(
 def check(source: Source, project: Project) -> Iterator[Fault | Note]:
     if _SETS_BY_DEFAULT.search(source.text):
         yield from _overwrites(source, project)
-    elif "cpp_extension" in source.text and _BUILDS_KERNELS.search(_IMPORT.sub("", source.text)):
+    elif builds_with_torch(source) and _BUILDS_KERNELS.search(_IMPORT.sub("", source.text)):
         yield from _without_default(source, project)
 
 
@@ -41,6 +57,9 @@ def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
         if not (target and isinstance(node.value, cst.SimpleString) and file.content(node.value)):
             continue
         start, value = file.span(node).start, file.span(node.value)
+        # A list that this toolkit can build may be all that the kernels compile for.
+        if set(archs_in(file.content(node.value))) <= project.target.torch_policy().accepted:
+            continue
         # Code that has looked at the variable already knows what it overwrites.
         if not _READS_IT.search(source.text, 0, start):
             edits = [
@@ -54,7 +73,7 @@ def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
 def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]:
     target, policy = project.target, project.target.torch_policy() if project.target.cuda else None
     family = links.descendants(project, source) if source.name == "setup.py" else [source]
-    if any(_SETS_BY_DEFAULT.search(member.text) for member in family):
+    if any(_SETS_BY_DEFAULT.search(m.text) or _HAS_OWN_DEFAULT.search(m.text) for m in family):
         return
     files = project.paths("cpp")
     host_only = files and not any(path.endswith(".cu") for path in files)
@@ -65,6 +84,8 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
     if not policy or (any(_OWN_ARCH_FLAGS.search(member.text) for member in family) and not gated):
         return
     only_loads = "CUDAExtension" not in source.text
+    if is_test(source) or not (only_loads or _MAKES_AN_EXTENSION.search(source.text)):
+        return
     if only_loads and "is_available" in source.text and not _ungated_loads(source, project):
         return
     if not policy.gpus:
@@ -79,6 +100,14 @@ def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]
     if only_loads and _has_setup_script(source, project):
         # This load() is a fallback at run time, where torch sees the GPU by itself.
         return
+    for flag in flags_in(project, source) if _HOLDS_ARCH.search(source.text) else ():
+        if "nvcc" in flag.compilers and "arch" in flag.word.text and not gated:
+            message = (
+                f'torch ignores {_VARIABLE} and your GPU beside a flag that holds "arch": take '
+                f"{flag.word.text} out of nvcc's flags, or add a -gencode for your GPU"
+            )
+            yield Fault(source, flag.word.start, message)
+            return
     outputs = policy.survivors(frozenset(map(Output, policy.gpus)))
     value = ";".join(
         arch.dotted + "+PTX" * (Output(arch, True) in outputs)
@@ -108,35 +137,47 @@ def _ungated_loads(source: Source, project: Project) -> list[int]:
 
 
 def _add_default(source: Source, project: Project, value: str) -> Iterator[Fault]:
-    import libcst as cst
-
+    """The script may run on any machine, where a visible GPU should still decide."""
     from archfix.python.file import PythonFile
 
     file = source.view(PythonFile)
-    line = f"os.environ.setdefault({file.quoted(_VARIABLE)}, {file.quoted(value)})"
-    if any(name.value == "CUDAExtension" for name in file.nodes(cst.Name)):
-        # After the imports that open the script, so that it comes before any test of it.
-        def has_import(statement: cst.CSTNode) -> bool:
-            return isinstance(statement, cst.SimpleStatementLine | cst.Try) and bool(
-                re.search(r"(?m)^[ \t]*(?:from \S+ )?import ", file.text(statement))
-            )
-
-        body = list(file.module.body)
-        last = next((index for index, statement in enumerate(body) if has_import(statement)), None)
-        if last is None:
-            return
-        while last + 1 < len(body) and has_import(body[last + 1]):
-            last += 1
-        start = file.span(body[last]).end
-        edits = [source.insert_line_after(start, f"\n{line}")]
-    elif loads := _ungated_loads(source, project):
-        # This runs on every user's machine, where a visible GPU should decide.
-        start = file.statement_start(loads[0])
-        edits = [
-            *file.add_import("import torch", "torch", start),
-            source.insert_line_before(start, f"if not torch.cuda.is_available():\n    {line}"),
-        ]
+    setting = f"os.environ.setdefault({file.quoted(_VARIABLE)}, {file.quoted(value)})"
+    lines = f"if not torch.cuda.is_available():\n    {setting}"
+    if "CUDAExtension" in source.text and (start := _after_imports(file)) is not None:
+        margin = source.indent_at(file.statement_start(start))
+        edit = source.insert_line_after(start, "\n" + indent(lines, margin))
+    elif places := _ungated_loads(source, project) or _extensions_in_functions(file):
+        start = file.statement_start(places[0])
+        edit = source.insert_line_before(start, lines)
     else:
         return
-    message = f"{_VARIABLE} defaults to {value}, so the build needs no visible GPU"
-    yield Fault(source, start, message, [*file.add_import("import os", "os", start), *edits])
+    imports = [
+        *file.add_import("import os", "os", start),
+        *file.add_import("import torch", "torch", start),
+    ]
+    message = f"where no GPU is visible, {_VARIABLE} defaults to {value}"
+    yield Fault(source, start, message, [*imports, edit])
+
+
+def _after_imports(file: "PythonFile") -> int | None:
+    """The end of the imports that give a setup script torch: before any test of the variable."""
+    import libcst as cst
+
+    from_torch = [node for node in file.imports() if re.search(r"\btorch\b", file.text(node))]
+    line = file.parents[from_torch[0]] if from_torch and is_setup_script(file.source) else None
+    if not isinstance(line, cst.SimpleStatementLine):
+        return None
+    block = file.parents[line]
+    body = list(block.body) if isinstance(block, cst.Module | cst.IndentedBlock) else [line]
+    imports = takewhile(lambda s: _STARTS_AN_IMPORT.match(file.text(s)), body[body.index(line) :])
+    return file.span([line, *imports][-1]).end - 1
+
+
+def _extensions_in_functions(file: "PythonFile") -> list[int]:
+    """A helper of the setup script must not change the environment when it is merely imported."""
+    import libcst as cst
+
+    from archfix.project.build.script_flow import extension_calls
+
+    calls = extension_calls(file)
+    return [file.span(call).start for call in calls if file.enclosing(call, cst.FunctionDef)]

@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.roles import calls_setup
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -17,8 +19,12 @@ if TYPE_CHECKING:
 _BUILDS = re.compile(
     r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc|\breturn\b"
 )
+_LEAVES = re.compile(r"\breturn\b|exit\(")
 _ON_AMD = re.compile(r"torch\.version\.hip(?: is not None)?")
-_ASKS_THE_DEVICE = re.compile(r"cuda\.(?:get_device_|current_device)")
+_ASKS_THE_DEVICE = re.compile(
+    r"cuda\.(?:get_device_|current_device|set_device|init|mem_get_info|synchronize)|nvidia-smi"
+    r"""|\.cuda\(\)|device\s*[=(]\s*["']cuda"""
+)
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -43,7 +49,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if opened or for_amd or gated is None or not branches.live(call):
             continue
         start = file.span(call).start
-        if not _ASKS_THE_DEVICE.search(gated):
+        if not _ASKS_THE_DEVICE.search(_with_callees(file, gated)):
             yield _opened(file, call, condition)
         elif "CUDAExtension" in gated:
             message = (
@@ -63,11 +69,6 @@ def _conjuncts(node: "cst.CSTNode") -> Iterator["cst.CSTNode"]:
 
 def _is_build_script(source: Source, project: Project) -> bool:
     """setup.py, or a helper of it that is about building. A package's own checks are run-time."""
-
-    def calls_setup(script: Source) -> bool:
-        called = re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text)
-        return bool(called and re.search(r"setuptools|distutils|skbuild", script.text))
-
     if calls_setup(source):
         return "torch" in source.text
     named_so = re.search(r"(?i)setup|build", source.name)
@@ -90,19 +91,44 @@ def _gated_code(file: "PythonFile", condition: "cst.CSTNode") -> str | None:
             return None
         # A test that raises also guards what follows it in a function or branch.
         block = file.parents[owner]
-        guards_rest = "raise " in text and isinstance(block, cst.IndentedBlock)
+        guards_rest = "raise " in text or (without_gpu and _LEAVES.search(file.text(without_gpu)))
         return (
-            file.source.text[file.span(owner).start : file.span(block).end] if guards_rest else text
+            file.source.text[file.span(owner).start : _end_of(file, block)] if guards_rest else text
         )
-    if isinstance(owner, cst.Assign):
-        name = file.text(owner.targets[0].target)
-        tests = (
-            node
-            for node in file.nodes(cst.If)
-            if re.search(rf"\b{re.escape(name)}\b", file.text(node.test))
-        )
-        return " ".join(map(file.text, tests))
-    return "" if isinstance(owner, cst.Assert | cst.Return | cst.AnnAssign) else None
+    if isinstance(owner, cst.Assign | cst.AnnAssign):
+        target = owner.targets[0].target if isinstance(owner, cst.Assign) else owner.target
+        return _decided_by(file, file.text(target))
+    if isinstance(owner, cst.Return) and (function := file.enclosing(owner, cst.FunctionDef)):
+        return _decided_by(file, function.name.value)
+    if isinstance(owner, cst.Assert):
+        return file.source.text[
+            file.span(owner).end : _end_of(file, file.parents[file.parents[owner]])
+        ]
+    return None
+
+
+def _end_of(file: "PythonFile", block: "cst.CSTNode") -> int:
+    return len(file.source.text) if block is file.module else file.span(block).end
+
+
+def _decided_by(file: "PythonFile", name: str) -> str:
+    import libcst as cst
+
+    named = re.compile(rf"\b{re.escape(name)}\b")
+    choices: list[cst.If | cst.IfExp] = [*file.nodes(cst.If), *file.nodes(cst.IfExp)]
+    return " ".join(file.text(choice) for choice in choices if named.search(file.text(choice.test)))
+
+
+def _with_callees(file: "PythonFile", code: str) -> str:
+    """Some code, and the script's own functions that it calls."""
+    import libcst as cst
+
+    bodies = {node.name.value: file.text(node.body) for node in file.nodes(cst.FunctionDef)}
+
+    def callees(text: str) -> Iterator[str]:
+        return (bodies[name] for name in re.findall(r"(\w+)\(", text) if name in bodies)
+
+    return " ".join(closure([code], callees))
 
 
 def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> Fault:
@@ -136,4 +162,8 @@ def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> F
         "the kernels are built only if a GPU is visible; a toolkit with TORCH_CUDA_ARCH_LIST or "
         "FORCE_CUDA=1 is now enough"
     )
-    return Fault(source, span.start, message, edits)
+    # The script's own CUDA_HOME may not be set yet, and must not be overwritten.
+    sets_home = not file.binds("CUDA_HOME", span.start) and re.search(
+        r"\bCUDA_HOME *=[^=]", source.text
+    )
+    return Fault(source, span.start, message, edits, unsafe=bool(sets_home and not with_toolkit))

@@ -5,7 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from archfix.project import Project, includes
+from archfix.project import Project
+from archfix.project.build.roles import avoids_ninja
+from archfix.project.build.search_paths import is_needed
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -19,7 +21,7 @@ _MAY_BE_LITERAL = re.compile(r"""[\[,\n]\s*(?:['"](?!/)|[\w.]*join\(|\w+\s*[,\]]
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if "BuildExtension" not in source.text or "use_ninja=False" in source.text:
+    if "BuildExtension" not in source.text or avoids_ninja(source):
         return
     # libcst is slow to load, and most scripts list only paths that begin with a variable.
     if all(listed and not _MAY_BE_LITERAL.search(listed) for listed in _LIST.findall(source.text)):
@@ -34,7 +36,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     setups = (call for call in file.nodes(cst.Call) if file.called(call) == "setup")
     made_absolute = set(_folders(file, setups).values())
     for node, folder in _folders(file, extension_calls(file)).items():
-        if folder not in made_absolute and branches.live(node) and _is_needed(project, folder):
+        if (
+            not posixpath.isabs(folder)
+            and folder not in made_absolute
+            and branches.live(node)
+            and is_needed(project, folder)
+        ):
             span = file.span(node)
             edit = source.replace(span, f"os.path.abspath({source[span]})")
             message = f"ninja compiles from the build folder, where {source[span]} finds nothing"
@@ -54,19 +61,3 @@ def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNo
         for node in include_dirs_of(file, call)
         if (path := literal_path(file, node)) is not None
     }
-
-
-def _is_needed(project: Project, folder: str) -> bool:
-    """Whether an include is found through a folder, and not beside the file that has it."""
-
-    def exists(base: str, header: str) -> bool:
-        return posixpath.normpath(posixpath.join(base, header)) in project.files.languages
-
-    for path in project.paths("cpp"):
-        if any(exists(folder, header) for header in includes.headers_of(project, path)):
-            source = project.files[path]
-            for include in project.code(source).includes:
-                beside = include.quoted and exists(source.folder, include.header)
-                if exists(folder, include.header) and not beside:
-                    return True
-    return False

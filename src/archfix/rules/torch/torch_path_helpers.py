@@ -2,17 +2,24 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from archfix.project import Project
+from archfix.project.build.roles import builds_with_torch
 from archfix.text.faults import Fault
 from archfix.text.source import Source
+
+if TYPE_CHECKING:
+    import libcst as cst
+
+    from archfix.python.file import PythonFile
 
 _OLD_CALL = re.compile(r"(?:include|library)_paths\(\s*(?:cuda\s*=|True\b)")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     text = source.text
-    if not _OLD_CALL.search(text) or "cpp_extension" not in text or "device_type" in text:
+    if not _OLD_CALL.search(text) or not builds_with_torch(source) or "device_type" in text:
         return
     import libcst as cst
 
@@ -26,12 +33,25 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if (
             not (name and old and len(call.args) == 1 and branches.live(call))
             or f"def {name}(" in text
+            or not _is_from_torch(file, call)
         ):
             continue
         # Older releases test the argument for truth, so these spellings suit them too.
         value, cuda = file.text(call.args[0].value), file.quoted("cuda")
+        if isinstance(call.args[0].value, cst.IfExp | cst.Lambda):
+            value = f"({value})"
         new = {"True": cuda, "False": file.quoted("")}.get(
             value, f"{cuda} if {value} else {file.quoted('')}"
         )
         span = (file.span(call.args[0]).start, file.span(call.args[0].value).end)
         yield Fault(source, span[0], f"{name} takes a device type now", [source.replace(span, new)])
+
+
+def _is_from_torch(file: "PythonFile", call: "cst.Call") -> bool:
+    """A call with a fallback for newer releases is left as it is."""
+    import libcst as cst
+
+    attempt = file.enclosing(call, cst.Try)
+    if attempt and re.search(r"except\s*(?::|[^:\n]*(?:TypeError|Exception))", file.text(attempt)):
+        return False
+    return file.qualified_name(call.func).startswith("torch.utils.cpp_extension.")

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from archfix.builds.editing import remove_words
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build import links
+from archfix.project.build.readers import Readers, heeds_readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
 from archfix.text.faults import Fault
@@ -13,9 +14,11 @@ from archfix.text.source import Source
 from archfix.toolchain import facts
 
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")
+_MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
 _FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     torch = project.target.torch
     assert torch
@@ -23,10 +26,22 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     reason = f"torch {torch} needs C++{needed}"
     if source.language == "python":
         if any(standard_of(pin[2]) < needed for pin in _PIN.finditer(source.text)):
-            yield from _in_script(project, source, needed, reason)
+            if "load_inline" in source.text or not project.analysis(_has_only_plain_code):
+                yield from _in_script(project, source, needed, reason)
     elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
         files = links.descendants(project, source)
-        yield from raise_standards(project, files, needed, reason, host_too=True)
+        yield from raise_standards(project, files, needed, reason, project.analysis(_torch_units))
+
+
+def _torch_units(project: Project) -> list[str]:
+    units = filter(includes.is_unit, project.paths("cpp"))
+    return [unit for unit in units if includes.uses_torch(project, project.files[unit])]
+
+
+def _has_only_plain_code(project: Project) -> bool:
+    """Whether the tree has sources, and none of them could be getting torch's headers."""
+    headers = (h for path in project.paths("cpp") for h in includes.headers_of(project, path))
+    return bool(project.paths("cpp")) and not any(map(_MAY_BRING_TORCH.search, headers))
 
 
 def _in_script(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
@@ -39,7 +54,7 @@ def _in_script(project: Project, source: Source, needed: int, reason: str) -> It
             continue
         if (":" in match[1]) != project.target.windows and "nvcc" not in compilers:
             continue
-        if statement.command == "literal":
+        if statement.command == "literal" or Readers.of(project, statement).by_position:
             edits = [source.replace(word.span, f"{match[1]}{needed}")]
         else:
             edits = remove_words(statement, [word])

@@ -9,7 +9,10 @@ from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, language_blocks
 from archfix.project.build.reach import reached
+from archfix.project.build.readers import heeds_readers
 from archfix.project.build.script_flags import flags_in
+from archfix.project.build.systems import runs
+from archfix.project.build.targets import suffixes_compiled
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
@@ -22,6 +25,7 @@ _HOST_FLAG_VARIABLES = re.compile(r"CMAKE_C(?:XX)?_FLAGS\w*")
 _REACHES_CL = re.compile(r"|\$<\$<(?:CONFIG:\w+|COMPILE_LANGUAGE:[CX,]+)>:")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _FATAL.search(source.text) or not reached(project, source.path):
         return
@@ -36,11 +40,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     else:
         for statement in project.flag_statements(source):
             is_option = statement.command in ("add_definitions", *COMPILE_OPTIONS)
-            if is_option or _HOST_FLAG_VARIABLES.fullmatch(statement.variable):
+            is_setting = is_option or _HOST_FLAG_VARIABLES.fullmatch(statement.variable)
+            if is_setting and _FATAL.search(statement.text) and _may_reach_cl(project, statement):
                 blocks = language_blocks(statement)
                 runs = (run for condition, run in blocks if _REACHES_CL.fullmatch(condition))
                 words = [word for run in runs for word in run if _FATAL.fullmatch(word.text)]
                 yield from _fault(statement, words)
+
+
+def _may_reach_cl(project: Project, statement: Statement) -> bool:
+    """nvcc has `-Werror` and `-Wreorder` too."""
+    return runs(project, statement) is not False and suffixes_compiled(project, statement) != {
+        ".cu"
+    }
 
 
 def _fault(statement: Statement, words: list[Word]) -> Iterator[Fault]:
@@ -64,7 +76,8 @@ def _in_script(statement: Statement, words: list[Word]) -> list[Edit]:
         return [*edits, source.insert(start, header)] if "\n" not in statement.text else []
     closing = source.text.find("]", statement.words[-1].item.outer.end, end)
     shares_a_string = any(word.span != word.item.inner for word in words)
-    if statement.command == "literal" or closing < 0 or shares_a_string:
+    binds_tighter = source.text[end : end + 2].lstrip().startswith((".", "[", "*"))
+    if statement.command == "literal" or closing < 0 or shares_a_string or binds_tighter:
         return []
     others = f"[] if {windows} else [{', '.join(source[word.item.outer] for word in words)}]"
     if statement.command == "list" and len(words) == len(statement.words):
@@ -79,6 +92,8 @@ def _in_cmake(statement: Statement, words: list[Word]) -> list[Edit]:
             source.replace(word.span, f"$<$<NOT:$<CXX_COMPILER_ID:MSVC>>:{word.text}>")
             for word in words
         ]
+    if re.search(r"\s(?:PARENT_SCOPE|CACHE)\b", statement.text):
+        return []
     flags = " ".join(word.text for word in words)
     variable, indent = statement.variable, source.indent_at(start)
     opening, closing = "if(NOT MSVC)", "endif()"

@@ -1,25 +1,27 @@
 """MSVC flags that reach nvcc bare. nvcc takes `/utf-8` for a second input file."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from archfix.builds.editing import adds_nothing, remove_words
 from archfix.builds.nvcc import FORWARD, FORWARD_COMMENT, MSVC_FLAG, VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word
-from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Line, language_blocks, nvcc_lines
+from archfix.project.build.readers import heeds_readers
+from archfix.project.build.roles import enables_cuda
+from archfix.project.build.targets import suffixes_compiled
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
-_ENABLES_CUDA = re.compile(r"(?im)^[ \t]*(?:project|enable_language)\s*\([^)]*\bCUDA\b")
 _SETS_SHARED_OPTIONS = re.compile(r"(?i)add_definitions|_compile_options")
 _ADDS_A_TARGET = re.compile(r"(?im)^[ \t]*add_(?:library|executable)")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not MSVC_FLAG.search(source.text):
         return
@@ -105,18 +107,13 @@ def _is_forwarded(statement: Statement, word: Word) -> bool:
 def _feeding(project: Project, statement: Statement) -> Iterator[Statement]:
     """The assignments of variables that are used as compile options and as nothing else."""
     passed = {word.text for word in _for_all_languages(statement)}
-    assignments = project.analysis(_option_variables, statement.source)
-    for name in (name for name in statement.reads if f"${{{name}}}" in passed):
-        yield from assignments.get(name, ())
-
-
-def _option_variables(project: Project, source: Source) -> dict[str, list[Statement]]:
-    assignments, other_uses = defaultdict(list), set[str]()
-    for statement in project.flag_statements(source):
-        assignments[statement.variable].append(statement)
-        if statement.command not in COMPILE_OPTIONS:
-            other_uses |= statement.reads - {statement.variable}
-    return {name: found for name, found in assignments.items() if name not in other_uses}
+    variables = Variables(project, [statement.source])
+    for name in (name for name in sorted(statement.reads) if f"${{{name}}}" in passed):
+        uses = (
+            use for use in variables.readers(name) if use.carries_flags and use.variable != name
+        )
+        if all(use.command in COMPILE_OPTIONS for use in uses):
+            yield from (writer for writer in variables.writers(name) if writer.carries_flags)
 
 
 def _compiles_cuda(project: Project, statement: Statement) -> bool:
@@ -130,43 +127,10 @@ def _compiles_cuda(project: Project, statement: Statement) -> bool:
     kernels_below = not directory or any(path.startswith(below) for path in kernels)
     if private and not kernels_below and ".cu" not in source.text:
         return False
-    if not any(member.view(_enables_cuda) for member in project.analysis(links.family, source)):
+    if not any(map(enables_cuda, project.analysis(links.family, source))):
         return False
-    if statement.command == "target_compile_options" and private:
-        name = statement.words[0].text
-        made = [
-            s
-            for s in project.flag_statements(source)
-            if re.match("add_(library|executable)|target_sources", s.command)
-            and s.words
-            and s.words[0].text == name
-        ]
-        return not made or _may_list_kernels(project, made)
-    return True
-
-
-def _enables_cuda(source: Source) -> bool:
-    return bool(_ENABLES_CUDA.search(source.text))
-
-
-def _may_list_kernels(project: Project, commands: list[Statement]) -> bool:
-    """Whether a target's sources may hold a .cu file, following the variables that list them."""
-    statements = list(project.statements(commands[0].source))
-
-    def writers(name: str) -> list[Statement]:
-        globs = [
-            s for s in statements if s.command == "file" and name in (w.text for w in s.words[1:2])
-        ]
-        return globs + [s for s in statements if s.variable == name and s.mode != "remove"]
-
-    def listed(statement: Statement) -> list[str]:
-        words = statement.words[1:] if statement in commands else statement.words
-        return [word.text[2:-1] for word in words if re.fullmatch(r"\$\{\w+\}", word.text)]
-
-    feeding = closure(commands, lambda known: (s for name in listed(known) for s in writers(name)))
-    return any(
-        re.search(r"\.cu?\*|\.cu\b", s.text) or not all(map(writers, listed(s))) for s in feeding
-    )
+    suffixes = suffixes_compiled(project, statement)
+    return suffixes is None or ".cu" in suffixes
 
 
 def _moved_to_options(statement: Statement, bare: list[Word]) -> list[Edit]:

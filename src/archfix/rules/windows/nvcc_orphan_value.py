@@ -8,6 +8,7 @@ from archfix.builds.editing import remove_words
 from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.project import Project
 from archfix.project.build.nvcc_arguments import nvcc_lines
+from archfix.project.build.readers import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -15,6 +16,7 @@ _SWITCH = re.compile(r"--[a-z][a-z_-]+|-use-local-env")
 _VALUE = re.compile(r"\d+|\$\(CLVersion\)|\[CLVersion\]")
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     for line in nvcc_lines(project, source):
         for option, value in pairwise(line.arguments):

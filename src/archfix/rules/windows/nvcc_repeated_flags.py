@@ -10,6 +10,7 @@ from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
+from archfix.project.build.readers import heeds_readers
 from archfix.text.branches import Arm, exclusive, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
@@ -41,6 +42,7 @@ class Flag(NamedTuple):
         return (family[1] or family[0]) if family else self.text
 
 
+@heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     roots = dict.fromkeys(project.analysis(links.ancestors, source)[-1] for source in sources)
     repeats: dict[Statement, dict[Span, Flag]] = defaultdict(dict)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.builds.nvcc import INPUT_FILE, MSVC_FLAG
 from archfix.project import Project
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Argument, Line, nvcc_lines
+from archfix.project.build.readers import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -20,6 +21,7 @@ _JOINED_HOST_VALUE = re.compile(r"""-Xcompiler(?: +|=(?=\\?["']))\\?["']?([^"']+
 _NESTED_HOST_VALUE = re.compile(r'-Xcompiler[ =]"([^"\n]+)"')
 
 
+@heeds_readers
 def check(source: Source, project: Project) -> Iterator[Fault]:
     lines = nvcc_lines(project, source)
     for line in lines:

@@ -1,0 +1,206 @@
+"""CMake code that means something else, with no error, once an early policy is NEW."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from archfix.builds.cmake import Argument, Command
+from archfix.builds.statements import Statement
+from archfix.graphs import closure
+from archfix.project.build import links
+from archfix.project.build.variables import Variables
+from archfix.project.tree import Project
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+_CONDITIONS = ("if", "elseif", "while")
+_COMPARISON = re.compile(r"MATCHES|IN_LIST|(?:VERSION_|STR)?(?:LESS|GREATER|EQUAL)\w*")
+_CONNECTIVES = ("", "NOT", "AND", "OR", "(", ")")
+_TRUE = re.compile(r"(?i)ON|YES|TRUE|Y")
+
+
+class Reliance(NamedTuple):
+    source: Source
+    offset: int
+    cure: Sequence[Edit] = ()
+    """Edits that keep the meaning under the NEW behaviour, if there are any."""
+
+
+class Policy(NamedTuple):
+    since: tuple[int, ...]
+    hint: str
+    """A pattern that spares most files the parsing."""
+    find: Callable[[Project, Source], Iterator[Reliance]]
+    effect: str
+
+
+def turned_new(project: Project, fault: Fault, numbers: Collection[int]) -> Fault:
+    """A fault that makes these policies NEW, with the cures that it needs, or else unsafe."""
+    for number, reliance in reliances(project, fault.source, numbers):
+        if not reliance.cure:
+            place = f"{reliance.source.path}:{reliance.source.original_line_of(reliance.offset)}"
+            warning = (
+                f"under the NEW behaviour of CMP{number:04}, {place} {POLICIES[number].effect}"
+            )
+            return replace(fault, message=f"{fault.message}; {warning}", unsafe=True)
+        fault = replace(fault, edits=[*fault.edits, *reliance.cure])
+    return fault
+
+
+def reliances(
+    project: Project, origin: Source, numbers: Collection[int]
+) -> Iterator[tuple[int, Reliance]]:
+    def inheriting(source: Source) -> Iterator[Source]:
+        children = project.analysis(links.children, source)
+        return (child for child in children if "cmake_minimum_required" not in child.text.lower())
+
+    files = closure([origin], inheriting)
+    for number, policy in POLICIES.items():
+        for source in files if number in numbers else ():
+            if re.search(policy.hint, source.text):
+                yield from ((number, reliance) for reliance in policy.find(project, source))
+
+
+def unset_since(source: Source, version: str) -> list[int]:
+    """The policies that came after a version, and that a file leaves to it."""
+    known = tuple(map(int, re.findall(r"\d{1,4}", version)))
+    later = (number for number, policy in POLICIES.items() if policy.since > (*known, 0, 0)[:3])
+    return [number for number in later if f"CMP{number:04}" not in source.text]
+
+
+def _operands(command: Command) -> Iterator[tuple[Argument, bool]]:
+    """What a condition looks up if it is a variable's name, and whether it stands alone."""
+    texts = ["", *(a.text if a.kind != "QUOTED" else '"' for a in command.arguments), ""]
+    for before, argument, after in zip(texts, command.arguments, texts[2:], strict=False):
+        alone = before in _CONNECTIVES and after in _CONNECTIVES
+        compared = _COMPARISON.fullmatch(after) or (
+            _COMPARISON.fullmatch(before) and before != "MATCHES"
+        )
+        if alone or compared:
+            yield argument, alone
+
+
+def _values(variables: Variables, text: str) -> tuple[list[str], bool]:
+    """What an argument may spell, and whether that is sure to be one of these words."""
+    if not (reference := re.fullmatch(r"\$\{(\w+)\}", text)):
+        return [text], True
+    writers = variables.writers(reference[1])
+    plain = all(len(writer.words) == 1 or writer.mode == "loop" for writer in writers)
+    always = any(not writer.guard for writer in writers)
+    return [word.text for writer in writers for word in writer.words], plain and always
+
+
+def _quoted_names(project: Project, source: Source) -> Iterator[Reliance]:
+    variables = Variables.around(project, source)
+    for command in project.cmake(source).live(*_CONDITIONS):
+        for argument, alone in _operands(command):
+            if argument.kind != "QUOTED":
+                continue
+            values, sure = _values(variables, argument.text)
+            names = [value for value in values if value.isidentifier()]
+            is_built_in = alone and any(name in ("UNIX", "WIN32", "MSVC") for name in names)
+            if is_built_in or any(map(variables.writers, names)):
+                unquoted = [source.replace(argument.item.outer, argument.text)]
+                yield Reliance(
+                    source, command.span.start, unquoted if sure and names == values else ()
+                )
+
+
+def _constants(project: Project, source: Source) -> Iterator[Reliance]:
+    variables = Variables.around(project, source)
+    for command in project.cmake(source).live(*_CONDITIONS):
+        lone = (argument for argument, alone in _operands(command) if alone)
+        if any(
+            _TRUE.fullmatch(v) for argument in lone for v in _values(variables, argument.text)[0]
+        ):
+            yield Reliance(source, command.span.start)
+
+
+def _versions_by_hand(project: Project, source: Source) -> Iterator[Reliance]:
+    statements = [statement for statement in project.statements(source) if statement.live]
+    for command in project.cmake(source).live("project"):
+        if not command.texts or "VERSION" in command.texts:
+            continue
+        emptied = re.compile(
+            rf"\b(?:PROJECT|{re.escape(command.texts[0])})_VERSION(?:_(?:MAJOR|MINOR|PATCH|TWEAK))?\b"
+        )
+        earlier = [s for s in statements if s.span.start < command.span.start]
+        if settings := [s for s in earlier if emptied.fullmatch(s.variable)]:
+            between = (s for s in earlier if s not in settings)
+            is_read = any(emptied.search(s.text) for s in between)
+            yield Reliance(
+                source, settings[0].span.start, () if is_read else _moved(settings, command)
+            )
+        included = (file for s in earlier for file in links.linked_by(project, s))
+        above = project.analysis(links.ancestors, source)[1:]
+        own = {s.variable for s in statements}
+        for name in set(emptied.findall(source.text)) - own if above else ():
+            if Variables(project, above).writers(name):
+                yield Reliance(source, command.span.start)
+        for file in included:
+            if any(emptied.fullmatch(s.variable) for s in project.flag_statements(file)):
+                yield Reliance(source, command.span.start)
+
+
+def _moved(settings: Sequence[Statement], command: Command) -> list[Edit]:
+    source = settings[0].source
+    if any(s.arms or s.scope or s.command != "set" or "CACHE" in s.text for s in settings):
+        return []
+    lines = "\n".join(source.indent_at(s.span.start) + s.text for s in settings)
+    removals = [source.delete_lines(setting.span) for setting in settings]
+    return [*removals, source.insert_line_after(command.span.end, lines)]
+
+
+def _at_signs(project: Project, source: Source) -> Iterator[Reliance]:
+    variables = Variables.around(project, source)
+    is_template = re.search(r"(?i)string\s*\(\s*(?:CONFIGURE|REPLACE)", source.text)
+    for command in project.cmake(source).live("set", "list", "message", "add_definitions", "if"):
+        names = re.findall(r"@(\w+)@", " ".join(command.texts))
+        if not is_template and any(map(variables.writers, names)):
+            yield Reliance(source, command.span.start)
+
+
+def _plugins(project: Project, source: Source) -> Iterator[Reliance]:
+    """A module that calls back into its program needs that program's symbols."""
+    text = " ".join(member.text for member in project.analysis(links.family, source))
+    exports = re.search(r"ENABLE_EXPORTS|rdynamic|export-dynamic", text)
+    if re.search(r"(?i:add_executable)", text) and not exports and not project.target.windows:
+        for command in project.cmake(source).live("add_library"):
+            is_for_python = re.search(r"(?i)python|pybind|mex|lua", source.text)
+            if "MODULE" in command.texts and not is_for_python:
+                yield Reliance(source, command.span.start)
+
+
+def _matching(pattern: str) -> tuple[str, Callable[[Project, Source], Iterator[Reliance]]]:
+    """For a policy that any live command of some shape relies on."""
+
+    def find(project: Project, source: Source) -> Iterator[Reliance]:
+        for statement in project.statements(source):
+            if statement.live and re.search(pattern, statement.text):
+                yield Reliance(source, statement.span.start)
+
+    return pattern, find
+
+
+POLICIES = {
+    12: Policy((2, 8, 0), r"(?i)if\s*\(", _constants, "takes the other branch"),
+    15: Policy(
+        (2, 8, 1),
+        *_matching(r"""(?i:link_directories)\s*\(\s*"?\.{0,2}/?(?<![("]/)[a-z_]+(?![:\w])"""),
+        "starts from another folder",
+    ),
+    43: Policy(
+        (3, 0, 0), *_matching(r"\bCOMPILE_DEFINITIONS_[A-Z]+\b"), "no longer defines its macros"
+    ),
+    48: Policy((3, 0, 0), r"(?i)project\s*\(", _versions_by_hand, "loses its PROJECT_VERSION"),
+    53: Policy((3, 1, 0), r"@\w+@", _at_signs, "no longer expands its @NAME@"),
+    54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
+    65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
+    69: Policy(
+        (3, 9, 0), *_matching("INTERPROCEDURAL_OPTIMIZATION"), "turns on link-time optimization"
+    ),
+    70: Policy(
+        (3, 10, 0), *_matching(r"""\bGENERATE\s[^)]*(?:IN|OUT)PUT\s+"?\w"""), "uses another folder"
+    ),
+}

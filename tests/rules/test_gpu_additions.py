@@ -1,0 +1,89 @@
+"""`--gpu` reaches the list that the build uses, or says that it could not."""
+
+import pytest
+from trees import fixed, plan
+
+G = "-gencode=arch=compute_{0},code=sm_{0}".format
+IMPORTS = "from setuptools import setup\nfrom torch.utils.cpp_extension import CUDAExtension\n"
+SETUP = "setup(ext_modules=[CUDAExtension('a', ['a.cu']{})])\n".format
+DEFAULT = (
+    "if not torch.cuda.is_available():\n    os.environ.setdefault('TORCH_CUDA_ARCH_LIST', '8.6')\n"
+)
+
+
+def test_of_the_parts_of_a_list_one_takes_the_gpu():
+    text = f"A = {G(75)}\nB = {G(80)}\nC = {G(120)}\nall:\n\tnvcc $(A) $(B) $(C) a.cu\n"
+    assert fixed("Makefile", text, gpu="8.6") == text.replace(G(80), f"{G(80)} {G(86)}")
+
+
+@pytest.mark.parametrize(("archs", "gpu"), [("90 100", "8.6"), ("90a", "12.0")])
+def test_kernels_for_other_cards_may_not_compile_for_the_gpu(archs, gpu):
+    report = plan({"a.cmake": f"set(CMAKE_CUDA_ARCHITECTURES {archs})\n"}, gpu=gpu)
+    assert [finding.fix for finding in report.findings] == ["unsafe"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "b.py",
+            f"f = [f'-arch=sm_{{a}}' for a in cards()]\nif not f:\n    f = ['{G(80)}']\nrun(f)\n",
+        ),
+        ("b.py", "A = [a for a in [80, 90] if known(a)]\nrun([f'-arch=sm_{a}' for a in A])\n"),
+        ("b.sh", "for a in 80 90; do\n  known $a || continue\n  nvcc -arch=sm_$a a.cu\ndone\n"),
+        ("b.sh", f'F={G(80)}\nnvcc "$F" a.cu\n'),
+    ],
+)
+def test_a_list_that_may_not_get_the_gpu_is_noted(path, text):
+    assert any("8.6" in note or "sm_86" in note for note in plan({path: text}, gpu="8.6").notes)
+
+
+def test_torch_still_detects_a_visible_gpu():
+    assert DEFAULT in fixed("setup.py", IMPORTS + SETUP(""), gpu="8.6")
+
+
+def test_a_script_that_works_without_torch_still_does():
+    text = (
+        "from setuptools import setup\ntry:\n"
+        "    from torch.utils.cpp_extension import CUDAExtension\n"
+        "    modules = [CUDAExtension('a', ['a.cu'])]\nexcept ImportError:\n    modules = []\n"
+    )
+    after = fixed("setup.py", text, gpu="8.6")
+    assert "\n    import torch\n" in after and "\nimport torch" not in after
+    compile(after, "setup.py", "exec")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "pkg/compat.py",
+            "def kinds():\n    from torch.utils.cpp_extension import CUDAExtension\n"
+            "    return CUDAExtension\n",
+        ),
+        ("pkg/info.py", "from torch.utils.cpp_extension import CUDA_HOME\nKERNEL = 'a.cu'\n"),
+        (
+            "pkg/info.py",
+            "from torch.utils import cpp_extension\nKIND = cpp_extension.CUDAExtension\n",
+        ),
+        ("setup.py", IMPORTS + "os.environ['TORCH_CUDA_ARCH_LIST'] = '8.6'\n" + SETUP("")),
+        ("setup.py", IMPORTS + "a = os.getenv('TORCH_CUDA_ARCH_LIST', '8.6;9.0')\n" + SETUP("")),
+    ],
+)
+def test_no_default_where_it_builds_nothing_or_the_script_has_chosen(path, text):
+    assert not plan({path: text, "a.cu": ""}, gpu="8.6").changes
+
+
+def test_a_flag_that_hides_the_list_from_torch_is_named():
+    text = IMPORTS + SETUP(", extra_compile_args={'nvcc': ['-Xcompiler', '-march=native']}")
+    [finding] = plan({"setup.py": text}, gpu="8.6").findings
+    assert finding.fix == "manual" and "-march=native" in finding.message
+    assert plan({"setup.py": text.replace("'nvcc'", "'cxx'")}, gpu="8.6").changes
+
+
+@pytest.mark.parametrize("flags", ["'-Iinc'", "'-I', 'inc'", "'-I' + 'inc'"])
+def test_an_absolute_path_stays_out_of_the_flags_that_torch_searches_for_arch(flags):
+    text = IMPORTS + SETUP(f", extra_compile_args={{'nvcc': ['-O2', {flags}]}}")
+    after = fixed("setup.py", text, {"a.cu": "#include <a.h>\n", "inc/a.h": ""})
+    assert "{'nvcc': ['-O2']}, include_dirs=[os.path.abspath('inc')]" in after
+    assert not plan({"setup.py": text.replace("'-I' + ", "'-D' + "), "inc/a.h": ""}).changes
