@@ -21,8 +21,8 @@ from archfix.toolchain.target import Target
 from archfix.workspace.changes import Change
 
 MAX_PASSES = 12
-_MOST_NEW_TEXT = 2**20
-"""For one file in one pass. A rule whose result holds what it replaces grows without end."""
+_ROOM_TO_GROW = 2**15
+"""Beyond four times a file's size. A rule whose result holds what it replaces never ends."""
 FromLog = Callable[[Project], Iterable[tuple[Rule, Fault | Note]]]
 
 
@@ -95,7 +95,9 @@ class Planner:
         edits = EditSet()
         fixed = [(rule, fault) for rule, fault in faults if edits.add(fault.edits, rule.id)]
         for path, made in edits.by_path.items():
-            if sum(len(edit.text) for edit in made) > _MOST_NEW_TEXT:
+            now = self.files[path].data
+            size = len(now) + sum(len(edit.text) - (edit.end - edit.start) for edit in made)
+            if size > 4 * len(self._originals.get(path) or now) + _ROOM_TO_GROW:
                 rule, _ = max(fixed, key=lambda entry: sum(len(e.text) for e in entry[1].edits))
                 raise _runaway(rule, path)
         results = [self.files[path].edited(made) for path, made in edits.by_path.items() if made]
