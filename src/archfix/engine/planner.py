@@ -155,7 +155,7 @@ def _merged(findings: list[Finding]) -> Iterator[Finding]:
 def _fix_of(rule: Rule, fault: Fault) -> Fix:
     if not fault.edits:
         return "manual"
-    return "unsafe" if fault.unsafe else rule.fix
+    return "unsafe" if fault.unsafe else "safe" if fault.proven else rule.fix
 
 
 def _finding(project: Project, rule: Rule, fault: Fault, fixed: bool, written: bool) -> Finding:

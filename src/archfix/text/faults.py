@@ -17,6 +17,8 @@ class Fault:
     edits: Sequence[Edit] = ()
     unsafe: bool = False
     new_files: Mapping[str, str] = field(default_factory=dict)
+    proven: bool = False
+    """Makes the fix safe in a rule whose other fixes are not."""
     unproven: str = ""
     """A name that may not be the vendor's. The fix is unsafe until a compiler refuses that name."""
 

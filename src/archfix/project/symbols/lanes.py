@@ -34,8 +34,14 @@ def may_diverge(symbols: Symbols, offset: int) -> bool:
     return _Lanes().part_before(symbols, offset)
 
 
+def surely_together(symbols: Symbols, offset: int) -> bool:
+    """Like `not may_diverge`, but assumes nothing of unseen callers or of a block's shape."""
+    return not _Lanes(assumes=False).part_before(symbols, offset)
+
+
 class _Lanes:
-    def __init__(self) -> None:
+    def __init__(self, assumes: bool = True) -> None:
+        self._assumes = assumes
         self._asked: set[tuple[str, int]] = set()
         self._followed: set[Declaration] = set()
 
@@ -47,20 +53,30 @@ class _Lanes:
             return True
         if macro := symbols.scopes.macro_at(offset):
             users = symbols.project.mentioning(macro.name, "cpp")
-            return any(
-                self.part_before(there, use.start)
+            places = [
+                (there, use.start)
                 for there in (Symbols(symbols.project, user) for user in users)
                 for use in there.code.uses(macro.name)
                 if not there.code.defines_macro_at(use.start)
-            )
+            ]
+            # Without its function, the jumps in a macro cannot be followed.
+            jumps = re.search(_JUMP, symbols.code[macro.body.inside])
+            return bool(jumps) or self._part_at_any(places)
         # Where a lambda is called cannot be followed.
         if any(block.kind == "lambda" for block in symbols.scopes.block_at(offset).outwards()):
             return True
         function = symbols.scopes.function_at(offset)
         if not function or _is_kernel(function):
-            return False
-        callers = symbols.callers_of(function.declaration)
-        return any(self.part_before(there, call.span.start) for there, call in callers)
+            return not (function or self._assumes)
+        callers = list(symbols.callers_of(function.declaration))
+        if not self._assumes and _may_be_called_unseen(symbols, function):
+            return True
+        return self._part_at_any([(there, call.span.start) for there, call in callers])
+
+    def _part_at_any(self, places: list[tuple[Symbols, int]]) -> bool:
+        if not places:
+            return not self._assumes
+        return any(self.part_before(there, offset) for there, offset in places)
 
     def _part_within(self, symbols: Symbols, offset: int) -> bool:
         conditions = [*_conditions(symbols, offset)]
@@ -77,12 +93,15 @@ class _Lanes:
                 continue
             if _VOTE.fullmatch(word[0]) and (call := code.call(use)):
                 skipped = call.span.end
-            elif self._name_differs(symbols, use) and not _is_by_warp(symbols, use):
+            elif self._assumes and _is_by_warp(symbols, use):
+                continue
+            elif self._name_differs(symbols, use):
                 return True
         return False
 
     def _name_differs(self, symbols: Symbols, use: Span) -> bool:
-        found = symbols.declarations(use)
+        # An emulator for the CPU may declare the index itself.
+        found = [] if symbols.code[use] == "threadIdx" else symbols.declarations(use)
         if not found:
             return not _SAME_FOR_ALL.fullmatch(symbols.code[use])
         return any(self._holds_its_own(symbols, entry) for entry in found)
@@ -127,6 +146,17 @@ class _Lanes:
 
 def _is_kernel(function: Function) -> bool:
     return "__global__" in function.declaration.qualifiers
+
+
+def _may_be_called_unseen(symbols: Symbols, function: Function) -> bool:
+    """As a method, which may be an operator or an override, or through its address."""
+    entry = function.declaration
+    if entry.statement.block.kind == "class" or entry.owners or entry.name == "operator":
+        return True
+    word = re.compile(rf"\b{entry.name}\b")
+    files = symbols.project.mentioning(entry.name, "cpp")
+    named = sum(len(word.findall(symbols.project.code(file).text)) for file in files)
+    return named != len(list(symbols.mentions_of(entry)))
 
 
 def _is_by_warp(symbols: Symbols, use: Span) -> bool:

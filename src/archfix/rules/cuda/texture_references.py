@@ -1,11 +1,20 @@
-"""Texture and surface references. Porting them changes kernel signatures, so they are listed."""
+"""Texture and surface references. A generated header builds them on texture objects."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from archfix.cpp.declarations import Declaration
+from archfix.cpp.includes import add_include
+from archfix.cpp.tokens import span_of
 from archfix.project import Project, includes
-from archfix.project.symbols import Symbols
+from archfix.project.build.model import Build
+from archfix.project.shared_headers import shared_header
+from archfix.project.symbols import Symbols, sight
+from archfix.project.symbols.textures import COMPAT_HEADER, is_cudas, references, type_mentions
+from archfix.resources import data_folder
+from archfix.text.branches import runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -13,59 +22,178 @@ _HOST_NAMES = (
     r"\bcuda(?:(?:Bind|Unbind)(?:Texture|Surface)\w*|Get(?:Texture|Surface)Reference"
     r"|GetTextureAlignmentOffset)(?=\s*\()|(?<![\w.>])(?:texture|surface)Reference(?=\s*[*&])"
 )
-_SETTING = r"(?<![\w.>])({})\.(?:addressMode|filterMode|normalized|sRGB|maxAnisotropy)\b"
-_FETCH = r"\b((?:tex|surf)(?:[123]D|Cubemap)\w*)\s*(?:<[^;()]*>\s*)?\((?:[^;(),]*,)??\s*({})\s*,"
+_SETTING = (
+    r"(\.|->)\s*(?:addressMode\s*\[[^\]]*\]|filterMode|normalized|sRGB|maxAnisotropy"
+    r"|mipmap\w+|m(?:in|ax)MipmapLevelClamp)\s*=(?!=)"
+)
+_BY_NAME = ("cuModuleGetTexRef", "cuModuleGetSurfRef", "get_texref", "get_surfref")
+_COST = "each new bind now waits for the GPU"
 
 
-def check(source: Source, project: Project) -> Iterator[Fault]:
-    code = project.code(source)
-    for kind, declared in _references(project, source):
-        if includes.compiled_by_nvcc(project, source):
-            message = (
-                f"declaration of '{declared.name}': remove it, and give each kernel that "
-                f"uses it a cuda{kind.capitalize()}Object_t parameter"
-            )
-            yield Fault(source, declared.type_span.start, message)
-    for use in code.find(_HOST_NAMES):
-        if Symbols(project, source).owner(Span(*use.span())) != "project":
-            yield Fault(source, use.start(), _advice_for(use[0]))
-    types = {
-        declared.name: _fetched_type(declared.type.partition("<")[2][:-1])
-        for path in includes.downwards(project, source.path)
-        if re.search(rb"(?:texture|surface)\s*<", project.files.data(path))
-        for _, declared in _references(project, project.files[path])
-    }
-    if not types:
-        return
-    for fetch in code.find(_FETCH.format("|".join(types))):
-        advice = f"pass the object, and name the type, as in {fetch[1]}<{types[fetch[2]]}>(...)"
-        yield Fault(source, fetch.start(), f"fetch from '{fetch[2]}': {advice}")
-    for setting in code.find(_SETTING.format("|".join(types))):
-        message = f"setting of '{setting[1]}': put it into the object's cudaTextureDesc"
-        yield Fault(source, setting.start(), message)
+def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
+    files = [source for source in sources if source.name != COMPAT_HEADER]
+    faults: list[Fault] = []
+    left: list[Declaration] = []
+    for entry in references(project, files):
+        source = entry.code.source
+        if "ARCHFIX_TEXREF" in entry.code[entry.statement.span]:
+            continue
+        if "cuda" not in Build(project, source).languages and not source.path.endswith(".cuh"):
+            if not includes.compiled_by_nvcc(project, source):
+                left.append(entry)
+                continue
+        fault = _obstacle(project, entry) or _dropped(project, entry)
+        if fault:
+            left.append(entry)
+            yield fault
+        else:
+            faults.append(_ported(entry))
+    for source in files:
+        faults += _other_uses(project, source, left)
+    yield from _with_header(project, faults)
 
 
-def _references(project: Project, source: Source) -> Iterator[tuple[str, Declaration]]:
-    symbols = Symbols(project, source)
-    for name in symbols.code.find(r"(?<![\w:.])(?:texture|surface)(?=\s*<)"):
-        found = symbols.scopes.declared_with(name.start())
-        if found and symbols.owner(Span(*name.span())) != "project":
-            yield from ((name[0], declared) for declared in found)
+def _obstacle(project: Project, entry: Declaration) -> Fault | None:
+    block, quoted = entry.statement.block, f"""["']{re.escape(entry.name)}["']"""
+    finders = (s for word in _BY_NAME for s in project.mentioning(word, "cpp", "python"))
+    binders = project.mentioning("cudaGetTextureReference", "cpp")
+    if any(re.search(quoted, other.text) for other in finders) or any(
+        re.search(rf"Reference\s*\([^;]*{quoted}", other.text) for other in binders
+    ):
+        why = "the host looks it up by name"
+    elif block.kind == "class" and not ("static" in entry.qualifiers and block.names):
+        why = "it is a member of each object"
+    elif entry.is_local and block.kind != "macro":
+        why = "it is declared in a function"
+    elif entry.suffixes and len(project.scopes(entry.code.source).declared(entry.statement)) > 1:
+        why = "it has arguments, and shares its declaration"
+    else:
+        return None
+    advice = "give each kernel that uses it a cudaTextureObject_t or cudaSurfaceObject_t parameter"
+    message = f"the reference '{entry.name}' cannot be ported, as {why}: {advice}"
+    return Fault(entry.code.source, entry.type_span.start, message)
 
 
-def _advice_for(name: str) -> str:
-    kind = "Surface" if "surface" in name.lower() else "Texture"
-    if name.startswith("cudaBind"):
-        return (
-            f"binding with {name}: fill a cudaResourceDesc and call cudaCreate{kind}Object instead"
+def _dropped(project: Project, entry: Declaration) -> Fault | None:
+    """One that nothing names, in any branch, string or script, or could paste together."""
+    source, statement = entry.code.source, entry.statement
+    word = re.compile(rf"\b{re.escape(entry.name)}\b")
+    holders = project.mentioning(entry.name, "cpp", "python")
+    if sum(len(word.findall(other.text)) for other in holders) != 1 or entry.suffixes:
+        return None
+    if statement.block.kind not in ("file", "namespace", "linkage") or entry.owners:
+        return None
+    is_alone = len(project.scopes(source).declared(statement)) == 1
+    if not is_alone or any(sight.files_in_sight(project, source.path, "##")):
+        return None
+    span = span_of(statement.tokens)
+    if "#" in source[span] or entry.qualifiers - {"static"} or span.start < _first_word(entry):
+        return None
+    message = f"nothing uses the reference '{entry.name}', so it goes"
+    return Fault(source, span.start, message, [source.delete_lines(span, "//")], proven=True)
+
+
+def _first_word(entry: Declaration) -> int:
+    """Where the declaration itself begins, after any macro that lacks its semicolon."""
+    before = entry.code.before(entry.type_span.start)
+    return (
+        entry.code.text.rfind("static", 0, entry.type_span.start)
+        if before.endswith("static")
+        else entry.type_span.start
+    )
+
+
+def _ported(entry: Declaration) -> Fault:
+    source, statement, name = entry.code.source, entry.statement, entry.name
+    if statement.block.kind == "class":
+        member = f"ARCHFIX_TEXREF_MEMBER({statement.block.names[-1].text}, {name})"
+        edits = [source.replace(entry.name_span, member)]
+    elif entry.owners:
+        # The member is now complete in its class.
+        start, end = span_of(statement.tokens)
+        edits = [
+            source.insert(source.line_span(start).start, "#if CUDART_VERSION < 12000\n"),
+            source.insert_line_after(end, "#endif"),
+        ]
+    else:
+        keyword = re.search(
+            r"\b(?:struct|typename)\s+\Z", entry.code.text[: entry.type_span.start][-20:]
         )
-    if name.startswith("cudaUnbind"):
-        return f"{name} is gone: call cudaDestroy{kind}Object instead"
-    return f"{name} is gone: keep the cuda{kind}Object_t instead"
+        edits = [
+            source.insert(
+                entry.type_span.start - len(keyword[0] if keyword else ""), "ARCHFIX_TEXREF "
+            )
+        ]
+        for arguments in entry.suffixes:
+            opening = (entry.name_span.end, arguments.start + 1)
+            edits.append(source.replace(opening, f" ARCHFIX_TEXREF_ARGS({name}, "))
+    message = f"the reference '{name}' is now built on an object; {_COST}"
+    return Fault(source, entry.type_span.start, message, edits)
 
 
-def _fetched_type(arguments: str) -> str:
-    element = arguments.partition(",")[0].strip()
-    if "NormalizedFloat" in arguments or element == "void":
-        return "float" + element[-1] * (element[-1] in "24")
-    return element
+def _other_uses(project: Project, source: Source, left: list[Declaration]) -> Iterator[Fault]:
+    """Those that need the header alone have an empty edit at the place."""
+    symbols, code = Symbols(project, source), project.code(source)
+    names = [Span(*use.span()) for use in code.find(_HOST_NAMES)]
+    uses = [use for use in names if is_cudas(symbols, use)]
+    if includes.compiled_by_nvcc(project, source):
+        uses += [
+            use
+            for use in type_mentions(project, source)
+            if not any(e.code is code and e.type_span.holds(use.start) for e in left)
+        ]
+    for use in sorted(uses)[:1] if not symbols.defines("ARCHFIX_TEXREF") else ():
+        if "c" in Build(project, source).languages:
+            advice = "compile this file as C++, or call cudaCreateTextureObject"
+            yield Fault(source, use.start, f"{code[use]} is gone: {advice}")
+        else:
+            message = f"{code[use]} is gone; {COMPAT_HEADER} brings it back, and {_COST}"
+            yield Fault(source, use.start, message, [source.insert(use.start, "")])
+    yield from _late_settings(symbols)
+
+
+def _late_settings(symbols: Symbols) -> Iterator[Fault]:
+    """An attribute that is written with no bind to follow."""
+    source, code = symbols.source, symbols.code
+    for setting in code.find(_SETTING):
+        owner = code.operand_before(setting.start())
+        found, statement = symbols.type_of(owner), symbols.scopes.statement_at(owner.start)
+        if not found or found.name not in ("texture", "textureReference"):
+            continue
+        is_ours = not found.body or found.body.code.source.name == COMPAT_HEADER
+        name, end = re.escape(code[owner]), statement.span.end
+        if not is_ours or "ARCHFIX_TEXREF" in code[statement.span] or code.text[end - 1] != ";":
+            continue
+        function = symbols.scopes.function_at(owner.start)
+        rest = code.text[end : function.body.end if function else statement.block.inside.end]
+        is_bound = re.search(rf"cudaBind\w+\s*\([^;]*\b{name}(?!\w)", rest.partition("<<<")[0])
+        is_plain = statement.tokens[0].start == owner.start
+        if not is_bound and not (is_plain and re.match(rf"\s*{name}\s*{_SETTING}", rest)):
+            reference = "*" * (setting[1] == "->") + source[owner]
+            edit = source.insert(end - 1, f", ARCHFIX_TEXREF_UPDATE({reference})")
+            message = f"an attribute of '{code[owner]}' may change after its bind; {_COST}"
+            yield Fault(source, owner.start, message, [edit])
+
+
+def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
+    """The tree gets one header, and each file includes it where it first needs it."""
+    fixes = sorted((fault for fault in faults if fault.edits), key=lambda fault: fault.offset)
+    yield from (fault for fault in faults if not fault.edits)
+    if not fixes:
+        return
+    written = [path for path in project.paths("cpp") if path.endswith(COMPAT_HEADER)]
+    users = list(dict.fromkeys(fault.source for fault in fixes))
+    path = written[0] if written else shared_header(users[0], users, COMPAT_HEADER)[0]
+    text = (data_folder("patches") / "cuda" / COMPAT_HEADER).read_text(encoding="utf-8")
+    for source in users:
+        code, own = project.code(source), [fault for fault in fixes if fault.source is source]
+        spelled = posixpath.relpath(f"/{path}", f"/{source.folder}")
+        for index, fault in enumerate(own):
+            edits = [edit for edit in fault.edits if edit.text or edit.start < edit.end]
+            # A fault in an arm that the first one does not cover needs an include of its own.
+            arms = code.arms_at(fault.offset)
+            first = next(f for f in own if runs_whenever(code.arms_at(f.offset), arms))
+            include = add_include(code, f'"{spelled}"', first.offset)
+            if edits or (include and not any(f.edits[0].text for f in own) and not index):
+                new_files = {} if written else {path: text}
+                yield replace(fault, edits=[*include, *edits], new_files=new_files)

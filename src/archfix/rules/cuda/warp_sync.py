@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
 
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code, Include
 from archfix.project import Project
+from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
-from archfix.project.symbols.lanes import may_diverge
+from archfix.project.symbols.lanes import may_diverge, surely_together
+from archfix.project.symbols.lockstep import lockstep_steps
 from archfix.project.tables.renames import renamed
 from archfix.text.branches import conditions_around
-from archfix.text.faults import Fault
+from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 
 _NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all")
@@ -18,6 +22,8 @@ _OLD_CALL = re.compile(rf"(?:{'|'.join(_NAMES)})\b")
 _OLD_INSTRUCTION = re.compile(
     r"(shfl|vote)\.(?:up|down|bfly|idx|ballot|any|all|uni)\.(?![\w.]*sync)"
 )
+_VOLATILE_SHARED = re.compile(r"volatile[^;(){}]{0,60}[*\[]")
+_MOST_PLACES = 3
 _OPERANDS = re.compile(r"""[^;"\n]*[^;"\s](?=[ \t]*;)""")
 _WHOLE_WARP = "0xffffffff is right only if the whole warp gets here"
 # By whether the lanes may part before the call. Naming a lane that never comes can hang the kernel.
@@ -33,13 +39,25 @@ _VOLTA_OR_NEWER = re.compile(
 )
 
 
-def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
+def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
     """Runs in every pass, since a fix to the architectures can be what brings sm_70 in."""
+    hazards: list[str] = []
     for source in sources:
         if _OLD_CALL.search(source.text) and project.analysis(_builds_for_volta):
             yield from _old_calls(source, project)
         if _OLD_INSTRUCTION.search(source.text) and project.analysis(_builds_for_volta):
             yield from _old_instructions(source, project)
+        if _VOLATILE_SHARED.search(source.text) and re.search("__(?:device|global)__", source.text):
+            steps = lockstep_steps(Symbols(project, source))
+            hazards += [f"{source.path}:{source.original_line_of(at)}" for at in islice(steps, 1)]
+    for_volta = bool(hazards) and project.analysis(_builds_for_volta)
+    if for_volta:
+        more = f" and {len(hazards) - _MOST_PLACES} more" * (len(hazards) > _MOST_PLACES)
+        yield Note(
+            "From sm_70 the lanes of a warp need not keep in step, which the reduction at "
+            f"{', '.join(hazards[:_MOST_PLACES])}{more} leans on. Put __syncwarp() between each "
+            "step's read and its write, and after the write."
+        )
 
 
 def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
@@ -54,8 +72,20 @@ def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
                 if lanes := _ACTIVE_LANES.match(code.text, at):
                     edit = source.replace(lanes.span(), "__activemask()")
                     yield Fault(source, at, "__ballot(1) is now __activemask()", [edit])
+                elif not diverges and _is_proven(symbols, at):
+                    message = f"{name} needs _sync and a mask; every lane gets here"
+                    yield replace(fault, message=message, proven=True)
                 else:
                     yield Fault(source, at, f"{name} needs _sync and a mask; {caveat}", fault.edits)
+
+
+def _is_proven(symbols: Symbols, offset: int) -> bool:
+    """AMD's warps may be wider than the mask, so a tree that builds for them proves nothing."""
+    project = symbols.project
+    for_amd = project.paths_mentioning("hip/", "cpp") or Build(project, symbols.source).has_flag(
+        r"(?i)hipcc|hipify|rocm"
+    )
+    return not for_amd and surely_together(symbols, offset)
 
 
 def _old_instructions(source: Source, project: Project) -> Iterator[Fault]:
