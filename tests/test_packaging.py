@@ -23,3 +23,8 @@ def test_the_wheel_holds_what_a_run_needs(project, tmp_path, monkeypatch):
     command = [sys.executable, "-c", RUN_FROM, package, "apply", *TARGET]
     subprocess.run(command, cwd=project, check=True, capture_output=True)
     assert snapshot(project) == FIXED
+
+
+def test_one_module_alone_uses_the_library_that_a_new_python_lacks():
+    users = [p.name for p in (ROOT / "src").rglob("*.py") if b"ahocorasick" in p.read_bytes()]
+    assert users == ["word_search.py"]

@@ -63,6 +63,19 @@ def test_a_dead_number_beside_a_new_name():
     assert fixed("setup.py", text) == text.replace("6.1;", "")
 
 
+@pytest.mark.parametrize(
+    ("torch", "cuda", "before", "after"),
+    [
+        ("2.7", "12.8", "Blackwell", "Blackwell"),
+        ("2.8", "12.8", "Blackwell", "10.0+PTX;12.0+PTX"),
+        ("2.8", "12.9", "Blackwell;Blackwell+Tegra", "Blackwell;Blackwell+Tegra"),
+    ],
+)
+def test_a_name_means_what_the_targets_torch_makes_of_it(torch, cuda, before, after):
+    text = 'import os\nos.environ.setdefault("TORCH_CUDA_ARCH_LIST", "{}")\n'
+    assert fixed("setup.py", text.format(before), torch=torch, cuda=cuda) == text.format(after)
+
+
 @pytest.mark.torch
 def test_the_names_are_those_of_the_real_torch():
     script = os.path.join(os.path.dirname(TORCH.origin), "utils", "cpp_extension.py")

@@ -71,7 +71,7 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
         if not statement.carries_flags or _only_tries(statement):
             continue
         use = holders.get(statement)
-        slots = number_slots(statement, use.notation) if use else []
+        slots = number_slots(statement, use.notation, project.target) if use else []
         slots = [slot for slot in slots if slot.text not in removed]
         if not slots and statement.variable not in aliases:
             entries = [*flag_slots(statement), *_references_to(aliases, statement)]

@@ -8,6 +8,7 @@ from typing import Literal
 from archfix.builds.statements import Statement, Word
 from archfix.text.source import Span
 from archfix.toolchain.arch import GENERATIONS, KNOWN_NUMBERS, Arch, Output
+from archfix.toolchain.target import Target
 
 Notation = Literal["plain", "cmake", "torch", "select"]
 """How bare numbers are read: pasted into flags, by CMake, by torch, or by FindCUDA's selector."""
@@ -147,11 +148,13 @@ def _msbuild(statement: Statement, word: Word) -> Slot:
     return Slot(statement, (word,), "number", outputs, named, spell)
 
 
-def number_slots(statement: Statement, notation: Notation) -> list[Slot]:
+def number_slots(statement: Statement, notation: Notation, target: Target) -> list[Slot]:
     """The entries of a list of bare numbers; none if any word is something else."""
     slots = []
     for word in statement.words:
-        table = GENERATIONS | _SELECTOR_KEYWORDS if notation == "select" else GENERATIONS
+        table = (
+            GENERATIONS | _SELECTOR_KEYWORDS if notation == "select" else target.torch_generations
+        )
         meaning = table.get(word.text, word.text) if notation in ("torch", "select") else word.text
         entries = meaning.split(",") if CODE_LIST.fullmatch(meaning) else meaning.split()
         matches = [_NUMBER.fullmatch(entry) for entry in entries]

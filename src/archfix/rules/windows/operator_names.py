@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation
-
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.owners import is_compiled
@@ -13,6 +11,7 @@ from archfix.project.symbols.macros import Place
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
+from archfix.text.word_search import WordSearch
 
 _SIGNS = {
     "and": "&&",
@@ -26,10 +25,7 @@ _SIGNS = {
 }
 # With the word boundary tested last, the search skips ahead by first letter.
 _NAME = re.compile("|".join(rf"{name}\b(?<!\w{name})" for name in _SIGNS))
-_SPACED = BytesAhoCorasick(
-    [f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]"],
-    implementation=Implementation.DFA,
-)
+_SPACED = WordSearch(f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]")
 _NAME_IN_BYTES = re.compile(_NAME.pattern.encode())
 _PROVIDERS = re.compile(r"ciso646|iso646\.h")
 
@@ -37,7 +33,7 @@ _PROVIDERS = re.compile(r"ciso646|iso646\.h")
 def _may_be_in_code(data: bytes) -> bool:
     """Comments are full of these words. A rough look at each is quicker than reading the file."""
     code_from = 0
-    for _, gap, _ in _SPACED.find_matches_as_indexes(data):
+    for gap in _SPACED.starts_in(data):
         if gap < code_from or not _NAME_IN_BYTES.match(data, gap + 1):
             continue
         line = data[data.rfind(b"\n", 0, gap + 1) + 1 : gap + 1]
