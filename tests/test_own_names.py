@@ -16,7 +16,10 @@ NAMES = {
     "cuda-call-signatures": "cuCtxCreate cudaMemPrefetchAsync",
     "cuda-struct-fields": "cudaDeviceProp",
     "cuda-thread-api": "cudaThreadSynchronize",
+    "cudnn-wrappers": "cudnnOpsInferVersionCheck cudnnGetConvolutionForwardAlgorithm "
+    "CUDNN_CONVOLUTION_FWD_PREFER_FASTEST",
     "cufft-results": "CUFFT_PARSE_ERROR",
+    "cusparse-wrappers": "cusparseScsrmv",
     "standard-includes": "FLT_MAX uint32_t",
     "thrust-experimental": "thrust::random::experimental::normal_distribution",
     "thrust-functor-bases": "thrust::unary_function",
