@@ -138,6 +138,7 @@ class Header:
     old: str
     new: str = ""
     advice: str = ""
+    common: bool = False
     host_only: bool = False
     when: When = When()
 
@@ -204,6 +205,7 @@ class Rule:
     triggers: tuple[str, ...] = ()
     evidence: Literal["none", "torch"] = "none"
     unless_included: tuple[str, ...] = ()
+    doubt_unseen: Literal["never", "without-cuda", "always"] = "never"
     needs_log: bool = False
     remedy: str = ""
     checked_with: str = ""

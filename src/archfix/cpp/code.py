@@ -5,7 +5,7 @@ of the file, so tokens are found by pattern and only the stretches that matter a
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -82,6 +82,7 @@ class Code:
         self.source = source
         self.target = target
         self.masked = mask(source.text)
+        self._calls: dict[Span, Call | None] = {}
         self.macros = target_macros(target)
         self.directives = list(self._read_directives())
         self._directive_starts = [directive.span.start for directive in self.directives]
@@ -204,6 +205,23 @@ class Code:
         """The offset of the bracket that matches the one at `offset`."""
         return self._partners.get(offset)
 
+    @cached_property
+    def _marks(self) -> list[tuple[int, int]]:
+        """After each bracket, the parenthesis that is open there, or -1 for none."""
+        marks, opened = [(-1, -1)], [-1]
+        for mark in re.finditer(r"[(){}]", self.text):
+            at = mark.start()
+            if mark[0] in "({" and self.partner(at) is not None:
+                opened.append(at if mark[0] == "(" else -1)
+            elif mark[0] in ")}" and self.partner(at) is not None and len(opened) > 1:
+                opened.pop()
+            marks.append((at, opened[-1]))
+        return marks
+
+    def opening_around(self, offset: int) -> int:
+        """The innermost parenthesis around an offset within its braces, or -1."""
+        return self._marks[bisect_left(self._marks, (offset, -1)) - 1][1]
+
     def brace_depth(self, offset: int) -> int:
         return self.text.count("{", 0, offset) - self.text.count("}", 0, offset)
 
@@ -214,6 +232,11 @@ class Code:
 
     def call(self, name: Span) -> Call | None:
         """The call that a name begins, or `None` if no parenthesis follows it."""
+        if name not in self._calls:
+            self._calls[name] = self._read_call(name)
+        return self._calls[name]
+
+    def _read_call(self, name: Span) -> Call | None:
         opening = re.compile(r"\s*\(").match(self.text, name.end)
         close = self.partner(opening.end() - 1) if opening else None
         if not opening or close is None:

@@ -121,7 +121,7 @@ def top_level_start(code: Code, offset: int) -> int:
 
 def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:
     """The innermost call or kernel launch that has an offset among its arguments, and its name."""
-    position = back_to_mark(code, offset, "(;{}")
+    position = code.opening_around(offset) + 1
     callee = re.compile(r"(\w+)\s*(?:<[^;()<>]*>\s*)?(?:<<<[^;]*>>>\s*)?\(\Z")
     name = callee.search(code.text, max(position - 400, 0), position)
     call = code.call(Span(name.start(), position - 1)) if name else None

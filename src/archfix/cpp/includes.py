@@ -6,7 +6,7 @@ from archfix.cpp.code import Code, Include
 from archfix.text.branches import Arm, runs_whenever
 from archfix.text.source import Edit
 
-_NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/|^cuda/")
+NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/|^cuda/")
 NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
 _NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
@@ -36,18 +36,19 @@ def _gpu_switch(
     code: Code, header: str, arms: tuple[Arm, ...], earlier: list[Include]
 ) -> Arm | None:
     """The `#if` that keeps a CUDA header from a build for the CPU or for another maker's GPU."""
-    if not _NEEDS_TOOLKIT.search(header):
+    if not NEEDS_TOOLKIT.search(header):
         return None
-    from_toolkit = [include for include in earlier if _NEEDS_TOOLKIT.search(include.header)]
+    from_toolkit = [include for include in earlier if NEEDS_TOOLKIT.search(include.header)]
     is_kernel = code.source.path.endswith((".cu", ".cuh"))
     for arm in _choices(arms):
         if _NAMES_OTHER_MAKER.search(" ".join(_tests(arm))):
             return arm
     if any(not _choices(include.directive.arms) for include in from_toolkit):
         return None
+    alone = len(_choices(arms)) == 1
     for arm in _choices(arms):
         guards_others = any(_only_under(include, arm) for include in from_toolkit)
-        if guards_others or (not is_kernel and _NAMES_GPU.search(" ".join(_tests(arm)))):
+        if guards_others or (not is_kernel and (_NAMES_GPU.search(" ".join(_tests(arm))) or alone)):
             return arm
     return None
 

@@ -197,6 +197,15 @@ class Scopes:
                 return next(filter(None, map(self.function_of, self.declared(statement))), None)
         return None
 
+    def in_template(self, offset: int) -> bool:
+        """A lambda with an `auto` parameter is one too."""
+        for statement in self.inwards(offset):
+            if "template <> " in shape_of(statement.tokens[:20]):
+                return True
+            if any(entry.type == "auto" for entry in self._of_lambdas(statement, offset)):
+                return True
+        return False
+
     def macro_at(self, offset: int) -> Macro | None:
         """The `#define` that an offset is part of."""
         bodies = (entry.body for entry in self.inwards(offset) if entry.body)

@@ -9,6 +9,7 @@ from functools import cache, partial
 from types import ModuleType
 
 from archfix.catalogue import Rule
+from archfix.engine.doubts import doubt_about
 from archfix.engine.suppression import mistyped_ids, suppressed
 from archfix.engine.triggers import Triggers
 from archfix.errors import ArchfixError
@@ -146,17 +147,21 @@ class Checker:
                     continue
             if reached(project, source.path):
                 self._files.pinned.update([source.path], (edit.path for edit in result.edits))
-                yield rule, self._weighed(rule, result)
+                yield rule, self._weighed(rule, result, project)
             else:
                 self._report.unreached.append(source.path)
 
-    def _weighed(self, rule: Rule, fault: Fault) -> Fault:
+    def _weighed(self, rule: Rule, fault: Fault, project: Project) -> Fault:
+        if not fault.edits or fault.unsafe:
+            return fault
         name = fault.unproven.rpartition("::")[2]
         errors = self._files.errors.get((rule.id, fault.source.path), ())
-        if not name or any(name in error for error in errors):
+        if any(name in error for error in errors) or not (
+            doubt := doubt_about(rule, fault, project)
+        ):
             return fault
-        doubt = f"unless this {name} is another library's, which `archfix build` would show"
-        return replace(fault, message=f"{fault.message}, {doubt}", unsafe=True)
+        message = f"{fault.message}, {doubt}; `archfix build` would show"
+        return replace(fault, message=message, unsafe=True)
 
 
 def _has_evidence(rule: Rule, source: Source, project: Project) -> bool:

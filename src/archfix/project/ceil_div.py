@@ -32,9 +32,17 @@ def mismatched(project: Project, code: Code, call: Call) -> bool:
     types = [_integer_type(project, code, operand) for operand in operands]
     windows = project.target.windows
     same_as_int64 = "long long" if windows else "long"
-    known = {"int64_t" if name == same_as_int64 else name for name in types if name}
+    same = {same_as_int64: "int64_t", f"unsigned {same_as_int64}": "size_t", "uint64_t": "size_t"}
+    known = {same.get(name, name) for name in types if name}
     # A value of unknown type beside 512L is a tensor's size far more often than a long.
     return len(known) > 1 or (windows and None in types[:2] and "long" in known)
+
+
+def keeps_linux_as_it_is(project: Project, code: Code, call: Call) -> bool:
+    """Whether every operand that has a known type is an `int64_t` there already."""
+    operands = call.arguments + _sibling_operands(code, call)
+    types = {_integer_type(project, code, operand) for operand in operands}
+    return types <= {"long", "int64_t", None}
 
 
 def _sibling_operands(code: Code, call: Call) -> list[Span]:

@@ -39,6 +39,7 @@ class Arm:
         """Whether this is a C header's include guard."""
         return bool(
             re.fullmatch(r"(?i)!defined \w*(?:_H|_HPP|_HXX|_CUH|_INCLUDED)_*", self.condition)
+            and not self.condition.startswith("!defined HAVE_")
         )
 
     @property

@@ -20,17 +20,58 @@ _C_AND_POSIX = (
     "|[wW]indows|windowsx|mmsystem|io|direct|process|conio|tchar"
 )
 _TOOLKIT = (
-    r"cuda\w*|cu(?:blas|dnn|fft|rand|solver|sparse|Complex|pti)\w*|nccl|npp\w*|nv(?:rtc|ml|Tools)\w*"
-    r"|(?:device|driver|vector|math|texture|surface|host|builtin|sm_\d\d)_\w+|mma|cooperative_groups"
+    r"cuda(?:_runtime\w*|_fp\d+|_bf16|_profiler_api|_\w*interop|_texture_types|_surface_types"
+    r"|_pipeline|_occupancy|_device_runtime_api|GL|EGL|Profiler|Typedefs)?|cu(?:blas|dnn|fft|rand|solver|sparse|Complex|pti)\w*|nccl|npp\w*|nv(?:rtc|ml|Tools)\w*"
+    r"|(?:device|driver|vector|math|texture|surface|host|builtin|common|library|sm_\d\d)_"
+    r"(?:\w*functions|types|constants|defines|launch_parameters|\w*intrinsics)|mma|cooperative_groups"
 )
 _LIBRARIES = (
-    "sys|arpa|netinet|linux|bits|GL|GLFW|GLUT|OpenGL|thrust|cub|cuda|crt|nvtx3|cooperative_groups|hip|hipcub"
-    "|torch|ATen|c10|THC?|pybind11|numpy|Eigen|cutlass|cute|boost"
+    "sys|arpa|netinet|linux|bits|mach|GL|GLFW|GLUT|OpenGL|X11|SDL2?|thrust|cub|cuda|crt|nvtx3"
+    "|cooperative_groups|hip|hipcub|torch|ATen|c10|THC?|pybind11|numpy|Eigen|unsupported|cutlass"
+    "|cute|boost|opencv2?|glm|gtest|gmock|gflags|gsl|tbb|fmt|spdlog|nlohmann"
+)
+# The samples' helpers, a few more libraries, and what a build generates about itself.
+_SINGLE_HEADERS = (
+    r"Python|TH\w*|helper_(?:cuda\w*|functions|timer|string|image|gl)|mex|matrix|cblas|mkl\w*|fftw3"
+    r"|lapacke?|hdf5|zlib|png|jpeglib|cv|highgui|NvInfer\w*|(?:.*/)?\w*(?i:config|version|export)"
+)
+_KNOWN = re.compile(
+    rf"[a-z_0-9]+|(?:{_C_AND_POSIX}|{_TOOLKIT}|{_SINGLE_HEADERS})\.(?:h|hpp|cuh)"
+    rf"|(?:{_LIBRARIES})/.*"
+)
+_CUDAS_OWN = re.compile(
+    r"cuda(?:_runtime(?:_api)?|_fp16)?\.h|cu(?:blas|fft|rand|sparse|dnn)\w*\.h|helper_cuda\.h"
+    r"|(?:thrust|cub|ATen/cuda|c10/cuda|THC)/"
 )
 _HIPCUB_AS_CUB = re.compile(r"namespace\s+cub\s*=\s*(?:::)?hipcub|define\s+cub\s+hipcub")
-_KNOWN = re.compile(
-    rf"[a-z_0-9]+|(?:{_C_AND_POSIX}|{_TOOLKIT}|Python|TH\w*)\.(?:h|hpp|cuh)|(?:{_LIBRARIES})/.*"
-)
+_COMPILES_TEXT = ("nvrtcCreateProgram", "jitify", "SourceModule", "RawModule", "RawKernel", "nvrtc")
+
+
+def sees_cuda(project: Project, path: str) -> bool:
+    """Whether a file gets CUDA's own headers, which no emulator or loader can stand beside."""
+    units = [other for other in includes.compiled_with(project, path) if includes.is_unit(other)]
+    return all(
+        any(
+            _CUDAS_OWN.match(header)
+            for source in includes.read_by_host_compiler(project, unit)
+            for header in includes.headers_under(project, source, includes.HOST)
+        )
+        for unit in units
+        if not unit.endswith(".cu")
+    )
+
+
+def is_compiled_at_run_time(project: Project, path: str) -> bool:
+    """Whether the tree compiles kernels as it runs, and its code names this file or an includer."""
+    if not any(project.paths_mentioning(word, "cpp", "python") for word in _COMPILES_TEXT):
+        return False
+    for other in includes.upwards(project, path):
+        name = other.rpartition("/")[2]
+        quoted = re.compile(rf"""(?m)^(?![ \t]*#[ \t]*include).*["'/]{re.escape(name)}["']""")
+        readers = project.mentioning(name, "cpp", "python")
+        if any(quoted.search(r.text) and "setup" not in r.name for r in readers):
+            return True
+    return False
 
 
 def sees_unknown_header(project: Project, path: str) -> bool:

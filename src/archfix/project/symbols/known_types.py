@@ -112,6 +112,8 @@ def vendor_member(receiver: Type | None, name: str, has_arguments: bool) -> Type
     if "Tensor" in kind or kind == "Variable":
         if name == "numel" or (name in ("size", "stride") and has_arguments):
             return Type("int64_t")
+        if name == "item":
+            return Type("at::Scalar")
         if name == "type" and not has_arguments:
             return Type(_TENSOR_TYPE)
     if receiver and kind in ("DeprecatedTypeProperties", "Type"):

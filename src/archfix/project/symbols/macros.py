@@ -1,6 +1,7 @@
 """What the project's macros do with their arguments."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,10 +23,11 @@ class Place(NamedTuple):
 def argument_at(code: Code, offset: int) -> tuple[str, int, Span] | None:
     """The callee, the position and the span of the innermost argument around an offset."""
     name, call = enclosing_call(code, offset) or ("", None)
-    for index, argument in enumerate(call.arguments if call else ()):
-        if argument.holds(offset):
-            return name, index, argument
-    return None
+    arguments = call.arguments if call else []
+    index = bisect_right(arguments, offset, key=lambda argument: argument.start) - 1
+    return (
+        (name, index, arguments[index]) if index >= 0 and arguments[index].holds(offset) else None
+    )
 
 
 def landings(project: Project, place: Place) -> list[Place] | None:

@@ -40,7 +40,9 @@ def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | No
             return None
         uses = [Span(*use.span()) for use in code.find(rf"\b{prefix}(?:\b(?=\s*::)|[A-Z_]\w+)")]
     for use in uses:
-        if code.reachable_with(use.start, macros) and not code.directive_at(use.start):
+        # A macro or a template that is never used needs nothing.
+        is_lazy = code.directive_at(use.start) or symbols.scopes.in_template(use.start)
+        if code.reachable_with(use.start, macros) and not is_lazy and not symbols.is_member(use):
             homes = {entry.code.source.path for entry in symbols.declarations(use)}
             is_open = any(arm.is_own_choice for arm in code.arms_at(use.start))
             if not homes & still_seen and bool(homes) == bool(paths) and not is_open:

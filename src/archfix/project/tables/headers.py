@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 
 from archfix.catalogue.schema import Header, NeededInclude
+from archfix.cpp.code import Include
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.unit_languages import languages_of
 from archfix.project.symbols import Symbols
+from archfix.project.symbols.foreign import sees_cuda
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
+_FROM_TOOLKIT = re.compile(r"cuda(?:_runtime\w*)?\.h|device_launch_parameters\.h")
 _NEEDS = "{} needs <{}>, which no other header brings along now".format
 
 
@@ -25,6 +28,10 @@ def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
         tested = any("__has_include" in text for text in conditions_around(include.directive.arms))
         if tested or (entry.new and code.has_alternative(start, entry.new)):
             continue
+        if _is_made_by_a_build(project, entry.old):
+            continue
+        is_unsure = entry.common and not _is_cudas(project, source, include)
+        unproven = entry.old if is_unsure else ""
         if entry.host_only and not _host_reads(source, start, project):
             continue
         problem = (
@@ -38,10 +45,10 @@ def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
             message = (
                 f"{problem}; <{entry.new}> is all that is needed" if entry.host_only else renamed
             )
-            yield Fault(source, start, message, [edit])
+            yield Fault(source, start, message, [edit], unproven=unproven)
         else:
             edit = source.delete_lines(include.directive.span, comment="//")
-            yield Fault(source, start, f"{problem}, and is not needed", [edit])
+            yield Fault(source, start, f"{problem}, and is not needed", [edit], unproven=unproven)
 
 
 def missing_include(entry: NeededInclude, source: Source, project: Project) -> Iterator[Fault]:
@@ -79,6 +86,23 @@ def include_after_error(
         if use and available and (edits := add_include(code, entry.header, use.start)):
             yield Fault(source, use.start, _NEEDS(code[use], entry.header), edits)
             return
+
+
+def _is_made_by_a_build(project: Project, header: str) -> bool:
+    made = re.compile(
+        rf"(?:>|-o|OUTPUT|configure_file\s*\(\S+)\s*\S*\b{re.escape(header)}|{re.escape(header)}\s*:"
+    )
+    return any(
+        made.search(build.text) for build in project.mentioning(header, "make", "cmake", "shell")
+    )
+
+
+def _is_cudas(project: Project, source: Source, include: Include) -> bool:
+    """Quotes are a weaker sign than brackets, so they need a neighbour from the toolkit in them."""
+    if not include.quoted:
+        return not Symbols(project, source).sees_unknown_header() or sees_cuda(project, source.path)
+    others = project.code(source).includes
+    return any(other.quoted and _FROM_TOOLKIT.match(other.header) for other in others)
 
 
 def _host_reads(source: Source, offset: int, project: Project) -> bool:

@@ -9,7 +9,7 @@ from archfix.cpp.code import KEYWORDS
 from archfix.cpp.editing import without_base
 from archfix.cpp.includes import add_include, insert_at_top
 from archfix.cpp.patterns import Match
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Owner, Symbols, lookup, macros
 from archfix.project.symbols.foreign import would_break_hip
@@ -129,9 +129,17 @@ def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
     unsure = [code[name] for name, owner in owners.items() if owner == "unknown"]
     if would_break_hip(symbols.project, code, entry.include, span):
         unsure.append(code[name])
-    unsafe = entry.unsafe or any(next(code.uses(other), None) for other in entry.unsafe_beside)
+    unsafe = entry.unsafe or any(_is_named(symbols, other) for other in entry.unsafe_beside)
     edits = _edits(entry, symbols, match)
     return Fault(source, offset, message, edits, unsafe, unproven=next(iter(unsure), ""))
+
+
+def _is_named(symbols: Symbols, name: str) -> bool:
+    """In the file, or in one that includes it."""
+    project = symbols.project
+    paths = includes.upwards(project, symbols.source.path)
+    holders = (path for path in paths if name.encode() in project.files.data(path))
+    return any(any(project.code(project.files[path]).uses(name)) for path in holders)
 
 
 def _edits(entry: Rewrite, symbols: Symbols, match: Match) -> list[Edit]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.scopes import Function
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
@@ -15,22 +16,16 @@ _BELOW_PASCAL = re.compile(r"\(?\s*__CUDA_ARCH__\s*<\s*600\s*\)?")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not _DEFINITION.search(source.text):
+    if not _DEFINITION.search(source.text) or not includes.compiled_by_nvcc(project, source):
         return
-    code = project.code(source)
-    for function in Symbols(project, source).functions_named("atomicAdd"):
-        start = function.header.start
-        if not _DEFINITION.search(code[function.header]):
-            continue
-        in_namespace = function.declaration.statement.block.kind != "file"
+    symbols, code = Symbols(project, source), project.code(source)
+    for function in symbols.functions_named("atomicAdd"):
+        start, arms = function.header.start, code.arms_at(function.header.start)
         # CUDA declares its own in the host pass, and for architectures from 6.0.
-        clashes = any(code.reachable_with(start, {"__CUDA_ARCH__": arch}) for arch in (None, 750))
-        arms = code.arms_at(start)
-        guarded = any(_OWN_GUARD.search(arm.condition) for arm in arms)
-        is_renamed = Symbols(project, source).is_macro("atomicAdd")
-        if in_namespace or is_renamed or "template" in code[function.header]:
-            continue
-        if not clashes or guarded or not includes.compiled_by_nvcc(project, source):
+        passes = ({"__CUDACC__": 1, "__NVCC__": 1, "__CUDA_ARCH__": arch} for arch in (None, 750))
+        clashes = any(code.reachable_with(start, macros) for macros in passes)
+        is_guarded = any(_OWN_GUARD.search(arm.condition) for arm in arms)
+        if not clashes or is_guarded or not _is_cudas_twin(symbols, function):
             continue
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
             edits = [source.replace(arms[-1].header, f"#if {_GUARD}")]
@@ -40,3 +35,21 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 source.insert_line_after(function.body.end, "#endif"),
             ]
         yield Fault(source, start, "CUDA defines atomicAdd for double itself from sm_60", edits)
+
+
+def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:
+    parameters = [entry for entry in symbols.parameters(function.declaration) if entry]
+    shapes = [
+        (entry.type, entry.levels, bool(entry.qualifiers - {"const"})) for entry in parameters
+    ]
+    count = len(symbols.parameters(function.declaration))
+    if count != 2 or shapes != [("double", 1, False), ("double", 0, False)]:
+        return False
+    is_global = (
+        function.declaration.statement.block.kind == "file" and not function.declaration.owners
+    )
+    on_device = symbols.space_at(function.body.start + 1) == "device"
+    is_plain = not symbols.scopes.in_template(function.body.start) and not symbols.is_macro(
+        "atomicAdd"
+    )
+    return is_global and on_device and is_plain and "const" not in parameters[0].qualifiers

@@ -8,6 +8,7 @@ from dataclasses import replace
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
 from archfix.cpp.tokens import span_of
+from archfix.graphs import nearest
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.shared_headers import shared_header
@@ -54,12 +55,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 
 def _obstacle(project: Project, entry: Declaration) -> Fault | None:
-    block, quoted = entry.statement.block, f"""["']{re.escape(entry.name)}["']"""
-    finders = (s for word in _BY_NAME for s in project.mentioning(word, "cpp", "python"))
-    binders = project.mentioning("cudaGetTextureReference", "cpp")
-    if any(re.search(quoted, other.text) for other in finders) or any(
-        re.search(rf"Reference\s*\([^;]*{quoted}", other.text) for other in binders
-    ):
+    block = entry.statement.block
+    if _is_looked_up(project, entry):
         why = "the host looks it up by name"
     elif block.kind == "class" and not ("static" in entry.qualifiers and block.names):
         why = "it is a member of each object"
@@ -72,6 +69,20 @@ def _obstacle(project: Project, entry: Declaration) -> Fault | None:
     advice = "give each kernel that uses it a cudaTextureObject_t or cudaSurfaceObject_t parameter"
     message = f"the reference '{entry.name}' cannot be ported, as {why}: {advice}"
     return Fault(entry.code.source, entry.type_span.start, message)
+
+
+def _is_looked_up(project: Project, entry: Declaration) -> bool:
+    """Of the files that declare such a name, a lookup means those nearest to it."""
+    quoted = f"""["']{re.escape(entry.name)}["']"""
+    finders = [s for word in _BY_NAME for s in project.mentioning(word, "cpp", "python")]
+    finders = [finder for finder in finders if re.search(quoted, finder.text)]
+    binders = project.mentioning("cudaGetTextureReference", "cpp")
+    finders += (s for s in binders if re.search(rf"Reference\s*\([^;]*{quoted}", s.text))
+    declares = re.compile(rf"(?:texture|surface)\s*<[^;]*\b{re.escape(entry.name)}\b")
+    holders = project.mentioning(entry.name, "cpp") if finders else []
+    path = entry.code.source.path
+    paths = [path, *(other.path for other in holders if declares.search(other.text))]
+    return any(path in nearest(paths, finder.folder) for finder in finders)
 
 
 def _dropped(project: Project, entry: Declaration) -> Fault | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import Code
 from archfix.project import Project
+from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -19,7 +20,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     if mixed := next((now for now in code.find(_NOW) if _into_steady(project, code, now)), None):
         edits = [source.replace(use, _NEW) for use in code.uses(_OLD)]
-        yield Fault(source, mixed.start(), f"with GCC, {_OLD} is not {_NEW}", edits)
+        # Under an #if, the two clocks may be mixed only where they are one.
+        is_lazy = code.directive_at(mixed.start()) or project.scopes(source).in_template(
+            mixed.start()
+        )
+        unsafe = bool(is_lazy) or any(arm.is_own_choice for arm in code.arms_at(mixed.start()))
+        unsafe = unsafe or Build(project, source).has_flag(r"libc\+\+")
+        yield Fault(source, mixed.start(), f"with GCC, {_OLD} is not {_NEW}", edits, unsafe)
 
 
 def _into_steady(project: Project, code: Code, now: re.Match[str]) -> bool:

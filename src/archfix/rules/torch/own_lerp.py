@@ -1,9 +1,11 @@
 """A global `lerp` for floats, as in helper_math.h, which C++20's <math.h> declares too."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from archfix.cpp.scopes import Function
+from archfix.graphs import folders_above
 from archfix.project import Project
 from archfix.project.build.model import Build
 from archfix.project.build.roles import torch_scripts
@@ -34,6 +36,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # Other files may call a function that is not inline, and could not link to a template.
         if not re.search(r"(?i)inline|static", header) or not Build(project, source).units:
             continue
+        if "c" in Build(project, source).languages or not _is_in_an_extension(project, source):
+            continue
         if _is_the_standard_one(symbols, function):
             edit = source.insert_line_before(start, "template <class = void>")
             message = "C++20 has this lerp too; as a template it gives way"
@@ -56,7 +60,20 @@ def _is_the_standard_one(symbols: Symbols, function: Function) -> bool:
     has_prototype = any(
         _DEFINITION.search(entry.code[entry.statement.span]) for entry in prototypes
     )
-    return bool(_INTERPOLATES.fullmatch(body)) and not has_prototype
+    # A template's address cannot be passed on as a function's can.
+    users = map(symbols.project.code, symbols.project.mentioning("lerp", "cpp"))
+    is_only_called = all(
+        code.call(use) or code.before(use.start, 2) == "::"
+        for code in users
+        for use in code.uses("lerp")
+    )
+    return bool(_INTERPOLATES.fullmatch(body)) and is_only_called and not has_prototype
+
+
+def _is_in_an_extension(project: Project, source: Source) -> bool:
+    folders = {script.folder for script in torch_scripts(project)}
+    units = Build(project, source).units
+    return any(folders.intersection(folders_above(posixpath.dirname(unit))) for unit in units)
 
 
 def _uses_cxx20(project: Project) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import Code, Include
 from archfix.project import Project, includes
+from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -28,6 +29,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for include in code.includes
         if _TH_HEADER.fullmatch(include.header) and not include.header.endswith(_STILL_SHIPPED)
         if not includes.resolve(project, include.header, source.folder)
+        if not any("__has_include" in test for test in conditions_around(include.directive.arms))
     ]
     present: set[str] = set()
     for include in gone:

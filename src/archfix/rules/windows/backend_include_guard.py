@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import Code, Include
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.needs import use_without
 from archfix.text.faults import Fault
@@ -29,7 +30,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if _only_chooses_backend(code, include) and (use := use_without(symbols, include, neither)):
             message = f"{code[use]} needs {include.header} also when no back end is defined"
-            unproven = code[use] if symbols.sees_unknown_header() else ""
+            is_kernel = Build(project, source).languages <= {"cuda"}
+            unproven = code[use] if symbols.sees_unknown_header() or not is_kernel else ""
             yield Fault(source, start, message, _widened(code, include), unproven=unproven)
 
 

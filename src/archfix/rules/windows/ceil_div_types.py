@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.ceil_div import mismatched, widen
+from archfix.project.ceil_div import keeps_linux_as_it_is, mismatched, widen
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -21,4 +21,5 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_own = any("TH" not in entry.code.source.name for entry in declared)
             if not is_own and mismatched(project, code, call):
                 message = "the arguments have different types on Windows; they all become int64_t"
-                yield Fault(source, call.span.start, message, widen(project, code, call))
+                unsafe = not keeps_linux_as_it_is(project, code, call)
+                yield Fault(source, call.span.start, message, widen(project, code, call), unsafe)

@@ -24,7 +24,9 @@ _EQUIVALENTS = {
 
 
 # Inlining is what makes these functions' arguments constants, or keeps their frames.
-_NEEDS_INLINING = re.compile(r"\b(?:_*asm_*|_*alloca|__builtin_\w+|_mm\w+|gnu_inline|target)\b")
+_NEEDS_INLINING = re.compile(
+    r"\b(?:_*asm_*|_*alloca|__builtin_\w+|_mm\w+|gnu_inline|target|backtrace\w*|_Unwind\w+|setjmp|dlsym|extern\s+inline)\b"
+)
 _SIZES = {"char": 1, "bool": 1, "short": 2, "int": 4, "unsigned": 4, "float": 4}
 _WIDEST = 16
 
@@ -55,11 +57,18 @@ def _may_be_defined(project: Project) -> bool:
 
 
 def _is_modern_cxx(project: Project, source: Source) -> bool:
-    """A `.h` that nothing includes may be for C."""
+    """A `.h` with nothing of C++ in it may be for users in C."""
     build = Build(project, source)
-    if "c" in build.languages or (not build.languages and source.path.endswith((".h", ".c"))):
+    if "c" in build.languages or (not build.languages and source.path.endswith(".c")):
         return False
-    return not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
+    if source.path.endswith(".h") and "cuda" not in build.languages:
+        code = project.code(source)
+        if "__cplusplus" in source.text or not re.search(
+            r"::|\b(?:class|template|namespace)\b", code.text
+        ):
+            return False
+    is_strict = build.has_flag(r"\+\+(?:0x|1[14y])\b") and build.has_flag("-pedantic|-Werror")
+    return not is_strict and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
 
 
 def _removed(code: Code, call: Call, attribute: str) -> list[Edit]:
@@ -81,7 +90,9 @@ def _respelled(symbols: Symbols, call: Call, new: str) -> list[Edit]:
     bodies = [child for child in statement.children if child.kind == "class"]
     if re.search(r"\b(?:struct|class|union)\Z", code.before(start)):
         members = [d for b in bodies for s in b.statements for d in symbols.scopes.declared(s)]
-        fits = bodies and new != "[[noreturn]]" and _aligns_up(symbols, new, members)
+        # GCC takes no standard attribute beside one of its own, which a macro may hold.
+        is_alone = re.compile(r"\s*(?:\w+\s*(?:final\s*)?)?[:{]").match(code.text, end)
+        fits = is_alone and bodies and new != "[[noreturn]]" and _aligns_up(symbols, new, members)
         return [source.replace(call.span, new)] if fits else []
     declared, first = _subject(symbols, statement, start)
     if not declared or bodies or not _applies(symbols, declared, new, start):
@@ -130,7 +141,9 @@ def _applies(symbols: Symbols, declared: list[Declaration], new: str, start: int
     others = [e for e in symbols.declarations(declared[0].name_span) if e not in declared]
     if new == "[[noreturn]]":
         is_first = all(e.code is symbols.code and e.name_span.start > start for e in others)
-        return kinds == {"function"} and is_first
+        is_seen = "static" in declared[0].qualifiers or not symbols.sees_unknown_header()
+        is_library = declared[0].name in ("abort", "exit") or declared[0].name.startswith("_")
+        return kinds == {"function"} and is_first and is_seen and not is_library
     if new.startswith("alignas"):
         is_field = ":" in shape_of(declared[0].statement.tokens).split()[2:]
         is_defined = not {"extern", "register"} & declared[0].qualifiers or _is_shared(declared[0])

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from archfix.cpp.code import Code
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.editing import enclosing_call
-from archfix.project import Project
+from archfix.cpp.includes import add_include
+from archfix.project import Project, includes
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.known_types import Type
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
-_LONG = r"long(?:\s+int)?\b(?!\s*(?:long|double))"
+_LONG = r"long(?:\s+int)?\b(?!\s*(?:long|double|unsigned|signed))"
 _SEED = (
     r"(?:(?:\.|->)\s*(?:template\s+)?"
     r"(?:(?:const_|mutable_)?data(?:_ptr)?|item|(?:packed_)?accessor(?:32|64)?)"
@@ -50,7 +51,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, seed.start(1), f"{message}: change it, and {where}, by hand")
         else:
             edits = [source.replace(seed.span(1), "int64_t"), *flow.edits]
+            edits += _includes_for(project, flow.edits)
             yield Fault(source, seed.start(1), message, edits)
+
+
+def _includes_for(project: Project, edits: list[Edit]) -> Iterator[Edit]:
+    """`<stdint.h>`, for a file that has neither torch's headers nor an `int64_t` yet."""
+    for path in dict.fromkeys(edit.path for edit in edits):
+        source = project.files[path]
+        seen = includes.headers_seen(project, source)
+        if not any(re.match(r"(?:torch|ATen|c10|THC?)/|c?stdint", header) for header in seen):
+            if "int64_t" not in source.text:
+                first = min(edit.start for edit in edits if edit.path == path)
+                yield from add_include(project.code(source), "stdint.h", first)
 
 
 def _is_a_tensors(symbols: Symbols, name: Span) -> bool:

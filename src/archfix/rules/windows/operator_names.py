@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.owners import is_compiled
@@ -62,7 +63,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # In C these words are plain names.
         if "c" in Build(project, source).languages:
             return
-        if macros.is_only_text(project, Place(code, Span(*name.span()))):
+        place = Place(code, Span(*name.span()))
+        if not _has_operands(code, name) or macros.is_only_text(project, place):
             continue
         provided = includes.sees_header(project, source.path, _PROVIDERS)
         if provided or Symbols(project, source).defines(name[0]):
@@ -73,6 +75,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         unary = name[0] in ("not", "compl") and source.text[name.end() : name.end() + 1] == " "
         # `a bitand&b` must not become `a &&b`.
         follows = source.text[name.end() + unary : name.end() + unary + 1]
-        sign = _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
+        gap = " " * (source.text[name.start() - 1] in "&|")
+        sign = gap + _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
         edit = source.replace((name.start(), name.end() + unary), sign)
-        yield Fault(source, name.start(), f"MSVC does not know '{name[0]}'", [edit])
+        is_quoted = not in_condition and macros.is_only_text(project, place, at_all=True)
+        caveat = "; a macro also prints this text" * is_quoted
+        yield Fault(
+            source, name.start(), f"MSVC does not know '{name[0]}'{caveat}", [edit], is_quoted
+        )
+
+
+def _has_operands(code: Code, name: re.Match[str]) -> bool:
+    """Alone in a macro's argument, or beside `##`, it is a piece of a name."""
+    before = code.masked[max(name.start() - 80, 0) : name.start()].rstrip()
+    after = code.masked[name.end() : name.end() + 80].lstrip()
+    is_first = before.endswith(("(", ",")) and name[0] not in ("not", "compl")
+    return not (is_first or before.endswith("#") or after.startswith((",", ")", "##")))

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from archfix.cpp.code import Call, Code
-from archfix.cpp.editing import wrap
-from archfix.cpp.includes import insert_at_top
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source, Span
+from archfix.text.source import Source, Span
 
 _ON_WINDOWS = {
     "io.h": "access read write close isatty unlink dup dup2 lseek",
@@ -19,7 +18,9 @@ _ON_WINDOWS = {
 }
 _SLEEPS = {"sleep": "seconds", "usleep": "microseconds"}
 _FOR_SLEEPS = ["#include <chrono>", "#include <thread>"]
-_BEFORE_CXX11 = r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98"
+_SLEEP = (
+    "#define {name}(n) (std::this_thread::sleep_for(std::chrono::{unit}(unsigned(n))), 0)".format
+)
 _POSIX_ONLY = (
     r"(?<![\w.>:])(?:"
     r"(?:fork|pipe|exec[lv]p?|sysconf|getopt|gethostname|getpagesize|readlink|symlink"
@@ -38,24 +39,24 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         paths = includes.compiled_with(project, source.path)
         users = [project.code(project.files[path]) for path in paths]
-        sleeps = [(name, call) for name in _SLEEPS for call in _calls(project, code, name)]
-        blocker = next(_posix_only(project, users), None)
-        if sleeps and not blocker:
-            stuck = (name for name, call in sleeps if not _can_be_standard(project, code, call))
-            blocker = next(stuck, None)
-        if blocker:
+        sleeps = [name for name in _SLEEPS if any(any(_calls(project, u, name)) for u in users)]
+        stuck = (name for name in sleeps if not _can_be_a_macro(project, source, users, name))
+        if blocker := next(chain(_posix_only(project, users), stuck), None):
             message = f"Windows has no <unistd.h>, and no plain stand-in for {blocker}"
             yield Fault(source, line.start, message)
             continue
-        lines = _guarded(project, source[line], users)
-        edits = [edit for name, call in sleeps for edit in _standard_sleep(code, name, call)]
-        # C++ headers cannot stand inside extern "C".
-        if sleeps and project.scopes(source).block_at(line.start).kind != "file":
-            edits.append(insert_at_top(code, "\n".join(_FOR_SLEEPS)))
-        elif sleeps:
-            lines += _FOR_SLEEPS
-        edits.append(source.replace(line, "\n".join(lines)))
-        yield Fault(source, line.start, "Windows has no <unistd.h>", edits)
+        stand_ins = [
+            f"#include <{header}>"
+            for header, names in _ON_WINDOWS.items()
+            if any(any(_calls(project, user, name)) for user in users for name in names.split())
+        ]
+        if sleeps:
+            is_plain = project.scopes(source).block_at(line.start).kind == "file"
+            stand_ins += _FOR_SLEEPS if is_plain else ['extern "C++" {', *_FOR_SLEEPS, "}"]
+            stand_ins += (_SLEEP(name=name, unit=_SLEEPS[name]) for name in sleeps)
+        opening = ["#ifdef _WIN32", *stand_ins, "#else"] if stand_ins else ["#ifndef _WIN32"]
+        edit = source.replace(line, "\n".join([*opening, source[line], "#endif"]))
+        yield Fault(source, line.start, "Windows has no <unistd.h>", [edit])
 
 
 def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
@@ -74,39 +75,13 @@ def _posix_only(project: Project, users: list[Code]) -> Iterator[str]:
                 yield match[0]
 
 
-def _can_be_standard(project: Project, code: Code, call: Call) -> bool:
-    """`sleep_for` is C++11, has no result, and sleeps on after a signal."""
-    build, before = Build(project, code.source), code.before(call.span.start).removesuffix("::")
-    is_cxx = "c" not in build.languages and not code.source.path.endswith(".c")
-    opens_statement = re.search(r"(?:[;{}):]|\belse|\bdo)\s*\Z", before)
-    is_alone = opens_statement and re.compile(r"\s*;").match(code.text, call.span.end)
-    symbols = Symbols(project, code.source)
-    statement = symbols.scopes.statement_at(call.span.start)
-    if any(token.text in ("?", "=", "return") for token in statement.tokens):
+def _can_be_a_macro(project: Project, source: Source, users: list[Code], name: str) -> bool:
+    """The stand-in is C++, and would take the place of anything else of that name."""
+    if source.path.endswith(".c") or "c" in Build(project, source).languages:
         return False
-    is_sure = (
-        symbols.owner(code.trimmed(call.span.start, code.text.index("(", call.span.start)))
-        == "vendor"
+    mentions = sum(len(re.findall(rf"\b{name}\s*\(", user.text)) for user in users)
+    calls = [call for user in users for call in _calls(project, user, name)]
+    is_qualified = any(re.search(rf"::\s*{name}\s*\(", user.text) for user in users)
+    return (
+        mentions == len(calls) and not is_qualified and not Symbols(project, source).defines(name)
     )
-    handlers = [*project.mentioning("sigaction", "cpp"), *project.mentioning("signal(", "cpp")]
-    has_signals = any(Build(project, other).files[:1] == build.files[:1] for other in handlers)
-    is_plain = is_alone and is_sure and len(call.arguments) == 1
-    return bool(is_cxx and is_plain) and not has_signals and not build.has_flag(_BEFORE_CXX11)
-
-
-def _guarded(project: Project, include: str, users: list[Code]) -> list[str]:
-    """The include for other systems, and for Windows the headers that stand in for it."""
-    stand_ins = [
-        f"#include <{header}>"
-        for header, names in _ON_WINDOWS.items()
-        if any(next(_calls(project, user, name), None) for user in users for name in names.split())
-    ]
-    opening = ["#ifdef _WIN32", *stand_ins, "#else"] if stand_ins else ["#ifndef _WIN32"]
-    return [*opening, include, "#endif"]
-
-
-def _standard_sleep(code: Code, name: str, call: Call) -> list[Edit]:
-    start = call.span.start
-    renamed = code.source.replace((start, start + len(name)), "std::this_thread::sleep_for")
-    duration = f"std::chrono::{_SLEEPS[name]}(static_cast<unsigned>("
-    return [renamed, *wrap(code, call.arguments[0], duration, "))")]

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.blocks import Block
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols, macros, sight
+from archfix.project.symbols import Symbols, lookup, macros, sight
 from archfix.project.symbols.known_types import element_of
 from archfix.project.symbols.macros import Place
 from archfix.text.faults import Fault
@@ -22,6 +21,11 @@ _INDEX = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^\n]*")
 _MEASURES = re.compile(
     r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<![&\w)\]])\s*&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
+_BRINGS_THE_LIBRARY = re.compile(
+    r"(?:vector|string|[a-z]*stream|(?:unordered_)?(?:map|set)|list|deque|queue|memory|functional)$"
+    r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
+)
+_LINKS_AS_C = r"\b(?:g?cc|clang|gfortran|ld)\s|\$[({]CC[)}]|nostdlib|nodefaultlibs|LINKER_LANG"
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
@@ -53,7 +57,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, start, f"{message}: allocate it")
             continue
         length = source[Span(*array.span("length"))]
-        if all(code.text[use.end] == "[" for use in uses):
+        # `vector<int> a(int(n));` would declare a function.
+        length = f"({length})" if re.fullmatch(r"[\w:]+\s*\(\s*\w+\s*\)", length) else length
+        # `&a[n]` is no element, which a checking vector refuses.
+        is_pointed_into = any(code.before(use.start, 9).rstrip("( ").endswith("&") for use in uses)
+        if all(code.text[use.end] == "[" for use in uses) and not is_pointed_into:
             new = f"std::vector<{element}> {name}({length});"
         else:
             storage = f"{name}_storage"
@@ -76,7 +84,8 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     # std::vector<bool> holds bits, and a template's type may be bool.
     if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
-    if source.path.endswith(".c") or "c" in Build(project, source).languages:
+    is_known = element.levels or element.number or element.body or "::" in array.type
+    if not (is_known or not symbols.sees_unknown_header()) or not _can_have_vector(symbols):
         return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
         return False
@@ -92,10 +101,26 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
         ):
             if not _is_a_parameter(project, path, array.name):
                 return False
-    if re.search(r"_Pragma|longjmp|setjmp", code[later]) or symbols.is_macro("vector"):
+    if re.search(r"_Pragma|longjmp|setjmp", code[later]):
         return False
     places = (place for use in uses for place in macros.expansions(project, Place(code, use)))
     return not any(_needs_the_array(symbols, place) for place in places)
+
+
+def _can_have_vector(symbols: Symbols) -> bool:
+    """A file that has done without C++'s library may be linked without it, or use its names."""
+    project, source = symbols.project, symbols.source
+    build = Build(project, source)
+    if source.path.endswith(".c") or "c" in build.languages or symbols.defines("vector"):
+        return False
+    if project.paths_mentioning("operator new", "cpp") and symbols.defines("operator"):
+        return False
+    if any(map(_BRINGS_THE_LIBRARY.match, includes.headers_seen(project, source))):
+        return True
+    is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
+    by_c_driver = "cuda" not in build.languages and build.has_flag(_LINKS_AS_C)
+    may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
+    return not (is_opened or by_c_driver or may_be_c)
 
 
 def _is_a_parameter(project: Project, path: str, name: str) -> bool:
@@ -131,7 +156,7 @@ def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
         if not found or "array" in found.name or "constant" in found.name or found.is_placeholder:
             if declared.type != "auto" or declared.kind == "parameter" or is_member_call:
                 continue
-        if (found and found.body and is_member_call) and _has_constant_members(found.body):
+        if _reads_a_constant_member(symbols, word.end()):
             continue
         if "constexpr" in declared.qualifiers or any(map(str.isupper, declared.qualifiers)):
             continue
@@ -143,5 +168,7 @@ def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
     return False
 
 
-def _has_constant_members(body: Block) -> bool:
-    return "constexpr" in body.code[body.inside]
+def _reads_a_constant_member(symbols: Symbols, end: int) -> bool:
+    member = re.compile(r"\s*(?:\.|->)\s*(\w+)").match(symbols.code.text, end)
+    found = symbols.declarations(Span(*member.span(1))) if member else []
+    return any(e.kind == "constant" or {"static", "constexpr"} & e.qualifiers for e in found)
