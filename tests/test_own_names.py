@@ -20,7 +20,9 @@ NAMES = {
     "CUDNN_CONVOLUTION_FWD_PREFER_FASTEST",
     "cufft-results": "CUFFT_PARSE_ERROR",
     "cusparse-wrappers": "cusparseScsrmv",
+    "device-side-sync": "cudaDeviceSynchronize",
     "standard-includes": "FLT_MAX uint32_t",
+    "texture-references": "texture cudaBindTexture",
     "thrust-experimental": "thrust::random::experimental::normal_distribution",
     "thrust-functor-bases": "thrust::unary_function",
     "thrust-includes": "thrust::sort",
@@ -51,7 +53,15 @@ gcc-attributes ifdef-with-operators internal-headers kernel-template-stubs nvtx-
 operator-names own-lerp pinned-include source-code-page thc-headers torch-moved-headers
 unistd-header variable-length-arrays cccl-include-path
 """
-TYPES = {"cudaDeviceProp", "Tensor", "THCState", "uint", "uint32_t", "high_resolution_clock"}
+TYPES = {
+    "cudaDeviceProp",
+    "Tensor",
+    "THCState",
+    "texture",
+    "uint",
+    "uint32_t",
+    "high_resolution_clock",
+}
 MEMBERS = "{{ Tensor sum(), type(); float toCFloat(); }};"
 AS_TYPE = [f"struct {{}} {MEMBERS}", f"template <class T = int> class {{}} final : Base {MEMBERS}"]
 AS_VALUE = [

@@ -169,18 +169,6 @@ def test_a_vendored_cub_keeps_its_names():
     assert plan(files).findings == []
 
 
-def test_texture_references_are_listed_one_by_one():
-    files = {
-        "t.cuh": "texture<float, 2> image;\n",
-        "a.cu": (
-            '#include "t.cuh"\nfloat a = tex2D(image, 0, 0);\n'
-            "void b() { cudaBindTexture2D(0, image); }\n"
-        ),
-    }
-    found = [(f.path, f.line, f.message.split()[0]) for f in plan(files).findings]
-    assert found == [("a.cu", 2, "fetch"), ("a.cu", 3, "binding"), ("t.cuh", 1, "declaration")]
-
-
 def test_fetched_dependencies_get_the_policy_remedy():
     report = plan({"CMakeLists.txt": f"{HEAD}FetchContent_Declare(x URL x.zip)\n"})
     assert "CMAKE_POLICY_VERSION_MINIMUM=3.5" in report.notes[0] and not report.findings

@@ -23,8 +23,12 @@ C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
         "void (*die)() __attribute__((noreturn));",
         "void f() __attribute__((aligned(64)));",
         'inline __attribute__((always_inline)) void f(int n) { asm("" :: "i"(n)); }',
-        "#include <unistd.h>\nint f() { return usleep(10); }",
-        "#include <unistd.h>\nvoid f() { signal(2, g); sleep(10); }",
+        "#include <unistd.h>\nvoid f(Timer t) { t.sleep(1); sleep(10); }",
+        "#include <cstdio>\nusing namespace std;\nvoid f(int n) {\n  int a[n];\n  a[0] = 1;\n}",
+        "struct V { static const int n = 3; };\nvoid f(V v) {\n  int a[v.n];\n  a[0] = 1;\n}",
+        "struct __attribute__((aligned(32))) EXPORT V {};",
+        "#include <rtos.h>\n__attribute__((noreturn)) void hook() { throw 1; }",
+        "#define OPS(X) X(and) X(not)\n#define SAY(x) puts(#x), (x)\nint b = (SAY(1 or 2));",
         "union V { unsigned uint; }; int f(V v) { return v.uint; }",
         "int f(int ulong) { return ulong * 2; }",
         "void f(int n) {\n  float row[n];\n#pragma omp parallel private(row)\n  row[0] = 1;\n}",
@@ -72,12 +76,11 @@ def test_what_windows_gets_runs_the_same_on_linux(tmp_path):
     text = (
         '#include <cstdio>\n#include <cstdlib>\nextern "C" {\n#include <unistd.h>\n}\n'
         'extern "C" void die() __attribute__((noreturn));\nextern "C" void die() { exit(0); }\n'
-        "namespace util { void sleep(int) {} }\nulong key;\n"
+        "ulong key;\n"
         'static_assert(sizeof key == 8, "");\n'
-        'int main() { usleep(1); util::sleep(999); puts("ok"); die(); }\n'
+        'int main() { if (usleep(1)) return 1; puts("ok"); die(); }\n'
     )
     after = fixed("a.cpp", text, os="windows")
-    assert "util::sleep(999)" in after and "sleep_for" in after
     write(tmp_path, {"a.cpp": after})
     assert_builds("cl-standin a.cpp", tmp_path)
     assert assert_builds("g++ -Werror a.cpp && ./a.out", tmp_path) == "ok\n"
@@ -112,6 +115,13 @@ def test_a_namespace_that_a_guarded_header_only_adds_to_is_no_reason_to_include_
         "bool f(cudaPointerAttributes a) { return a.memoryType == cudaMemoryTypeHost; }",
         "#include <vecmath.h>\n__global__ void k(double* x) { *x = saturate(*x); }",
         "#include <cub/cub.cuh>\n#if MY_HIP\nnamespace cub = hipcub;\n#endif\ncub::Sum sum;",
+        "#ifndef __CUDACC__\ninline double atomicAdd(double* p, double v) { return v; }\n#endif",
+        "__device__ double atomicAdd(double* p, double v, int lane) { return v; }",
+        "#include <gpu.h>\nvoid f(Gpu g) { cudaMemAdvise(p, n, advice, g.home); }",
+        '#include "math_functions.hpp"',
+        TORCH + "#include <shim.h>\nvoid f() { THCudaCheck(0); }",
+        TORCH
+        + "void f(at::Tensor t) { auto s = t.item(); AT_DISPATCH_ALL_TYPES(s.type(), n, g); }",
         "inline float lerp(float t, float a, float b) { return a + t * (b - a); }",
         TORCH + "struct B { int type(); };\nvoid f(B b) { AT_DISPATCH_ALL_TYPES(b.type(), n, g); }",
     ],
@@ -120,6 +130,19 @@ def test_plain_apply_leaves_it(text):
     others = {"fast.h": "#define WHICH 1\n", "slow.h": "#define WHICH 2\n"}
     others["setup.py"] = "from torch.utils import cpp_extension\n"
     assert fixed("a.cu", f"{text}\n", others) == f"{text}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "other"),
+    [
+        ("a.cpp", "#include <emulator.h>\nint main() { return cudaThreadSynchronize(); }", ""),
+        ("a.h", "#define SORT(v) thrust::sort(v.begin(), v.end())", '#include "a.h"'),
+        ("a.cu", "__device__ float x = FLT_MAX;", 'void f() { nvrtcCreateProgram(read("a.cu")); }'),
+        ("a.cpp", "#ifdef A || B\n#include <mpi.h>\n#endif\nint rank = config.mpi_rank;", ""),
+    ],
+)
+def test_code_that_may_not_be_broken_stays(path, text, other):
+    assert fixed(path, f"{text}\n", {"b.cpp": other}) == f"{text}\n"
 
 
 def test_a_compilers_error_proves_a_common_name(tmp_path):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.editing import template_use
 from archfix.project import Project
+from archfix.project.symbols import sight
 from archfix.project.symbols.lookup import qualifiers_of
 from archfix.project.symbols.model import Symbols
 from archfix.text.source import Source, Span
@@ -55,6 +56,20 @@ def references(project: Project, sources: list[Source]) -> Iterator[Declaration]
             if entry.kind in ("alias", "macro"):
                 mentions += _mentions_of(project, entry)
             elif _is_storage(project, entry):
+                yield entry
+                definitions = [
+                    other for other in _outside_its_class(project, entry) if other not in seen
+                ]
+                seen.update(definitions)
+                yield from definitions
+
+
+def _outside_its_class(project: Project, member: Declaration) -> Iterator[Declaration]:
+    """The definitions of a static member."""
+    block = member.statement.block
+    for path in project.paths_mentioning(member.name, "cpp") if block.kind == "class" else ():
+        for entry in sight.declared_in(project, path, member.name):
+            if block.names and entry.owners[-1:] == (block.names[-1].text,):
                 yield entry
 
 

@@ -24,7 +24,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     symbols = Symbols(project, source)
     for call in symbols.code.calls("cudaDeviceSynchronize"):
         start = call.span.start
-        if symbols.space_at(start) != "device":
+        name = Span(start, start + len("cudaDeviceSynchronize"))
+        if symbols.space_at(start) != "device" or symbols.owner(name) == "project":
             continue
         if statement := _last_of_its_kernel(symbols, call):
             message = "a kernel is not complete before its children, so its last wait can go"

@@ -1,0 +1,3 @@
+#pragma once
+// Each unit that includes this has a reference of its own.
+texture<float> per_unit;

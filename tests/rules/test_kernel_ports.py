@@ -1,0 +1,64 @@
+"""Warp masks that can be proved, reductions in lockstep, and waits inside a kernel."""
+
+import pytest
+from compilers import assert_builds, assert_fails
+from trees import fixed, plan, write
+
+SUM = "__device__ int sum(int v) { return __shfl_down(v, 1); }\n"
+NESTED = "__global__ void child() {{}}\n__global__ void parent(int* x) {{\n{}\n}}\n".format
+WAIT = "  child<<<1, 1>>>();\n  cudaDeviceSynchronize();"
+MAKEFILE = {"Makefile": "a.o: a.cu\n\tnvcc -arch=sm_86 -rdc=true -c a.cu\n"}
+
+
+@pytest.mark.parametrize(
+    ("rest", "fix"),
+    [
+        ("__global__ void k(int* x, int n) { if (n) *x = sum(*x); }", "safe"),
+        ("", "unsafe"),
+        ("__global__ void k(int* x) { if (threadIdx.x < 32) *x = sum(*x); }", "unsafe"),
+        ("__global__ void k(int* x) { *x = sum(*x); run(sum); }", "unsafe"),
+        (
+            "__global__ void k(int* x) { *x = sum(*x); }\n// As <hip/hip_runtime.h> has it.",
+            "unsafe",
+        ),
+    ],
+)
+def test_a_mask_is_safe_only_where_every_lane_provably_arrives(rest, fix):
+    (finding,) = plan({"a.cu": f"{SUM}{rest}\n"}).findings
+    assert finding.fix == fix
+
+
+@pytest.mark.parametrize(
+    ("steps", "listed"),
+    [
+        ("for (int d = 16; d; d /= 2) s[t] += s[t + d];", True),
+        ("s[t] += s[t + 2]; s[t] += s[t + 1];", True),
+        ("s[t] += s[t + 2]; __syncwarp(); s[t] += s[t + 1];", False),
+        ("for (int d = 64; d; d /= 2) { if (t < d) s[t] += s[t + d]; __syncthreads(); }", False),
+    ],
+)
+def test_a_reduction_in_lockstep_is_named(steps, listed):
+    report = plan({"a.cu": f"__device__ void sum(volatile float* s, int t) {{\n{steps}\n}}\n"})
+    assert any("a.cu:2" in note and "__syncwarp" in note for note in report.notes) == listed
+
+
+@pytest.mark.parametrize(
+    ("body", "goes"),
+    [
+        (WAIT, True),
+        (f"  if (*x) {{\n{WAIT}\n  }}", True),
+        (f"  while (*x) {{\n{WAIT}\n  }}", False),
+        (f"{WAIT}\n  *x = 1;", False),
+        ("  child<<<1, 1>>>();\n  *x = cudaDeviceSynchronize();", False),
+    ],
+)
+def test_only_a_kernels_last_wait_goes(body, goes):
+    assert ("Synchronize" not in fixed("a.cu", NESTED(body), unsafe=True)) == goes
+
+
+def test_the_old_interface_is_offered_below_hopper(tmp_path):
+    files = {"a.cu": NESTED(f"{WAIT}\n  *x = 1;"), **MAKEFILE}
+    assert [finding.fix for finding in plan(files, gpu="8.6 9.0").remaining][:1] == ["manual"]
+    assert_fails("make", write(tmp_path, files))
+    changes = plan(files, unsafe=True, gpu="8.6").changes
+    assert_builds("make", write(tmp_path, {change.path: change.after for change in changes}))

@@ -1,0 +1,95 @@
+"""Ported references compute their values on a stand-in for the runtime, which interprets PTX."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+from compilers import STANDINS, assert_builds, assert_fails
+from trees import OPTIONS, ROOT, fixed, plan, write
+
+import archfix
+from archfix.toolchain.probes import installed_gpus
+
+PROGRAM = ROOT / "tests/gpu/programs/textures"
+HEADER = "texture_references_compat.h"
+ON_STAND_IN = (
+    "nvcc -std=c++17 -arch=compute_75 -code=compute_75 -Xfatbin -compress=false -cudart none "
+    f"-cudadevrt none --no-device-link main.cu other.cu {STANDINS}/cudart.cpp -o app"
+)
+KERNEL = "__global__ void k(float* x) { *x = tex1Dfetch(line, 0); }\n"
+
+
+@pytest.fixture
+def ported(tmp_path):
+    tree = shutil.copytree(PROGRAM, tmp_path / "ported")
+    assert not archfix.apply(tree, replace(OPTIONS, unsafe_fixes=True)).remaining
+    return tree
+
+
+def test_every_form_computes_its_values(ported):
+    assert "texture is not a template" in assert_fails("nvcc -ptx -o /dev/null other.cu", PROGRAM)
+    assert "warning" not in assert_builds(ON_STAND_IN, ported)
+    log = assert_builds("STANDIN_LOG=1 ./app", ported)
+    assert log.partition("same memory\n")[2].partition("bound again")[0] == "from symbol\n"
+
+
+@pytest.mark.gpu
+def test_every_form_computes_its_values_on_a_gpu(ported):
+    if not installed_gpus():
+        pytest.skip("needs a GPU")
+    assert_builds("nvcc -arch=native main.cu other.cu -o app && ./app", ported)
+
+
+@pytest.mark.slow
+def test_an_old_toolkit_compiles_the_same_kernels(ported):
+    # One folder for both, as nvcc puts a hash of the path into the names of static variables.
+    build = "nvcc -w -ptx main.cu && cat main.ptx"
+    after = assert_builds(build, ported, "11.8")
+    archfix.revert(ported)
+    assert assert_builds(build, ported, "11.8") == after
+
+
+def test_a_reference_that_another_unit_declares_links(tmp_path):
+    files = {"a.cu": "texture<float> line;\n", "b.cu": f"extern texture<float> line;\n{KERNEL}"}
+    write(tmp_path, {change.path: change.after for change in plan(files, unsafe=True).changes})
+    assert_builds("nvcc -rdc=true -cudadevrt none -dlink a.cu b.cu -o linked.o", tmp_path)
+
+
+def test_a_tree_gets_one_header_and_each_declaration_one_word():
+    text = f"static texture<float> line;\n{KERNEL}"
+    changes = plan({"src/a/a.cu": text, "src/b.cu": text}, unsafe=True).changes
+    assert [change.path for change in changes] == ["src/a/a.cu", "src/b.cu", f"src/{HEADER}"]
+    marked = text.replace("static", "static ARCHFIX_TEXREF")
+    assert changes[0].after.decode() == f'#include "../{HEADER}"\n{marked}'
+
+
+def test_a_reference_that_is_looked_up_by_name_is_reported():
+    text = f"texture<float> line;\n{KERNEL}"
+    files = {"a/k.cu": text, "a/host.cpp": 'void f() { cuModuleGetTexRef(&r, m, "line"); }\n'}
+    report = plan({**files, "b/k.cu": text}, unsafe=True)
+    assert [(finding.path, finding.fix) for finding in report.findings] == [
+        ("a/k.cu", "manual"),
+        ("b/k.cu", "unsafe"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rest", "goes"),
+    [("", True), ("#if 0\nint x = a_ref;\n#endif\n", False), ("#define R(x) x##_ref\n", False)],
+)
+def test_plain_apply_removes_only_a_reference_that_nothing_can_name(rest, goes):
+    text = f"static texture<float, 1> a_ref;\n{rest}"
+    assert fixed("a.cu", text) == (rest if goes else text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "template <class T> struct texture {};\ntexture<float> a;\nint n = sizeof a;\n",
+        "gli::texture<float> a;\nint n = sizeof a;\n",
+        "bool f(int surface, int a, int b) { return surface < a && b > a; }\n",
+        "void f(cudaTextureDesc* d, Own o) { d->filterMode = o.normalized = 1; }\n",
+    ],
+)
+def test_a_look_alike_stays(text):
+    assert not plan({"a.cu": text}, unsafe=True).findings
