@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from archfix.builds.cmake import Argument, Command, read_commands
 from archfix.builds.cmake_conditions import Scope
 from archfix.builds.statements import Mode, Statement, Word, references, split_item
-from archfix.text.branches import Arm, Conditionals, all_true, reachable
+from archfix.builds.toolkit_guards import mentions_toolkit_version
+from archfix.text.branches import Arm, Conditionals, all_true, conditions_around, reachable
 from archfix.text.source import Source, check_nesting
 from archfix.toolchain.target import Target
 
@@ -50,6 +51,8 @@ def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) ->
     file, conditionals = CMakeFile(), Conditionals()
     functions: list[str] = []
     loops = 0
+    # By the depth in functions: what follows a sure return() stands in a dead branch.
+    returned: dict[int, Arm] = {}
     for command in source.view(read_commands):
         name, arguments = command.name, command.arguments
         if name in ("if", "elseif"):
@@ -61,6 +64,7 @@ def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) ->
         elif name == "endif":
             conditionals.close(command.span.start)
         elif name in ("endfunction", "endmacro"):
+            returned.pop(len(functions), None)
             del functions[-1:]
         elif name in ("endforeach", "endwhile"):
             loops -= 1
@@ -69,7 +73,8 @@ def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) ->
             for mode, variable, values, extra_reads in _parts(command):
                 words = tuple(word for value in values for word in _words(source, value))
                 reads = references(" ".join(value.text for value in values)) | extra_reads
-                function, arms = functions[-1] if functions else "", conditionals.arms
+                function = functions[-1] if functions else ""
+                arms = (*returned.values(), *conditionals.arms)
                 statement = Statement(
                     source, command.span, name, mode, variable, words, arms, reads, function
                 )
@@ -89,7 +94,12 @@ def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) ->
                     scope.forget_results(command.texts)
             if name in ("function", "macro") and arguments:
                 functions.append(arguments[0].text.lower())
-        file.commands.append((command, conditionals.arms))
+        file.commands.append((command, (*returned.values(), *conditionals.arms)))
+        tests = " ".join(conditions_around(conditionals.arms)) if name == "return" else ""
+        if mentions_toolkit_version(tests) and conditionals.taken:
+            rest = Conditionals()
+            rest.open(command.span, "", False)
+            returned[len(functions)] = rest.arms[0]
     return file
 
 

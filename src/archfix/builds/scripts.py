@@ -84,6 +84,9 @@ class _ShellReader:
         elif source[span] == "exit 0" and conditionals.arms and conditionals.taken:
             # An indented test may be in a function, which may never be called.
             self.has_ended |= not source.indent_at(conditionals.arms[0].header.start)
+        elif source[span] == "exit 0" and not (conditionals.arms or source.indent_at(span.start)):
+            opens_line = source.line_span(span.start).start == span.start
+            self.has_ended |= opens_line or any(arm.taken for arm in self._test_before(span))
         elif loop := re.match(r"for\s+(\w+)\s+in\s", source[span]):
             words, reads = (
                 words_in(source, Span(span.start + loop.end(), span.end)),

@@ -19,7 +19,7 @@ TEST_OPERATORS = {"-ge": ">=", "-gt": ">", "-le": "<=", "-lt": "<", "-eq": "==",
 
 
 def mentions_toolkit_version(text: str) -> bool:
-    return bool(_NAME.search(text) or _ASKS_NVCC.search(text))
+    return bool(_NAME.search(text) or _ASKS_NVCC.search(text) or "version.cuda" in text)
 
 
 class ToolkitVariables:

@@ -39,6 +39,9 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
         return target.windows
     if prefix := re.fullmatch(r"""sys\.platform\.startswith\(['"](\w+)['"]\)""", text):
         return _PLATFORMS["sys.platform"][target.windows].startswith(prefix[1])
+    if start := re.fullmatch(r"""(.*)\.startswith\(['"](\d+)\.?['"]\)""", text):
+        version = _version_meant(file, start[1], target)
+        return str(version).startswith(start[2]) if version else None
     if part := re.fullmatch(r"""['"](darwin|linux|win32)['"] in (?:sys\.)?platform""", text):
         return part[1] == _PLATFORMS["sys.platform"][target.windows]
     if not isinstance(node, cst.Comparison) or len(node.comparisons) != 1:
@@ -74,6 +77,7 @@ class Branches:
         self._arms: dict[cst.CSTNode, Arm] = {}
         for node in file.nodes(cst.If):
             self._add(node.test, node.body, node.orelse, target)
+            self._add_rest(node)
         for choice in file.nodes(cst.IfExp):
             self._add(choice.test, choice.body, choice.orelse, target)
 
@@ -90,6 +94,16 @@ class Branches:
         if orelse:
             conditionals.switch(header)
             self._arms[orelse] = conditionals.arms[0]
+
+    def _add_rest(self, node: cst.If) -> None:
+        """What follows a branch that is sure to `return` is its `else`."""
+        arm, block = self._arms[node.body], self.file.parents[node]
+        leaves = re.match(r"return\b", self.file.text(node.body.body[-1]))
+        if arm.taken and leaves and isinstance(block, cst.IndentedBlock):
+            rest = Conditionals()
+            rest.open(arm.header, "", False)
+            following = block.body[block.body.index(node) + 1 :]
+            self._arms.update(dict.fromkeys(following, rest.arms[0]))
 
     def around(self, node: cst.CSTNode) -> tuple[Arm, ...]:
         path = reversed([node, *self.file.ancestors(node)])

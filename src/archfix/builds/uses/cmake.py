@@ -14,6 +14,7 @@ from archfix.builds.uses.kinds import Use
 def cmake_uses(file: CMakeFile, name: str) -> Iterator[Use]:
     commands = [(c, arms) for c, arms in file.commands if any(name in text for text in c.texts)]
     measured = any(command.texts[:2] == ["LENGTH", name] for command, _ in commands)
+    measured &= any(c.name == "math" or "RANGE" in c.texts for c, _ in file.commands)
     readers = {s.span: s for s in file.statements if name in s.reads}
     for command, arms in commands:
         uses = list(_inspections(command, name, measured))
@@ -33,6 +34,10 @@ def _inspections(command: Command, name: str, measured: bool) -> Iterator[Use]:
                 yield Use("search" if texts[0] == "FIND" else "operand")
     elif command.name == "string" and len(texts) > 3:
         yield from _on_string(texts, name)
+    elif re.search(r"remove|filter|exclude|drop|strip", command.name) and name in texts:
+        yield Use(
+            "removal", name, tuple(t if t[:1] == "$" else escape(t) for t in texts if t != name)
+        )
     elif command.name == "remove_definitions":
         yield Use("operand")
     elif command.name == "foreach" and "ZIP_LISTS" in texts and name in texts:
@@ -55,10 +60,13 @@ def _on_list(action: str, name: str, rest: list[str], measured: bool) -> Iterato
     elif action == "FIND":
         yield Use("search")
     elif action == "GET" and rest:
-        # The first and the last are the lowest and the highest, whatever the list holds.
-        at_an_end = set(numbers) <= {0, -1} if numbers is not None else measured
-        keeps = kinds.picking(numbers) if numbers else None
-        yield Use("whole", rest[-1]) if at_an_end else Use("position", rest[-1], keeps=keeps)
+        if numbers in ([0], [-1]):
+            yield kinds.end_of_list(rest[-1], numbers[0])
+        elif numbers:
+            yield Use("position", rest[-1], keeps=kinds.picking(numbers))
+        else:
+            # An index that is worked out from the length runs over the list, or to its end.
+            yield Use("whole" if measured else "position", rest[-1])
     elif action == "SUBLIST" and len(rest) == 3:
         part = slice(numbers[0], None if numbers[1] < 0 else sum(numbers)) if numbers else None
         yield Use("position", rest[-1], keeps=kinds.keeping(part) if part else None)

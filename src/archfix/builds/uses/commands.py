@@ -9,7 +9,7 @@ from archfix.builds.uses import kinds
 from archfix.builds.uses.kinds import Use
 
 _MAKE_FUNCTION = re.compile(
-    r"\$[({](filter-out|filter|findstring|patsubst|subst|wordlist|words?)\s"
+    r"\$[({](filter-out|filter|findstring|patsubst|subst|wordlist|words?|(?:first|last)word)\s"
 )
 _SEARCHES = re.compile(r"findstring|filter|grep|findstr|=~|\*")
 _PIPE = re.compile(
@@ -117,8 +117,12 @@ def _by_function(function: str, arguments: list[str], position: int) -> Use | No
         return Use("search")
     if function == "filter":
         return Use("filter") if not is_subject or re.search(r"[\d$]", first) else None
+    if function == "firstword" or (function == "word" and first == "1"):
+        return kinds.end_of_list("", 0)
+    if function == "lastword" or (function == "word" and re.match(r"\$.words ", first)):
+        return kinds.end_of_list("", -1)
     if function in ("word", "wordlist"):
-        if not is_subject or (function == "word" and re.match(r"1$|\$.words ", first)):
+        if not is_subject:
             return None
         start, stop = kinds.integers([first]), kinds.integers(arguments[-2:-1])
         part = slice(start[0] - 1, stop[0] if stop else None) if start else None

@@ -26,6 +26,8 @@ class Use(NamedTuple):
     patterns: tuple[str, ...] = ()
     """For a `removal`, the entries that go, as wildcards or as references to variables."""
     keeps: Keeper | None = None
+    at_an_end: bool = False
+    """For a `position`, that it is the first or the last."""
     offset: int = 0
     arms: tuple[Arm, ...] = ()
 
@@ -37,6 +39,10 @@ def keeping(part: slice) -> Keeper:
 def picking(positions: Iterable[int]) -> Keeper:
     wanted = list(positions)
     return lambda indexes: [indexes[at] for at in wanted if -len(indexes) <= at < len(indexes)]
+
+
+def end_of_list(into: str, position: int) -> Use:
+    return Use("position", into, keeps=picking([position]), at_an_end=True)
 
 
 def dropping(gone: Keeper) -> Keeper:

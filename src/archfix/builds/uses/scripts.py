@@ -1,42 +1,22 @@
 """How a Python script reads a list."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from glob import escape
 
 import libcst as cst
 
 from archfix.builds.uses import kinds
 from archfix.builds.uses.kinds import Use
+from archfix.builds.uses.script_loops import literals_in, loop_use
 from archfix.python.branches import Branches
-from archfix.python.file import PythonFile, children_of
+from archfix.python.file import PythonFile
 
-_KEEPS_THE_LIST = frozenset(
-    [
-        "list",
-        "tuple",
-        "set",
-        "sorted",
-        "reversed",
-        "str",
-        "map",
-        "enumerate",
-        "join",
-        "format",
-        "split",
-        "strip",
-        "copy",
-        "deepcopy",
-        "values",
-        "items",
-        "get",
-        "getenv",
-        "setdefault",
-    ]
+_KEEPS_THE_LIST = re.compile(
+    r"list|tuple|set|sorted|reversed|str|map|enumerate|join|format|split|strip|(?:deep)?copy|values"
+    r"|items|get|getenv|setdefault"
 )
-_ONLY_SHOWS = frozenset(
-    ["print", "len", "warn", "warning", "info", "debug", "error", "write", "isinstance"]
-)
+_ONLY_SHOWS = frozenset({"print", "len", "warn", "warning", "info", "debug", "error", "isinstance"})
 _REMOVES = frozenset({"remove", "discard", "difference", "difference_update"})
 _SEARCHES = frozenset({"index", "count", "find", "startswith", "endswith"})
 
@@ -50,6 +30,22 @@ def name_uses(branches: Branches, name: str) -> Iterator[Use]:
             whole = parent if isinstance(parent, cst.Attribute) and parent.attr is node else node
             if use := use_of(branches, whole, name):
                 yield use
+
+
+def destination_of(branches: Branches, literal: cst.CSTNode) -> Use:
+    """Like `use_of`, but an entry of a table is used only if its key is asked for."""
+    file, use = branches.file, use_of(branches, literal) or Use("whole")
+    entry = file.enclosing(literal, cst.DictElement)
+    if not entry or use.kind != "whole" or use.into in ("", "extra_compile_args"):
+        return use
+    key = file.text(entry.key).strip("'\"")
+    asked = re.findall(
+        rf"""(?<!\w){use.into}\b(?!\s*=[^=])(?:\[["']([^"']*)["']\])?""", file.source.text
+    )
+    if asked and all(asked) and key not in asked:
+        return Use("search")
+    # Whether the key is a version of CUDA or of torch cannot be told.
+    return use._replace(kind="filter") if re.match(r"\(?\d{1,2}\b", key) else use
 
 
 def use_of(branches: Branches, node: cst.CSTNode, name: str = "") -> Use | None:
@@ -87,7 +83,10 @@ def _step(file: PythonFile, parent: cst.CSTNode, child: cst.CSTNode, name: str) 
     if isinstance(parent, cst.BinaryOperation | cst.AugAssign):
         return _operation(file, parent, child, name)
     if isinstance(parent, cst.For | cst.CompFor):
-        return _loop(file, parent) if child is parent.iter else (None, None)
+        if child is not parent.iter:
+            return None, None
+        use = loop_use(file, parent)
+        return use, use.into if use and isinstance(parent, cst.For) else _GOES_ON
     if isinstance(parent, cst.Assign | cst.AnnAssign) and child is parent.value:
         target = parent.targets[0].target if isinstance(parent, cst.Assign) else parent.target
         unpacks = isinstance(target, cst.Tuple | cst.List)
@@ -121,11 +120,10 @@ def _subscript(file: PythonFile, node: cst.Subscript, name: str) -> _Step:
         return None, _GOES_ON
     if isinstance(file.parents[node], cst.AssignTarget | cst.Del):
         return Use("position", keeps=kinds.dropping(keeps)), name
-    # The first and the last are the lowest and the highest, whatever the list holds.
-    takes_an_end = index in ("0", "-1", ":") or (
-        index == ":-1" and f"{name}[-1]" in file.source.text
-    )
-    return None if takes_an_end else Use("position", keeps=keeps), _GOES_ON
+    all_but_last = index == ":-1" and f"{name}[-1]" in file.source.text
+    if index == ":" or all_but_last:
+        return None, _GOES_ON
+    return Use("position", keeps=keeps, at_an_end=index in ("0", "-1")), _GOES_ON
 
 
 def _method(file: PythonFile, call: cst.Call, name: str) -> _Step:
@@ -134,11 +132,11 @@ def _method(file: PythonFile, call: cst.Call, name: str) -> _Step:
         return None, _GOES_ON
     first = call.args[0].value if call.args else None
     if method in _REMOVES and first:
-        patterns = tuple(escape(text) for text in _strings(file, first))
+        patterns = tuple(escape(text) for text in literals_in(file, first))
         return Use("removal", patterns=patterns), _GOES_ON if method == "difference" else name
     if method == "replace" and first:
         return Use(
-            "removal", patterns=kinds.replaced_text(" ".join(_strings(file, first)))
+            "removal", patterns=kinds.replaced_text(" ".join(literals_in(file, first)))
         ), _GOES_ON
     if method == "pop" and not isinstance(first, cst.SimpleString):
         numbers = kinds.integers([file.text(first) if first else "-1"])
@@ -149,7 +147,7 @@ def _method(file: PythonFile, call: cst.Call, name: str) -> _Step:
         return Use("position"), name
     if method == "index" and first:
         # It raises an error once the entry is gone, and its result is there to change the entry.
-        return Use("removal", patterns=tuple(map(escape, _strings(file, first)))), name
+        return Use("removal", patterns=tuple(map(escape, literals_in(file, first)))), name
     if method in _SEARCHES:
         return Use("search"), None
     return Use("filter") if method == "intersection" else None, _GOES_ON
@@ -160,7 +158,7 @@ def _argument(file: PythonFile, call: cst.Call, argument: cst.CSTNode) -> _Step:
     if function in _REMOVES or (function in ("replace", "sub") and is_first):
         return Use("operand"), None
     if function == "sub" and argument is call.args[-1]:
-        expression = " ".join(_strings(file, call.args[0].value))
+        expression = " ".join(literals_in(file, call.args[0].value))
         return Use("removal", patterns=kinds.matched_text(expression)), _GOES_ON
     if function in _SEARCHES or function.startswith("assert"):
         return Use("search"), None
@@ -172,13 +170,15 @@ def _argument(file: PythonFile, call: cst.Call, argument: cst.CSTNode) -> _Step:
         call.func, cst.Attribute
     ):
         return None, _base_name(file, call.func.value)
+    if re.match(r"extra_compile_args *=", file.text(argument)):
+        return None, "extra_compile_args"
     for own in file.nodes(cst.FunctionDef):
         if own.name.value == file.text(call.func) and isinstance(argument, cst.Arg):
             names = [parameter.name.value for parameter in own.params.params]
             given = argument.keyword.value if argument.keyword else None
             return None, given or next(iter(names[call.args.index(argument) :]), "")
     sets_a_variable = function == "setdefault" and not isinstance(file.parents[call], cst.Assign)
-    return None, _GOES_ON if function in _KEEPS_THE_LIST and not sets_a_variable else ""
+    return None, _GOES_ON if _KEEPS_THE_LIST.fullmatch(function) and not sets_a_variable else ""
 
 
 def _operation(
@@ -191,64 +191,9 @@ def _operation(
     if isinstance(node.operator, cst.Subtract | cst.SubtractAssign):
         if child is right:
             return Use("operand"), None
-        patterns = tuple(map(escape, _strings(file, right)))
+        patterns = tuple(map(escape, literals_in(file, right)))
         return Use("removal", patterns=patterns), name if in_place else _GOES_ON
     step = Use("filter") if isinstance(node.operator, cst.BitAnd | cst.BitAndAssign) else None
     if in_place:
         return step, _base_name(file, left) if child is right else None
     return step, _GOES_ON
-
-
-def _loop(file: PythonFile, loop: cst.For | cst.CompFor) -> _Step:
-    names = set(re.findall(r"\w+", file.text(loop.target)))
-    if isinstance(loop, cst.CompFor):
-        tests: list[cst.CSTNode] = [test.test for test in loop.ifs]
-        return _screening(file, tests, names) or _rewriting(file, file.parents[loop]), _GOES_ON
-    body = list(loop.body.body)
-    tests = [
-        choice.test
-        for choice in body
-        if isinstance(choice, cst.If) and not choice.orelse
-        if len(body) == 1 or re.search(r"\b(?:continue|break)\b", file.text(choice))
-    ]
-    if step := _screening(file, tests, names):
-        return step, ""
-    return Use("each"), min(names) if len(names) == 1 else ""
-
-
-def _rewriting(file: PythonFile, comprehension: cst.CSTNode) -> Use | None:
-    """`flag.replace(old, new)` or `new if flag == old else flag`, for each entry."""
-    value = getattr(comprehension, "elt", None)
-    if isinstance(value, cst.Call) and file.called(value) == "replace" and value.args:
-        old = _strings(file, value.args[0].value)
-    else:
-        old = _strings(file, value.test) if isinstance(value, cst.IfExp) else []
-    patterns = [f"*{escape(text)}*" for text in old if re.search(r"\d|^-\w", text)]
-    return Use("removal", patterns=tuple(patterns)) if patterns else None
-
-
-def _screening(file: PythonFile, tests: Sequence[cst.CSTNode], names: set[str]) -> Use | None:
-    """A test that only turns away what it spells out is a removal, and any other a filter."""
-    tests = [test for test in tests if names & set(re.findall(r"\w+", file.text(test)))]
-    text = " ".join(map(file.text, tests))
-    if not tests or text in names:
-        return None
-    literals = [string for test in tests for string in _strings(file, test)]
-    if literals and re.search(r"!=|\bnot\b", text) and not re.search("[<>]", text):
-        by_part = re.search(r"""swith\(|["'] not in""", text)
-        return Use(
-            "removal", patterns=tuple(f"*{escape(s)}*" if by_part else escape(s) for s in literals)
-        )
-    return Use("filter")
-
-
-def _strings(file: PythonFile, node: cst.CSTNode, depth: int = 0) -> list[str]:
-    """The literals in an expression, through the names that are set once."""
-    if isinstance(node, cst.SimpleString | cst.Integer):
-        return [file.content(node)]
-    if isinstance(node, cst.Name):
-        value = file.only_value(node.value) if depth < 3 else None
-        return _strings(file, value, depth + 1) if value else []
-    if isinstance(node, cst.Call) and file.called(node) not in _KEEPS_THE_LIST | _SEARCHES:
-        return []
-    return [string for child in children_of(node) for string in _strings(file, child, depth)]

@@ -7,7 +7,8 @@ from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.project import Project
 from archfix.project.archs.lists import ArchList
 from archfix.project.build.targets import optional_rules, targets_of
-from archfix.text.branches import Arm
+from archfix.project.build.variables import Variables
+from archfix.text.branches import Arm, conditions_around
 from archfix.text.source import Edit
 from archfix.toolchain.arch import GENERATIONS, Arch, archs_in
 from archfix.toolchain.archlist import ArchPolicy
@@ -148,3 +149,13 @@ def _new_switch(old: Statement, arm: Arm, number: str) -> list[Edit]:
         source.insert_line_after(old.span.end, source.indent_at(old.span.start) + option),
         source.insert_line_after(end, f"\n{source.indent_at(arm.header.start)}{branch}"),
     ]
+
+
+def depends_on_the_toolkit(project: Project, statement: Statement) -> bool:
+    """Whether a test of the CUDA version, which archfix could not settle, stands around a list."""
+    conditions = " ".join(conditions_around(statement.guard))
+    inline = re.findall(r"\$<VERSION_[^:]*:[^>]*|\$[({]if\s[^\n]*?,[^\n]*?,", statement.text)
+    names = {*re.findall(r"[A-Za-z_]\w*", " ".join([conditions, *inline]))}
+    origins = Variables(project, [statement.source]).feeding(names)
+    texts = [conditions, *inline, *(origin.text for origin in origins if origin.mode == "derive")]
+    return any(map(mentions_toolkit_version, texts))

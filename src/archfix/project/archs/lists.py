@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 
 from archfix.builds.statements import Statement, references
 from archfix.project import Project
+from archfix.project.archs.screening import trials_in
 from archfix.project.archs.slots import Notation, Slot, flag_slots, number_slots, plain_gencode
-from archfix.project.archs.tracing import Use, trials_in
+from archfix.project.archs.tracing import Use
 from archfix.project.build import links
-from archfix.project.build.readers import READ_BY_TOOLS, Readers
+from archfix.project.build.readers import Readers
+from archfix.project.build.variables import READ_BY_TOOLS
 from archfix.text.branches import Arm, runs_whenever
 from archfix.text.source import Source
 from archfix.toolchain.arch import Arch, Output
@@ -101,6 +103,8 @@ def _only_tries(statement: Statement) -> bool:
     is_command = statement.mode == "run" and statement.source.language in ("make", "shell")
     if is_command and _MAY_FAIL.search(line):
         return True
+    if statement.command == "add_test":
+        return "nvcc" not in statement.text.lower()
     return statement.variable == "CMAKE_REQUIRED_FLAGS" or bool(_OTHER_TOOLS.search(statement.text))
 
 
@@ -131,6 +135,12 @@ def _removed_numbers(project: Project, source: Source) -> set[str]:
 def _is_read(project: Project, statement: Statement) -> bool:
     """False for flags kept in a variable that only a comment or another toolkit's branch reads."""
     if (
+        statement.scope
+        and statement.source.language == "cmake"
+        and _never_called(project, statement)
+    ):
+        return False
+    if (
         statement.mode == "loop"
         or not statement.variable
         or READ_BY_TOOLS.fullmatch(statement.variable)
@@ -145,6 +155,16 @@ def _is_read(project: Project, statement: Statement) -> bool:
     if not readers and source.language == "make" and "export" not in source.text:
         return not re.search(rf"#.*\$[({{]{re.escape(name)}[)}}]", source.text) or len(family) > 1
     return not readers or any(readers)
+
+
+def _never_called(project: Project, statement: Statement) -> bool:
+    """Whether every call of the function around a statement stands in a dead branch."""
+    family = project.analysis(links.family, statement.source)
+    callers = (member for member in family if statement.scope in member.text.lower())
+    calls = [
+        s for member in callers for s in project.statements(member) if s.command == statement.scope
+    ]
+    return bool(calls) and not any(call.live for call in calls)
 
 
 def _chosen_names(project: Project, source: Source, name: str) -> set[str]:

@@ -9,6 +9,7 @@ from archfix.builds.make import closing_index
 from archfix.builds.statements import Statement, references
 from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.project import Project
+from archfix.project.archs.screening import filter_on
 from archfix.project.archs.slots import Notation
 from archfix.project.build import links
 from archfix.project.build.reach import reached
@@ -113,7 +114,7 @@ class Trace:
     def _trace(self, name: str, use: Use, reader: Statement) -> None:
         if mentions_toolkit_version(name):
             return
-        filtered, bound = _filter_on(self.project, name, reader) if not use.floor else (False, "")
+        filtered, bound = filter_on(self.project, name, reader) if not use.floor else (False, "")
         if bound:
             self._trace(bound, Use("plain", single=True, floor=True), reader)
         if filtered:
@@ -252,59 +253,3 @@ def _switched_on_by(
         for statement in project.flag_statements(reader.source):
             if chosen := re.fullmatch(rf"{prefix}\$\{{(\w+)\}}", statement.variable):
                 yield chosen[1], statement
-
-
-def _filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, str]:
-    """Whether the project tests a value before it uses it, and the bound it tests against."""
-    statements = project.analysis(trials_in, reader.source)
-    variable = rf"""["$({{]*\b{re.escape(name)}\b[)}}"]*"""
-    probes = (statement for statement in statements if statement.mode == "probe")
-    if any(re.search(rf"(?:sm|compute)_{variable}", probe.text) for probe in probes):
-        return True, ""
-    if reader.source.language in ("make", "shell") and _is_screened(statements, name, reader):
-        return True, ""
-    skips = [
-        arm
-        for s in statements
-        if s.command == "continue" and s.scope == reader.scope
-        for arm in s.arms[-1:]
-    ]
-    lowest = min(project.target.archs, default=(0,))[0]
-    comparison = rf"{variable} (?:VERSION_)?(GREATER_EQUAL|LESS|GREATER|IN_LIST|in) (\S+)"
-    for arm in (*reader.arms, *skips):
-        if not (test := re.search(comparison, arm.condition)):
-            continue
-        operator, bound = test[1], test[2].strip('"${}()')
-        if not bound[:1].isdigit():
-            return True, bound if operator in ("GREATER_EQUAL", "LESS") else ""
-        keeps_higher = (operator == "LESS") == (arm in skips or "NOT" in arm.condition)
-        if bound.isdigit() and keeps_higher and int(bound) + (operator == "GREATER") * 5 >= lowest:
-            return True, ""
-    return False, ""
-
-
-def _is_screened(trials: list[Statement], name: str, reader: Statement) -> bool:
-    """A command line's ways to pass over some turns of a loop."""
-    loop = re.search(
-        rf"\bfor {re.escape(name)} in |foreach {re.escape(name)}\b", reader.source.text
-    )
-    skips = [arm for trial in trials if trial.command == "continue" for arm in trial.arms[-1:]]
-    only_if = [arm for arm in reader.arms if len(arm.siblings) == 1]
-    tests = [
-        arm.condition
-        for arm in (*skips, *only_if)
-        if not re.search(r" ==? | -n ", arm.condition) or arm in skips
-    ]
-    tests += re.findall(r"(?m)^.*(?:&&|\|\|)\s*continue\b", reader.source.text)
-    tests += re.findall(r"\$[({]if\s+\$[({](?:shell|filter|findstring)[^\n]*", reader.text)
-    return bool(loop) and any(name in references(test) for test in tests)
-
-
-def trials_in(project: Project, source: Source) -> list[Statement]:
-    """The statements that try a flag out, or skip a turn of a loop."""
-    pattern = re.compile(r"continue|execute_process|try_\w+|\w*check_\w+")
-    return [
-        statement
-        for statement in project.statements(source)
-        if pattern.fullmatch(statement.command)
-    ]

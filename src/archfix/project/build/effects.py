@@ -7,8 +7,7 @@ from archfix.builds.programs import DESTINATION, Effect, effect_at
 from archfix.builds.statements import Statement
 from archfix.graphs import closure
 from archfix.project.build import links
-from archfix.project.build.readers import READ_BY_TOOLS
-from archfix.project.build.variables import Variables
+from archfix.project.build.variables import READ_BY_TOOLS, Variables
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
@@ -66,6 +65,8 @@ def _python_reads(file: Source, name: str) -> Iterator[tuple[Statement, int]]:
 
 def _may_be_read_elsewhere(files: list[Source], source: Source) -> bool:
     """A fragment may be included by a file that is made later, as Makefile.config.example is."""
+    if source.language == "shell" and len(files) == 1:
+        return bool(re.search(r"\bexport\b|\bset -a", source.text)) or not source.text.count("$")
     if source.language != "make" or not re.fullmatch(r"(?i)(?:GNU)?makefile", source.name):
         return True
     return any(_HANDS_ON.search(file.text) for file in files)

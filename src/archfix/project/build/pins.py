@@ -1,17 +1,23 @@
 """Recognises files, commands and paths that are meant for one particular toolkit."""
 
 import re
+from collections.abc import Iterator
 
 from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build.targets import optional_rules, targets_of
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.target import Target
 
 _IN_NAME = re.compile(r"(?i)(?:cuda|cu)[-_. ]?(\d{1,3})(?!\d)|ccap")
 _FOR_OLD_TOOLS = re.compile(r"(?i)(?<![a-z])(?:legacy|old(?:er|est)?|compat)(?![a-z])")
+_RUNS_ELSEWHERE = re.compile(
+    r"[@-]*(?:sudo )?(?:ssh|(?:nvidia-)?docker|podman|singularity|apptainer|adb) "
+)
 _MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
+_SWITCH = re.compile(r"(?:ifdef )?(\w+)|ifeq *\(\$[({](\w+)[)}], *(?i:1|ON|yes|true)\)")
 _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
@@ -50,8 +56,11 @@ def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
     source, target = statement.source, project.target
     if not target.cuda or named_for_another_toolkit(project, source):
         return True
+    if statement.mode != "probe" and _RUNS_ELSEWHERE.match(statement.text):
+        return True
     optional = (name for rule in optional_rules(project, statement) for name in targets_of(rule))
-    if any(_FOR_OLD_TOOLS.search(name) or _names_another(name, target) for name in optional):
+    labels = [*optional, *_switches_left_off(project, statement), _shell_function(statement)]
+    if any(_FOR_OLD_TOOLS.search(label) or _names_another(label, target) for label in labels):
         return True
     if source.language == "msbuild":
         pinned = PROPS_IMPORT.search(source.text)
@@ -66,6 +75,23 @@ def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
     if paired and int(paired[1] or paired[2]) != target.cuda.major:
         return True
     return source.view(_chooses_among_toolkits)
+
+
+def _switches_left_off(project: Project, statement: Statement) -> Iterator[str]:
+    """The options that a statement waits for, and that nothing turns on."""
+    variables = Variables.around(project, statement.source)
+    for switch in (_SWITCH.fullmatch(arm.condition.strip()) for arm in statement.guard):
+        if switch and (name := switch[1] or switch[2]):
+            values = (word.text for writer in variables.writers(name) for word in writer.words)
+            if all(re.fullmatch(r"(?i)OFF|FALSE|NO|0", value) for value in values):
+                yield name if _FOR_OLD_TOOLS.search(name) else ""
+
+
+def _shell_function(statement: Statement) -> str:
+    if statement.source.language != "shell":
+        return ""
+    before = statement.source.text[: statement.span.start].rpartition("\n}")[2]
+    return "".join(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", before)[-1:])
 
 
 def _names_another(name: str, target: Target) -> bool:

@@ -1,34 +1,23 @@
-"""Who else reads the list that a statement fills, and what that allows an edit to do."""
+"""Who else reads the list that a statement fills."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property, wraps
+from functools import cached_property
 from glob import escape
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word, references
 from archfix.builds.uses.cmake import cmake_uses
 from archfix.builds.uses.commands import command_uses, holder_of
 from archfix.builds.uses.kinds import Use
 from archfix.graphs import closure
 from archfix.project.build import links
-from archfix.project.build.variables import Variables
+from archfix.project.build.overwriting import is_overwritten
+from archfix.project.build.variables import READ_BY_TOOLS, Variables
 from archfix.project.tree import Project
-from archfix.text.branches import Truth, any_true, exclusive, reachable, runs_whenever
-from archfix.text.faults import Fault, Note
-from archfix.text.source import Edit, Source
-
-T = TypeVar("T")
-Result = TypeVar("Result", bound=Fault | Note)
-READ_BY_TOOLS = re.compile(
-    r"CC|CXX|CPP|LD\w*|(?:C|CXX|CPP|CUDA|NVCC\w*)_?FLAGS|(?:\w+_|[CV])?PATH|CUDA_?(?:HOME|ROOT)"
-    r"|CUDA\w*CXX|NVCC_CCBIN|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT|CUDA_ARCHITECTURES"
-    r"|CUDAARCHS|TORCH_CUDA_ARCH_LIST"
-)
-_ENTRY = re.compile(r"""[^\s;"']+""")
+from archfix.text.branches import Arm, Truth, any_true, exclusive, reachable, runs_whenever
+from archfix.text.source import Source
 
 
 class _Reading(NamedTuple):
@@ -60,7 +49,9 @@ class Readers:
 
     @property
     def by_position(self) -> bool:
-        return any(reading.use.kind == "position" for reading in self._readings)
+        """The first and the last of a list that is also used whole are its lowest and highest."""
+        picks = (reading for reading in self._readings if reading.use.kind == "position")
+        return any(not pick.use.at_an_end or self._is_only_way(pick) for pick in picks)
 
     @property
     def filtered(self) -> bool:
@@ -69,8 +60,19 @@ class Readers:
 
     def takes_out(self, word: Word) -> Truth:
         """Whether the build removes or overwrites a word before it uses the list."""
+        if self._is_overwritten:
+            return True
         removals = (r for r in self._readings if r.use.kind == "removal" and self._hits(r, word))
         return any_true([*map(self._is_certain, removals), self._drops_by_position(word)])
+
+    def lines(self) -> Iterator[str]:
+        """The lines on which the list is read."""
+        return (r.source[r.source.line_span(r.use.offset)] for r in self._readings[1:])
+
+    @cached_property
+    def _is_overwritten(self) -> bool:
+        reads = [(r.source, r.use.offset) for r in self._readings if r.name]
+        return is_overwritten(self.project, self.statement, reads)
 
     def _hits(self, reading: _Reading, word: Word) -> bool:
         texts = (word.text, self.statement.source[word.item.inner])
@@ -86,15 +88,31 @@ class Readers:
         entries = statement.items if by_item else statement.words
         if statement.mode == "append" or (statement.reads and statement.mode != "run"):
             return False
-        left: Sequence[int] = range(len(entries))
-        for reading in self._readings:
-            if reading.use.keeps and self._is_certain(reading):
-                left = reading.use.keeps(left)
-        return all(entries[index] not in (word, word.item) for index in left)
+        is_one_value = len(entries) == 1 and statement.command != "list"
+        held: dict[str, Sequence[int]] = {"": range(len(entries))}
+        used: set[int] = set()
+        for name, _, use in self._readings:
+            left = held.get(name, ())
+            is_sure = runs_whenever(_open(use), statement.guard)
+            # An index into one value counts its letters, or its parts.
+            if use.keeps and (is_sure or use.into != name) and not is_one_value:
+                left = use.keeps(left)
+            if use.kind in ("search", "operand"):
+                continue
+            if use.kind == "each" or not use.into:
+                used.update(left)
+            else:
+                held[use.into] = left if use.into == name else [*held.get(use.into, ()), *left]
+        read = {reading.name for reading in self._readings if reading.use.into != reading.name}
+        for name, left in held.items():
+            if name and (name not in read or READ_BY_TOOLS.fullmatch(name)):
+                used.update(left)
+        has_picks = any(reading.use.keeps for reading in self._readings)
+        return has_picks and all(entries[index] not in (word, word.item) for index in used)
 
     def _is_certain(self, reading: _Reading) -> Truth:
-        guard = tuple(arm for arm in reading.use.arms if arm.taken is None)
-        return (runs_whenever(guard, self.statement.guard) and self._is_only_way(reading)) or None
+        always = runs_whenever(_open(reading.use), self.statement.guard)
+        return (always and self._is_only_way(reading)) or None
 
     def _is_only_way(self, reading: _Reading) -> bool:
         """False where a use makes a copy, and the list also goes on as it is."""
@@ -140,6 +158,10 @@ class Readers:
                     yield _Reading(name, source, use)
 
 
+def _open(use: Use) -> tuple[Arm, ...]:
+    return tuple(arm for arm in use.arms if arm.taken is None)
+
+
 def _has_functions(source: Source) -> bool:
     return bool(re.search(r"(?im)^\s*(?:function|macro)\b|\(\)\s*\{", source.text))
 
@@ -167,66 +189,9 @@ def _uses(project: Project, source: Source, name: str) -> list[Use]:
 
 
 def _python_destination(project: Project, statement: Statement) -> Use:
-    from archfix.builds.uses.scripts import use_of
+    from archfix.builds.uses.scripts import destination_of
     from archfix.python.branches import Branches
 
     branches = statement.source.view(Branches, project.target)
     node = branches.file.literal_at(statement.items[0].outer) if statement.items else None
-    return (use_of(branches, node) if node else None) or Use("whole")
-
-
-def heeds_readers(
-    check: Callable[[T, Project], Iterable[Result]],
-) -> Callable[[T, Project], Iterator[Result]]:
-    """For a rule that edits flags: drops or demotes the faults that other readers contradict."""
-
-    @wraps(check)
-    def heeding(subject: T, project: Project) -> Iterator[Result]:
-        for result in check(subject, project):
-            if not isinstance(result, Fault):
-                yield result
-            elif heeded := _heeded(project, result):
-                yield heeded  # type: ignore[misc]
-
-    return heeding
-
-
-def _heeded(project: Project, fault: Fault) -> Fault | None:
-    source = fault.source
-    for statement in project.flag_statements(source) if source.language != "cpp" else ():
-        start, end = statement.span
-        edits = [
-            e for e in fault.edits if e.path == source.path and e.start < end and start < e.end
-        ]
-        changed = [
-            word
-            for word in statement.words
-            if word.text not in VALUE_OPTIONS
-            and any(edit.start < word.end and word.start < edit.end for edit in edits)
-        ]
-        grows = any(edit.start == edit.end for edit in edits) and statement.command != "literal"
-        if not (changed or grows):
-            continue
-        readers = Readers.of(project, statement)
-        taken_out = [readers.takes_out(word) for word in changed]
-        if not readers.passed_on or (changed and all(taken_out)):
-            return None
-        if readers.subtracted:
-            return _by_hand(fault, "the build also takes these entries out of another list")
-        if readers.by_position and _changes_length(source, edits):
-            return _by_hand(fault, "the build also reads this list by position")
-        # Only in Python is it an error to remove what is not there.
-        stays_broken = False in taken_out and source.language != "python"
-        if any_true(taken_out) is not False and not stays_broken:
-            message = f"{fault.message}, but the build may edit this list later"
-            fault = replace(fault, message=message, unsafe=True)
-    return fault
-
-
-def _changes_length(source: Source, edits: Sequence[Edit]) -> bool:
-    old = sum(len(_ENTRY.findall(source.text, edit.start, edit.end)) for edit in edits)
-    return old != sum(len(_ENTRY.findall(edit.text)) for edit in edits)
-
-
-def _by_hand(fault: Fault, reason: str) -> Fault:
-    return Fault(fault.source, fault.offset, f"{fault.message}; {reason}, so change it by hand")
+    return destination_of(branches, node) if node else Use("whole")

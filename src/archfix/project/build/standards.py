@@ -1,11 +1,12 @@
 """Raises a pinned C++ standard in CMake, Make and scripts."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from archfix.builds.statements import Statement, references
 from archfix.project import Project
-from archfix.project.build.targets import may_compile
+from archfix.project.build.targets import may_compile, suffixes_compiled
 from archfix.project.build.variables import Variables
 from archfix.text.branches import exclusive
 from archfix.text.faults import Fault
@@ -35,7 +36,8 @@ def raise_standards(
             for holder, span in _pins(statement, variables)
             if standard_of(holder.source[span]) < needed
         ]
-        if pins and units and not any(may_compile(project, statement, unit) for unit in units):
+        given = (unit for unit in units if may_compile(project, statement, unit))
+        if pins and units and all(_is_overruled(variables, statement, u, needed) for u in given):
             continue
         edits = [holder.source.replace(span, str(needed)) for holder, span in pins]
         if pins and (host_too or _reaches_nvcc(statement, statements, variables)):
@@ -47,6 +49,39 @@ def raise_standards(
                 command = f"{statement.text[:3]}(CMAKE_CUDA_STANDARD {needed})"
                 edits = [source.insert_line_after(end, source.indent_at(start) + command)]
             yield Fault(source, start, reason, edits)
+
+
+def _is_overruled(variables: Variables, pin: Statement, unit: str, needed: int) -> bool:
+    """Whether a unit gets a high enough standard from a setting that is nearer to it."""
+    project, name = variables.project, posixpath.basename(unit)
+    if suffixes_compiled(project, pin) and not pin.variable:
+        return False
+    for other in (s for file in variables.holding(name) for s in project.flag_statements(file)):
+        if other is pin or other.source.language != pin.source.language or other.guard:
+            continue
+        asked = [standard_of(holder.source[span]) for holder, span in _pins(other, variables)]
+        if "STANDARD" in pin.variable:
+            asked += map(int, re.findall(r"_std_(\d\d)\b", other.text))
+        for_cuda = re.search(r"CUDA_STANDARD|cuda_std|LANGUAGE:CUDA", other.text)
+        fits = other.source.language != "cmake" or bool(for_cuda) == unit.endswith(".cu")
+        if not (asked and fits and min(asked) >= needed):
+            continue
+        if other.variable == pin.variable and pin.command == "set" and other.source is pin.source:
+            # A target takes the value that the variable has when the target is made.
+            if pin.span < other.span and pin.source.text.find(name) > other.span.end:
+                return True
+        elif suffixes_compiled(project, other) and may_compile(project, other, unit):
+            return other.source.language == "cmake" or _comes_last(other, pin, variables)
+    return False
+
+
+def _comes_last(command: Statement, pin: Statement, variables: Variables) -> bool:
+    """Of several standards on a command line, the last one counts."""
+    words = (variables.expanded(word.text) for word in command.words)
+    last = [text for text in words if _FLAG.search(text)][-1:]
+    return not command.variable and not any(
+        word.text in text.split() for text in last for word in pin.words if _FLAG.search(word.text)
+    )
 
 
 def _chooses_a_standard(statement: Statement) -> bool:

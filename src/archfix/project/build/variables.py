@@ -1,5 +1,6 @@
 """Follows a variable of CMake, Make or a script: to what fills it, and to what reads it."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,11 @@ from archfix.project.build import links
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
+READ_BY_TOOLS = re.compile(
+    r"CC|CXX|CPP|LD\w*|(?:C|CXX|CPP|CUDA|NVCC\w*)_?FLAGS|(?:\w+_|[CV])?PATH|CUDA_?(?:HOME|ROOT)"
+    r"|CUDA\w*CXX|NVCC_CCBIN|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT"
+    r"|CUDA_ARCHITECTURES|CUDAARCHS|TORCH_CUDA_ARCH_LIST|extra_compile_args"
+)
 _Index = dict[str, list[Statement]]
 
 

@@ -7,8 +7,8 @@ from archfix.builds.editing import insert_word_after
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build.cccl import cccl_units
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.owners import build_files_of
-from archfix.project.build.readers import heeds_readers
 from archfix.project.build.targets import may_compile
 from archfix.text.faults import Fault
 from archfix.text.source import Source

@@ -8,7 +8,7 @@ from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.effects import effects_of
-from archfix.project.build.readers import heeds_readers
+from archfix.project.build.heeding import heeds_readers
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source

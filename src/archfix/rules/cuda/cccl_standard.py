@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from archfix.project import Project
 from archfix.project.build.cccl import cccl_units
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.owners import build_files_of
-from archfix.project.build.readers import heeds_readers
 from archfix.project.build.standards import raise_standards
 from archfix.text.faults import Fault
 from archfix.text.source import Source

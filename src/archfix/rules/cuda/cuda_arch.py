@@ -5,19 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.builds.statements import Statement
-from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.errors import UnknownCudaError
 from archfix.project import Project
 from archfix.project.archs import additions, branches, fallbacks, ladders, notes, respelling
 from archfix.project.archs.lists import ArchList, lists_in
 from archfix.project.archs.slots import outputs_of
 from archfix.project.archs.tracing import Trace, Use
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.pins import belongs_to_another_toolkit
 from archfix.project.build.reach import reached
-from archfix.project.build.readers import heeds_readers
 from archfix.project.build.roles import only_tests
 from archfix.project.build.variables import Variables
-from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 from archfix.toolchain.arch import Arch, archs_in, describe_cards, serves
@@ -170,8 +168,9 @@ def _revised(
         if not target.gpus:
             message += f", for {describe_cards(revision.outputs)}"
         # The list may be right already where archfix cannot follow the project's own choice.
-        unsettled = any(map(mentions_toolkit_version, conditions_around(statement.guard)))
-        unsafe = unsettled or _strands_user(project, arch_list)
+        unsafe = branches.depends_on_the_toolkit(project, statement) or _strands_user(
+            project, arch_list
+        )
         if not problem and additions.may_not_compile(arch_list, frozenset(archs) - arch_list.named):
             message, unsafe = f"{message}, if the kernels compile for that card", True
         elif replaces and branches.output_named_for(arch_list, sorted(replaces)):

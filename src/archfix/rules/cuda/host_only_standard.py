@@ -9,7 +9,7 @@ from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units
-from archfix.project.build.readers import heeds_readers
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.standards import nvcc_commands, propagates_host_flags, standard_of
 from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around

@@ -7,6 +7,7 @@ from dataclasses import replace
 from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build.effects import effects_of
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.pins import (
     PROPS_IMPORT,
     TOOLKIT_FOLDER,
@@ -14,7 +15,6 @@ from archfix.project.build.pins import (
     moved_to_target,
     named_for_another_toolkit,
 )
-from archfix.project.build.readers import heeds_readers
 from archfix.project.build.roles import builds_with_torch, is_setup_script
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault

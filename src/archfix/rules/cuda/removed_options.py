@@ -7,7 +7,7 @@ from archfix.builds.editing import insert_word_after, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
-from archfix.project.build.readers import heeds_readers
+from archfix.project.build.heeding import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from archfix.python.file import PythonFile
 
 _BUILDS = re.compile(
-    r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc|\breturn\b"
+    r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc"
+    r"""|\breturn\b(?! *["'])"""
 )
 _LEAVES = re.compile(r"\breturn\b|exit\(")
 _ON_AMD = re.compile(r"torch\.version\.hip(?: is not None)?")
@@ -87,7 +88,9 @@ def _gated_code(file: "PythonFile", condition: "cst.CSTNode") -> str | None:
         without_gpu = owner.body if file.text(condition).startswith("not ") else owner.orelse
         has_fallback = without_gpu and re.search(r"-arch\b|-gencode", file.text(without_gpu))
         detects_only = "TORCH_CUDA_ARCH_LIST" in text and "CUDAExtension" not in text
-        if has_fallback or detects_only or not _BUILDS.search(text):
+        with_gpu = owner.orelse if without_gpu is owner.body else owner.body
+        refuses_a_gpu = with_gpu and re.match(r"\s*(?:raise |sys.exit)", file.text(with_gpu))
+        if has_fallback or detects_only or refuses_a_gpu or not _BUILDS.search(text):
             return None
         # A test that raises also guards what follows it in a function or branch.
         block = file.parents[owner]
@@ -100,7 +103,7 @@ def _gated_code(file: "PythonFile", condition: "cst.CSTNode") -> str | None:
         return _decided_by(file, file.text(target))
     if isinstance(owner, cst.Return) and (function := file.enclosing(owner, cst.FunctionDef)):
         return _decided_by(file, function.name.value)
-    if isinstance(owner, cst.Assert):
+    if isinstance(owner, cst.Assert) and not file.text(condition).startswith("not "):
         return file.source.text[
             file.span(owner).end : _end_of(file, file.parents[file.parents[owner]])
         ]
@@ -111,12 +114,13 @@ def _end_of(file: "PythonFile", block: "cst.CSTNode") -> int:
     return len(file.source.text) if block is file.module else file.span(block).end
 
 
-def _decided_by(file: "PythonFile", name: str) -> str:
+def _decided_by(file: "PythonFile", name: str) -> str | None:
     import libcst as cst
 
     named = re.compile(rf"\b{re.escape(name)}\b")
     choices: list[cst.If | cst.IfExp] = [*file.nodes(cst.If), *file.nodes(cst.IfExp)]
-    return " ".join(file.text(choice) for choice in choices if named.search(file.text(choice.test)))
+    code = " ".join(file.text(choice) for choice in choices if named.search(file.text(choice.test)))
+    return code if not code or _BUILDS.search(code) or "_macros" in code else None
 
 
 def _with_callees(file: "PythonFile", code: str) -> str:

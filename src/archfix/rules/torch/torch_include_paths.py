@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.build.readers import heeds_readers
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.roles import avoids_ninja
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.script_helpers import Flag
@@ -37,7 +37,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             if "os.path.abspath(" in source.text[item.outer.start - 16 : item.outer.start]:
                 continue
             folder = posixpath.normpath(posixpath.join(source.folder, match[1]))
-            if holds_sources(project, folder) and not is_needed(project, folder):
+            # Two levels up from the build folder is where the script is.
+            from_the_build = match[1].startswith("../..") and not holds_sources(project, folder)
+            if from_the_build or (
+                holds_sources(project, folder) and not is_needed(project, folder)
+            ):
                 continue
             absolute = f"os.path.abspath({file.quoted(match[1])})"
             replacement = absolute if separate else f"{file.quoted('-I')} + {absolute}"

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from archfix.builds.editing import remove_words
 from archfix.project import Project, includes
 from archfix.project.build import links
-from archfix.project.build.readers import Readers, heeds_readers
+from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
 from archfix.text.faults import Fault

@@ -7,9 +7,9 @@ from itertools import groupby
 from archfix.builds.editing import adds_nothing, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, language_blocks
 from archfix.project.build.reach import reached
-from archfix.project.build.readers import heeds_readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.systems import runs
 from archfix.project.build.targets import suffixes_compiled

@@ -9,14 +9,17 @@ from archfix.builds.nvcc import FORWARD, FORWARD_COMMENT, MSVC_FLAG, VALUE_OPTIO
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Line, language_blocks, nvcc_lines
-from archfix.project.build.readers import heeds_readers
+from archfix.project.build.readers import Readers
 from archfix.project.build.roles import enables_cuda
 from archfix.project.build.targets import suffixes_compiled
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
+_FORWARDS_EACH = re.compile(r"(?:TRANSFORM|addprefix).*Xcompiler|Xcompiler.*(?:\bfor\b|join\()")
+_OPEN_OPTION = re.compile(r"""(?:-Xcompiler|--compiler-options)["']?[\])]+[^/-]*\Z""")
 _SETS_SHARED_OPTIONS = re.compile(r"(?i)add_definitions|_compile_options")
 _ADDS_A_TARGET = re.compile(r"(?im)^[ \t]*add_(?:library|executable)")
 
@@ -26,13 +29,24 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not MSVC_FLAG.search(source.text):
         return
     for line in nvcc_lines(project, source):
-        yield from _in_nvcc_flags(line)
+        if not _is_forwarded_later(project, line.statement):
+            faults = _in_nvcc_flags(line)
+            yield from (fault for fault in faults if not _follows_an_option(source, fault.offset))
     if source.language == "cmake" and _SETS_SHARED_OPTIONS.search(source.text):
         shared = ("add_definitions", *COMPILE_OPTIONS)
         statements = (s for s in project.flag_statements(source) if s.command in shared)
-        faults = (fault for s in statements for fault in _in_shared_options(project, s))
-        for index, fault in enumerate(faults):
+        found = (fault for s in statements for fault in _in_shared_options(project, s))
+        for index, fault in enumerate(found):
             yield fault if index else replace(fault, edits=[*_comment(fault), *fault.edits])
+
+
+def _is_forwarded_later(project: Project, statement: Statement) -> bool:
+    return any(map(_FORWARDS_EACH.search, Readers.of(project, statement).lines()))
+
+
+def _follows_an_option(source: Source, offset: int) -> bool:
+    """Whether an earlier statement ends in the `-Xcompiler` that takes this flag."""
+    return bool(_OPEN_OPTION.search(source.text, max(offset - 200, 0), offset))
 
 
 def _message(words: list[str]) -> str:

@@ -7,8 +7,8 @@ from itertools import pairwise
 from archfix.builds.editing import remove_words
 from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.project import Project
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import nvcc_lines
-from archfix.project.build.readers import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

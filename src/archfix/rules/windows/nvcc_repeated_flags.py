@@ -9,8 +9,8 @@ from archfix.builds.editing import remove_spans, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
-from archfix.project.build.readers import heeds_readers
 from archfix.text.branches import Arm, exclusive, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span

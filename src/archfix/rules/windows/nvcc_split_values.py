@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from archfix.builds.nvcc import INPUT_FILE, MSVC_FLAG
 from archfix.project import Project
+from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Argument, Line, nvcc_lines
-from archfix.project.build.readers import heeds_readers
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -149,7 +149,7 @@ def _definition(line: Line, index: int) -> Iterator[Fault]:
 
 def _splits_at_comma(value: str) -> bool:
     """`-DA=1,B=2` is nvcc's own way to define two macros."""
-    return "," in value and not re.search(r"""["'\\$]|,[A-Za-z_]\w*=|,[A-Z_][A-Z_0-9]+$""", value)
+    return "," in value and not re.search(r"""["'\\$]|,[A-Za-z_]\w*=|,[A-Z_][A-Z_0-9]*$""", value)
 
 
 def _path(line: Line, index: int) -> Iterator[Fault]:

@@ -1,0 +1,52 @@
+"""Whether another value of a variable wins before anything reads this one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from archfix.builds.statements import Statement
+from archfix.project.build.variables import READ_BY_TOOLS
+from archfix.project.tree import Project
+from archfix.text.branches import runs_whenever
+from archfix.text.source import Source
+
+# Python's handlers and the shell's functions are no branches, but may not run either.
+_ANOTHER_BLOCK = re.compile(r"(?m)^\s*(?:except\b|for |while |\}$)|\(\) *\{")
+_ASSIGNS = ("set", "assign", "list", "unset")
+
+
+def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Source, int]]) -> bool:
+    """`reads` are the places where the statement's value is used."""
+    source = own.source
+    rivals = [
+        other
+        for other in project.analysis(_by_variable, source).get(own.variable, ())
+        if (other.scope, other.rule) == (own.scope, own.rule)
+        and runs_whenever(other.guard, own.guard)
+    ]
+    if "PARENT_SCOPE" in own.text or own.command not in _ASSIGNS:
+        return False
+    if own.mode == "default":
+        earlier = (other for other in rivals if other.span < own.span and other.mode != "append")
+        is_set = any(other.carries_flags and other.words and not other.reads for other in earlier)
+        return is_set and source.language in ("make", "cmake")
+    later = (other for other in rivals if other.span.start >= own.span.end)
+    winners = (o for o in later if o.command == "unset" or (o.replaces and o.command in _ASSIGNS))
+    if not (winner := next(winners, None)) or "CACHE" in winner.text:
+        return False
+    if _ANOTHER_BLOCK.search(source.text, own.span.end, winner.span.start):
+        return False
+    if READ_BY_TOOLS.fullmatch(own.variable) or "export" in own.text:
+        between = (s for s in project.statements(source) if own.span < s.span < winner.span)
+        if not all(statement.variable for statement in between):
+            return False
+    end = source.line_span(winner.span.end).end
+    return not any(file is not source or own.span.start < offset < end for file, offset in reads)
+
+
+def _by_variable(project: Project, source: Source) -> dict[str, list[Statement]]:
+    index = defaultdict(list)
+    for statement in project.statements(source):
+        if statement.live and statement.variable and "PARENT_SCOPE" not in statement.text:
+            index[statement.variable].append(statement)
+    return index
