@@ -62,7 +62,8 @@ KERNEL = {"a.cu": "#include <torch/extension.h>\n"}
         ),
         (
             "a.cmake",
-            "target_compile_options(a PRIVATE $<$<VERSION_LESS:${CMAKE_CUDA_COMPILER_VERSION},12>:-arch=sm_35>)\n"
+            "target_compile_options(a PRIVATE "
+            "$<$<VERSION_LESS:${CMAKE_CUDA_COMPILER_VERSION},12>:-arch=sm_35>)\n"
             "",
         ),
         ("a.cmake", "add_test(NAME rejects COMMAND tool -arch=sm_35)\n"),

@@ -136,3 +136,20 @@ def descendants(project: Project, *sources: Source) -> list[Source]:
 def family(project: Project, source: Source) -> list[Source]:
     """Every file that a run which reads this one may read."""
     return descendants(project, *project.analysis(ancestors, source))
+
+
+def in_scope(project: Project, source: Source) -> list[Source]:
+    """The files that share variables with this one, which a CMake folder's siblings do not."""
+    if source.name != "CMakeLists.txt":
+        return project.analysis(family, source)
+    return list(dict.fromkeys([*descendants(project, source), *with_settings(project, (source,))]))
+
+
+def with_settings(project: Project, starts: tuple[Source, ...]) -> list[Source]:
+    """Some build files, those above them, and what any of these include."""
+
+    def included(source: Source) -> list[Source]:
+        below = project.analysis(children, source)
+        return [child for child in below if child.name.lower() != "cmakelists.txt"]
+
+    return closure((a for start in starts for a in project.analysis(ancestors, start)), included)

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from archfix.graphs import closure, folders_above
+from archfix.graphs import folders_above
 from archfix.project import includes
 from archfix.project.build import links
 from archfix.project.build.reach import reached
@@ -40,7 +40,7 @@ def build_files_of(project: Project, unit: str) -> list[Source]:
         for script in project.mentioning(name, "shell", "batch", "make", "cmake")
         if script.folder in above or posixpath.basename(folder) in script.text
     ]
-    return project.analysis(_with_settings, tuple(dict.fromkeys([*nearest, *scripts])))
+    return project.analysis(links.with_settings, tuple(dict.fromkeys([*nearest, *scripts])))
 
 
 def nearest_build_files(project: Project, folder: str) -> list[Source]:
@@ -76,12 +76,3 @@ def _nearest(project: Project, folder: str) -> list[Source]:
     for language in ("cmake", "make"):
         found += next(filter(None, (entry_points.get((place, language)) for place in above)), [])
     return [project.files[path] for path in found]
-
-
-def _with_settings(project: Project, starts: tuple[Source, ...]) -> list[Source]:
-    def included(source: Source) -> list[Source]:
-        children = project.analysis(links.children, source)
-        return [child for child in children if child.name.lower() != "cmakelists.txt"]
-
-    above = [ancestor for start in starts for ancestor in project.analysis(links.ancestors, start)]
-    return closure(above, included)

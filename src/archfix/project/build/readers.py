@@ -11,7 +11,7 @@ from archfix.builds.statements import Statement, Word, references
 from archfix.builds.uses.cmake import cmake_uses
 from archfix.builds.uses.commands import command_uses, holder_of
 from archfix.builds.uses.kinds import Use
-from archfix.graphs import closure
+from archfix.graphs import walk
 from archfix.project.build import links
 from archfix.project.build.overwriting import is_overwritten
 from archfix.project.build.variables import READ_BY_TOOLS, Variables
@@ -38,14 +38,14 @@ class Readers:
     @cached_property
     def passed_on(self) -> bool:
         """False for a list that is only searched, or subtracted from another."""
-        readings = closure(self._own, lambda reading: self._after(reading, entries_too=True))
-        return any(self._is_last(reading) for reading in readings)
+        return any(map(self._is_last, self._followed(entries_too=True)))
 
     @cached_property
     def subtracted(self) -> bool:
         """Whether its entries are taken out of another list."""
-        entries = (r for each in self._readings for r in self._after(each, entries_too=True))
-        return any(reading.use.kind == "operand" for reading in entries)
+        loops = (reading for reading in self._readings if reading.use.kind == "each")
+        entries = (r for loop in loops for r in self._after(loop, entries_too=True))
+        return any(reading.use.kind == "operand" for reading in (*self._readings, *entries))
 
     @property
     def by_position(self) -> bool:
@@ -75,12 +75,12 @@ class Readers:
         return is_overwritten(self.project, self.statement, reads)
 
     def _hits(self, reading: _Reading, word: Word) -> bool:
-        texts = (word.text, self.statement.source[word.item.inner])
+        item = self.statement.source[word.item.inner]
         patterns = list(reading.use.patterns)
         for name in references(" ".join(patterns)):
             writers = Variables.around(self.project, reading.source).feeding([name])
             patterns += [escape(other.text) for writer in writers for other in writer.words]
-        return any(fnmatchcase(text, pattern) for text in texts for pattern in patterns)
+        return any(fnmatchcase(word.text, pattern) or pattern == item for pattern in patterns)
 
     def _drops_by_position(self, word: Word) -> Truth:
         statement = self.statement
@@ -140,14 +140,26 @@ class Readers:
     @cached_property
     def _readings(self) -> list[_Reading]:
         """Every use of the list, also under the other names that it gets."""
-        return closure(self._own, lambda reading: self._after(reading, entries_too=False))
+        return list(self._followed(entries_too=False))
+
+    def _followed(self, entries_too: bool) -> Iterator[_Reading]:
+        followed: set[str] = set()
+
+        def once(reading: _Reading) -> list[_Reading]:
+            if reading.use.into in followed:
+                return []
+            found = list(self._after(reading, entries_too))
+            followed.update(after.name for after in found)
+            return found
+
+        return walk(self._own, once)
 
     def _after(self, reading: _Reading, entries_too: bool) -> Iterator[_Reading]:
         name, origin = reading.use.into, reading.source
         ends = ("search", "operand") if entries_too else ("search", "operand", "each")
         if not name or reading.use.kind in ends:
             return
-        for source in _files_around(self.project, origin, name):
+        for source in _files_around(self.project, self.statement.source, name):
             in_order = source is origin and source.language not in ("make", "python")
             for use in self.project.analysis(_uses, source, name):
                 too_early = in_order and use.offset <= reading.use.offset

@@ -27,8 +27,8 @@ class Variables:
 
     @classmethod
     def around(cls, project: Project, source: Source) -> "Variables":
-        """For every file that a run which reads this one may read."""
-        return cls(project, project.analysis(links.family, source))
+        """For the files that may share a variable with this one."""
+        return cls(project, project.analysis(links.in_scope, source))
 
     def holding(self, name: str) -> list[Source]:
         return [file for file in self.files if name and name in file.text]

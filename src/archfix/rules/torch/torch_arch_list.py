@@ -58,7 +58,8 @@ def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
             continue
         start, value = file.span(node).start, file.span(node.value)
         # A list that this toolkit can build may be all that the kernels compile for.
-        if set(archs_in(file.content(node.value))) <= project.target.torch_policy().accepted:
+        archs = archs_in(file.content(node.value), project.target.torch_generations)
+        if set(archs) <= project.target.torch_policy().accepted:
             continue
         # Code that has looked at the variable already knows what it overwrites.
         if not _READS_IT.search(source.text, 0, start):

@@ -29,8 +29,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not MSVC_FLAG.search(source.text):
         return
     for line in nvcc_lines(project, source):
-        if not _is_forwarded_later(project, line.statement):
-            faults = _in_nvcc_flags(line)
+        faults = list(_in_nvcc_flags(line))
+        if faults and not _is_forwarded_later(project, line.statement):
             yield from (fault for fault in faults if not _follows_an_option(source, fault.offset))
     if source.language == "cmake" and _SETS_SHARED_OPTIONS.search(source.text):
         shared = ("add_definitions", *COMPILE_OPTIONS)
