@@ -87,3 +87,19 @@ def test_an_absolute_path_stays_out_of_the_flags_that_torch_searches_for_arch(fl
     after = fixed("setup.py", text, {"a.cu": "#include <a.h>\n", "inc/a.h": ""})
     assert "{'nvcc': ['-O2']}, include_dirs=[os.path.abspath('inc')]" in after
     assert not plan({"setup.py": text.replace("'-I' + ", "'-D' + "), "inc/a.h": ""}).changes
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (
+            "a.cmake",
+            "set(CMAKE_CUDA_ARCHITECTURES 80)\nadd_definitions(-DA=${CMAKE_CUDA_ARCHITECTURES})\n",
+        ),
+        ("a.cmake", "set(CMAKE_CUDA_ARCHITECTURES 80)\nset(CMAKE_CUDA_PTX_COMPILATION ON)\n"),
+        ("Makefile", "all:\n\tnvcc -arch=sm_80 --optix-ir a.cu\n"),
+        ("Makefile", "all:\n\tnvcc -arch=sm_80 -E a.cu\n\tnvlink -arch=sm_80 a.o\n"),
+    ],
+)
+def test_one_value_does_not_become_a_list_where_one_is_needed(path, text):
+    assert not plan({path: text}, gpu="8.6").changes

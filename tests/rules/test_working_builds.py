@@ -203,3 +203,23 @@ def test_load_source_reads_any_file_and_registers_the_module(tmp_path, monkeypat
 )
 def test_a_stand_in_is_safe_only_where_it_does_the_same(lines, fix):
     assert [f.fix for f in plan({"setup.py": SCRIPT(lines)}).findings] == ([fix] if fix else [])
+
+
+def test_only_an_extension_that_uses_torch_loses_its_standard():
+    call = "CppExtension('{0}', ['{0}.cpp'], extra_compile_args=[{1}])\n".format
+    plain = call("old", "'-std=c++14'")
+    files = {"old.cpp": "", "new.cpp": "#include <torch/extension.h>\n"}
+    after = fixed("setup.py", EXTENSION(plain + call("new", "'-std=c++14'")), files)
+    assert after == EXTENSION(plain + call("new", ""))
+
+
+def test_thrust_behind_a_switch_that_nothing_sets_needs_no_newer_standard():
+    files = {"a.cpp": "#ifdef WITH_THRUST\n#include <thrust/pair.h>\n#endif\n"}
+    recipe = "all:\n\tg++ {} -std=c++11 a.cpp\n".format
+    assert fixed("Makefile", recipe("-O2"), files) == recipe("-O2")
+    assert "c++17" in fixed("Makefile", recipe("-DWITH_THRUST"), files)
+
+
+def test_a_library_is_added_after_a_shell_call_and_not_inside_it():
+    recipe = "a:\n\tgcc a.o -lcudart $(shell echo -lm | cat){}\n".format
+    assert fixed("Makefile", recipe(""), {"a.cu": "__global__ void k() {}"}) == recipe(" -lstdc++")

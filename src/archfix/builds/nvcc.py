@@ -9,7 +9,7 @@ FORWARD = "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>"
 FORWARD_COMMENT = "# For CUDA files, the $<...> puts -Xcompiler= before MSVC's flag."
 MSVC_FLAG = re.compile(
     r"/(?:utf-8|bigobj|MP\d*|EH[acrs-]+|W[0-4X]-?|Wall|w(?:[deo1-4]\d+)?|Z[ci7Imp]\S*"
-    r"|M[DT]d?|O[12dxbity]\d?-?|G[A-Za-z]-?|FS|nologo|sdl-?|permissive-?|openmp\S*|RTC\w+|D[A-Z_]\S*"
+    r"|M[DT]d?|O[12dxbity]\d?-?|G[A-Za-z]-?|FS|nologo|sdl-?|permissive-?|openmp\S*|RTC\w+|D[A-Z_]\w*(?:[=#]\S*)?"
     r"|(?:fp|std|arch|source-charset|execution-charset|diagnostics|external|guard):\S+)"
 )
 # From `nvcc --help`: the options whose value may be the next word.
@@ -31,7 +31,9 @@ VALUE_OPTIONS = frozenset({
     "-diag-warn", "--diag-warn", "--generate-dependencies-with-compile-target",
     "-ftemplate-depth", "--ftemplate-depth", "-time", "--time",
 })  # fmt: skip
-INPUT_FILE = re.compile(r"(?i).*\.(?:cu|c|cc|cpp|cxx|o|obj|a|lib|so|ptx|cubin|fatbin|res|exe|dll)")
+INPUT_FILE = re.compile(
+    r"(?i).*\.(?:cu|c|cc|cpp|cxx|o|obj|a|lib|so|ptx|cubin|fatbin|res|exe|dll|cuh|h|hpp|s|def)"
+)
 _WINDOWS_PIECE = re.compile(r'(\\*)"|\\+|[^\s"\\]+|\s')
 
 

@@ -74,6 +74,8 @@ def _on_list(action: str, name: str, rest: list[str], measured: bool) -> Iterato
         yield Use(
             "position", name, keeps=kinds.dropping(kinds.picking(numbers)) if numbers else None
         )
+    elif action == "REVERSE" or (action == "SORT" and "DESCENDING" in rest):
+        yield Use("whole", name, keeps=kinds.keeping(slice(None, None, -1)))
     elif action == "POP_FRONT":
         yield Use("position", name, keeps=kinds.keeping(slice(len(rest) or 1, None)))
         yield from (Use("whole", output) for output in rest)

@@ -48,3 +48,14 @@ def may_not_compile(arch_list: ArchList, added: frozenset[Arch]) -> bool:
     if all(arch.suffix for arch in arch_list.named):
         return any(arch.number not in {own.number for own in arch_list.named} for arch in added)
     return lowest.number >= _HOPPER and any(arch < lowest for arch in added)
+
+
+def needs_one_value(project: Project, arch_list: ArchList) -> bool:
+    """Whether a lone number is also pasted into a name or a macro, or makes a PTX file."""
+    statement = arch_list.statement
+    if not arch_list.use or len(arch_list.slots) > 1 or statement.source.language == "python":
+        return False
+    pasted = re.compile(rf"(?:-D\w+=|\w_)\$[({{]?{re.escape(statement.variable)}\b(?![:/])")
+    readers = Variables.around(project, statement.source).readers(statement.variable)
+    one_file = re.search(r"CUDA_(?:PTX|CUBIN|OPTIX)_COMPILATION", statement.source.text)
+    return bool(one_file) or any(r.carries_flags and pasted.search(r.text) for r in readers)

@@ -18,9 +18,12 @@ from archfix.toolchain.archlist import ArchPolicy
 
 _CODE_OPTION = re.compile(rf"""(?<![\w-])(?:-code|--gpu-code)[=\s,;"'\\\[]+({CODE}(?:,{CODE})*)""")
 _ONE_ARCH_PHASE = re.compile(
-    r"(?<![\w-])--?(?:ptx|cubin|code|gpu-code|gpu-name)\b|cuda_compile_(?:ptx|cubin)|nvrtc|cupy|pycuda"
+    r"(?<![\w-])--?(?:ptx|cubin|optix-ir|code|gpu-code|gpu-name)\b|cuda_compile_(?:ptx|cubin)|nvrtc|cupy|pycuda"
 )
-_ONE_FILE_PHASE = re.compile(r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin)(?![\w-])")
+_ONE_ARCH_COMMAND = re.compile(r"\s(?:-E|--preprocess|-dlto)\s|(?<![\w-])(?:nvlink|ptxas)\s")
+_ONE_FILE_PHASE = re.compile(
+    r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin|optix-ir)(?![\w-])"
+)
 
 
 class Revision(NamedTuple):
@@ -206,6 +209,7 @@ def _lone_flag(slot: Slot, policy: ArchPolicy) -> Revision:
         slot.kind == "arch"
         and slot.words[-1] in statement.words
         and not source.view(_has_one_arch_phase)
+        and not _ONE_ARCH_COMMAND.search(statement.text)
     )
     if extensible and survivors:
         arch = min(survivors).arch

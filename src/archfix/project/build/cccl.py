@@ -12,6 +12,7 @@ CCCL_HEADER = re.compile(
     r"thrust/(?!version\.h)|cub/(?!version\.cuh|cub/)|cooperative_groups|"
     r"cuda/(?:std/\w+|atomic|barrier|pipeline|functional|semaphore|latch|ptx|cmath)$"
 )
+_SWITCH = re.compile(r"#ifdef +((?:WITH|USE|ENABLE)_\w*(?:THRUST|CUB|CCCL))\b")
 
 
 def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
@@ -23,8 +24,18 @@ def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
 
 
 def _includes_cccl(project: Project, source: Source, macros: Macros) -> bool:
-    headers = filter(CCCL_HEADER.match, includes.headers_under(project, source, macros))
+    switches = _SWITCH.findall(source.text)
+    unused = dict.fromkeys(name for name in switches if project.analysis(_is_never_set, name))
+    seen = includes.headers_under(project, source, {**unused, **macros})
+    headers = filter(CCCL_HEADER.match, seen)
     return any(not includes.resolve(project, header, source.folder) for header in headers)
+
+
+def _is_never_set(project: Project, macro: str) -> bool:
+    if any(macro in build.text for build in project.build_files()):
+        return False
+    defined = re.compile(rf"define\w*\s+{macro}\b(?<!defined {macro})")
+    return not any(defined.search(source.text) for source in project.mentioning(macro, "cpp"))
 
 
 def _host_compiler_sees_cccl(project: Project, unit: str) -> bool:

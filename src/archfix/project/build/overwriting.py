@@ -12,7 +12,7 @@ from archfix.text.source import Source
 
 # Python's handlers and the shell's functions are no branches, but may not run either.
 _ANOTHER_BLOCK = re.compile(r"(?m)^\s*(?:except\b|for |while |\}$)|\(\) *\{")
-_ASSIGNS = ("set", "assign", "list", "unset")
+_ASSIGNS = ("set", "assign", "list", "literal", "unset")
 
 
 def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Source, int]]) -> bool:
@@ -26,10 +26,10 @@ def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Sourc
     ]
     if "PARENT_SCOPE" in own.text or own.command not in _ASSIGNS:
         return False
-    if own.mode == "default":
+    if own.mode in ("default", "loop"):
         earlier = (other for other in rivals if other.span < own.span and other.mode != "append")
         is_set = any(other.carries_flags and other.words and not other.reads for other in earlier)
-        return is_set and source.language in ("make", "cmake")
+        return is_set and own.mode == "default" and source.language in ("make", "cmake")
     later = (other for other in rivals if other.span.start >= own.span.end)
     winners = (o for o in later if o.command == "unset" or (o.replaces and o.command in _ASSIGNS))
     if not (winner := next(winners, None)) or "CACHE" in winner.text:
@@ -38,7 +38,7 @@ def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Sourc
         return False
     if READ_BY_TOOLS.fullmatch(own.variable) or "export" in own.text:
         between = (s for s in project.statements(source) if own.span < s.span < winner.span)
-        if not all(statement.variable for statement in between):
+        if not all(s.variable or (s.mode, s.command) == ("probe", "literal") for s in between):
             return False
     end = source.line_span(winner.span.end).end
     return not any(file is not source or own.span.start < offset < end for file, offset in reads)

@@ -87,7 +87,7 @@ def _values(variables: Variables, text: str) -> tuple[list[str], bool]:
         return [text], True
     writers = variables.writers(reference[1])
     plain = all(len(writer.words) == 1 or writer.mode == "loop" for writer in writers)
-    always = any(not writer.guard for writer in writers)
+    always = any(not writer.guard and writer.mode != "default" for writer in writers)
     return [word.text for writer in writers for word in writer.words], plain and always
 
 
@@ -172,6 +172,14 @@ def _plugins(project: Project, source: Source) -> Iterator[Reliance]:
                 yield Reliance(source, command.span.start)
 
 
+def _static_libraries(project: Project, source: Source) -> Iterator[Reliance]:
+    statements = list(project.flag_statements(source))
+    if any(re.fullmatch(r"CMAKE_\w+_VISIBILITY_PRESET", s.variable) for s in statements):
+        for command in project.cmake(source).live("add_library"):
+            if {"STATIC", "OBJECT"} & set(command.texts) and "SHARED" in source.text:
+                yield Reliance(source, command.span.start)
+
+
 def _matching(pattern: str) -> tuple[str, Callable[[Project, Source], Iterator[Reliance]]]:
     """For a policy that any live command of some shape relies on."""
 
@@ -184,6 +192,10 @@ def _matching(pattern: str) -> tuple[str, Callable[[Project, Source], Iterator[R
 
 
 POLICIES = {
+    5: Policy((2, 6, 0), *_matching(r'(?i:add_definitions).*\\\\\\"'), "escapes its quotes twice"),
+    7: Policy(
+        (2, 6, 0), *_matching(r"(?i:set|list)\s*\(.*\w;;\w"), "has a list with empty entries"
+    ),
     12: Policy((2, 8, 0), r"(?i)if\s*\(", _constants, "takes the other branch"),
     15: Policy(
         (2, 8, 1),
@@ -196,6 +208,7 @@ POLICIES = {
     48: Policy((3, 0, 0), r"(?i)project\s*\(", _versions_by_hand, "loses its PROJECT_VERSION"),
     53: Policy((3, 1, 0), r"@\w+@", _at_signs, "no longer expands its @NAME@"),
     54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
+    63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
     69: Policy(
         (3, 9, 0), *_matching("INTERPROCEDURAL_OPTIMIZATION"), "turns on link-time optimization"

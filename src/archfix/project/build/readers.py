@@ -88,7 +88,7 @@ class Readers:
         entries = statement.items if by_item else statement.words
         if statement.mode == "append" or (statement.reads and statement.mode != "run"):
             return False
-        is_one_value = len(entries) == 1 and statement.command != "list"
+        is_one_value = len(entries) == 1 and statement.command not in ("list", "set")
         held: dict[str, Sequence[int]] = {"": range(len(entries))}
         used: set[int] = set()
         for name, _, use in self._readings:

@@ -12,7 +12,7 @@ from archfix.project.tree import Project
 from archfix.text.source import Source
 
 _MAKES_A_TARGET = re.compile(r"(?:\w+_)?add_(?:library|executable|module)|target_sources")
-_FOR_ONE_TARGET = re.compile(r"target_\w+|set_target_properties|cuda_add_\w+")
+_FOR_ONE_TARGET = re.compile(r"target_\w+|set_target_properties|set_property|cuda_add_\w+")
 
 
 def may_compile(project: Project, statement: Statement, unit: str) -> bool:
@@ -41,7 +41,7 @@ def _files_given(project: Project, statement: Statement) -> set[str] | None:
 
 def _ends(variables: Variables, statement: Statement) -> list[Statement]:
     """The statements that use the words, or keep them in a variable that tools may read."""
-    if statement.command == "set_target_properties":
+    if statement.command in ("set_target_properties", "set_property"):
         return [statement]
     implicit = re.compile(r"(?:C|CXX|CPP)FLAGS|CMAKE_\w+|CUDA_NVCC_FLAGS\w*")
     return [
@@ -53,7 +53,9 @@ def _ends(variables: Variables, statement: Statement) -> list[Statement]:
 
 
 def _of_target(project: Project, variables: Variables, command: Statement) -> set[str] | None:
-    target = re.match(r"\w+\s*\(\s*([\w.+${}-]+)\s+(?:PROPERTIES|PRIVATE)\b", command.text)
+    target = re.match(
+        r"\w+\s*\(\s*(?:TARGET\s+)?([\w.+${}-]+)\s+(?:PROPERT|PRIVATE\b)", command.text
+    )
     if command.command.startswith("cuda_add_"):
         made = [command]
     elif target and _FOR_ONE_TARGET.fullmatch(command.command):
@@ -70,7 +72,11 @@ def _of_target(project: Project, variables: Variables, command: Statement) -> se
 
 def _of_command(variables: Variables, command: Statement) -> set[str] | None:
     if command.variable and not command.rule:
-        return None
+        return (
+            {"*.c"}
+            if command.variable == "CFLAGS" and "export" not in command.source.text
+            else None
+        )
     words = [word.text for word in command.words[1:] if not word.text.startswith("-")]
     if command.rule and (command.variable or re.search(r"\$[<^?*]", command.text)):
         words += [word.text.rstrip(":") for word in command.rule.words]

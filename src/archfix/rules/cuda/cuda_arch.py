@@ -173,6 +173,8 @@ def _revised(
         )
         if not problem and additions.may_not_compile(arch_list, frozenset(archs) - arch_list.named):
             message, unsafe = f"{message}, if the kernels compile for that card", True
+        elif not (problem or replaces) and additions.needs_one_value(project, arch_list):
+            message, unsafe = f"{message}, but the build may take it for one value", True
         elif replaces and branches.output_named_for(arch_list, sorted(replaces)):
             message, unsafe = f"{message}, but the output is named for the old one", True
         yield Fault(statement.source, offset, message, edits, unsafe)

@@ -12,8 +12,8 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\S*/)?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?")
-_DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM"})
-_ENDS_COMMAND = re.compile(r";|&&|\||\s\d?>")
+_DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-nostdlib", "-r"})
+_ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
 _OBJECTS = re.compile(r"\.[oa]\b|\$[\^+<]")
 
 

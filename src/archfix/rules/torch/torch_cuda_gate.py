@@ -23,7 +23,7 @@ _BUILDS = re.compile(
 _LEAVES = re.compile(r"\breturn\b|exit\(")
 _ON_AMD = re.compile(r"torch\.version\.hip(?: is not None)?")
 _ASKS_THE_DEVICE = re.compile(
-    r"cuda\.(?:get_device_|current_device|set_device|init|mem_get_info|synchronize)|nvidia-smi"
+    r"cuda\.(?:get_device_|current_device|set_device|init|mem_get_info|synchronize)|nvidia-smi|pycuda"
     r"""|\.cuda\(\)|device\s*[=(]\s*["']cuda"""
 )
 

@@ -1,9 +1,11 @@
 """A pinned C++ standard below the one that torch's headers need."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from archfix.builds.editing import remove_words
+from archfix.builds.statements import Statement
 from archfix.project import Project, includes
 from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
@@ -27,7 +29,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     reason = f"torch {torch} needs C++{needed}"
     if source.language == "python":
         if any(standard_of(pin[2]) < needed for pin in _PIN.finditer(source.text)):
-            if "load_inline" in source.text or not project.analysis(_has_only_plain_code):
+            if "load_inline" in source.text or not _is_plain(project, project.paths("cpp")):
                 yield from _in_script(project, source, needed, reason)
     elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
         files = links.descendants(project, source)
@@ -39,16 +41,38 @@ def _torch_units(project: Project) -> list[str]:
     return [unit for unit in units if includes.uses_torch(project, project.files[unit])]
 
 
-def _has_only_plain_code(project: Project) -> bool:
-    """Whether the tree has sources, and none of them could be getting torch's headers."""
-    headers = (h for path in project.paths("cpp") for h in includes.headers_of(project, path))
-    return bool(project.paths("cpp")) and not any(map(_MAY_BRING_TORCH.search, headers))
+def _is_plain(project: Project, paths: list[str]) -> bool:
+    """Whether there are files, and none of them could be getting torch's headers."""
+    headers = (header for path in paths for header in includes.headers_of(project, path))
+    return bool(paths) and not any(map(_MAY_BRING_TORCH.search, headers))
+
+
+def _is_for_plain_code(project: Project, statement: Statement) -> bool:
+    """Whether a flag stands in the call of an extension whose sources do without torch."""
+    import libcst as cst
+
+    from archfix.project.build.script_flow import extension_calls
+    from archfix.python.editing import keyword_value
+    from archfix.python.file import PythonFile
+    from archfix.python.strings import literal_path
+
+    file = statement.source.view(PythonFile)
+    for call in (c for c in extension_calls(file) if file.span(c).holds(statement.span.start)):
+        given = keyword_value(call, "sources") or call.args[:2][-1].value
+        elements = given.elements if isinstance(given, cst.List) else ()
+        names = [literal_path(file, element.value) or "?" for element in elements]
+        paths = [posixpath.normpath(posixpath.join(file.source.folder, name)) for name in names]
+        if paths and all(path in project.files.languages for path in paths):
+            return _is_plain(project, includes.downwards(project, *paths))
+    return False
 
 
 def _in_script(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
     for statement, word, compilers, jit, _ in flags_in(project, source):
         match = _PIN.fullmatch(word.text)
         if not match or standard_of(match[2]) >= needed:
+            continue
+        if _is_for_plain_code(project, statement):
             continue
         # torch does not recognise --std=, and adds its own flag after it, except for JIT C++.
         if word.text.startswith("--") and not (jit and "cxx" in compilers):

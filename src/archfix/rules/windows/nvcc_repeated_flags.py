@@ -11,13 +11,14 @@ from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
+from archfix.project.build.variables import Variables
 from archfix.text.branches import Arm, exclusive, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
 _HOST_FAMILY = re.compile(
-    r"-Xcompiler [-/](?:w[de]\d+|f(?:no-)?(\w+)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
+    r"-Xcompiler [-/](?:(?:w[de](?=\d)|f(?:no-)?)(\w+)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
 )
 
 
@@ -49,7 +50,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for root in roots:
         yield from _walk(project, root, {}, (), repeats, [])
     for statement, flags in repeats.items():
-        yield _removal(statement, list(flags.values()))
+        # A command of the project's own that takes these flags gets no definitions from CMake.
+        readers = Variables.around(project, statement.source).readers(statement.variable)
+        if not any(reader.command.startswith("add_custom") for reader in readers):
+            yield _removal(statement, list(flags.values()))
 
 
 def _matters(project: Project, source: Source, own_scope: bool) -> bool:
