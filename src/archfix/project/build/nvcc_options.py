@@ -16,6 +16,7 @@ def adding_nvcc_options(project: Project, build: Source, options: str) -> Edit |
     targets = [
         s for s in statements if re.fullmatch(r"(?:cuda_)?add_(?:library|executable)", s.command)
     ]
+    # Just before the first target, since find_package(CUDA) and set() may empty the list.
     if by_find_cuda := [target for target in targets if target.command.startswith("cuda_")]:
         return line_before_branches(by_find_cuda[0], f"list(APPEND CUDA_NVCC_FLAGS {options})")
     if targets:

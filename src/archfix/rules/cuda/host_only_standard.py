@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from archfix.builds.editing import line_before_branches
 from archfix.builds.statements import Statement, references
 from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units
 from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.nvcc_options import adding_nvcc_options
 from archfix.project.build.standards import nvcc_commands, propagates_host_flags, standard_of
 from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around
@@ -94,10 +94,10 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
                     [edit],
                 )
     if propagates_host_flags(statements):
-        yield from _propagated(statements)
+        yield from _propagated(variables.project, statements)
 
 
-def _propagated(statements: list[Statement]) -> Iterator[Fault]:
+def _propagated(project: Project, statements: list[Statement]) -> Iterator[Fault]:
     pins = [
         s
         for s in statements
@@ -109,11 +109,10 @@ def _propagated(statements: list[Statement]) -> Iterator[Fault]:
     conditions = (condition for pin in pins for condition in conditions_around(pin.guard))
     if not flag or moves or not all(map(_SETTLED_ON_LINUX.fullmatch, conditions)):
         return
-    targets = [s for s in statements if re.fullmatch(r"cuda_add_(?:library|executable)", s.command)]
-    # Just before the first target, since find_package(CUDA) and set() may empty the list.
-    for source, first in {s.source: s for s in reversed(targets)}.items():
-        edit = line_before_branches(first, f"list(APPEND CUDA_NVCC_FLAGS {flag})")
-        yield Fault(source, edit.start, f"FindCUDA gives {flag} to the host compiler alone", [edit])
+    for source in dict.fromkeys(s.source for s in statements if s.command.startswith("cuda_add_")):
+        if edit := adding_nvcc_options(project, source, flag):
+            message = f"FindCUDA gives {flag} to the host compiler alone"
+            yield Fault(source, edit.start, message, [edit])
 
 
 def _flag_for_nvcc(texts: list[str]) -> str:
