@@ -41,9 +41,8 @@ def filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, str
 
 def _is_screened(trials: list[Statement], name: str, reader: Statement) -> bool:
     """A command line's ways to pass over some turns of a loop."""
-    loop = re.search(
-        rf"\bfor {re.escape(name)} in |foreach {re.escape(name)}\b", reader.source.text
-    )
+    if not any(loop in reader.source.text for loop in (f"for {name} in ", f"foreach {name}")):
+        return False
     skips = [arm for trial in trials if trial.command == "continue" for arm in trial.arms[-1:]]
     only_if = [arm for arm in reader.arms if len(arm.siblings) == 1]
     tests = [
@@ -51,9 +50,10 @@ def _is_screened(trials: list[Statement], name: str, reader: Statement) -> bool:
         for arm in (*skips, *only_if)
         if not re.search(r" ==? | -n ", arm.condition) or arm in skips
     ]
-    tests += re.findall(r"(?m)^.*(?:&&|\|\|)\s*continue\b", reader.source.text)
+    jumps = (trial for trial in trials if trial.command == "continue")
+    tests += [reader.source[reader.source.line_span(jump.span.start)] for jump in jumps]
     tests += re.findall(r"\$[({]if\s+\$[({](?:shell|filter|findstring)[^\n]*", reader.text)
-    return bool(loop) and any(name in references(test) for test in tests)
+    return any(name in references(test) for test in tests)
 
 
 def trials_in(project: Project, source: Source) -> list[Statement]:
