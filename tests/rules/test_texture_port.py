@@ -93,3 +93,9 @@ def test_plain_apply_removes_only_a_reference_that_nothing_can_name(rest, goes):
 )
 def test_a_look_alike_stays(text):
     assert not plan({"a.cu": text}, unsafe=True).findings
+
+
+def test_the_header_comes_before_the_projects_macros():
+    text = f'#include "sizes.h"\ntexture<float> line;\n{KERNEL}'
+    after = fixed("a.cu", text, {"sizes.h": "#define width 640\n"}, unsafe=True)
+    assert after.startswith(f'#include "{HEADER}"\n#include "sizes.h"')

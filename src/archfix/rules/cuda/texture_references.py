@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.cpp.declarations import Declaration
-from archfix.cpp.includes import add_include
+from archfix.cpp.includes import add_include, insert_at_top
 from archfix.cpp.tokens import span_of
 from archfix.graphs import nearest
 from archfix.project import Project, includes
@@ -205,6 +205,9 @@ def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
             arms = code.arms_at(fault.offset)
             first = next(f for f in own if runs_whenever(code.arms_at(f.offset), arms))
             include = add_include(code, f'"{spelled}"', first.offset)
+            if include and source.path.endswith((".cu", ".cuh")):
+                # Before the project's own macros, which may have names such as `width`.
+                include = [insert_at_top(code, f'#include "{spelled}"')]
             if edits or (include and not any(f.edits[0].text for f in own) and not index):
                 new_files = {} if written else {path: text}
                 yield replace(fault, edits=[*include, *edits], new_files=new_files)
