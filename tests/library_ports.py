@@ -31,3 +31,11 @@ def build_cudnn_queries(folder, on_cpu):
     real = f"-L{WHEELS}/cudnn/lib -Wl,-rpath,{WHEELS}/cudnn/lib -l:libcudnn.so.9"
     library = "on_cpu.c" if on_cpu else real
     assert_builds(f"gcc {STRICT} -isystem {WHEELS}/cudnn/include queries.c {library}", folder)
+
+
+def build_ffi_extension(folder, with_cuda):
+    ported("ffi", folder, "torch-ffi")
+    kernel = "nvcc -arch=sm_75 -Xcompiler -fPIC -c rows/src/kernel.cu -o rows/src/kernel.o && "
+    assert_builds(
+        f"{kernel}python rows/build.py gpu" if with_cuda else "python rows/build.py", folder
+    )

@@ -37,28 +37,28 @@ static inline int archfix_cudnn_fits(int preference, size_t limit, size_t bytes)
 
 // The list may have an algorithm twice, with and without tensor cores, and its sizes are for that
 // choice. The caller will run with the descriptor's own math type, so the size is asked for again.
-#define ARCHFIX_CUDNN_QUERY(PASS, SHORT, COUNT, FIRST, SECOND, RESULT)                             \
-  static inline cudnnStatus_t cudnnGetConvolution##PASS##Algorithm(                                \
-      cudnnHandle_t handle, FIRST first, SECOND second, cudnnConvolutionDescriptor_t convolution,  \
-      RESULT result, cudnnConvolution##SHORT##Preference_t preference, size_t limit,               \
-      cudnnConvolution##SHORT##Algo_t* algorithm) {                                                \
-    cudnnConvolution##SHORT##AlgoPerf_t ranked[2 * COUNT];                                         \
-    int found = 0;                                                                                 \
-    const cudnnStatus_t status = cudnnGetConvolution##PASS##Algorithm_v7(                          \
-        handle, first, second, convolution, result, 2 * COUNT, &found, ranked);                    \
-    if (status != CUDNN_STATUS_SUCCESS) return status;                                             \
-    for (int i = 0; i < found; ++i) {                                                              \
-      size_t bytes = 0;                                                                            \
-      if (ranked[i].status == CUDNN_STATUS_SUCCESS &&                                              \
-          cudnnGetConvolution##PASS##WorkspaceSize(handle, first, second, convolution, result,     \
-                                                   ranked[i].algo, &bytes) ==                      \
-              CUDNN_STATUS_SUCCESS &&                                                              \
-          archfix_cudnn_fits(preference, limit, bytes)) {                                          \
-        *algorithm = ranked[i].algo;                                                               \
-        return CUDNN_STATUS_SUCCESS;                                                               \
-      }                                                                                            \
-    }                                                                                              \
-    return CUDNN_STATUS_NOT_SUPPORTED;                                                             \
+#define ARCHFIX_CUDNN_QUERY(PASS, SHORT, COUNT, FIRST, SECOND, RESULT)                            \
+  static inline cudnnStatus_t cudnnGetConvolution##PASS##Algorithm(                               \
+      cudnnHandle_t handle, FIRST first, SECOND second, cudnnConvolutionDescriptor_t convolution, \
+      RESULT result, cudnnConvolution##SHORT##Preference_t preference, size_t limit,              \
+      cudnnConvolution##SHORT##Algo_t* algorithm) {                                               \
+    cudnnConvolution##SHORT##AlgoPerf_t ranked[2 * COUNT];                                        \
+    int found = 0;                                                                                \
+    const cudnnStatus_t status = cudnnGetConvolution##PASS##Algorithm_v7(                         \
+        handle, first, second, convolution, result, 2 * COUNT, &found, ranked);                   \
+    if (status != CUDNN_STATUS_SUCCESS) return status;                                            \
+    for (int i = 0; i < found; ++i) {                                                             \
+      size_t bytes = 0;                                                                           \
+      if (ranked[i].status == CUDNN_STATUS_SUCCESS &&                                             \
+          cudnnGetConvolution##PASS##WorkspaceSize(handle, first, second, convolution, result,    \
+                                                   ranked[i].algo, &bytes) ==                     \
+              CUDNN_STATUS_SUCCESS &&                                                             \
+          archfix_cudnn_fits(preference, limit, bytes)) {                                         \
+        *algorithm = ranked[i].algo;                                                              \
+        return CUDNN_STATUS_SUCCESS;                                                              \
+      }                                                                                           \
+    }                                                                                             \
+    return CUDNN_STATUS_NOT_SUPPORTED;                                                            \
   }
 
 // cudnnGetConvolutionForwardAlgorithm(handle, x, w, convolution, y, ...)

@@ -230,20 +230,20 @@ static inline cusparseStatus_t archfix_sp_dot(archfix_sp_call call, cusparseOper
 }
 
 // P is the letter of a precision, T its type, and TYPE the name that the generic API has for it.
-#define ARCHFIX_SP_CSRMV(NAME, T, TYPE)                                                            \
-  static inline cusparseStatus_t NAME(                                                             \
-      cusparseHandle_t handle, cusparseOperation_t op, int m, int n, int nnz, const T* alpha,      \
-      cusparseMatDescr_t descr, const T* values, const int* offsets, const int* indices,           \
-      const T* x, const T* beta, T* y) {                                                           \
-    return archfix_sp_csrmv(archfix_sp_begin(handle, TYPE), op, m, n, nnz, alpha, descr, values,   \
-                            offsets, indices, x, beta, y);                                         \
+#define ARCHFIX_SP_CSRMV(NAME, T, TYPE)                                                          \
+  static inline cusparseStatus_t NAME(                                                           \
+      cusparseHandle_t handle, cusparseOperation_t op, int m, int n, int nnz, const T* alpha,    \
+      cusparseMatDescr_t descr, const T* values, const int* offsets, const int* indices,         \
+      const T* x, const T* beta, T* y) {                                                         \
+    return archfix_sp_csrmv(archfix_sp_begin(handle, TYPE), op, m, n, nnz, alpha, descr, values, \
+                            offsets, indices, x, beta, y);                                       \
   }
 
-#define ARCHFIX_SP_DOT(NAME, T, TYPE, OP)                                                          \
-  static inline cusparseStatus_t NAME(cusparseHandle_t handle, int nnz, const T* x,                \
-                                      const int* indices, const T* y, T* result,                   \
-                                      cusparseIndexBase_t base) {                                  \
-    return archfix_sp_dot(archfix_sp_begin(handle, TYPE), OP, nnz, x, indices, y, result, base);   \
+#define ARCHFIX_SP_DOT(NAME, T, TYPE, OP)                                                        \
+  static inline cusparseStatus_t NAME(cusparseHandle_t handle, int nnz, const T* x,              \
+                                      const int* indices, const T* y, T* result,                 \
+                                      cusparseIndexBase_t base) {                                \
+    return archfix_sp_dot(archfix_sp_begin(handle, TYPE), OP, nnz, x, indices, y, result, base); \
   }
 
 #define ARCHFIX_SP_REMOVED_IN_11(P, T, TYPE)                                                       \
@@ -317,9 +317,10 @@ static inline cusparseStatus_t archfix_sp_from_dense(
   ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_analysis(call.handle, call.matrix_in,
                                                         call.sparse_matrix, algorithm,
                                                         call.buffer));
-  ARCHFIX_SP_STEP(&call, format == CUSPARSE_FORMAT_CSR
-                             ? cusparseCsrSetPointers(call.sparse_matrix, offsets, indices, values)
-                             : cusparseCscSetPointers(call.sparse_matrix, offsets, indices, values));
+  if (format == CUSPARSE_FORMAT_CSR)
+    ARCHFIX_SP_STEP(&call, cusparseCsrSetPointers(call.sparse_matrix, offsets, indices, values));
+  else
+    ARCHFIX_SP_STEP(&call, cusparseCscSetPointers(call.sparse_matrix, offsets, indices, values));
   ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_convert(call.handle, call.matrix_in,
                                                        call.sparse_matrix, algorithm, call.buffer));
   return archfix_sp_end(&call);
@@ -487,14 +488,14 @@ ARCHFIX_SP_REMOVED_IN_12(D, double, CUDA_R_64F, 1)
 ARCHFIX_SP_REMOVED_IN_12(C, cuComplex, CUDA_C_32F, make_cuComplex(1, 0))
 ARCHFIX_SP_REMOVED_IN_12(Z, cuDoubleComplex, CUDA_C_64F, make_cuDoubleComplex(1, 0))
 
-#define ARCHFIX_SP_ROTI(NAME, T, TYPE)                                                             \
-  static inline cusparseStatus_t NAME(cusparseHandle_t handle, int nnz, T* x, const int* indices,  \
-                                      T* y, const T* c, const T* s, cusparseIndexBase_t base) {    \
-    archfix_sp_call call = archfix_sp_begin(handle, TYPE);                                         \
-    if (nnz == 0) return CUSPARSE_STATUS_SUCCESS;                                                  \
-    archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);           \
-    ARCHFIX_SP_STEP(&call, cusparseRot(handle, c, s, call.sparse_vector, call.vector_out));        \
-    return archfix_sp_end(&call);                                                                  \
+#define ARCHFIX_SP_ROTI(NAME, T, TYPE)                                                            \
+  static inline cusparseStatus_t NAME(cusparseHandle_t handle, int nnz, T* x, const int* indices, \
+                                      T* y, const T* c, const T* s, cusparseIndexBase_t base) {   \
+    archfix_sp_call call = archfix_sp_begin(handle, TYPE);                                        \
+    if (nnz == 0) return CUSPARSE_STATUS_SUCCESS;                                                 \
+    archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);          \
+    ARCHFIX_SP_STEP(&call, cusparseRot(handle, c, s, call.sparse_vector, call.vector_out));       \
+    return archfix_sp_end(&call);                                                                 \
   }
 
 ARCHFIX_SP_ROTI(cusparseSroti, float, CUDA_R_32F)

@@ -2,7 +2,7 @@
 
 import pytest
 from compilers import assert_builds
-from library_ports import build_cudnn_queries, build_cusparse_routines
+from library_ports import build_cudnn_queries, build_cusparse_routines, build_ffi_extension
 
 from archfix.toolchain.probes import installed_gpus
 
@@ -24,3 +24,9 @@ def test_the_cudnn_queries_keep_to_their_limits(tmp_path):
     build_cudnn_queries(tmp_path, on_cpu=False)
     need_a_gpu()
     assert_builds("./a.out", tmp_path)
+
+
+def test_an_ffi_operator_agrees_with_torch(tmp_path):
+    build_ffi_extension(tmp_path, with_cuda=True)
+    need_a_gpu()
+    assert "agrees" in assert_builds("python compare.py cuda", tmp_path)
