@@ -95,6 +95,7 @@ def test_what_the_folder_lacks_is_listed(path, text, lacking):
     "files",
     [
         {"src/op.c": f"{C}#define THREADS_PER_BLOCK 64\nint THOwnHelper(void) {{ return 0; }}\n"},
+        {"build.py": f"from torch.utils.cpp_extension import CUDA_HOME\n{IMPORT}{CALL}"},
         {"lua/other.c": C.replace("zero", "addmm")},
         {"_ext/nms/__init__.py": "from torch.utils.ffi import _wrap_function\n"},
     ],
@@ -108,6 +109,10 @@ def test_what_is_left_to_the_user():
     assert "needs Linux" in left(TREE, os="windows")["build.py"]
     setup = "from setuptools import setup\nsetup(cffi_modules=['build.py:ffi'])\n"
     assert "run build.py first" in left(TREE | {"setup.py": setup})["setup.py"]
+    both = (
+        f"try:\n    {IMPORT}    {CALL}except ImportError:\n    import torch.utils.cpp_extension\n"
+    )
+    assert "port the C code" in left(TREE | {"build.py": both})["build.py"]
     sometimes = f"{AUTOGRAD}if gpu:\n    from _ext import nms\n{FUNCTION}"
     assert "InstanceFunction" in left(TREE | {"op.py": sometimes})["op.py"]
 

@@ -92,11 +92,9 @@ def _obstacle(project: Project, source: Source, script: "FfiScript | None") -> s
     """The rest of a manual finding's message, or nothing if the script can be ported."""
     if not script and re.search(r"(?m)^\s*print +[^\s(]", source.text):
         return ": convert this script to Python 3, and archfix can try to port it"
-    if (
-        not script
-        or "cpp_extension" in source.text
-        or not _new_import(script, script.source.folder)
-    ):
+    # A script that falls back to the newer interface must go on doing so.
+    has_fallback = "cpp_extension" in source.text and re.search(r"(?m)^[ \t].*\.ffi", source.text)
+    if not script or has_fallback or not _new_import(script, source.folder):
         return f": {_BY_HAND}"
     if project.target.windows:
         return f", and archfix's stand-in for it needs Linux: {_BY_HAND}"
