@@ -136,3 +136,28 @@ def test_on_cuda_12_a_log_shows_that_cudnn_is_9(tmp_path):
     assert not archfix.apply(tmp_path, options).findings
     archfix.apply(tmp_path, options, log=write(tmp_path, {"build.log": log}) / "build.log")
     assert_builds(build, tmp_path)
+
+
+OWN_TEXT = 'const char* cusparseGetErrorString(cusparseStatus_t) { return "own"; }'
+OWN_CALL = "const char* text(cusparseStatus_t s) { return cusparseGetErrorString(s); }"
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        (f"static {OWN_TEXT}", OWN_CALL),
+        (OWN_TEXT, OWN_CALL),
+        (f"namespace own {{ inline {OWN_TEXT} }}", f"namespace own {{ {OWN_CALL} }}"),
+        (f"namespace own {{ inline {OWN_TEXT} }}", OWN_CALL),
+        (f"struct Own {{ static {OWN_TEXT} {OWN_CALL} }};", ""),
+        (f"#if CUSPARSE_VERSION < 10300\nstatic {OWN_TEXT}\n#endif", OWN_CALL),
+    ],
+)
+def test_a_projects_own_error_texts_are_renamed_where_they_clash(header, unit, tmp_path):
+    files = {"own.h": f"{SPARSE}{header}\n", "a.cpp": f'#include "own.h"\n{unit}\n'}
+    build = 'g++ -fsyntax-only -I"$CUDA_HOME/include" a.cpp'
+    if (result := after(files)) != files:
+        assert_fails(build, write(tmp_path, files))
+        assert "cusparseGetErrorString" not in "".join(result.values())
+    assert_builds(build, write(tmp_path, result))
