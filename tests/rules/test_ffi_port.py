@@ -83,7 +83,7 @@ def test_the_scripts_of_a_tree_share_one_folder():
         ("src/op.c", C.replace("zero", "addmm"), "THFloatTensor_addmm"),
         ("src/op.c", C.replace("TH/TH.h", "TH/THMath.h"), "TH/THMath.h"),
         ("src/op.c", C.replace("THFloatTensor_zero(t)", "t->storageOffset"), "->storageOffset"),
-        ("src/kernel.cu", "#include <THC.h>\n", "the C++ of kernel.cu"),
+        ("src/kernel.cu", "#include <THC/THC.h>\nTHCudaTensor* t;\n", "the C++ of kernel.cu"),
     ],
 )
 def test_what_the_folder_lacks_is_listed(path, text, lacking):

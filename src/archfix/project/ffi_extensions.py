@@ -80,7 +80,8 @@ class FfiScript:
         code = symbols.code
         headers = [i.header for i in code.includes if _TH_HEADER.fullmatch(i.header)]
         yield from (header for header in headers if header not in _SUPPLIED_HEADERS)
-        if headers and source.path.endswith((".cu", ".cuh", ".cc", ".cpp", ".cxx", ".hpp")):
+        is_cxx = not source.path.endswith((".c", ".h"))
+        if is_cxx and (headers or any(code.find(r"\bTH\w+Tensor"))):
             yield f"TH for the C++ of {source.name}"
         for use in code.find(_TH_NAME):
             if not SUPPLIED.fullmatch(use[0]) and symbols.owner(Span(*use.span())) != "project":
