@@ -41,6 +41,9 @@ _NEVER_WITH_MSVC = (
 )
 
 
+AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
+
+
 def target_macros(target: Target) -> dict[str, int | bool | None]:
     windows = True if target.windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())

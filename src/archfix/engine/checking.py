@@ -9,6 +9,7 @@ from functools import cache, partial
 from types import ModuleType
 
 from archfix.catalogue import Rule
+from archfix.cpp.preprocessor import AMD_MACRO
 from archfix.engine.doubts import doubt_about
 from archfix.engine.suppression import mistyped_ids, suppressed
 from archfix.engine.triggers import Triggers
@@ -20,6 +21,7 @@ from archfix.project.symbols.switches import is_switched_off
 from archfix.project.tables import check_table
 from archfix.project.tree import Files
 from archfix.results import Report, Skipped
+from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault, Note
 from archfix.text.source import TOO_DEEP, ParseError, Source
 
@@ -155,7 +157,9 @@ class Checker:
         if not fault.edits or fault.unsafe:
             return fault
         name = fault.unproven.rpartition("::")[2]
-        errors = self._files.errors.get((rule.id, fault.source.path), ())
+        # An error that a build file causes shows in some other file.
+        path = fault.source.path if fault.source.language == "cpp" else ""
+        errors = self._files.errors.get((rule.id, path), ())
         if any(name in error for error in errors) or not (
             doubt := doubt_about(rule, fault, project)
         ):
@@ -171,6 +175,12 @@ def _has_evidence(rule: Rule, source: Source, project: Project) -> bool:
 def _is_never_compiled(rule: Rule, fault: Fault, project: Project) -> bool:
     source = fault.source
     if rule.when.os == "windows" and reached(project, source.path):
+        code = project.code(source)
+        tests = " ".join(conditions_around(code.arms_at(fault.offset)))
+        # AMD's code is compiled by its own clang, on Windows too.
+        without_amd = dict.fromkeys(AMD_MACRO.findall(tests))
+        if without_amd and not code.reachable_with(fault.offset, without_amd):
+            return True
         if Build(project, source).compiled is False:
             return True
     return is_switched_off(project, project.code(source), fault.offset)

@@ -1,4 +1,4 @@
-"""What could make any rule's fix in C++ wrong, until a compiler shows that the file is broken."""
+"""What could make any rule's fix wrong, until a build shows that the fault is real."""
 
 import re
 
@@ -18,6 +18,8 @@ _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
     """Words that begin with "unless", or none."""
     source = fault.source
+    if fault.doubt:
+        return fault.doubt
     if fault.unproven:
         return f"unless this {fault.unproven.rpartition('::')[2]} is another library's"
     if source.language != "cpp" or not (rule.fix == "safe" or fault.proven):

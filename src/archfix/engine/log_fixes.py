@@ -17,8 +17,8 @@ def fixes_from(scan: Scan) -> FromLog:
     def faults(project: Project) -> Iterator[tuple[Rule, Fault | Note]]:
         for hit in (hit for hits in scan.hits.values() for hit in hits):
             rule, path = hit.rule, local_path(hit.path, project.paths("cpp"))
-            if path:
-                project.files.errors.setdefault((rule.id, path), []).append(hit.evidence)
+            for place in {path or "", ""}:
+                project.files.errors.setdefault((rule.id, place), []).append(hit.evidence)
             if path and rule.needs_log:
                 yield from ((rule, fault) for fault in _fixes(hit, project.files[path], project))
             elif rule.needs_log:

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from archfix.project import Project
-from archfix.project.build.reach import _VENDORED
+from archfix.project.build.reach import VENDORED
 
 _DECLARES_PROJECT = re.compile(rb"(?im)^[ \t]*project[ \t]*\(")
 _ENTRY_POINTS = ("CMakeLists.txt", "Makefile", "makefile", "GNUmakefile", "setup.py")
@@ -18,7 +18,7 @@ class Part(NamedTuple):
 
 def part_of(project: Project, path: str) -> Part:
     """The outermost folder below the top that is a project in itself."""
-    if vendored := _VENDORED.search(path):
+    if vendored := VENDORED.search(path):
         return Part(path[: vendored.end()].rstrip("/"), vendored=True)
     folders = (path[: slash.start()] for slash in re.finditer("/", path))
     return Part(next((f for f in folders if project.analysis(_is_project, f)), ""))

@@ -157,7 +157,9 @@ def _is_included_anywhere(project: Project, pattern: re.Pattern[str]) -> bool:
 
 def uses_torch(project: Project, source: Source) -> bool:
     """Lua Torch and C code use TH too, but cannot take PyTorch's C++ in its place."""
-    wanted = _TORCH_CPP_HEADER if source.path.endswith(".c") else _TORCH_HEADER
+    units = [path for path in compiled_with(project, source.path) if is_unit(path)]
+    is_only_c = bool(units) and all(path.endswith(".c") for path in units)
+    wanted = _TORCH_CPP_HEADER if is_only_c else _TORCH_HEADER
     if any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h")):
         wanted = _ONLY_IN_PYTORCH
     if not project.analysis(sees_header, source.path, wanted):

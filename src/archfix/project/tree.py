@@ -32,7 +32,7 @@ class Files:
         self.headers: dict[str, list[str]] = {}
         """What each C++ file includes, kept from one pass to the next."""
         self.errors: dict[tuple[str, str], list[str]] = {}
-        """The lines of a build log that show a rule's fault, by the rule and the file."""
+        """The lines of a build log that show a rule's fault, by the rule and the file, or ""."""
         self._read = read
         self._kept: dict[str, bytes] = {}
         self._room = _BYTES_KEPT

@@ -17,6 +17,8 @@ class Fault:
     edits: Sequence[Edit] = ()
     unsafe: bool = False
     new_files: Mapping[str, str] = field(default_factory=dict)
+    doubt: str = ""
+    """Words that begin with "unless". The fix is unsafe until a build fails as the rule expects."""
     proven: bool = False
     """Makes the fix safe in a rule whose other fixes are not."""
     unproven: str = ""

@@ -21,7 +21,7 @@ _TELLING_NAMES: dict[str, Notation] = {
     r"(?i:\w*known_gpu_archs\w*)|CUDA_ARCH_(?:BIN|PTX)": "plain",
 }
 _PASTED = re.compile(
-    r"(?:\b(?:sm|compute)_|(?:(?<![\w-])-(?:arch|code)|--gpu-(?:architecture|code))[= ]"
+    r"(?:(?<![./])\b(?:sm|compute)_|(?:(?<![\w-])-(?:arch|code)|--gpu-(?:architecture|code))[= ]"
     r"""|-gencode[= ]arch=|,code=)["']?(?=[$%!])"""
 )
 _ARCH_FLAG = re.compile(

@@ -12,7 +12,9 @@ CCCL_HEADER = re.compile(
     r"thrust/(?!version\.h)|cub/(?!version\.cuh|cub/)|cooperative_groups|"
     r"cuda/(?:std/\w+|atomic|barrier|pipeline|functional|semaphore|latch|ptx|cmath)$"
 )
-_SWITCH = re.compile(r"#ifdef +((?:WITH|USE|ENABLE)_\w*(?:THRUST|CUB|CCCL))\b")
+_SWITCH = re.compile(
+    r"#\s*if(?:def| defined)?[ (]+(\w*(?:WITH|USE|ENABLE|HA(?:S|VE))_\w*(?:THRUST|CUB|CCCL))\b"
+)
 
 
 def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 
+from archfix.builds.cmake import Command
 from archfix.builds.nvcc import FORWARD, FORWARD_COMMENT
 from archfix.project import Project
 from archfix.project.build import links
@@ -36,8 +37,7 @@ def _add_to_cmake(project: Project, build: Source, flag: str) -> list[Edit]:
     if not command or len(project.analysis(links.ancestors, build)) > 1:
         return []
     if flag.startswith("-D"):
-        line = f"{command.cased('add_definitions')}({flag})"
-        return [build.insert_line_after(command.span.end, line)]
+        return _for_msvc(build, command, [f"{command.cased('add_definitions')}({flag})"])
     family = " ".join(member.text for member in links.descendants(project, build))
     forward = FORWARD if "CUDA" in family else ""
     lines = [f"{command.cased('add_compile_options')}({forward}{flag})"]
@@ -45,6 +45,10 @@ def _add_to_cmake(project: Project, build: Source, flag: str) -> list[Edit]:
         lines.insert(0, FORWARD_COMMENT)
     if re.search(r"(?i)cuda_add_(?:library|executable)", family):
         lines.append(f"{command.cased('list')}(APPEND CUDA_NVCC_FLAGS -Xcompiler={flag})")
+    return _for_msvc(build, command, lines)
+
+
+def _for_msvc(build: Source, command: Command, lines: list[str]) -> list[Edit]:
     block = "\n  ".join([f"{command.cased('if')}(MSVC)", *lines]) + f"\n{command.cased('endif')}()"
     return [build.insert_line_after(command.span.end, block)]
 

@@ -52,6 +52,17 @@ def listings_of(project: Project, unit: str) -> list[Listing]:
     ]
 
 
+def is_passed_over(project: Project, unit: str) -> bool:
+    """Whether no build names a unit, although one names a unit of its kind beside it."""
+    folder, (stem, suffix) = posixpath.dirname(unit), posixpath.splitext(posixpath.basename(unit))
+    if listings_of(project, unit) or any(stem in build.text for build in project.build_files()):
+        return False
+    beside = (
+        p for p in project.paths("cpp") if posixpath.dirname(p) == folder and p.endswith(suffix)
+    )
+    return any(listings_of(project, other) for other in beside)
+
+
 def _statements_at(project: Project, source: Source, offset: int) -> list[Statement]:
     if source.language == "msbuild":
         # A project file lists its sources in attributes, which are no statements.

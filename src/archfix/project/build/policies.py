@@ -180,6 +180,12 @@ def _static_libraries(project: Project, source: Source) -> Iterator[Reliance]:
                 yield Reliance(source, command.span.start)
 
 
+def _probes(project: Project, source: Source) -> Iterator[Reliance]:
+    if Variables.around(project, source).writers("CMAKE_CXX_STANDARD"):
+        names = ("check_cxx_source_compiles", "check_cxx_source_runs", "try_compile")
+        yield from (Reliance(source, c.span.start) for c in project.cmake(source).live(*names))
+
+
 def _matching(pattern: str) -> tuple[str, Callable[[Project, Source], Iterator[Reliance]]]:
     """For a policy that any live command of some shape relies on."""
 
@@ -210,6 +216,9 @@ POLICIES = {
     54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
     63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
+    67: Policy(
+        (3, 8, 0), r"(?i)check_cxx_source_|try_compile", _probes, "probes with another standard"
+    ),
     69: Policy(
         (3, 9, 0), *_matching("INTERPROCEDURAL_OPTIMIZATION"), "turns on link-time optimization"
     ),

@@ -18,7 +18,7 @@ _UNPACKED_RELEASE = (
     r"(?:cub|thrust|cutlass|cusp|eigen|boost|gtest|googletest|glm|glfw|glew|pybind11|zlib)"
     r"[-_](?:release-|v)?\d+[._][\d._]+"
 )
-_VENDORED = re.compile(
+VENDORED = re.compile(
     rf"(?i)(?:^|/)(?:(?:{_VENDOR_FOLDER})/|(?={_UNPACKED_RELEASE}/))(?:([^/]+)/)?"
 )
 _EXTRAS = re.compile(
@@ -60,7 +60,7 @@ def _build_file_reached(project: Project, source: Source) -> bool:
     if not _within_reach(project, source):
         return False
     pulls = project.analysis(links.links_to, source)
-    vendored = _VENDORED.search(source.path)
+    vendored = VENDORED.search(source.path)
     if pulls and vendored and _EXTRAS.search(source.path, vendored.end() - 1):
         return any(_pulls_extras(project, link, source) for link in pulls)
     return not pulls or any(link.live for link in pulls)
@@ -69,7 +69,7 @@ def _build_file_reached(project: Project, source: Source) -> bool:
 def _pulls_extras(project: Project, link: Statement, pulled: Source) -> bool:
     """Whether a build of the outer project, with no options given, reads a library's tests."""
     parent = link.source
-    if not link.live or not _VENDORED.search(parent.path) or parent.language != "cmake":
+    if not link.live or not VENDORED.search(parent.path) or parent.language != "cmake":
         return link.live
     if pulled in project.analysis(links.ancestors, parent):
         return False
@@ -78,7 +78,7 @@ def _pulls_extras(project: Project, link: Statement, pulled: Source) -> bool:
 
 
 def _as_subproject(project: Project, source: Source) -> CMakeFile:
-    vendored = _VENDORED.search(source.path)
+    vendored = VENDORED.search(source.path)
     library = source.path[: vendored.end()] if vendored else ""
 
     def keeps_default(option: str) -> bool:
@@ -91,7 +91,7 @@ def _as_subproject(project: Project, source: Source) -> CMakeFile:
 
 def _within_reach(project: Project, source: Source) -> bool:
     """A vendored build file counts only if the project's own build runs it."""
-    vendored = _VENDORED.search(source.path)
+    vendored = VENDORED.search(source.path)
     if not vendored or source.language == "python":
         return True
     unit = source.path[: vendored.end()]
@@ -116,7 +116,7 @@ def _builds(project: Project, source: Source, name: str) -> bool:
 
 def _compiled(project: Project, path: str) -> bool:
     """Whether a build file may hand this file to a compiler. When in doubt, it does."""
-    vendored = _VENDORED.search(path)
+    vendored = VENDORED.search(path)
     if vendored and not includes.is_unit(path):
         return False
     folders = project.analysis(_build_files)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 
 from archfix.builds.platforms import foreign_part, taken_on_platform
 from archfix.builds.statements import Statement
@@ -12,10 +13,12 @@ from archfix.project.build.listings import Listing, listings_of
 from archfix.project.build.owners import nearest_build_files, units_of
 from archfix.project.build.variables import written_by
 from archfix.project.tree import Project
-from archfix.text.branches import Truth, all_true, any_true
+from archfix.text.branches import Truth, all_true, any_true, runs_whenever
 from archfix.text.source import Source
 
 _KNOWS_WINDOWS = re.compile(r"(?i)windows|win32|win64|mingw|msys|cygwin|\.exe\b|\.obj\b|nmake")
+_OF_THE_KERNEL = re.compile(r"linux/|xf86drm\.h|(?:lib)?drm/")
+_OF_POSIX = re.compile(rf"{_OF_THE_KERNEL.pattern}|dlfcn\.h|sys/(?:mman|ioctl)\.h")
 _DESCRIBES = re.compile(r"set_\w*propert\w+|source_group|install|message|configure_file")
 
 
@@ -60,11 +63,39 @@ def _header_compiled(project: Project, header: str) -> Truth:
 
 
 def _unit_compiled(project: Project, unit: str) -> Truth:
+    if project.target.windows and _needs_linux(project, unit):
+        return False
     own = _unit_listed(project, unit)
     if own is False and includes.is_included(project, unit):
         others = (path for path in includes.upwards(project, unit)[1:] if includes.is_unit(path))
         return None if any(_unit_listed(project, other) is not False for other in others) else False
     return own
+
+
+def _needs_linux(project: Project, unit: str) -> bool:
+    """Whether a unit always includes a header of the Linux kernel or of its graphics drivers."""
+    # Where a tree has a build for Windows, a file that needs POSIX is not part of it.
+    foreign = _OF_POSIX if project.analysis(_is_built_for_windows) else _OF_THE_KERNEL
+    below = includes.downwards(project, unit)
+    if not any(foreign.match(h) for path in below for h in includes.headers_of(project, path)):
+        return False
+
+    def always(path: str) -> list[str]:
+        code = project.code(project.files[path])
+        return [
+            i.header for i in code.includes if not any(a.is_own_choice for a in i.directive.arms)
+        ]
+
+    def included(path: str) -> Iterator[str]:
+        folder = posixpath.dirname(path)
+        return (p for header in always(path) for p in includes.resolve(project, header, folder))
+
+    return any(foreign.match(h) for path in walk([unit], included) for h in always(path))
+
+
+def _is_built_for_windows(project: Project) -> bool:
+    tops = (build for build in project.build_files() if not build.folder)
+    return any(re.search(r"\b(?:MSVC|WIN32)\b", build.text) for build in tops)
 
 
 def _unit_listed(project: Project, unit: str) -> Truth:
@@ -117,7 +148,22 @@ def runs(project: Project, statement: Statement) -> Truth:
 def _reached(project: Project, statement: Statement) -> Truth:
     if statement.span.start > project.analysis(_end_of_run, statement.source):
         return False
+    for refusal in project.analysis(_refusals, statement.source):
+        if refusal.span.end < statement.span.start and runs_whenever(
+            refusal.arms[:-1], statement.arms
+        ):
+            return False
     return taken_on_platform(statement.arms, project.target.windows)
+
+
+def _refusals(project: Project, source: Source) -> list[Statement]:
+    """Where a CMake file stops with an error because of the platform."""
+    windows, found = project.target.windows, []
+    for statement in project.statements(source) if source.language == "cmake" else ():
+        if statement.command == "message" and "FATAL_ERROR" in statement.text and statement.arms:
+            if not statement.scope and taken_on_platform(statement.arms[-1:], windows):
+                found.append(statement)
+    return found
 
 
 def _end_of_run(project: Project, source: Source) -> int:

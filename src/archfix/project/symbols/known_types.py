@@ -35,6 +35,10 @@ class Type:
         return self.name.rpartition("::")[2]
 
     @property
+    def namespace(self) -> str:
+        return self.name.partition("::")[0] if "::" in self.name else ""
+
+    @property
     def number(self) -> str | None:
         """Its name in arithmetic, if it is a number."""
         name = "int" if _PROMOTED.fullmatch(self.name) else _SAME.get(self.name, self.name)

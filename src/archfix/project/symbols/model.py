@@ -95,8 +95,12 @@ class Symbols:
             others = self.code.uses(self.code[name])
             return bool(found) or any(map(self.scopes.declared_at, others))
         call = self.code.call(name)
-        types = (self.type_of(argument) for argument in (call.arguments if call else ()))
+        types = [self.type_of(argument) for argument in (call.arguments if call else ())]
         is_free = any(e.kind == "function" and e.statement.block.kind != "class" for e in found)
+        if any(
+            entry and entry.namespace not in ("", *foreign.VENDOR_NAMESPACES) for entry in types
+        ):
+            return not re.match(r"cu(?:da)?[A-Z]|TH|AT_", self.code[name])
         return is_free and any(not (entry and entry.number) for entry in types)
 
     def _owner_of_member(self, use: Span, common: bool) -> Owner:
@@ -108,6 +112,16 @@ class Symbols:
 
     def sees_unknown_header(self) -> bool:
         return self.project.analysis(foreign.sees_unknown_header, self.source.path)
+
+    def may_have_c_linkage(self) -> bool:
+        """Whether a file is included inside `extern "C"`, at any depth."""
+        project, paths = self.project, includes.upwards(self.project, self.source.path)
+        return any(
+            project.scopes(source).block_at(include.directive.span.start).kind == "linkage"
+            for source in (project.files[path] for path in paths[1:])
+            for include in project.code(source).includes
+            if set(includes.resolve(project, include.header, source.folder)).intersection(paths)
+        )
 
     def defines(self, name: str) -> bool:
         """Whether the project declares a name anywhere in this file's sight."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.blocks import OUTER, Block
 from archfix.cpp.code import Include
+from archfix.cpp.declarations import Declaration
 from archfix.cpp.preprocessor import Macros
 from archfix.cpp.scopes import Scopes
 from archfix.project import includes
@@ -55,8 +56,16 @@ def _prefix_of(header: str) -> str:
     return first[0] if first and re.search(r"[./]", header) else "std"
 
 
+def _is_peculiar(entry: Declaration) -> bool:
+    """A short, plain name such as `max` or `sqrt` may only add to a library's own."""
+    may_be_standard = entry.kind in ("function", "macro") and re.fullmatch(
+        r"[a-z\d]{1,9}", entry.name
+    )
+    return entry.kind != "import" and not may_be_standard
+
+
 def _names_in(scopes: Scopes, block: Block) -> Iterator[str]:
     for statement in block.statements:
-        yield from (entry.name for entry in scopes.declared(statement) if entry.kind != "import")
+        yield from (entry.name for entry in scopes.declared(statement) if _is_peculiar(entry))
         if statement.body and statement.body.kind in OUTER:
             yield from _names_in(scopes, statement.body)

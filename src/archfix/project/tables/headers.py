@@ -100,7 +100,9 @@ def _is_made_by_a_build(project: Project, header: str) -> bool:
 def _is_cudas(project: Project, source: Source, include: Include) -> bool:
     """Quotes are a weaker sign than brackets, so they need a neighbour from the toolkit in them."""
     if not include.quoted:
-        return not Symbols(project, source).sees_unknown_header() or sees_cuda(project, source.path)
+        is_alone = not Symbols(project, source).sees_unknown_header()
+        # The toolkit's own `.hpp` files are never meant for users, so theirs is the likelier.
+        return is_alone or (sees_cuda(project, source.path) and include.header.endswith(".h"))
     others = project.code(source).includes
     return any(other.quoted and _FROM_TOOLKIT.match(other.header) for other in others)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from archfix.builds.editing import insert_word_after
 from archfix.builds.statements import Statement, Word
@@ -21,6 +22,7 @@ _CMAKE_VARIABLES = {
     "${CUDA_INCLUDE_DIRS}": "${CUDA_TOOLKIT_ROOT_DIR}/include/cccl",
     "${CUDA_TOOLKIT_INCLUDE}": "${CUDA_TOOLKIT_INCLUDE}/cccl",
 }
+_OWN_COPY = re.compile(r"(?i)(?:thrust|cub)_?(?:dir|root|home|path|inc)|-I\S*(?:thrust|cub\b)")
 _MESSAGE = "host code includes Thrust or CUB, which are now in include/cccl"
 
 
@@ -34,7 +36,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
             same_tool = [source for source in build_files if source.language == language]
             if not any("cccl" in source.text.lower() for source in same_tool):
                 beside = list(_beside_cuda_folder(project, same_tool, units))
-                yield from beside or _after_find_cuda(project, same_tool)
+                has_own = any(_OWN_COPY.search(source.text) for source in same_tool)
+                for fault in beside or _after_find_cuda(project, same_tool):
+                    yield replace(fault, doubt="unless the build names its own copy" * has_own)
 
 
 def _beside_cuda_folder(

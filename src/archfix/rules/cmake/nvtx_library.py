@@ -57,7 +57,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             else:
                 edits = [source.replace(word.span, new)]
             message = "the nvToolsExt library is gone; NVTX 3 needs none"
-            yield Fault(source, word.start, message, edits)
+            has_folder = re.search(
+                r"(?i)(?:-L|link_directories\s*\()\S*nv(?:tx|tools)", source.text
+            )
+            doubt = "unless the folder that the build names for it has one" if has_folder else ""
+            yield Fault(source, word.start, message, edits, doubt=doubt)
 
 
 def _has_own(project: Project, source: Source) -> bool:

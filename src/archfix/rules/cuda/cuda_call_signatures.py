@@ -141,7 +141,9 @@ def _is_surely_old(symbols: Symbols, name: str, call: Call) -> bool:
         return True
     is_named = symbols.project.paths_mentioning("emLocation", "cpp")
     code = symbols.code
-    return not is_named and not re.search(r"(?i)loc(?!k|al)", code[device])
+    return not (is_named or symbols.sees_unknown_header()) and not re.search(
+        r"(?i)loc(?!k|al)", code[device]
+    )
 
 
 def _fields(symbols: Symbols, argument: Span, api: _Api) -> str:

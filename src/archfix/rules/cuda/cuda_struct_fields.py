@@ -140,7 +140,7 @@ def _device_properties(symbols: Symbols) -> Iterator[Fault]:
             reads.setdefault(place, []).append(_Read(field, owner, _ordinal(symbols, owner)))
     shared = _shared_helper(symbols) if reads else None
     for number, (place, group) in enumerate(reads.items()):
-        name = _SHARED_NAME if shared else _helper_name(source, number)
+        name = _SHARED_NAME if shared else _helper_name(symbols.project, source, number)
         helper, new_files = _helper(code, place, name, group), {}
         if shared:
             helper = source.insert(place, f'#include "{shared[1]}"\n\n')
@@ -169,9 +169,13 @@ def _readers(project: Project) -> list[Source]:
     return [s for s in sources if any(_fields_of(Symbols(project, s), "cudaDeviceProp", fields))]
 
 
-def _helper_name(source: Source, number: int) -> str:
+def _helper_name(project: Project, source: Source, number: int) -> str:
     """A header's helper carries its name, since one unit may include several."""
-    stem = re.sub(r"\W|^\d+", "", source.name.partition(".")[0])
+    stem = source.name.partition(".")[0]
+    namesakes = (path for path in project.paths("cpp") if f"/{stem}." in f"/{path}")
+    if sum(not includes.is_unit(path) for path in namesakes) > 1:
+        stem = source.path.replace("/", "_").replace(".", "_")
+    stem = re.sub(r"\W|^\d+", "", stem)
     name = "queryDevice" if includes.is_unit(source.path) else f"{stem}Device"
     while f"{name}{number or ''}Attribute" in source.text:
         number += 1

@@ -82,6 +82,9 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
         return
     for statement in for_nvcc:
         source = statement.source
+        # These make no host code.
+        if any(word.text in ("-ptx", "--ptx", "-cubin", "-fatbin") for word in statement.words):
+            continue
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
             feeders = variables.feeding(references(passed[0]))
             flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])

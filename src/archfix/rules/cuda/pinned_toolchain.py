@@ -125,6 +125,9 @@ def _compilers(project: Project, statement: Statement) -> Iterator[Fault]:
     for pin in pins if len({pin[1] for pin in pins}) == 1 else ():
         in_value = any(word.span.holds(pin.start()) for word in statement.words)
         before = source.text[statement.span.start : pin.start()]
+        is_folder = re.search(r"(?:\s-[LI]\S*|/(?:lib\d*|include|share)/)\Z", before)
+        if is_folder:
+            continue
         if in_value and (message := _objection(project, statement, pin[0], before)):
             yield Fault(source, pin.start(), message, [source.replace(pin.span(1), "")])
 

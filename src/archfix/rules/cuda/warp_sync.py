@@ -7,6 +7,7 @@ from itertools import islice
 
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code, Include
+from archfix.cpp.preprocessor import AMD_MACRO
 from archfix.project import Project
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
@@ -32,7 +33,6 @@ _MASKS = {
     True: ("__activemask()", "not all lanes may get here, so __activemask() names those that do"),
 }
 _ACTIVE_LANES = re.compile(r"__ballot\s*\(\s*(?:1|true)\s*\)")
-_AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
 _AMD_PATH = re.compile(r"(?i)(?<![a-z])(?:hip|rocm)(?![a-z])")
 _VOLTA_OR_NEWER = re.compile(
     r"(?:sm_|compute_|ARCHITECTURES[^\n)]*\b)(?:[7-9]\d|1\d\d)\b|CUDAExtension"
@@ -117,7 +117,7 @@ def _compiled_for_volta(code: Code, offset: int) -> bool:
     includes_hip = any(i.header.startswith("hip/") and _is_certain(i) for i in code.includes)
     if includes_hip or _AMD_PATH.search(code.source.path):
         return False
-    not_amd = dict.fromkeys(_AMD_MACRO.findall(" ".join(conditions_around(code.arms_at(offset)))))
+    not_amd = dict.fromkeys(AMD_MACRO.findall(" ".join(conditions_around(code.arms_at(offset)))))
     passes = ({**not_amd, "__CUDA_ARCH__": arch} for arch in (750, 900))
     return any(code.reachable_with(offset, macros) for macros in passes)
 

@@ -38,7 +38,7 @@ def _into_steady(project: Project, code: Code, now: re.Match[str]) -> bool:
         in_lambda = any(block.kind == "lambda" for block in blocks)
         function = None if in_lambda else symbols.scopes.function_at(now.start())
         found = function and symbols.types.declared(function.declaration)
-    if not found or found.short_name != "time_point" or symbols.defines(_OLD):
+    if not found or found.short_name != "time_point" or any(map(symbols.defines, (_OLD, _NEW))):
         return False
     clocks = [clock.name for clock in found.arguments[:1] if clock]
     return any(_NEW in name for name in (found.name, *clocks))

@@ -38,7 +38,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if "c" in Build(project, source).languages or not _is_in_an_extension(project, source):
             continue
-        if _is_the_standard_one(symbols, function):
+        if _is_the_standard_one(symbols, function) and not symbols.may_have_c_linkage():
             edit = source.insert_line_before(start, "template <class = void>")
             message = "C++20 has this lerp too; as a template it gives way"
             yield Fault(source, start, message, [edit])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from archfix.graphs import closure
@@ -170,4 +171,10 @@ def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> F
     sets_home = not file.binds("CUDA_HOME", span.start) and re.search(
         r"\bCUDA_HOME *=[^=]", source.text
     )
-    return Fault(source, span.start, message, edits, unsafe=bool(sets_home and not with_toolkit))
+    # A script that works without torch must not come to import it.
+    imports = (node for node in file.imports() if re.search(r"\btorch\b", file.text(node)))
+    is_optional = any(file.enclosing(node, cst.Try) for node in islice(imports, 1))
+    unsafe = bool(sets_home and not with_toolkit) or (
+        is_optional and len(edits) > 1 and not with_toolkit
+    )
+    return Fault(source, span.start, message, edits, unsafe)

@@ -48,7 +48,7 @@ def _is_plain(project: Project, paths: list[str]) -> bool:
 
 
 def _is_for_plain_code(project: Project, statement: Statement) -> bool:
-    """Whether a flag stands in the call of an extension whose sources do without torch."""
+    """Whether a flag goes only to extensions whose sources do without torch."""
     import libcst as cst
 
     from archfix.project.build.script_flow import extension_calls
@@ -57,14 +57,23 @@ def _is_for_plain_code(project: Project, statement: Statement) -> bool:
     from archfix.python.strings import literal_path
 
     file = statement.source.view(PythonFile)
-    for call in (c for c in extension_calls(file) if file.span(c).holds(statement.span.start)):
+
+    def is_plain(call: cst.Call) -> bool:
         given = keyword_value(call, "sources") or call.args[:2][-1].value
         elements = given.elements if isinstance(given, cst.List) else ()
         names = [literal_path(file, element.value) or "?" for element in elements]
         paths = [posixpath.normpath(posixpath.join(file.source.folder, name)) for name in names]
-        if paths and all(path in project.files.languages for path in paths):
-            return _is_plain(project, includes.downwards(project, *paths))
-    return False
+        is_known = bool(paths) and all(path in project.files.languages for path in paths)
+        return is_known and _is_plain(project, includes.downwards(project, *paths))
+
+    calls = [call for call in extension_calls(file) if file.span(call).holds(statement.span.start)]
+    if not calls and statement.variable:
+        name = re.compile(rf"\b{re.escape(statement.variable)}\b")
+        calls = [call for call in extension_calls(file) if name.search(file.text(call))]
+        # Through another variable, it may reach any extension.
+        if len(name.findall(file.source.text)) > len(calls) + 1:
+            return False
+    return bool(calls) and all(map(is_plain, calls))
 
 
 def _in_script(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:

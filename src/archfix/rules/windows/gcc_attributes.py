@@ -67,7 +67,7 @@ def _is_modern_cxx(project: Project, source: Source) -> bool:
             r"::|\b(?:class|template|namespace)\b", code.text
         ):
             return False
-    is_strict = build.has_flag(r"\+\+(?:0x|1[14y])\b") and build.has_flag("-pedantic|-Werror")
+    is_strict = build.has_flag(r"\+\+(?:0x|1[14y])\b") and build.has_flag("pedantic")
     return not is_strict and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
 
 

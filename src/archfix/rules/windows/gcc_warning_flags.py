@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 
 from archfix.builds.editing import adds_nothing, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
+from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, language_blocks
 from archfix.project.build.reach import reached
@@ -45,7 +47,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 blocks = language_blocks(statement)
                 runs = (run for condition, run in blocks if _REACHES_CL.fullmatch(condition))
                 words = [word for run in runs for word in run if _FATAL.fullmatch(word.text)]
-                yield from _fault(statement, words)
+                for fault in _fault(statement, words):
+                    yield replace(fault, unsafe=_is_read_back(project, statement))
+
+
+def _is_read_back(project: Project, statement: Statement) -> bool:
+    """What asks for the options gets a generator expression as plain text."""
+    family = project.analysis(links.family, statement.source)
+    asks = (re.search(r"(?i:get_\w*property)\s*\([^)]*COMPILE_OPTIONS", m.text) for m in family)
+    return statement.command in COMPILE_OPTIONS and any(asks)
 
 
 def _may_reach_cl(project: Project, statement: Statement) -> bool:

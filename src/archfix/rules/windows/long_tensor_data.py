@@ -20,7 +20,8 @@ _SEED = (
     r"|TensorAccessor(?:32|64)?)"
     rf"\s*<\s*({_LONG})"
 )
-_LONG_TYPE = re.compile(rf"(?<!unsigned )(?<!long )\b{_LONG}")
+_LONG_TYPE = re.compile(rf"\b{_LONG}")
+_UNNAMED_LONG = re.compile(rf"(?:const\s+)?({_LONG})")
 _TAKES_ANY_POINTER = re.compile(
     r"cudaMem\w+|mem(?:cpy|set|move)|\w*_cast|sizeof|printf|if|while|for"
     r"|from_blob|sort|copy|fill|[A-Z_0-9]+"
@@ -136,7 +137,7 @@ class _Flow:
         self.edits += result
 
     def _retype(self, code: Code, declared: Declaration, pointer: bool) -> None:
-        long = _LONG_TYPE.search(code.text, *declared.type_span)
+        long = _LONG_TYPE.fullmatch(code.text, *declared.type_span)
         place = (code.source.path, declared.name_span)
         if place in self._seen or not (long or declared.type == "auto"):
             return
@@ -167,15 +168,15 @@ class _Flow:
                 last = re.compile(r"(\w+)\s*(?:\[\s*\])?\Z").search(code.text, *argument)
                 if declared := last and scopes.declared_at(Span(*last.span(1))):
                     self._retype(code, declared, pointer)
-                elif long := _LONG_TYPE.search(code.text, *argument):
-                    self.edits.append(source.replace(long.span(), "int64_t"))
+                elif long := _UNNAMED_LONG.match(code.text, *argument):
+                    self.edits.append(source.replace(long.span(1), "int64_t"))
         if pointer and not found:
             raise Untraceable(f"the parameter of {name}()")
 
     def _check_other_caller(self, code: Code, argument: Span, name: str, pointer: bool) -> None:
         """Another caller's own `long` array would no longer fit the parameter."""
         declared = Symbols(self.project, code.source).variable(argument) if pointer else None
-        if not declared or not _LONG_TYPE.search(declared.type):
+        if not declared or not _LONG_TYPE.fullmatch(declared.type):
             return
         is_array = bool(declared.suffixes)
         if is_array or re.search(r"\bnew\b|alloc", declared.code[declared.initializer]):

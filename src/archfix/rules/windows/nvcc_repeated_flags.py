@@ -52,7 +52,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for statement, flags in repeats.items():
         # A command of the project's own that takes these flags gets no definitions from CMake.
         readers = Variables.around(project, statement.source).readers(statement.variable)
-        if not any(reader.command.startswith("add_custom") for reader in readers):
+        if not any(
+            reader.command.startswith(("add_custom", "execute_", "try_")) for reader in readers
+        ):
             yield _removal(statement, list(flags.values()))
 
 
@@ -92,6 +94,9 @@ def _walk(
             _forget(seen, _DIRECTORY)
         elif statement.replaces or statement.mode in ("derive", "remove"):
             _forget(seen, statement.variable)
+        # That is the variable of the folder above, which has other definitions.
+        if re.search(r"\sPARENT_SCOPE\b", statement.text):
+            continue
         for flag in _flags(statement, lines.get(statement), guard):
             kin = seen.setdefault(flag.subject, [])
             yield from _compare(flag, kin, defaultdict(dict) if shared else repeats)

@@ -105,6 +105,8 @@ def _continuation(line: Line, index: int) -> list[Argument]:
         text = argument.text
         if not re.match(r"[\w(]", text) or INPUT_FILE.fullmatch(text) or MSVC_FLAG.fullmatch(text):
             break
+        if re.match(r"\d[<>]", text):
+            break
         if line.statement.source.language == "cmake" and argument.words[0].item != item:
             break
         found.append(argument)
@@ -165,7 +167,13 @@ def _path(line: Line, index: int) -> Iterator[Fault]:
     while rest and not re.search(r"[/\\]", rest[-1].text) and line.statement.mode == "run":
         rest.pop()
     unix_default = re.search(r"CUDA_PATH\s*[?:]?=\s*/", source.text)
-    if rest or (_SPACED_FOLDER.match(source.text, start) and not unix_default):
+    variable = re.escape(line.statement.variable)
+    is_pasted = (
+        source.language == "make"
+        and variable
+        and re.search(rf'"[^"\s]*\$[({{]{variable}[)}}]\\?"', source.text)
+    )
+    if rest or (_SPACED_FOLDER.match(source.text, start) and not (unix_default or is_pasted)):
         end = (rest or [argument])[-1].span.end
         closing = source.replace((end - (source.text[end - 1] == "\\"), end), quote)
         message = "this path has spaces on Windows, and needs quotes"

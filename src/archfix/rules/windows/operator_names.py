@@ -63,6 +63,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # In C these words are plain names.
         if "c" in Build(project, source).languages:
             return
+        # A macro that begins with it is for the assembler.
+        macro = project.scopes(source).macro_at(name.start())
+        if macro and code.trimmed(*macro.body.inside).start == name.start() and name[0] != "not":
+            continue
         place = Place(code, Span(*name.span()))
         if not _has_operands(code, name) or macros.is_only_text(project, place):
             continue
@@ -78,7 +82,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         gap = " " * (source.text[name.start() - 1] in "&|")
         sign = gap + _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
         edit = source.replace((name.start(), name.end() + unary), sign)
-        is_quoted = not in_condition and macros.is_only_text(project, place, at_all=True)
+        # A check prints its condition only as it fails.
+        callee, _, _ = macros.argument_at(code, name.start()) or ("", 0, None)
+        is_check = in_condition or re.search("(?i)assert|check", callee)
+        is_quoted = not is_check and macros.is_only_text(project, place, at_all=True)
         caveat = "; a macro also prints this text" * is_quoted
         yield Fault(
             source, name.start(), f"MSVC does not know '{name[0]}'{caveat}", [edit], is_quoted

@@ -8,7 +8,7 @@ from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup, macros, sight
-from archfix.project.symbols.known_types import element_of
+from archfix.project.symbols.known_types import Type, element_of
 from archfix.project.symbols.macros import Place
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -25,7 +25,14 @@ _BRINGS_THE_LIBRARY = re.compile(
     r"(?:vector|string|[a-z]*stream|(?:unordered_)?(?:map|set)|list|deque|queue|memory|functional)$"
     r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
 )
-_LINKS_AS_C = r"\b(?:g?cc|clang|gfortran|ld)\s|\$[({]CC[)}]|nostdlib|nodefaultlibs|LINKER_LANG"
+_COME_WITH_VECTOR = (
+    "size", "data", "empty", "begin", "end", "copy", "fill", "move", "swap", "pair", "hash", "next",
+    "prev", "distance", "equal", "less", "plus", "minus", "byte", "iterator", "allocator", "get",
+)  # fmt: skip
+_LINKS_AS_C = (
+    r"(?m)^\s*@?(?:g?cc|clang|gfortran|ld|\$[({]CC[)}])\s(?!.*(?<!\S)-[cEM])"
+    r"|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
+)
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
@@ -84,8 +91,7 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     # std::vector<bool> holds bits, and a template's type may be bool.
     if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
-    is_known = element.levels or element.number or element.body or "::" in array.type
-    if not (is_known or not symbols.sees_unknown_header()) or not _can_have_vector(symbols):
+    if not (_is_plain(element) and _can_have_vector(symbols)):
         return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
         return False
@@ -115,12 +121,29 @@ def _can_have_vector(symbols: Symbols) -> bool:
         return False
     if project.paths_mentioning("operator new", "cpp") and symbols.defines("operator"):
         return False
+    if symbols.may_have_c_linkage():
+        return False
     if any(map(_BRINGS_THE_LIBRARY.match, includes.headers_seen(project, source))):
         return True
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
+    if any(map(symbols.is_macro, ("min", "max"))):
+        return False
+    if is_opened and any(
+        symbols.defines(name) for name in _COME_WITH_VECTOR if name in source.text
+    ):
+        return False
     by_c_driver = "cuda" not in build.languages and build.has_flag(_LINKS_AS_C)
     may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
-    return not (is_opened or by_c_driver or may_be_c)
+    return not (may_be_c or (by_c_driver and not build.has_flag(r"-lstdc\+\+")))
+
+
+def _is_plain(element: Type) -> bool:
+    """A vector may not align its elements as an array does, and destroys them in another order."""
+    if element.levels or element.number:
+        return True
+    if element.body:
+        return not re.search(r"align|~", element.body.code[element.body.statement.span])
+    return not re.search(r"(?i)bool|flag|^__m\d|Eigen|lock|guard", element.name)
 
 
 def _is_a_parameter(project: Project, path: str, name: str) -> bool:
