@@ -173,7 +173,7 @@ def test_a_rule_that_did_not_run_is_not_called_exhausted(tmp_path):
     [("nvcc -c a.cu; true", "exited with 0, but"), ("echo error: none", "1 finding did not stop")],
 )
 def test_a_command_that_succeeds_does_not_hide_what_is_left(command, said, tmp_path):
-    write(tmp_path, {"a.cu": "texture<float> image;\n"})
+    write(tmp_path, {"a.cu": "texture<float> image;\nint size = sizeof image;\n"})
     done = archfix("build", "--", "sh", "-c", command, cwd=tmp_path, env=environment())
     assert done.returncode == 0 and said in done.stdout
     assert ("The build succeeded" in done.stdout) != ("[texture-references]" in done.stdout)

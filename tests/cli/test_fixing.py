@@ -22,7 +22,7 @@ from trees import (
 from archfix.cli import terminal
 from archfix.toolchain import probes
 
-SHUFFLE = "__global__ void sum(float* x) { *x += __shfl_down(*x, 16); }\n"
+SHUFFLE = "__device__ void sum(float* x) { *x += __shfl_down(*x, 16); }\n"
 
 
 def test_apply_check_and_revert(project):
@@ -202,7 +202,7 @@ def test_a_project_without_torch_hears_nothing_of_it(tmp_path):
 
 
 def test_it_says_that_what_is_left_can_stop_the_build(project):
-    write(project, {"old.cu": "texture<float> weights;\n"})
+    write(project, {"old.cu": "texture<float> weights;\nint size = sizeof weights;\n"})
     assert "will still fail" in archfix("apply", *TARGET, cwd=project).stdout
 
 

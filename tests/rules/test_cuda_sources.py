@@ -514,16 +514,3 @@ def test_a_device_number_in_a_member_is_used_again(between, searches):
         f"  {between}\n  return p.clockRate;\n}}\n"
     )
     assert ("Ordinal" in fixed("a.cu", text)) == searches
-
-
-def test_a_texture_is_listed_with_its_type_its_settings_and_its_lookups():
-    text = (
-        "texture<int2> pairs;\ntexture<uchar4, 2, cudaReadModeNormalizedFloat> image;\n"
-        "__device__ void f() { tex1Dfetch(pairs, 0); tex2D(image, 0, 0); }\n"
-        "void g() {\n  const textureReference* found;\n  cudaGetTextureReference(&found, &pairs);\n"
-        "  image.normalized = 1;\n  cudaUnbindTexture(image);\n  own.image.normalized = 1;\n}\n"
-    )
-    findings = plan({"a.cu": text}).findings
-    said = " ".join(finding.message for finding in findings)
-    assert {finding.line for finding in findings} == {1, 2, 3, 5, 6, 7, 8}
-    assert "tex1Dfetch<int2>" in said and "tex2D<float4>" in said

@@ -24,7 +24,7 @@ C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
         "void f() __attribute__((aligned(64)));",
         'inline __attribute__((always_inline)) void f(int n) { asm("" :: "i"(n)); }',
         "#include <unistd.h>\nvoid f(Timer t) { t.sleep(1); sleep(10); }",
-        "#include <cstdio>\nusing namespace std;\nvoid f(int n) {\n  int a[n];\n  a[0] = 1;\n}",
+        "using namespace std;\nint size;\nvoid f(int n) {\n  int a[n];\n  a[0] = size;\n}",
         "struct V { static const int n = 3; };\nvoid f(V v) {\n  int a[v.n];\n  a[0] = 1;\n}",
         "struct __attribute__((aligned(32))) EXPORT V {};",
         "#include <rtos.h>\n__attribute__((noreturn)) void hook() { throw 1; }",

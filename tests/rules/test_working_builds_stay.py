@@ -69,6 +69,11 @@ WINDOWS = {
         "a.cpp": "uint n;\n",
     },
     "a driver for Linux": {"a.cpp": "#include <linux/types.h>\nuint n;\n"},
+    "a target with a file for Linux": {
+        "CMakeLists.txt": f"{HEAD}if(MSVC)\nendif()\nadd_library(a a.cpp b.cpp)\n",
+        "a.cpp": "#include <dlfcn.h>\n",
+        "b.cpp": "uint n;\n",
+    },
     "code for AMD": {"a.cu": "#if defined(MY_USE_HIP)\nuint n;\n#endif\n"},
 }
 

@@ -63,7 +63,7 @@ def _header_compiled(project: Project, header: str) -> Truth:
 
 
 def _unit_compiled(project: Project, unit: str) -> Truth:
-    if project.target.windows and _needs_linux(project, unit):
+    if project.target.windows and project.analysis(_needs_linux, unit):
         return False
     own = _unit_listed(project, unit)
     if own is False and includes.is_included(project, unit):
