@@ -127,8 +127,21 @@ def _is_cmake(listing: Listing) -> bool:
     return listing.statement.source.language == "cmake"
 
 
+def _has_unit_for_linux(project: Project, statement: Statement) -> bool:
+    """One such file keeps its whole target from being built. A variable may still lose it."""
+    if statement.variable or statement.source.language != "cmake":
+        return False
+    listed = (
+        posixpath.normpath(posixpath.join(statement.source.folder, w.text)) for w in statement.words
+    )
+    units = (path for path in listed if path in project.files.languages and includes.is_unit(path))
+    return any(project.analysis(_needs_linux, unit) for unit in units)
+
+
 def _takes_effect(project: Project, listing: Listing) -> Truth:
     statement = listing.statement
+    if project.target.windows and _has_unit_for_linux(project, statement):
+        return False
     own = runs(project, statement)
     if own is False or statement.source.language != "cmake" or "PARENT_SCOPE" in statement.text:
         return own
