@@ -8,7 +8,7 @@ from archfix.text.branches import Arm, Truth, all_true, any_true, negate
 
 _NEVER = (
     r"android|apple|darwin|ios|osx|macosx?|qnx|(?:free|open|net)bsd|solaris|aix"
-    r"|haiku|ohos|emscripten|wasm(?:32)?|hexagon|riscv(?:32|64)?|rvv|spacemit|s390x?|zdnn"
+    r"|cygwin|haiku|ohos|emscripten|wasm(?:32)?|hexagon|riscv(?:32|64)?|rvv|spacemit|s390x?|zdnn"
     r"|loongarch(?:64)?|mips(?:64)?"
 )
 # CUDA runs on these under Linux alone.
