@@ -46,8 +46,23 @@ def _print_diagnosis(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
         say("Cure that one first: later errors often follow from it.")
     elif not diagnosis.causes:
         say("No known cause, and archfix recognises no line of the log as an error.")
+    _print_unexplained(diagnosis, say)
     for note in diagnosis.notes:
         say.paragraph(note)
+
+
+def _print_unexplained(diagnosis: "archfix.Diagnosis", say: Printer) -> None:
+    if not diagnosis.causes:
+        for error in diagnosis.unexplained[:1]:
+            if error.advice:
+                say(error.advice, "green")
+    elif diagnosis.unexplained:
+        say.paragraph("Errors with no known cause, which may follow from those above:", bold=True)
+        for error in diagnosis.unexplained:
+            place = f"{error.path}:{error.line}: " if error.path else ""
+            say(f"   {place}{error.message}")
+            if error.advice:
+                say(f"   {error.advice}", "green")
 
 
 def diagnose(
@@ -146,6 +161,7 @@ def build(
             "findings": [asdict(finding) for finding in (*result.fixed, *result.report.remaining)],
             "ending": result.ending,
             "builds": result.builds,
+            "taken_back": result.taken_back,
             "changed": sorted(result.changed),
         }
         print_json(result.report.as_json() | result.diagnosis.as_json() | outcome)
@@ -161,6 +177,8 @@ def _print_summary(
 
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
     printer.findings("Fixed:", fixed, "green")
+    if result.taken_back:
+        say.paragraph(f"Taken back, as the error stayed: {', '.join(result.taken_back)}")
     hides_errors = result.ending == "built" and result.diagnosis.causes
     if hides_errors or result.ending not in ("built", "interrupted"):
         printer.remainder(result.report)

@@ -37,7 +37,7 @@ def _module_named(name: str) -> ModuleType | None:
 
 def module_of(rule: Rule) -> ModuleType | None:
     """`None` for a rule that is all tables."""
-    is_plain = rule.area in ("user", "environment")
+    is_plain = rule.area == "user" or (rule.area == "environment" and not rule.needs_log)
     name = f"archfix.rules.{rule.area}.{rule.id.replace('-', '_')}"
     return None if is_plain else _module_named(name)
 

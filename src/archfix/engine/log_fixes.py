@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from archfix.catalogue import Rule
 from archfix.engine.checking import module_of
 from archfix.engine.planner import FromLog
+from archfix.logs.diagnosis import Run, diagnose_scan
 from archfix.logs.hits import Hit, Scan
 from archfix.logs.places import local_path
 from archfix.project import Project
 from archfix.project.tables import fix_table_from_log
+from archfix.results import Report
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 
@@ -19,9 +21,13 @@ def fixes_from(scan: Scan) -> FromLog:
             rule, path = hit.rule, local_path(hit.path, project.paths("cpp"))
             for place in {path or "", ""}:
                 project.files.errors.setdefault((rule.id, place), []).append(hit.evidence)
-            if path and rule.needs_log:
+            if not rule.needs_log:
+                continue
+            if fix_build := getattr(module_of(rule), "fix_build_from_log", None):
+                yield from ((rule, fault) for fault in fix_build(hit, project))
+            elif path:
                 yield from ((rule, fault) for fault in _fixes(hit, project.files[path], project))
-            elif rule.needs_log:
+            elif rule.area != "environment":
                 name = hit.path or "a file"
                 yield rule, Note(f"The log names {name}, which is not in this tree.")
 
@@ -32,3 +38,13 @@ def _fixes(hit: Hit, source: Source, project: Project) -> Iterator[Fault]:
     yield from fix_table_from_log(hit.rule, source, hit.line_in(source), hit.fields, project)
     if module := module_of(hit.rule):
         yield from module.fix_from_log(source, hit, project)
+
+
+def advice_from(scan: Scan, report: Report) -> Iterator[str]:
+    """What `diagnose` would say of the log's causes for which the tree shows no finding."""
+    found = {finding.rule for finding in report.findings}
+    for cause in diagnose_scan(scan, Run(None, applied=scan.hits)).causes:
+        hits = scan.hits.get(cause.rule)
+        has_advice = hits and (hits[0].signature.remedy or hits[0].rule.remedy)
+        if has_advice and cause.rule not in found:
+            yield f"The log shows: {cause.message}. {cause.remedy}"

@@ -85,6 +85,10 @@ class Session:
             )
         if scan and scan is not log and scan.first_error and not any(scan.hits.values()):
             report.notes.append(f"archfix knows no fix for the log's error: {scan.first_error}")
+        if scan and scan is not log:
+            from archfix.engine.log_fixes import advice_from
+
+            report.notes += advice_from(scan, report)
         if self.journal.interrupted_here:
             report.notes.append("An earlier run was interrupted; apply or revert will undo it.")
         return report

@@ -14,6 +14,17 @@ class Cause:
     remedy: str
 
 
+@dataclass(frozen=True)
+class Unexplained:
+    tool: str
+    path: str
+    line: int
+    message: str
+    owner: str
+    """Whose file it is in: project, compiler, torch, cuda, dependency or unknown."""
+    advice: str
+
+
 @dataclass
 class Diagnosis:
     causes: list[Cause] = field(default_factory=list)
@@ -22,6 +33,8 @@ class Diagnosis:
     first_error: str = ""
     """The first line that is an error in itself, and not a report that something else failed."""
     notes: list[str] = field(default_factory=list)
+    unexplained: list[Unexplained] = field(default_factory=list)
+    """Errors with no known cause."""
 
     def as_json(self) -> dict[str, object]:
         return {"schema": JSON_SCHEMA, **asdict(self)}

@@ -15,6 +15,8 @@ from archfix.logs.macros import name_the_macro
 from archfix.logs.places import places_of
 from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
+from archfix.logs.unexplained import unexplained_errors
+from archfix.toolchain.version import Version
 from archfix.workspace.listing import StrPath, repository
 
 _OUTSIDE_THE_PROJECT = (
@@ -71,7 +73,21 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
             by_rank["hint" if hit.signature.rank == "hint" else "cause"].append(cause)
     hints = by_rank["hint"] if diagnosis.first_error else []
     diagnosis.causes = (by_rank["cause"] or hints) + by_rank["lesser"]
+    diagnosis.unexplained = list(unexplained_errors(scan))
     return diagnosis
+
+
+def _outside_the_rule(rule: Rule, scan: Scan) -> str:
+    """Says so where the log's toolchain is not one for which the rule would make a fix."""
+    for part, bounds in rule.when.ranges.items():
+        shown = scan.toolchain.get(part)
+        if shown and len(shown) < 8 and not bounds.admits(Version.parse(shown)):
+            return (
+                f"The fix for this is made for {part} {bounds}, but the log shows {part} {shown}. "
+                "If the build mixes two releases, `archfix doctor` shows it; otherwise "
+                f"`archfix explain {rule.id}` shows the edit to try by hand."
+            )
+    return ""
 
 
 def _filled(template: str, fields: dict[str, str], escape: Callable[[str], str] = str) -> str:
@@ -100,6 +116,8 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
     message = _filled(signature.message, fields) if signature.message and complete else rule.title
     by_hand = f"`archfix explain {rule.id}` shows the edit to make by hand."
     usual = f"Run `{{apply}}`. If that changes nothing, {by_hand}"
+    if not rule.needs_log:
+        usual = _outside_the_rule(rule, scan) or usual
     if applied and rule.fix == "safe":
         usual = f"archfix finds no further safe edit for this. {by_hand}"
     remedy = _filled(signature.remedy or rule.remedy or usual, fields)

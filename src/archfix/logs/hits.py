@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Signature
+from archfix.logs.diagnostics import Diagnostic
 from archfix.text.source import Source, Span
 
 
@@ -16,6 +17,8 @@ class Hit:
     evidence: str
     path: str
     line: int
+    error: Diagnostic | None = None
+    """The whole error that the line is part of."""
 
     def line_in(self, source: Source) -> Span:
         return source.line_span(source.offset_of(max(self.line, 1)))
@@ -26,6 +29,9 @@ class Scan:
     hits: dict[str, list[Hit]] = field(default_factory=lambda: defaultdict(list))
     """By rule id, in the order of the log, without repeats."""
     counts: dict[str, int] = field(default_factory=lambda: defaultdict(int))
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    """The first errors of the log, whether or not a signature knows them."""
+    explained: set[Diagnostic] = field(default_factory=set)
     first_error: str = ""
     first_symptom: str = ""
     """Stands in for `first_error`: the line that stops the build, or the complaint before it."""

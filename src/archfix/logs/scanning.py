@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from archfix.catalogue import Rule
 from archfix.catalogue.bounded_patterns import BoundedPatterns, finder
 from archfix.catalogue.schema import Signature
+from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
 from archfix.logs.literals import literals_of
@@ -21,7 +22,7 @@ _ALARMS = [
     "error:", "error ", "error]", "fatal", "undefined", "not found", "no such", "cannot ",
     "could not", "failed", "killed", "unsupported", "has been removed", "mismatch", "exception",
     "is not recognized", "***", "错误", "无法", "未定义", "没有那个", "multiple definition",
-    "assertionerror",
+    "assertionerror", ".pyx:", ".pxd:",
 ]  # fmt: skip
 _ALARMING = WordSearch(_ALARMS)
 _PLACE = re.compile(
@@ -37,6 +38,7 @@ _IN_CMAKE_WARNING = re.compile(
 _QUOTED_SOURCE = re.compile(r" *\d+ \| ")
 _LONGEST_WARNING = 1000
 _MOST_HITS = 200
+_MOST_ERRORS = 2000
 _NEAR = WINDOW // 2
 _TOOLCHAIN_TEXT = 1 << 21
 
@@ -53,13 +55,16 @@ class _Match(NamedTuple):
         order = self.rule.signature.index
         return other.rule is self.rule and order(other.signature) < order(self.signature)
 
-    def as_hit(self) -> Hit:
+    def as_hit(self, error: Diagnostic | None) -> Hit:
         line, (start, end) = self.text.string, self.text.span()
         path, number = "", 0
         if places := list(_PLACE.finditer(line, max(start - WINDOW, 0), end)):
             path, number = places[-1][1], int((places[-1][2] or places[-1][3] or "0")[:9])
+        # A note may point anywhere, and a CMake message is below its place.
+        if error and (error.tool == "cmake" or note_in(line)):
+            path, number = error.path, error.line
         fields = {name: value for name, value in self.text.groupdict().items() if value}
-        return Hit(self.rule, self.signature, fields, excerpt(line, self.text), path, number)
+        return Hit(self.rule, self.signature, fields, excerpt(line, self.text), path, number, error)
 
 
 class Scanner:
@@ -78,6 +83,7 @@ class Scanner:
         self._alarms = WordSearch(sorted({*_ALARMS, "nvcc", *self._by_word}))
         self._recent_commands: deque[str] = deque(maxlen=16)
         self._commands_wanted = -1
+        self._error: Diagnostic | None = None
         self._scan = Scan()
         self._first_error = FirstError(self._scan)
 
@@ -93,11 +99,27 @@ class Scanner:
                 if _IN_CMAKE_WARNING.search(piece, max(start - _LONGEST_WARNING, 0), end):
                     continue
                 for line in lines_in(piece[start:end]):
-                    self._look_at(line)
+                    if not (note_in(line) and follows_a_warning(piece, start)):
+                        self._read(line, piece, start, end)
                 if not known:
                     self._first_error.add_cmake_message(piece, end)
         self._first_error.note_end(tail)
         return self._scan
+
+    def _read(self, line: str, piece: str, start: int, end: int) -> None:
+        errors, error = self._scan.diagnostics, None
+        if len(errors) < _MOST_ERRORS and (error := read_diagnostic(line, piece, start, end)):
+            errors.append(error)
+        last = errors[-1] if errors else None
+        goes_on = last and (note_in(line) in last.notes or (line and line in last.message))
+        self._error = error or (last if goes_on else None)
+        self._look_at(line)
+        if error and error.tool == "cmake":
+            # CMake wraps at any blank. What one line holds is matched when that line is read.
+            near = piece[start : end + len(error.message) + WINDOW]
+            for match in self._matches(error.message):
+                if match.text[0] not in near:
+                    self._record(match)
 
     def _alarming_lines(self, piece: str) -> Iterator[tuple[int, int]]:
         end = 0
@@ -124,7 +146,11 @@ class Scanner:
             return
         if not scan.first_error:
             self._first_error.note(line if alarming else "")
-        candidates = (self._signatures[index] for index in self._candidates(lowered))
+        for match in self._matches(line):
+            self._record(match)
+
+    def _matches(self, line: str) -> Iterator[_Match]:
+        candidates = (self._signatures[index] for index in self._candidates(line.lower()))
         matches = [
             _Match(rule, signature, text)
             for rule, signature, find in candidates
@@ -135,7 +161,7 @@ class Scanner:
         for match, start in zip(matches, starts, strict=True):
             near = matches[bisect(starts, start - _NEAR) : bisect(starts, start + _NEAR - 1)]
             if not any(map(match.yields_to, near)):
-                self._record(match)
+                yield match
 
     def _record(self, match: _Match) -> None:
         scan, (rule, signature, text) = self._scan, match
@@ -148,8 +174,10 @@ class Scanner:
         if scan.counts[rule.id] and _QUOTED_SOURCE.match(text.string):
             return
         scan.counts[rule.id] += signature.rank != "consequence"
+        if self._error:
+            scan.explained.add(self._error)
         hits = scan.hits[rule.id]
         if len(hits) < _MOST_HITS:
-            hit = match.as_hit()
+            hit = match.as_hit(self._error)
             if all(known.evidence != hit.evidence for known in hits):
                 hits.append(hit)

@@ -14,13 +14,17 @@ _CLUES = {
     ),
     "torch": (r"torch(?:\.__version__ *= *|==|-)(\d\.\d+)",),
     "cmake": (r"cmake(?:-| version )(\d\.\d+)",),
-    "gcc": (r"compiler identification is gnu (\d+\.\d+)", r"/include/c\+\+/(\d+)"),
+    "gcc": (
+        r"compiler identification is gnu (\d+\.\d+)",
+        r"/include/c\+\+/(\d+)",
+        r"/(\d+)[\d.]*/include/[cg]\+\+",
+    ),
     "msvc": (r"vs(20\d\d)", r"visual studio(?: \d\d |[/\\]+)(20\d\d)", r"visual studio (1[24])\.0"),
     "python": (r"/python(3\.\d+)/", r"\.(?:win-amd64|linux-x86_64)-(?:cpython-)?(3\.?\d+)"),
 }
 _WINDOWS = re.compile(
     r"\b(?:cl|nvcc|link|cmake|ninja|python|msbuild|cmd)\.exe\b"
-    r"|msb\d{4}|win[-_]amd64|:\\\w|error (?:c|lnk|d)\d{4}"
+    r"|msb\d{4}|win[-_]amd64|\b[a-z]:\\+\w|error (?:c|lnk|d)\d{4}"
 )
 _LINUX = re.compile(r"/usr/|/home/|linux|collect2|make(?:\[\d\])?:")
 

@@ -1,13 +1,16 @@
-"""Gives nvcc one more option, in a Makefile or a CMake file."""
+"""Gives nvcc one more option, in a Makefile, a CMake file or a setup script."""
 
 import re
 
 from archfix.builds.editing import line_before_branches
 from archfix.project import Project
+from archfix.project.build.additions import adding_nvcc_option_to_script
 from archfix.text.source import Edit, Source
 
 
 def adding_nvcc_options(project: Project, build: Source, options: str) -> Edit | None:
+    if build.language == "python":
+        return None if options in build.text else adding_nvcc_option_to_script(build, options)
     statements = project.flag_statements(build)
     if build.name.lower() in ("makefile", "gnumakefile") and project.statements(build):
         # nvcc reads this variable itself, whatever the recipes call their flags.

@@ -1,0 +1,41 @@
+"""Judges a round of repairs by the next build's errors."""
+
+import contextlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from archfix.logs.hits import Hit, Scan
+from archfix.project.includes import is_unit
+from archfix.results import Report
+from archfix.text.languages import language_of
+from archfix.workspace.listing import list_tree
+
+
+def futile_rules(report: Report, before: Scan, after: Scan) -> set[str]:
+    """The rules whose repairs left every error that they answered."""
+    acted = {finding.rule for finding in report.findings if finding.applied}
+    return {
+        name
+        for name, hits in before.hits.items()
+        if name in acted and hits[0].rule.needs_log
+        if set(map(_identity, hits)) <= set(map(_identity, after.hits.get(name, ())))
+        if after.counts.get(name, 0) >= before.counts[name]
+    }
+
+
+def _identity(hit: Hit) -> object:
+    return hit.error.identity if hit.error else hit.evidence
+
+
+def without(scan: Scan, rules: set[str]) -> Scan:
+    return replace(scan, hits={name: hits for name, hits in scan.hits.items() if name not in rules})
+
+
+def outdate_objects(root: Path, report: Report) -> None:
+    """make does not compile a file again because its flags changed, but does if it is newer."""
+    makefiles = [c.path for c in report.changes if language_of(c.path) == "make"]
+    for path in filter(is_unit, list_tree(root).languages) if makefiles else ():
+        with contextlib.suppress(OSError):
+            if not (root / path).is_symlink():
+                os.utime(root / path)

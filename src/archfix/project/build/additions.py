@@ -1,0 +1,135 @@
+"""Adds a flag for the C compiler, or a library for the linker, to Make, CMake or a setup script."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.builds.statements import Statement, Word
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.roles import is_setup_script
+from archfix.project.build.variables import Variables
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+_C_COMPILER = re.compile(r"[@-]*(?:\$[({]G?CC[)}]|(?:\S*[/-])?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?)")
+_COMPILER = re.compile(r"(?i)(?:cc|cxx|\+\+|clang|\bld|link(?:er)?|compiler)(?:-[\d.]+)?[)}]?$")
+_ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
+_DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
+
+
+def entry_points(project: Project) -> Iterator[Source]:
+    """The build files that no other pulls in."""
+    for build in project.build_files():
+        is_named = re.fullmatch(r"(?i)cmakelists\.txt|(?:gnu)?makefile(?:\.(?:in|am))?", build.name)
+        if (is_named and not project.analysis(links.parents, build)) or is_setup_script(build):
+            yield build
+
+
+def adding_c_flag(project: Project, build: Source, flag: str) -> list[Edit]:
+    if flag in build.text:
+        return []
+    if build.language == "python":
+        return _to_extensions(build, "extra_compile_args", flag)
+    if build.language == "cmake":
+        return _after_project(project, build, "set", f'CMAKE_C_FLAGS "${{CMAKE_C_FLAGS}} {flag}"')
+    recipes = [s for s in _recipes(project, build) if _C_COMPILER.fullmatch(s.command)]
+    variables = Variables.around(project, build)
+    # Recipes that do not read CFLAGS get the flag themselves. Built-in rules do read it.
+    deaf = [s for s in recipes if not re.search(r"\bCFLAGS\b", variables.expanded(s.text))]
+    edits = [s.source.insert(s.words[0].end, f" {flag}") for s in deaf if flag not in s.text]
+    if len(deaf) < len(recipes) or not any(re.search(r"\.c\b|\s-c\b", s.text) for s in deaf):
+        edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCFLAGS += {flag}"))
+    return edits
+
+
+def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:
+    """A linker does not say which build ran it, so each of the outermost ones gets the library."""
+    builds = [] if project.target.windows else list(entry_points(project))
+    outermost = min((build.path.count("/") for build in builds), default=0)
+    for build in (build for build in builds if build.path.count("/") == outermost):
+        if edits := _adding_library(project, build, library, target):
+            yield Fault(build, 0, f"the link needs -l{library}, after its objects", edits)
+
+
+def _adding_library(project: Project, build: Source, library: str, target: str = "") -> list[Edit]:
+    """`target` is the library's name in CMake's package CUDAToolkit, if it has one."""
+    if build.language == "python":
+        return [] if f'"{library}"' in build.text else _to_extensions(build, "libraries", library)
+    if build.language == "cmake":
+        name = f"CUDA::{target}" if target else library
+        if f"link_libraries({name})" in build.text.replace("LINK_LIBRARIES", "link_libraries"):
+            return []
+        first = "find_package(CUDAToolkit REQUIRED)\n" if target else ""
+        return _after_project(project, build, "link_libraries", name, first)
+    variables, edits = Variables.around(project, build), []
+    for recipe in _recipes(project, build):
+        words = _first_command(recipe)
+        line = variables.expanded(" ".join(word.text for word in words)).split()
+        is_link = _COMPILER.search(recipe.command) and not _DOES_NOT_LINK.intersection(line)
+        written = [word.text for word in words]
+        # Last, as the linker passes over a library that comes before the objects which need it.
+        if is_link and f"-l{library}" not in _trailing_libraries(written):
+            edits.append(recipe.source.insert(words[-1].item.outer.end, f" -l{library}"))
+    return edits
+
+
+def _trailing_libraries(words: list[str]) -> list[str]:
+    last_other = max((i for i, word in enumerate(words) if not word.startswith("-l")), default=0)
+    return words[last_other + 1 :]
+
+
+def _recipes(project: Project, build: Source) -> list[Statement]:
+    files = project.analysis(links.descendants, build)
+    statements = (statement for file in files for statement in project.flag_statements(file))
+    return [s for s in statements if s.rule and s.mode == "run" and s.words]
+
+
+def _first_command(recipe: Statement) -> list[Word]:
+    ending = _ENDS_COMMAND.search(recipe.source.text, *recipe.span)
+    return [word for word in recipe.words if not ending or word.start < ending.start()]
+
+
+def _after_project(
+    project: Project, build: Source, command: str, arguments: str, first: str = ""
+) -> list[Edit]:
+    cmake = project.cmake(build)
+    anchor = next(cmake.live("project"), None)
+    if not anchor:
+        return []
+    line = f"{first}{anchor.cased(command)}({arguments})"
+    # A later set() would drop the flag.
+    resets = [c for c in cmake.live("set") if c.texts[:1] == arguments.split()[:1]]
+    plain = [c for c in resets if "${CMAKE_C_FLAGS}" not in "".join(c.texts)]
+    return [build.insert_line_after(place.span.end, line) for place in (anchor, *plain)]
+
+
+def _to_extensions(build: Source, keyword: str, text: str) -> list[Edit]:
+    import libcst as cst
+
+    from archfix.python.editing import extend_keyword, keyword_value
+    from archfix.python.file import PythonFile
+
+    file, edits = build.view(PythonFile), []
+    for call in file.nodes(cst.Call):
+        if call.args and file.called(call) in ("Extension", "CppExtension", "CUDAExtension"):
+            # Only a list that is written out is sure to be no dictionary.
+            if isinstance(keyword_value(call, keyword), cst.List | None):
+                edits += extend_keyword(file, call, keyword, file.quoted(text))
+    return edits
+
+
+def adding_nvcc_option_to_script(build: Source, option: str) -> Edit | None:
+    """Where a script has one list of flags under the key "nvcc"."""
+    import libcst as cst
+
+    from archfix.python.file import PythonFile
+
+    file = build.view(PythonFile)
+    lists = [e.value for e in file.nodes(cst.DictElement) if file.text(e.key)[1:-1] == "nvcc"]
+    if len(lists) != 1:
+        return None
+    span, word = file.span(lists[0]), file.quoted(option)
+    if not isinstance(lists[0], cst.List):
+        return build.replace(span, f"[*({build[span]}), {word}]")
+    last = file.span(lists[0].elements[-1].value) if lists[0].elements else None
+    return build.insert(last.end, f", {word}") if last else build.replace(span, f"[{word}]")

@@ -1,0 +1,1 @@
+"""Causes that only a log shows, and that an edit of the build can cure."""

@@ -1,0 +1,36 @@
+"""The edits that GCC spells out itself. Its guesses at a misspelt name are never followed."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.cpp.includes import add_include
+from archfix.logs.hits import Hit
+from archfix.project import Project
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+
+def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
+    code, line = project.code(source), hit.line_in(source)
+    if header := hit.fields.get("header"):
+        missed = re.search(r"'(?:std::)?(\w+)'", hit.error.message if hit.error else "")
+        # The first use, as the log may name only a later one.
+        first = next(code.uses(missed[1]), None) if missed else None
+        if first and (edits := add_include(code, header, first.start)):
+            yield Fault(source, first.start, f"{code[first]} needs <{header}>", edits)
+    elif member := hit.fields.get("member"):
+        # Without the note, it may as well be a function that is declared too late.
+        unsure = "this->" not in hit.evidence
+        for call in code.calls(member, line):
+            start = call.span.start
+            if not code.before(start).endswith("::"):
+                message = f"{member} is in a base class that depends on a template parameter"
+                yield Fault(source, start, message, [source.insert(start, "this->")], unsure)
+    elif last := hit.fields.get("type"):
+        for name in code.find(rf"(?<![\w:])(?:\w+(?:<[^;()]*>)?::)+{last}\b(?!::)", line):
+            if not code.before(name.start()).endswith("typename"):
+                message = f"{last} depends on a template parameter, so it needs typename"
+                yield Fault(
+                    source, name.start(), message, [source.insert(name.start(), "typename ")]
+                )
+                return

@@ -1,0 +1,170 @@
+"""`build` repairs what a real compiler explains, and takes back what does not help."""
+
+import io
+import os
+
+import pytest
+from compilers import environment
+from trees import OPTIONS, snapshot, write
+
+import archfix
+from archfix.engine import build_loop
+from archfix.engine.session import Session
+
+MAIN = "int main() {}\n"
+COUNTERS = {"a.c": "int tally;\n", "b.c": "int tally;\nint main(void) { return tally; }\n"}
+ROOT = "#include <math.h>\nint main(int n, char **v) { return sqrt(n) > 9; }\n"
+CMAKE = "cmake_minimum_required(VERSION 3.18)\nproject(p C)\n"
+CMAKE_BUILD = "cmake -B ../out && cmake --build ../out"
+TEMPLATES = """\
+template <class T> struct Base { int size() { return 0; } typedef int count; };
+template <class T> struct Row : Base<T> { int last() { return size() - 1; } };
+template <class T> void walk() { Base<T>::count n = 0; }
+int f() { return Row<int>().last(); }
+"""
+
+
+def compiled(name, text, flags=""):
+    compiler = "gcc" if name.endswith(".c") else "g++"
+    return {name: text, "Makefile": f"a.o: {name}\n\t{compiler} {flags} -c {name}\n"}
+
+
+REPAIRS = [
+    ("common-symbols", {**COUNTERS, "Makefile": "a: a.c b.c\n\tgcc -o a a.c b.c\n"}, "make"),
+    ("common-symbols", {**COUNTERS, "Makefile": "CFLAGS = -g\nb: a.o b.o\n"}, "make"),
+    (
+        "common-symbols",
+        {
+            **COUNTERS,
+            "CMakeLists.txt": f'{CMAKE}set(CMAKE_C_FLAGS "-g")\nadd_executable(a a.c b.c)',
+        },
+        CMAKE_BUILD,
+    ),
+    ("unlinked-library", {"a.c": ROOT, "Makefile": "a: a.o\n\t$(CC) a.o -o a\n"}, "make"),
+    (
+        "unlinked-library",
+        {"a.c": ROOT, "CMakeLists.txt": f"{CMAKE}add_executable(a a.c)"},
+        CMAKE_BUILD,
+    ),
+    (
+        "undefined-symbol",
+        {
+            "a.c": "int cudaFree(void *);\nint main(void) { return cudaFree(0); }\n",
+            "Makefile": "a: a.o\n\tgcc -Wl,--as-needed -lcudart a.o -o a\n",
+        },
+        "make",
+    ),
+    ("warning-as-error", compiled("a.c", "static int unused;\n", "-Wall -Werror"), "make"),
+    ("compiler-hints", compiled("a.cc", "#include <cstddef>\nstd::bitset<3> bits;\n"), "make"),
+    ("compiler-hints", compiled("a.cc", TEMPLATES), "make"),
+    ("former-warnings", compiled("a.cc", "char bytes[] = {0x1ff, 1};\n"), "make"),
+    ("glued-literals", compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'), "make"),
+    ("library-includes", {"a.cu": "std::deque<int>* queue;\n"}, "nvcc -cuda a.cu"),
+    ("missing-header", {**compiled("a.c", '#include "Sub\\B.h"\n'), "sub/b.h": ""}, "make"),
+    ("missing-header", {**compiled("a.c", "#include <b.h>\n"), "include/b.h": ""}, "make"),
+    (
+        "standard-too-low",
+        compiled("a.cc", "#include <optional>\nstd::optional<int> n;\n", "-std=c++11"),
+        "make",
+    ),
+    (
+        "hidden-find-module",
+        {
+            "CMakeLists.txt": CMAKE.replace("3.18", "3.28").replace(" C)", " NONE)")
+            + "find_package(PythonInterp REQUIRED)\n"
+        },
+        "cmake -B ../out",
+    ),
+]
+
+
+@pytest.fixture
+def build(tmp_path, monkeypatch):
+    def run(files, command, unsafe=True):
+        monkeypatch.setattr(os, "environ", environment())
+        project = write(tmp_path / "project", files)
+        options = archfix.Options(cuda="13.0", cmake="4.0", os="linux", unsafe_fixes=unsafe)
+        arguments = (["sh", "-c", command], 10, io.BytesIO(), lambda *_: None)
+        return build_loop.build(Session(project, options), *arguments), project
+
+    return run
+
+
+@pytest.mark.parametrize(("rule", "files", "command"), REPAIRS, ids=[r[0] for r in REPAIRS])
+def test_the_error_is_repaired(rule, files, command, build):
+    result, _ = build(files, command)
+    assert result.ending == "built", result.diagnosis
+    assert rule in {finding.rule for finding in result.fixed}
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (compiled("a.cc", "int counter;\nint f() { return countr; }\n"), "make"),
+        (
+            {"a.cc": "int n;\n", "b.cc": f"int n;\n{MAIN}", "Makefile": "a:\n\tg++ a.cc b.cc\n"},
+            "make",
+        ),
+        (compiled("a.c", 'void f(void) { puts(""); }\n#error stop\n', "-std=c89"), "make"),
+        ({**compiled("a.c", "#include <b.h>\n"), "x/b.h": "", "y/b.h": ""}, "make"),
+    ],
+    ids=["a guess at a name", "C++ has no common symbols", "a warning's note", "two headers"],
+)
+def test_no_repair_is_guessed(files, command, build):
+    result, _ = build(files, command)
+    assert (result.builds, result.changed) == (1, set())
+
+
+def test_a_repair_that_does_not_help_is_taken_back_and_the_others_stay(build):
+    makefile = "all: a b.o\na: a.c\n\tgcc a.c -o a\n"
+    files = {
+        "Makefile": makefile,
+        "a.c": "int pthread_gone(void);\nint main(void) { return pthread_gone(); }\n",
+        "b.cc": "#include <cstddef>\nstd::bitset<3> bits;\n",
+    }
+    result, project = build(files, "make")
+    assert (result.ending, result.taken_back) == ("repeated", ["unlinked-library"])
+    assert result.changed == {"b.cc"} and (project / "Makefile").read_text() == makefile
+    archfix.revert(project)
+    assert {path: snapshot(project)[path].decode() for path in files} == files
+
+
+def test_make_goes_on_so_that_one_round_fixes_many(build):
+    files = {f"{name}.cc": "#include <cstddef>\nstd::bitset<3> bits;\n" for name in "abc"}
+    result, _ = build({**files, "Makefile": "all: a.o b.o c.o\n"}, "make", unsafe=False)
+    assert (result.ending, result.builds) == ("built", 2)
+
+
+def fixed_by(log, files, tmp_path):
+    project = write(tmp_path / "project", files)
+    report = archfix.apply(project, OPTIONS, log=write(tmp_path, {"log": log}) / "log")
+    assert not archfix.apply(project, OPTIONS, log=tmp_path / "log").changes
+    return report, {path: data.decode() for path, data in snapshot(project).items()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("[]", '["{}"]'), ('["-O3"]', '["-O3", "{}"]'), ("flags", '[*(flags), "{}"]')],
+)
+def test_a_setup_script_gets_nvccs_option(old, new, tmp_path):
+    script = (
+        "from torch.utils.cpp_extension import CUDAExtension\n"
+        'CUDAExtension("a", ["a.cu"], extra_compile_args={{"cxx": [], "nvcc": {}}})\n'
+    ).format
+    log = "a.cu(1): error: __host__ or __device__ annotation on lambda requires --extended-lambda"
+    _, files = fixed_by(log, {"setup.py": script(old), "a.cu": ""}, tmp_path)
+    assert files["setup.py"] == script(new.format("--extended-lambda"))
+
+
+def test_an_implicit_declaration_is_unsafe_to_allow(tmp_path):
+    log = (
+        "a.c:1:9: error: implicit declaration of function 'g' [-Wimplicit-function-declaration]\n"
+        "a.c:1:9: error: returning 'int' makes pointer from integer [-Wint-conversion]\n"
+    )
+    _, files = fixed_by(log, {"a.c": "char *f(void) { return g(); }\n"}, tmp_path)
+    assert "int-conversion" in files["a.c"] and "implicit" not in files["a.c"]
+
+
+def test_a_cause_that_no_edit_cures_is_passed_on(tmp_path):
+    report, _ = fixed_by("error STL1002: Unexpected compiler version", {"a.cu": ""}, tmp_path)
+    assert any("older MSVC toolset" in note for note in report.notes)
