@@ -26,7 +26,7 @@ Search this page for your error message. It is generated from `patches/` by
 
 A **safe** fix is made by `apply`, an **unsafe** one only with `--unsafe-fixes`, and a **manual**
 finding says what to do. A safe rule still marks single findings unsafe or manual where it would
-have to guess. Entries under *environment* are causes that only `diagnose` and `doctor` report.
+have to guess. Entries under *environment* are causes that only a log or `doctor` shows.
 """
 
 

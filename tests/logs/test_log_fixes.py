@@ -155,9 +155,9 @@ def test_a_module_that_is_loaded_before_torch(tmp_path):
 
 
 def test_an_advised_check_names_the_repository(tmp_path):
-    log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": "texture<float, 1> image;\n"}))
+    log = "a.obj : error LNK2019: unresolved external symbol launch"
     [cause] = archfix.diagnose(io.BytesIO(log.encode()), tmp_path).causes
-    assert f"`archfix check --repo {tmp_path}` lists" in cause.remedy
+    assert f"`archfix check --repo {tmp_path} --os windows`" in cause.remedy
 
 
 def test_apply_says_when_it_knows_nothing_in_the_log(tmp_path):

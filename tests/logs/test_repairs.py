@@ -58,7 +58,11 @@ REPAIRS = [
     ("compiler-hints", compiled("a.cc", "#include <cstddef>\nstd::bitset<3> bits;\n"), "make"),
     ("compiler-hints", compiled("a.cc", TEMPLATES), "make"),
     ("former-warnings", compiled("a.cc", "char bytes[] = {0x1ff, 1};\n"), "make"),
-    ("glued-literals", compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'), "make"),
+    (
+        "glued-literals",
+        compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'),
+        "make",
+    ),
     ("library-includes", {"a.cu": "std::deque<int>* queue;\n"}, "nvcc -cuda a.cu"),
     ("missing-header", {**compiled("a.c", '#include "Sub\\B.h"\n'), "sub/b.h": ""}, "make"),
     ("missing-header", {**compiled("a.c", "#include <b.h>\n"), "include/b.h": ""}, "make"),

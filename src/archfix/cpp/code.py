@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from archfix.cpp.brackets import pair_brackets
-from archfix.cpp.preprocessor import Macros, evaluate, target_macros
+from archfix.cpp.preprocessor import Macros, evaluate, number_in, target_macros
 from archfix.text.branches import Arm, Conditionals, Truth, reachable
 from archfix.text.source import Source, Span, check_nesting
 from archfix.toolchain.target import Target
@@ -19,12 +19,13 @@ from archfix.toolchain.target import Target
 _NOISE = re.compile(
     r"""//[^\n\\]*(?:\\.?[^\n\\]*)*|/\*.*?(?:\*/|\Z)"""
     r"""|"(?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)"""
-    r"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,8}'""",
+    r"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'(?:(?<![0-9a-fA-F]')|(?<=\bu8'))(?:[^'\\\n]|\\.){1,8}'""",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*(#[ \t]*(\w*)([^\n]*))")
 _HEADER = re.compile(r"""\s*([<"])([^>"\n]+)[>"]""")
 _ARGUMENT_MARK = re.compile(r"[()\[\]{},]|(?<=\w)<[\w\s:*&,]{0,200}>(?=\s*(?:[({]|::))")
+_NUMBER = re.compile(r"0[0-7]{0,9}|[1-9][0-9]{0,8}")
 _MACRO = re.compile(r"\s*(\w+)(.*)")
 _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif": "{}"}
 _ACCESSORS = (".", "->", "::")
@@ -108,7 +109,7 @@ class Code:
                 if conditionals.taken is not False:
                     macros.pop(macro[1], None)
                 if name == "define" and all(a.taken or a.guards_file for a in conditionals.arms):
-                    macros[macro[1]] = int(value) if re.fullmatch(r"[0-9]{1,9}", value) else True
+                    macros[macro[1]] = number_in(value) if _NUMBER.fullmatch(value) else True
             start = min(match.start(3) - 1, span.end)
             yield Directive(name, span, Span(start, span.end), conditionals.arms)
 

@@ -47,6 +47,8 @@ AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
 def target_macros(target: Target) -> dict[str, int | bool | None]:
     windows = True if target.windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
+    # Only editors define these.
+    macros |= dict.fromkeys(("__INTELLISENSE__", "__CDT_PARSER__", "__JETBRAINS_IDE__"))
     macros |= dict.fromkeys(("_WIN32", "_WIN64", "WIN32"), windows and 1)
     macros["_MSC_VER"] = windows
     unix = ("__linux__", "__gnu_linux__", "__linux", "__unix__", "__unix")
@@ -78,6 +80,10 @@ def evaluate(condition: str, macros: Macros) -> Truth:
     except (IndexError, ZeroDivisionError, ValueError):
         return None
     return None if tokens else _truth(value)
+
+
+def number_in(literal: str) -> int:
+    return int(literal, 8 if literal.isdigit() and literal[0] == "0" else 0)
 
 
 def _truth(value: int | None) -> Truth:
@@ -113,7 +119,7 @@ def _operand(tokens: list[str], macros: Macros) -> int | None:
             name, _ = tokens.pop(), tokens.pop()
         return macros[name] is not None if name in macros else None
     if token[0].isdigit():
-        return int(token.rstrip("uUlL"), 16 if "x" in token else 10)
+        return number_in(token.rstrip("uUlL"))
     if tokens[-1:] == ["("]:
         depth = 0
         while (depth := depth + {"(": 1, ")": -1}.get(tokens.pop(), 0)) > 0:

@@ -64,6 +64,8 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
         if statement.replaces or statement.mode in ("default", "loop"):
             # A list that is overwritten before anything reads it never reaches nvcc.
             overwrites = statement.replaces and statement.command in ("set", "assign", "list")
+            # A target's own value leaves the variable as it was for the other targets.
+            overwrites &= not statement.rule
             finished += [
                 old
                 for guard, old in growing.items()

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from archfix.builds.editing import remove_words
@@ -200,7 +201,7 @@ def _has_one_arch_phase(source: Source) -> bool:
 
 def _lone_flag(slot: Slot, policy: ArchPolicy) -> Revision:
     statement, source = slot.statement, slot.statement.source
-    if slot.kind == "arch" and (codes := _CODE_OPTION.search(source.text, *statement.span)):
+    if slot.kind == "arch" and (codes := _code_options(statement)):
         return _with_code_option(slot, codes, policy)
     real = any(not output.ptx for output in slot.outputs)
     survivors = policy.survivors(slot.outputs)
@@ -223,9 +224,17 @@ def _lone_flag(slot: Slot, policy: ArchPolicy) -> Revision:
     return Revision(frozenset(outputs), [] if texts == [slot.text] else [rewrite(slot, texts)], {})
 
 
-def _with_code_option(slot: Slot, codes: re.Match[str], policy: ArchPolicy) -> Revision:
+def _code_options(statement: Statement) -> list[re.Match[str]]:
+    """The first `-code`, with those that stand right behind it."""
+    text = statement.source.text
+    codes = list(_CODE_OPTION.finditer(text, *statement.span))
+    joined = takewhile(lambda two: text[two[0].end() : two[1].start()].isspace(), pairwise(codes))
+    return codes[:1] + [later for _, later in joined]
+
+
+def _with_code_option(slot: Slot, codes: list[re.Match[str]], policy: ArchPolicy) -> Revision:
     """`-arch=compute_50 -code=sm_50,sm_80`: the virtual architecture is the lowest of the codes."""
-    source, old = slot.statement.source, outputs_of(codes[1])
+    source, old = slot.statement.source, outputs_of(" ".join(code[1] for code in codes))
     wanted = policy.revise(old)
     virtual = min(slot.named)
     if virtual not in policy.accepted or virtual > min(wanted).arch:
@@ -239,7 +248,8 @@ def _with_code_option(slot: Slot, codes: re.Match[str], policy: ArchPolicy) -> R
     names = (f"{'compute' if ptx else 'sm'}_{arch}" for arch, ptx in sorted(wanted, key=_ptx_last))
     edits = [
         source.replace(slot.span, slot.spell(virtual, False, True)[0]),
-        source.replace(codes.span(1), ",".join(names)),
+        source.replace(codes[0].span(1), ",".join(names)),
+        *(source.replace((one.end(), other.end()), "") for one, other in pairwise(codes)),
     ]
     return Revision(wanted, edits, {})
 

@@ -56,6 +56,14 @@ def languages_of(project: Project, unit: str) -> frozenset[CodeLanguage]:
     return frozenset(found or {usual})
 
 
+def kernel_files(project: Project) -> list[str]:
+    """The `.cu` files, and those of other names that CMake is told to compile as CUDA."""
+    marking = project.mentioning("LANGUAGE CUDA", "cmake")
+    others = project.paths_mentioning("__global__", "cpp") if marking else []
+    marked = [path for path in others if "cuda" in project.analysis(languages_of, path)]
+    return [path for path in project.paths("cpp") if path.endswith(".cu")] + marked
+
+
 def _in_cmake(uses: list[Statement], usual: CodeLanguage) -> Iterator[CodeLanguage]:
     with_hip = usual != "c" and _CMAKE_USES_HIP.search(uses[0].source.text)
     chosen = [use for use in uses if use.variable == "LANGUAGE" and use.words]

@@ -13,6 +13,7 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Owner, Symbols, lookup, macros
 from archfix.project.symbols.foreign import would_break_hip
+from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -41,6 +42,19 @@ def rewritten(
                 yield fault
                 if entry.once:
                     break
+        if entry.supply and not taken:
+            yield from _supplied_for_a_test(entry, symbols)
+
+
+def _supplied_for_a_test(entry: Rewrite, symbols: Symbols) -> Iterator[Fault]:
+    """A pattern does not see into `#if`, where a macro may be called too."""
+    code, called = symbols.code, re.compile(rf"\b{re.escape(entry.old)}\s*\(")
+    for test in (d for d in code.directives if d.name in ("if", "elif")):
+        use = called.search(code.masked, *test.rest)
+        if use and reachable(test.arms[:-1]) and not symbols.defines(entry.old):
+            edit = insert_at_top(code, entry.supply.strip())
+            yield Fault(code.source, use.start(), entry.message, [edit], unproven=entry.old)
+            return
 
 
 def _matches(entry: Rewrite, symbols: Symbols) -> Iterator[Match]:

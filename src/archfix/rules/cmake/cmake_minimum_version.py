@@ -16,7 +16,7 @@ from archfix.toolchain.version import Version
 _POLICY_VERSION = "3.10"
 _LOWEST = "3.5"
 _SUSPECT = re.compile(
-    r"(?i)cmake_(?:minimum_required|policy)\s*\((?:\s|#.*\n)*VERSION\s+"
+    r"(?i)cmake_(?:minimum_required|policy)\s*\((?:\s|#.*\n|FATAL_ERROR)*VERSION\s+"
     r'"?(?:[12]\b|3\b(?!\.(?:[5-9]|\d\d))|\$)'
 )
 # CMake lets a short file with only these commands go without a minimum.
@@ -34,7 +34,7 @@ def check(source: Source, project: Project) -> Iterator[Fault | Note]:
         yield Fault(source, suspect.start(), "CMake 4 has no policies this old")
     elif suspect:
         for command in project.cmake(source).live("cmake_minimum_required", "cmake_policy"):
-            if command.texts[:1] == ["VERSION"] and len(command.texts) > 1:
+            if "VERSION" in command.texts[:-1][:2]:
                 yield from _too_old(project, source, command)
     elif source.name == "CMakeLists.txt" and "cmake_minimum_required" not in source.text.lower():
         yield from _missing(project, source)
@@ -51,7 +51,7 @@ def check(source: Source, project: Project) -> Iterator[Fault | Note]:
 
 
 def _too_old(project: Project, source: Source, command: Command) -> Iterator[Fault]:
-    argument = command.arguments[1]
+    argument = command.arguments[command.texts.index("VERSION") + 1]
     lowest, _, highest = argument.text.partition("...")
     effective = highest or lowest
     if "$" in effective:

@@ -123,7 +123,8 @@ def _check_list(trace: Trace, arch_list: ArchList) -> Iterator[Fault | Note]:
             message += f"; a new option for {policy.floor} takes its place"
         yield Fault(source, default.words[0].start, message, edits)
     elif (hardware or chooser) and not default:
-        live_slots = (slot for slot in arch_list.slots if slot.named <= policy.accepted)
+        # Code for a live card may be made from a dead virtual architecture.
+        live_slots = (s for s in arch_list.slots if {o.arch for o in s.outputs} <= policy.accepted)
         live = frozenset(output for slot in live_slots for output in slot.outputs)
         if dead and live:
             edits = respelling.respell(arch_list.slots, live, policy).all_edits()

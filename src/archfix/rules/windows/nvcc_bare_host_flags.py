@@ -14,6 +14,7 @@ from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Line, language
 from archfix.project.build.readers import Readers
 from archfix.project.build.roles import enables_cuda
 from archfix.project.build.targets import suffixes_compiled
+from archfix.project.build.unit_languages import kernel_files
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
@@ -136,7 +137,7 @@ def _compiles_cuda(project: Project, statement: Statement) -> bool:
     private = statement.command != "target_compile_options" or "PRIVATE" in statement.text
     ancestors = project.analysis(links.ancestors, source)
     directory = next((file for file in ancestors if file.name == "CMakeLists.txt"), None)
-    kernels = (path for path in project.paths("cpp") if path.endswith(".cu"))
+    kernels = project.analysis(kernel_files)
     below = directory.path.removesuffix(directory.name) if directory else ""
     kernels_below = not directory or any(path.startswith(below) for path in kernels)
     if private and not kernels_below and ".cu" not in source.text:
@@ -144,7 +145,9 @@ def _compiles_cuda(project: Project, statement: Statement) -> bool:
     if not any(map(enables_cuda, project.analysis(links.family, source))):
         return False
     suffixes = suffixes_compiled(project, statement)
-    return suffixes is None or ".cu" in suffixes
+    return (
+        suffixes is None or ".cu" in suffixes or any(k.endswith(tuple(suffixes)) for k in kernels)
+    )
 
 
 def _moved_to_options(statement: Statement, bare: list[Word]) -> list[Edit]:
