@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from archfix.catalogue import Rule
 from archfix.command_text import archfix_command
 from archfix.errors import ArchfixError
+from archfix.logs import vendor_names
 from archfix.logs.causes import Cause, Diagnosis
 from archfix.logs.hits import Hit, Scan
 from archfix.logs.macros import name_the_macro
@@ -63,6 +64,9 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
                 cause = replace(cause, remedy=remedy)
         if hit.rule.id == "cuda-arch" and "number" in hit.fields and not run.applied:
             cause = replace(cause, remedy=f"{cause.remedy} {_OUTSIDE_THE_PROJECT}")
+        if hit.rule.id == vendor_names.RULE:
+            said = vendor_names.explain_name(hit.fields["name"], scan.toolchain.get("cuda"))
+            cause = replace(cause, message=said[0], remedy=said[1])
         if hit.rule.id == "macro-collision" and root:
             cause = name_the_macro(cause, hit, root)
         if "single input file" in hit.evidence.lower():

@@ -9,6 +9,7 @@ from typing import BinaryIO, NamedTuple
 from archfix.catalogue import Rule
 from archfix.catalogue.bounded_patterns import BoundedPatterns, finder
 from archfix.catalogue.schema import Signature
+from archfix.logs import vendor_names
 from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
@@ -155,6 +156,7 @@ class Scanner:
             _Match(rule, signature, text)
             for rule, signature, find in candidates
             for text in find(line)
+            if rule.id != vendor_names.RULE or vendor_names.is_cudas(text["name"])
         ]
         matches.sort(key=lambda match: match.text.start())
         starts = [match.text.start() for match in matches]

@@ -12,6 +12,7 @@ from archfix.project.symbols import Symbols, lookup
 from archfix.project.symbols.writes import changes
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
+from archfix.toolchain.cuda_names import edge_data_parameters
 
 
 class _Api(NamedTuple):
@@ -68,6 +69,7 @@ static inline cudaError_t {name}(
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     symbols, code = Symbols(project, source), project.code(source)
+    yield from _without_edge_data(symbols)
     for name, api in _CALLS.items():
         calls = ((call, _new_arguments(symbols, name, call)) for call in code.calls(name))
         old = [(call, edit) for call, edit in calls if edit]
@@ -84,6 +86,33 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 guarded = _guarded(code, call, edit, api.version)
                 unproven = "" if _is_surely_old(symbols, name, call) else api.location
                 yield Fault(source, call.span.start, message, [guarded], twice, unproven=unproven)
+
+
+def _without_edge_data(symbols: Symbols) -> Iterator[Fault]:
+    source, code = symbols.source, symbols.code
+    for name, added in edge_data_parameters().items():
+        for call in code.calls(name) if name in source.text else ():
+            use, count = Span(call.span.start, call.span.start + len(name)), len(call.arguments)
+            if not added.position < count <= added.old_count or "__VA_ARGS__" in code[call.span]:
+                continue
+            if lookup.qualifiers_of(code, use) or symbols.owner(use) != "vendor":
+                continue
+            argument = call.arguments[added.position]
+            if count < added.fewest_now or _is_a_count(symbols, argument):
+                edit = source.insert(argument.start, "NULL, ")
+                version = (_RUNTIME if name.startswith("cuda") else _DRIVER).version
+                message = f"{name} takes edge data in CUDA 13"
+                yield Fault(source, use.start, message, [_guarded(code, call, edit, version)])
+
+
+def _is_a_count(symbols: Symbols, argument: Span) -> bool:
+    """Or the address of one. With defaults, an old call and a new one may be of one length."""
+    text = symbols.code[argument]
+    if text.isdigit() or text.endswith(".size()"):
+        return text != "0"
+    name = Span(argument.start + text.startswith("&"), argument.end)
+    found = symbols.type_of(name) if symbols.variable(name) else None
+    return bool(found and found.is_integer)
 
 
 def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | None:

@@ -43,7 +43,9 @@ def _lacking(header: str, target: Target) -> re.Pattern[str]:
         if cuda < (13, 0):
             headers.append(_CCCL if cuda >= (12, 5) else "cooperative_groups.*")
     elif target.gcc and target.gcc >= (13, 0):
-        headers.append(_STRINGS)
+        headers += [_STRINGS, "functional"]
+        if target.gcc >= (14, 0):
+            headers.append("algorithm|numeric")
     return re.compile("|".join(headers))
 
 
