@@ -29,8 +29,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         uses = (use for use in code.uses(name) if not code.directive_at(use.start))
         plain = (u for u in uses if not any(arm.is_own_choice for arm in code.arms_at(u.start)))
         if use := next((use for use in plain if symbols.owner(use) == "vendor"), None):
-            end = f"up to {life.last}" if life.is_gone_from(cuda) else f"from {life.first}"
-            message = f"CUDA {cuda} does not have {name}; <{life.header}> declares it {end}"
+            end = life.last if life.is_gone_from(cuda) else life.first
+            message = f"CUDA {cuda} does not have {name}; {end} has it, in <{life.header}>"
             yield Fault(source, use.start, message)
 
 
