@@ -17,6 +17,27 @@ LINUX = {
         "Makefile": "a: a.cpp\n\tg++ -I$(CUDA_HOME)/include -I$(THRUST_DIR) a.cpp\n",
         "a.cpp": THRUST,
     },
+    "a switch that is off by default": {
+        "Makefile": f"ifdef USE_THRUST\nX = -DUSE_THRUST\nendif\n{OLD_STANDARD}",
+        "main.cu": f"#ifdef USE_THRUST\n{THRUST}#endif\n",
+    },
+    "torch behind an option": {
+        "CMakeLists.txt": f'{HEAD}set(CMAKE_CXX_STANDARD 17)\noption(OP "" OFF)\nif(OP)\n'
+        "  find_package(Torch)\n  target_link_libraries(a ${TORCH_LIBRARIES})\nendif()\n",
+        "a.cpp": "#include <torch/torch.h>\n",
+    },
+    "a header from a folder beside the tree": {
+        "Makefile": "a:\n\tg++ -I../compat a.cpp\n",
+        "a.cpp": "#include <THC/THC.h>\n",
+    },
+    "the new folder on the path": {
+        "Makefile": "a:\n\tg++ -I$(CUDA)/include/nvtx3 a.cpp\n",
+        "a.cpp": "#include <nvToolsExt.h>\n",
+    },
+    "an atomicAdd for the CPU": {
+        "a.cuh": "#ifdef CPU_ONLY\n__device__ double atomicAdd(double* p, double v) {}\n#endif\n"
+    },
+    "a toolkit in a sysroot": {"Makefile": "CXXFLAGS = -I$(ROOT)/usr/local/cuda-11.4/include\n"},
     "its own NVTX": {"Makefile": "a:\n\tg++ a.cpp -L$(NVTX_ROOT) -lnvToolsExt\n"},
     "a folder named for a compiler": {"Makefile": "a:\n\tnvcc -ccbin g++ -L/sdk/lib/gcc-4.8 a.o\n"},
     "files named for architectures": {
@@ -62,6 +83,13 @@ WINDOWS = {
         "CMakeLists.txt": f"{HEAD}add_definitions(-DN=1)\n"
         'set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS} -DN=1" PARENT_SCOPE)\n'
     },
+    "a bit set's size": {"a.cpp": "void f(std::bitset<8> b) {\n  int a[b.size()];\n}\n"},
+    "a shared inline function": {"a.hpp": "inline __attribute__((always_inline)) void f() {}\n"},
+    "a definition that is removed": {
+        "CMakeLists.txt": f"{HEAD}add_definitions(-DN)\n"
+        'set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS} -DN")\nremove_definitions(-DN)\n'
+    },
+    "two macros in one": {"Makefile": "a:\n\tnvcc a.cu -DTILE=32,use_bias\n"},
     "a redirection": {"Makefile": "a:\n\tnvcc a.cu -DN=1 2>log\n"},
     "a folder that refuses Windows": {
         "CMakeLists.txt": f'{HEAD}if(NOT UNIX)\n  message(FATAL_ERROR "no")\nendif()\n'

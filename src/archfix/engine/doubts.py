@@ -31,6 +31,9 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
         if symbols.sees_unknown_header():
             return "unless a header outside the tree still supplies it"
     directive = symbols.code.directive_at(fault.offset)
+    if directive and directive.name == "include" and rule.when.os != "windows":
+        if rule.area != "user" and Build(project, source).searches_outside:
+            return "unless a folder outside the tree still has this header"
     added = [header for edit in fault.edits for header in _INCLUDE.findall(edit.text)]
     if not added or rule.area == "user" or (directive and directive.name == "include"):
         return ""

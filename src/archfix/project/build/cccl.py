@@ -25,6 +25,23 @@ def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
     ]
 
 
+def is_switched(project: Project, unit: str) -> bool:
+    """Whether a unit gets these headers only behind a switch that is named for them."""
+    below = [project.files[path] for path in includes.downwards(project, unit)]
+    return not any(
+        _includes_cccl(project, source, _optional_switches(project, source)) for source in below
+    )
+
+
+def _optional_switches(project: Project, source: Source) -> Macros:
+    def is_always_set(macro: str) -> bool:
+        builds = (build for build in project.build_files() if macro in build.text)
+        statements = (s for build in builds for s in project.flag_statements(build))
+        return any(f"D{macro}" in s.text and not s.guard for s in statements)
+
+    return dict.fromkeys(name for name in _SWITCH.findall(source.text) if not is_always_set(name))
+
+
 def _includes_cccl(project: Project, source: Source, macros: Macros) -> bool:
     switches = _SWITCH.findall(source.text)
     unused = dict.fromkeys(name for name in switches if project.analysis(_is_never_set, name))

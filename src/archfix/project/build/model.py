@@ -17,6 +17,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 Tool = Literal["nvcc", "msvc"]
+_PATH_UPWARDS = re.compile(r"(?:-I ?|-isystem |(?i:include_directories)\s*\()(\.\./[\w./-]+)")
 _COMMENT = re.compile(r"(?im)(?:^|[ \t])#.*|^[ \t]*(?:@?rem\b|::).*|<!--(?s:.*?)-->")
 
 
@@ -51,6 +52,15 @@ class Build:
     def has_flag(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether one of the build files matches a regular expression, outside its comments."""
         return _holds(self.files, pattern)
+
+    @property
+    def searches_outside(self) -> bool:
+        """Whether a relative include path leads out of the tree, where any header may be."""
+        return any(
+            posixpath.normpath(posixpath.join(file.folder, path)).startswith("../")
+            for file in self.files
+            for path in _PATH_UPWARDS.findall(file.view(_without_comments))
+        )
 
     def add_flag(self, tool: Tool, flag: str) -> list[tuple[Source, Edit]]:
         """The edits, each with its build file. Empty where there is no place for a flag.

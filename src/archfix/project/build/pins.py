@@ -22,7 +22,7 @@ _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
 TOOLKIT_FOLDER = re.compile(
-    r"/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
+    r"(?<![)}])/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
 )
 _RELEASE_FOLDER = re.compile(r"(?i)(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
 _TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")

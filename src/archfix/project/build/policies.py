@@ -17,6 +17,10 @@ from archfix.text.source import Edit, Source
 _CONDITIONS = ("if", "elseif", "while")
 _COMPARISON = re.compile(r"MATCHES|IN_LIST|(?:VERSION_|STR)?(?:LESS|GREATER|EQUAL)\w*")
 _CONNECTIVES = ("", "NOT", "AND", "OR", "(", ")")
+_PROBES = {
+    "C": "check_c_source_compiles check_c_source_runs check_symbol_exists",
+    "CXX": "check_cxx_source_compiles check_cxx_source_runs check_cxx_symbol_exists",
+}
 _TRUE = re.compile(r"(?i)ON|YES|TRUE|Y")
 
 
@@ -181,9 +185,11 @@ def _static_libraries(project: Project, source: Source) -> Iterator[Reliance]:
 
 
 def _probes(project: Project, source: Source) -> Iterator[Reliance]:
-    if Variables.around(project, source).writers("CMAKE_CXX_STANDARD"):
-        names = ("check_cxx_source_compiles", "check_cxx_source_runs", "try_compile")
-        yield from (Reliance(source, c.span.start) for c in project.cmake(source).live(*names))
+    variables = Variables.around(project, source)
+    for language, names in _PROBES.items():
+        if variables.writers(f"CMAKE_{language}_STANDARD"):
+            found = project.cmake(source).live("try_compile", *names.split())
+            yield from (Reliance(source, command.span.start) for command in found)
 
 
 def _matching(pattern: str) -> tuple[str, Callable[[Project, Source], Iterator[Reliance]]]:
@@ -217,7 +223,10 @@ POLICIES = {
     63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
     67: Policy(
-        (3, 8, 0), r"(?i)check_cxx_source_|try_compile", _probes, "probes with another standard"
+        (3, 8, 0),
+        r"(?i)check_\w*(?:source_|symbol_exists)|try_compile",
+        _probes,
+        "probes with another standard",
     ),
     69: Policy(
         (3, 9, 0), *_matching("INTERPROCEDURAL_OPTIMIZATION"), "turns on link-time optimization"

@@ -6,6 +6,7 @@ from archfix.cpp.code import Code
 from archfix.cpp.includes import NAMES_A_VENDOR
 from archfix.graphs import walk
 from archfix.project import Project, includes
+from archfix.project.build.unit_languages import languages_of
 from archfix.project.symbols.sight import files_in_sight, forced_includes
 from archfix.text.branches import conditions_around
 from archfix.text.source import Span
@@ -32,7 +33,7 @@ _LIBRARIES = (
 )
 # The samples' helpers, a few more libraries, and what a build generates about itself.
 _SINGLE_HEADERS = (
-    r"Python|TH\w*|helper_(?:cuda\w*|functions|timer|string|image|gl)|mex|matrix|cblas|mkl\w*|fftw3"
+    r"Python|TH\w*|helper_(?:cuda\w*|functions|timer|string|image|gl)|mex|cblas|mkl\w*|fftw3"
     r"|lapacke?|hdf5|zlib|png|jpeglib|cv|highgui|NvInfer\w*|(?:.*/)?\w*(?i:config|version|export)"
 )
 _KNOWN = re.compile(
@@ -57,7 +58,7 @@ def sees_cuda(project: Project, path: str) -> bool:
             for header in includes.headers_under(project, source, includes.HOST)
         )
         for unit in units
-        if not unit.endswith(".cu")
+        if project.analysis(languages_of, unit) != {"cuda"}
     )
 
 

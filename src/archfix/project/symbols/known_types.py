@@ -122,6 +122,8 @@ def vendor_member(receiver: Type | None, name: str, has_arguments: bool) -> Type
             return Type(_TENSOR_TYPE)
     if receiver and kind in ("DeprecatedTypeProperties", "Type"):
         return receiver if name in ("toScalarType", "toBackend", "cpu", "cuda") else None
+    if name == "toScalar":
+        return Type("at::Scalar")
     if name in ("at", "front", "back", "value"):
         return element_of(receiver)
     if name in ("get", "data") and (element := element_of(receiver)):

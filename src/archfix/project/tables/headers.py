@@ -30,6 +30,11 @@ def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
             continue
         if _is_made_by_a_build(project, entry.old):
             continue
+        folder = entry.new.removesuffix(f"/{entry.old}")
+        if folder != entry.new and Build(project, source).has_flag(
+            rf"include/{re.escape(folder)}\b"
+        ):
+            continue
         is_unsure = entry.common and not _is_cudas(project, source, include)
         unproven = entry.old if is_unsure else ""
         if entry.host_only and not _host_reads(source, start, project):

@@ -9,9 +9,9 @@ from archfix.cpp.code import KEYWORDS
 from archfix.cpp.editing import without_base
 from archfix.cpp.includes import add_include, insert_at_top
 from archfix.cpp.patterns import Match
-from archfix.project import Project, includes
+from archfix.project import Project
 from archfix.project.build.model import Build
-from archfix.project.symbols import Owner, Symbols, lookup, macros
+from archfix.project.symbols import Owner, Symbols, lookup, macros, sight
 from archfix.project.symbols.foreign import would_break_hip
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
@@ -149,10 +149,8 @@ def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
 
 
 def _is_named(symbols: Symbols, name: str) -> bool:
-    """In the file, or in one that includes it."""
     project = symbols.project
-    paths = includes.upwards(project, symbols.source.path)
-    holders = (path for path in paths if name.encode() in project.files.data(path))
+    holders = sight.files_in_sight(project, symbols.source.path, name)
     return any(any(project.code(project.files[path]).uses(name)) for path in holders)
 
 

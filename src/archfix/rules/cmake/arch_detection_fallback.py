@@ -14,6 +14,7 @@ from archfix.toolchain.target import Target
 
 _FALLBACK = "CUDA_COMMON_GPU_ARCHITECTURES"
 _SELECT, _DETECT = "cuda_select_nvcc_arch_flags", "cuda_detect_installed_gpus"
+_SETS_IT = re.compile(rf"(?i:set)\s*\(\s*{_FALLBACK}\b")
 _OWN_DETECTION = re.compile(rf"(?i)(?:function|macro)\s*\(\s*{_DETECT}\b")
 
 
@@ -22,7 +23,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     selected = references(" ".join(text for call in file.live(_SELECT) for text in call.texts))
     for command in file.live(_SELECT, _DETECT):
         start = command.span.start
-        if _FALLBACK in source.text[:start] or not _detects(project, source, command):
+        included = (m for m in links.descendants(project, source)[1:] if m.name != "CMakeLists.txt")
+        has_own = any(
+            _SETS_IT.search(m.text) and not _OWN_DETECTION.search(m.text) for m in included
+        )
+        if _FALLBACK in source.text[:start] or has_own or not _detects(project, source, command):
             continue
         for_selector = command.name == _SELECT or selected.intersection(command.texts)
         archs = _for_selector(target) if for_selector else _plain(target)

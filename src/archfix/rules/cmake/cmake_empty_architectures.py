@@ -57,6 +57,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         starts_cuda = command.name == "project" and "CUDA" in command.texts[1:]
         if starts_cuda and command.span.start < first_minimum:
             line = f'{command.cased("set")}({_VARIABLE} {value} CACHE STRING "GPU architectures")'
+            # CMake takes that variable as the default, and a cache entry would override it.
+            opening, closing = command.cased("if"), command.cased("endif")
+            line = f"{opening}(NOT DEFINED ENV{{CUDAARCHS}})\n  {line}\n{closing}()"
             message = (
                 f"project() comes before cmake_minimum_required, so {_VARIABLE} gets no default"
             )

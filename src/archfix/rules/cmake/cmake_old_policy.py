@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build import policies
 from archfix.project.build.variables import Variables
@@ -24,4 +26,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 names = ", ".join(f"CMP{number:04}" for number in removed)
                 message = f"CMake 4 has only the NEW behaviour of {names}"
                 fault = Fault(source, command.span.start, message, [edit], removed != numbers)
-                yield policies.turned_new(project, fault, removed)
+                cured = policies.turned_new(project, fault, removed)
+                # A cure would also reach the builds in which the policy was never OLD.
+                statements = project.statements(source)
+                is_chosen = any(s.span == command.span and _is_chosen(s) for s in statements)
+                yield replace(cured, unsafe=cured.unsafe or (is_chosen and len(cured.edits) > 1))
+
+
+def _is_chosen(statement: Statement) -> bool:
+    return any(not re.search("POLICY|CMAKE_VERSION", arm.condition) for arm in statement.guard)

@@ -12,6 +12,7 @@ from archfix.text.source import Source
 _GUARD = "defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600"
 _DEFINITION = re.compile(r"double\s+atomicAdd\s*\(\s*double\b")
 _OWN_GUARD = re.compile(r"(?i)atomic(?!\w*_(?:H|CUH|HPP))")
+_ABOUT_CUDA = re.compile(r"__CUDA|__NVCC|CUDA(?:RT)?_VERSION|^defined\W*\w*(?:CUDA|GPU)")
 _BELOW_PASCAL = re.compile(r"\(?\s*__CUDA_ARCH__\s*<\s*600\s*\)?")
 
 
@@ -27,6 +28,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         is_guarded = any(_OWN_GUARD.search(arm.condition) for arm in arms)
         if not clashes or is_guarded or not _is_cudas_twin(symbols, function):
             continue
+        is_chosen = any(arm.is_own_choice and not _ABOUT_CUDA.search(arm.condition) for arm in arms)
+        doubt = "unless it is for a build without CUDA" if is_chosen else ""
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
             edits = [source.replace(arms[-1].header, f"#if {_GUARD}")]
         else:
@@ -34,7 +37,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 source.insert(source.line_span(start).start, f"#if {_GUARD}\n"),
                 source.insert_line_after(function.body.end, "#endif"),
             ]
-        yield Fault(source, start, "CUDA defines atomicAdd for double itself from sm_60", edits)
+        yield Fault(
+            source, start, "CUDA defines atomicAdd for double itself from sm_60", edits, doubt=doubt
+        )
 
 
 def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:

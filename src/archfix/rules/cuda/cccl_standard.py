@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.project import Project
-from archfix.project.build.cccl import cccl_units
+from archfix.project.build.cccl import cccl_units, is_switched
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.listings import is_passed_over
 from archfix.project.build.owners import build_files_of
@@ -22,6 +22,11 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         builds.setdefault(tuple(build_files_of(project, unit)), []).append(unit)
     reason = f"Thrust, CUB and cooperative groups need C++17 in CUDA {project.target.cuda}"
     for build_files, units in builds.items():
-        is_left_out = all(is_passed_over(project, unit) for unit in units)
+        is_left_out = all(
+            is_passed_over(project, unit) or is_switched(project, unit) for unit in units
+        )
         for fault in raise_standards(project, build_files, 17, reason, units):
-            yield replace(fault, doubt=f"unless the build leaves {units[0]} out" * is_left_out)
+            yield replace(
+                fault,
+                doubt=f"unless the build does not compile that part of {units[0]}" * is_left_out,
+            )

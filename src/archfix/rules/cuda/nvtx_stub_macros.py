@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.build.cccl import CCCL_HEADER
+from archfix.project.build.model import Build
 from archfix.project.build.owners import units_of
 from archfix.project.includes import headers_seen, is_unit
 from archfix.text.faults import Fault
@@ -23,7 +24,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     ]
     for unit in units_of(project, source) if not is_unit(source.path) else ():
         later += headers_seen(project, project.files[unit])
-    if any(map(CCCL_HEADER.match, later)):
+    if any(map(CCCL_HEADER.match, later)) and not Build(project, source).has_flag(
+        "|".join(disabled)
+    ):
         edit = source.insert_line_before(stub.start(), "#define CCCL_DISABLE_NVTX")
         message = f"Thrust and CUB now include NVTX, which this {stub[1]} macro breaks"
         yield Fault(source, stub.start(), message, [edit])

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from archfix.python.file import PythonFile
 
 _VARIABLE = "TORCH_CUDA_ARCH_LIST"
-_SETS_BY_DEFAULT = re.compile(rf"""(?:setdefault\(|environ\[)["']{_VARIABLE}["'](?:,|\] *=[^=])""")
+_SETS_BY_DEFAULT = re.compile(
+    rf"""(?:setdefault\(|environ\[)\s*["']{_VARIABLE}["'](?:,|\] *=[^=])"""
+)
 _ENVIRONMENT_ENTRY = re.compile(rf"""((?:os\.)?environ)\[(["']{_VARIABLE}["'])\]""")
-_READS_IT = re.compile(rf"""(?:get\(|getenv\()["']{_VARIABLE}|{_VARIABLE}["'] (?:not )?in""")
+_READS_IT = re.compile(rf"""(?:get\(|getenv\()\s*["']{_VARIABLE}|{_VARIABLE}["'] (?:not )?in""")
 _HAS_OWN_DEFAULT = re.compile(
     rf"""(?:get|getenv|putenv)\(\s*["']{_VARIABLE}["'](?:,|\) or)\s*["']\w"""
 )

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.builds.editing import remove_words
 from archfix.builds.statements import Statement
@@ -33,7 +34,18 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield from _in_script(project, source, needed, reason)
     elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
         files = links.descendants(project, source)
-        yield from raise_standards(project, files, needed, reason, project.analysis(_torch_units))
+        doubt = "unless torch stays switched off" if _is_opt_in(project, source) else ""
+        for fault in raise_standards(
+            project, files, needed, reason, project.analysis(_torch_units)
+        ):
+            yield replace(fault, doubt=doubt)
+
+
+def _is_opt_in(project: Project, source: Source) -> bool:
+    """Whether torch is looked for only under an option that is off by default."""
+    finds = (s for s in project.statements(source) if _FINDS_TORCH.match(s.text))
+    off = re.findall(r"(?i:option)\s*\(\s*(\w+)[^)]*\sOFF\s*\)", source.text)
+    return all(any(arm.condition in off for arm in find.guard) for find in finds)
 
 
 def _torch_units(project: Project) -> list[str]:

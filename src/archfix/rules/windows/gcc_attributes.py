@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from archfix.cpp.blocks import Statement
-from archfix.cpp.code import Call, Code
+from archfix.cpp.code import Call
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.tokens import shape_of
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
@@ -43,7 +43,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         new = next((match.expand(new) for match, new in matches if match), None)
         edits = []
         if new is not None and _is_modern_cxx(project, source):
-            edits = _respelled(symbols, call, new) if new else _removed(code, call, attribute)
+            edits = _respelled(symbols, call, new) if new else _removed(symbols, call, attribute)
         advice = "" if edits else ": put it behind #ifdef __GNUC__, with MSVC's form in the #else"
         message = f"MSVC has no __attribute__(({attribute})){advice}"
         yield Fault(source, call.span.start, message, edits)
@@ -71,8 +71,13 @@ def _is_modern_cxx(project: Project, source: Source) -> bool:
     return not is_strict and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
 
 
-def _removed(code: Code, call: Call, attribute: str) -> list[Edit]:
-    if attribute == "always_inline" and _NEEDS_INLINING.search(code.text):
+def _removed(symbols: Symbols, call: Call, attribute: str) -> list[Edit]:
+    code, statement = symbols.code, symbols.scopes.statement_at(call.span.start)
+    # The linker would merge the copies that files with other flags make of a shared function.
+    is_private = (
+        includes.is_unit(code.source.path) or "static" in shape_of(statement.tokens).split()
+    )
+    if attribute == "always_inline" and (not is_private or _NEEDS_INLINING.search(code.text)):
         return []
     start, end = call.span
     if code.source.text[end : end + 1] == " ":
@@ -121,7 +126,7 @@ def _subject(symbols: Symbols, statement: Statement, start: int) -> tuple[list[D
         return [], start
     shape = shape_of(tokens)
     if not declared or re.search(
-        r"\b(?:typedef|template|friend|using) |[*&] __attribute__ $", shape
+        r"\b(?:typedef|template|friend|using|case|default|else|do) |[*&] __attribute__ $", shape
     ):
         return [], start
     if len(declared) > 1 and start > declared[0].name_span.start:

@@ -47,8 +47,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 blocks = language_blocks(statement)
                 runs = (run for condition, run in blocks if _REACHES_CL.fullmatch(condition))
                 words = [word for run in runs for word in run if _FATAL.fullmatch(word.text)]
+                # The flags would move behind the user's own, which may be there to undo them.
+                after = source.text[words[0].end : statement.span.end] if words else ""
+                overrides = f"${{{statement.variable}}}" in after and "-Werror" in statement.text
                 for fault in _fault(statement, words):
-                    yield replace(fault, unsafe=_is_read_back(project, statement))
+                    yield replace(fault, unsafe=_is_read_back(project, statement) or overrides)
 
 
 def _is_read_back(project: Project, statement: Statement) -> bool:

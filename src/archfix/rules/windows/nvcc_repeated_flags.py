@@ -50,6 +50,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for root in roots:
         yield from _walk(project, root, {}, (), repeats, [])
     for statement, flags in repeats.items():
+        family = project.analysis(links.family, statement.source)
+        is_undone = any("remove_definitions" in member.text.lower() for member in family)
+        if is_undone and any(flag.text.startswith("-D") for flag in flags.values()):
+            continue
         # A command of the project's own that takes these flags gets no definitions from CMake.
         readers = Variables.around(project, statement.source).readers(statement.variable)
         if not any(

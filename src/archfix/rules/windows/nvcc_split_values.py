@@ -151,7 +151,9 @@ def _definition(line: Line, index: int) -> Iterator[Fault]:
 
 def _splits_at_comma(value: str) -> bool:
     """`-DA=1,B=2` is nvcc's own way to define two macros."""
-    return "," in value and not re.search(r"""["'\\$]|,[A-Za-z_]\w*=|,[A-Z_][A-Z_0-9]*$""", value)
+    return "," in value and not re.search(
+        r"""["'\\$]|,[A-Za-z_]\w*=|,[A-Z_][A-Z_0-9]*$|^\d+,[a-z_]""", value
+    )
 
 
 def _path(line: Line, index: int) -> Iterator[Fault]:

@@ -96,5 +96,5 @@ def _has_operands(code: Code, name: re.Match[str]) -> bool:
     """Alone in a macro's argument, or beside `##`, it is a piece of a name."""
     before = code.masked[max(name.start() - 80, 0) : name.start()].rstrip()
     after = code.masked[name.end() : name.end() + 80].lstrip()
-    is_first = before.endswith(("(", ",")) and name[0] not in ("not", "compl")
+    is_first = before.endswith(("(", ",", ";", ":", "{")) and name[0] not in ("not", "compl")
     return not (is_first or before.endswith("#") or after.startswith((",", ")", "##")))

@@ -33,6 +33,7 @@ _LINKS_AS_C = (
     r"(?m)^\s*@?(?:g?cc|clang|gfortran|ld|\$[({]CC[)}])\s(?!.*(?<!\S)-[cEM])"
     r"|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
 )
+_HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
@@ -126,7 +127,7 @@ def _can_have_vector(symbols: Symbols) -> bool:
     if any(map(_BRINGS_THE_LIBRARY.match, includes.headers_seen(project, source))):
         return True
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
-    if any(map(symbols.is_macro, ("min", "max"))):
+    if any(map(symbols.is_macro, ("min", "max", "swap", "move", "size", "copy", "fill"))):
         return False
     if is_opened and any(
         symbols.defines(name) for name in _COME_WITH_VECTOR if name in source.text
@@ -161,7 +162,8 @@ def _needs_the_array(symbols: Symbols, place: Place) -> bool:
     if _MEASURES.search(code.before(span.start, 60)):
         return True
     callee, _, argument = macros.argument_at(code, span.start) or ("", 0, None)
-    return argument == span and callee.isupper() and not symbols.is_macro(callee)
+    is_unseen_macro = callee.isupper() and not symbols.is_macro(callee)
+    return argument == span and (is_unseen_macro or callee in ("begin", "end", "size"))
 
 
 def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
@@ -176,7 +178,7 @@ def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
         # An object may give a constant without being one, as std::array gives its size.
         found = symbols.types.declared(declared)
         is_member_call = re.compile(r"\s*\.\s*\w+\s*\(").match(code.text, word.end())
-        if not found or "array" in found.name or "constant" in found.name or found.is_placeholder:
+        if not found or found.is_placeholder or _HAS_A_FIXED_SIZE.search(found.name):
             if declared.type != "auto" or declared.kind == "parameter" or is_member_call:
                 continue
         if _reads_a_constant_member(symbols, word.end()):
