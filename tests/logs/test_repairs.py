@@ -14,6 +14,13 @@ from archfix.engine.session import Session
 MAIN = "int main() {}\n"
 COUNTERS = {"a.c": "int tally;\n", "b.c": "int tally;\nint main(void) { return tally; }\n"}
 ROOT = "#include <math.h>\nint main(int n, char **v) { return sqrt(n) > 9; }\n"
+SHARED_FLAGS = "b: a.o b.o\n\tnvcc $(CFLAGS) $^\n%.o: %.c\n\t$(CC){} $(CFLAGS) -c $<\n".format
+OWN_ATOMIC = """\
+__device__
+unsigned long long atomicMax(unsigned long long* at, unsigned long long value) {
+  return *at = value;
+}
+"""
 CMAKE = "cmake_minimum_required(VERSION 3.18)\nproject(p C)\n"
 CMAKE_BUILD = "cmake -B ../out && cmake --build ../out"
 TEMPLATES = """\
@@ -63,6 +70,7 @@ REPAIRS = [
         compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'),
         "make",
     ),
+    ("now-built-in", {"a.cu": OWN_ATOMIC}, "nvcc -cuda a.cu"),
     ("library-includes", {"a.cu": "std::deque<int>* queue;\n"}, "nvcc -cuda a.cu"),
     ("missing-header", {**compiled("a.c", '#include "Sub\\B.h"\n'), "sub/b.h": ""}, "make"),
     ("missing-header", {**compiled("a.c", "#include <b.h>\n"), "include/b.h": ""}, "make"),
@@ -160,13 +168,23 @@ def test_a_setup_script_gets_nvccs_option(old, new, tmp_path):
     assert files["setup.py"] == script(new.format("--extended-lambda"))
 
 
-def test_an_implicit_declaration_is_unsafe_to_allow(tmp_path):
-    log = (
-        "a.c:1:9: error: implicit declaration of function 'g' [-Wimplicit-function-declaration]\n"
-        "a.c:1:9: error: returning 'int' makes pointer from integer [-Wint-conversion]\n"
-    )
-    _, files = fixed_by(log, {"a.c": "char *f(void) { return g(); }\n"}, tmp_path)
-    assert "int-conversion" in files["a.c"] and "implicit" not in files["a.c"]
+def test_silencing_an_error_is_unsafe(tmp_path):
+    log = "a.c:1:9: error: returning 'int' makes pointer from integer [-Wint-conversion]\n"
+    report, _ = fixed_by(log, {"a.c": "char *f(int n) { return n; }\n"}, tmp_path)
+    assert [(f.rule, f.fix) for f in report.remaining] == [("former-warnings", "unsafe")]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("Makefile", SHARED_FLAGS(""), SHARED_FLAGS(" -fcommon")),
+        ("Makefile", "CC = nvcc\nb: a.o b.o\n", "CC = nvcc\nb: a.o b.o\n"),
+        ("Makefile.am", "b_SOURCES = a.c b.c\n", "b_SOURCES = a.c b.c\n\nAM_CFLAGS = -fcommon\n"),
+    ],
+)
+def test_only_the_c_compiler_gets_its_flag(name, old, new, tmp_path):
+    log = "ld: b.o:(.bss+0x0): multiple definition of `tally'; a.o:(.bss+0x0): first defined here"
+    assert fixed_by(log, {**COUNTERS, name: old}, tmp_path)[1][name] == new
 
 
 def test_a_cause_that_no_edit_cures_is_passed_on(tmp_path):

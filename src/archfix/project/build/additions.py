@@ -32,12 +32,20 @@ def adding_c_flag(project: Project, build: Source, flag: str) -> list[Edit]:
         return _to_extensions(build, "extra_compile_args", flag)
     if build.language == "cmake":
         return _after_project(project, build, "set", f'CMAKE_C_FLAGS "${{CMAKE_C_FLAGS}} {flag}"')
-    recipes = [s for s in _recipes(project, build) if _C_COMPILER.fullmatch(s.command)]
-    variables = Variables.around(project, build)
-    # Recipes that do not read CFLAGS get the flag themselves. Built-in rules do read it.
-    deaf = [s for s in recipes if not re.search(r"\bCFLAGS\b", variables.expanded(s.text))]
-    edits = [s.source.insert(s.words[0].end, f" {flag}") for s in deaf if flag not in s.text]
-    if len(deaf) < len(recipes) or not any(re.search(r"\.c\b|\s-c\b", s.text) for s in deaf):
+    if build.name.endswith(".am"):
+        sign = "+=" if re.search(r"(?m)^AM_CFLAGS\b", build.text) else "="
+        return [build.insert_line_after(len(build.text.rstrip()), f"\nAM_CFLAGS {sign} {flag}")]
+    variables, recipes = Variables.around(project, build), _recipes(project, build)
+    by_nvcc = [s for s in recipes if "nvcc" in variables.expanded(s.command).lower()]
+    by_c = [s for s in recipes if _C_COMPILER.fullmatch(s.command) and s not in by_nvcc]
+    reading = [s for s in recipes if re.search(r"\bCFLAGS\b", variables.expanded(s.text))]
+    # nvcc refuses the flag, so it cannot go into a variable that nvcc may read.
+    is_shared = set(by_nvcc) & set(reading) or "nvcc" in variables.expanded("$(CC)").lower()
+    direct = [s for s in by_c if is_shared or s not in reading]
+    edits = [s.source.insert(s.words[0].end, f" {flag}") for s in direct if flag not in s.text]
+    # Built-in rules read CFLAGS too.
+    compiles = any(re.search(r"\.c\b|\s-c\b", s.text) for s in direct)
+    if not is_shared and (len(direct) < len(by_c) or not compiles):
         edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCFLAGS += {flag}"))
     return edits
 
@@ -98,8 +106,8 @@ def _after_project(
         return []
     line = f"{first}{anchor.cased(command)}({arguments})"
     # A later set() would drop the flag.
-    resets = [c for c in cmake.live("set") if c.texts[:1] == arguments.split()[:1]]
-    plain = [c for c in resets if "${CMAKE_C_FLAGS}" not in "".join(c.texts)]
+    resets = [c for c in cmake.live("set") if c.texts[:1] == ["CMAKE_C_FLAGS"]]
+    plain = [c for c in resets if command == "set" and "${CMAKE_C_FLAGS}" not in "".join(c.texts)]
     return [build.insert_line_after(place.span.end, line) for place in (anchor, *plain)]
 
 

@@ -42,8 +42,9 @@ def _absent(cuda: Version) -> frozenset[str]:
 
 @cache
 def _has_its_own_rule(name: str) -> bool:
-    others = (rule for rule in load_catalogue().values() if rule.id != "unknown-cuda-name")
-    return any(
+    others = [rule for rule in load_catalogue().values() if rule.id != "unknown-cuda-name"]
+    # The trigger words first, as compiling every signature is slow.
+    return any(name in rule.trigger_words for rule in others) or any(
         re.search(signature.pattern, f'error: identifier "{name}" is undefined')
         or re.search(signature.pattern, f"error: '{name}' was not declared in this scope")
         for rule in others

@@ -11,8 +11,6 @@ from archfix.text.source import Source
 _LINES = (
     '#if defined(__GNUC__) && __GNUC__ >= {}\n#pragma GCC diagnostic warning "-W{}"\n#endif'.format
 )
-# These cut a pointer to 32 bits where the function returns one, as they always did.
-_MAY_CRASH = ("implicit-function-declaration", "implicit-int")
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
@@ -24,4 +22,4 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
         message = (
             f"newer compilers make an error of -W{warning}; it is a warning again in this file"
         )
-        yield Fault(source, edit.start, message, [edit], unsafe=warning in _MAY_CRASH)
+        yield Fault(source, edit.start, message, [edit])
