@@ -79,6 +79,8 @@ def run(command, folder, cuda="13.0"):
         need(shutil.which("x86_64-w64-mingw32-g++"), "mingw-w64")
     if any(word in command for word in ("torch-c++", "python ", "TORCH_INCLUDE")):
         need(TORCH, "the torch extra")
+    if "python3.13" in command:
+        need(shutil.which("python3.13"), "Python 3.13")
     if "cufft" in command or "cusparse" in command:
         need(TORCH, "the torch extra, which brings cuFFT and cuSPARSE")
     return subprocess.run(

@@ -14,6 +14,14 @@ from archfix.manual import EXAMPLE_TARGET, reference
 RULES = list(load_catalogue().values())
 WITH_EXAMPLE = [rule for rule in RULES if rule.example]
 QUICK_TORCH_RULES = ("at-check", "thc-state", "thc-ceil-div", "torch-cuda-gate", "torch-std-flag")
+QUICK_PYTHON_RULES = (
+    "numpy-names",
+    "standard-names",
+    "gone-names",
+    "yaml-load",
+    "python2-setup",
+    "sliced-version",
+)
 EARLIER_CUDAS = ("12.9", "12.8", "11.8")
 
 
@@ -21,6 +29,8 @@ def cases(rules, builds=False):
     for rule in rules:
         marks = [pytest.mark.torch] * (builds and rule.area == "torch")
         marks += [pytest.mark.slow] * (bool(marks) and rule.id not in QUICK_TORCH_RULES)
+        if builds and rule.area == "python" and rule.id not in QUICK_PYTHON_RULES:
+            marks += [pytest.mark.slow]
         yield pytest.param(rule, id=rule.id, marks=marks)
 
 
@@ -31,7 +41,8 @@ def files(rule, kind):
 def options(rule, **overrides):
     target = {**EXAMPLE_TARGET, **rule.example.target, **overrides}
     gpu = tuple(target.pop("gpu", "").split())
-    return archfix.Options(**target, gpu=gpu, unsafe_fixes=rule.fix == "unsafe")
+    library = tuple(target.pop("library", "").split())
+    return archfix.Options(**target, gpu=gpu, library=library, unsafe_fixes=rule.fix == "unsafe")
 
 
 def test_every_rule_that_reads_files_has_an_example():

@@ -29,6 +29,8 @@ class Options:
     exclude: tuple[str, ...] = ()
     unsafe_fixes: bool | None = None
     patches: tuple[str, ...] = ()
+    python_version: str | None = None
+    library: tuple[str, ...] = ()
 
     def excludes(self, path: str) -> bool:
         """A pattern may match the whole path, a folder above it, or one name in it."""

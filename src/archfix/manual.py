@@ -14,6 +14,7 @@ from archfix.project.tree import Files
 from archfix.results import Report
 from archfix.text.languages import language_of
 from archfix.toolchain.arch import Arch
+from archfix.toolchain.interpreter import given_libraries
 from archfix.toolchain.target import VERSIONED_PARTS, System, Target
 from archfix.toolchain.version import Version
 
@@ -54,7 +55,9 @@ def plan_in_memory(
     cuda, torch, cmake, gcc = (Version.parse(settings[part]) for part in VERSIONED_PARTS)
     gpus = tuple(map(Arch.parse, settings.get("gpu", "").split()))
     system: System = "windows" if settings["os"] == "windows" else "linux"
-    target = Target(cuda, torch, cmake, gcc, system, gpus)
+    python = Version.parse(settings["python_version"]) if "python_version" in settings else None
+    libraries = given_libraries(settings.get("library", "").split())
+    target = Target(cuda, torch, cmake, gcc, system, gpus, python=python, libraries=libraries)
     return Planner(Files(languages, data.get), target, rules, unsafe_fixes=unsafe_fixes).plan()
 
 

@@ -43,7 +43,7 @@ def load_catalogue(user_folders: Iterable[Path] = ()) -> dict[str, Rule]:
             if rule.needs_log or not (rule.is_table or rule.signature):
                 raise ArchfixError(
                     f"{path}: your rule needs a [[rename]], [[rewrite]], [[header]], "
-                    "[[include]], [[flag]] or [[signature]], and cannot have needs-log."
+                    "[[include]], [[flag]], [[python]] or [[signature]], and cannot have needs-log."
                 )
             # Compiling patterns is slow, so the built-in ones are checked by the tests alone.
             try:

@@ -1,5 +1,6 @@
 """The format of a rule file. docs/writing-rules.md describes each key."""
 
+import ast
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from archfix.errors import ArchfixError
 from archfix.text.branches import Truth, all_true
 from archfix.text.languages import Language
 from archfix.toolchain.target import VERSIONED_PARTS, Target
-from archfix.toolchain.version import Range
+from archfix.toolchain.version import Range, Version
 
 FORMAT = 1
 Fix = Literal["safe", "unsafe", "manual"]
@@ -161,6 +162,32 @@ class NeededInclude:
 
 
 @dataclass(frozen=True)
+class PythonName:
+    old: str
+    since: Version | None = None
+    of: str = ""
+    new: str = ""
+    value: str = ""
+    supply: str = ""
+    advice: str = ""
+    unsafe: str = ""
+    module: bool = False
+    raises: bool = False
+
+    def __post_init__(self) -> None:
+        for name in (self.old, self.new or self.old):
+            if not all(part.isidentifier() for part in name.split(".")):
+                raise ArchfixError(f"'{name}' must be a dotted Python name.")
+        if sum(map(bool, (self.new, self.value, self.supply, self.advice))) != 1:
+            raise ArchfixError("give one of new, value, supply and advice.")
+        try:
+            if code := self.value or self.supply.replace("{name}", "name"):
+                ast.parse(code, mode="eval" if self.value else "exec")
+        except (SyntaxError, RecursionError, MemoryError) as error:
+            raise ArchfixError(f"the code for {self.old} is not Python: {error}.") from error
+
+
+@dataclass(frozen=True)
 class Signature:
     pattern: str
     sample: str
@@ -214,6 +241,7 @@ class Rule:
     flag: tuple[Flag, ...] = ()
     header: tuple[Header, ...] = ()
     include: tuple[NeededInclude, ...] = ()
+    python: tuple[PythonName, ...] = ()
     signature: tuple[Signature, ...] = ()
     example: Example | None = None
     area: str = ""
@@ -225,6 +253,8 @@ class Rule:
         waits += [entry.on_error for entry in self.flag] + [e.on_error for e in self.include]
         if any(waits) and not self.needs_log:
             raise ArchfixError("on-error works only in a rule with needs-log.")
+        if self.python and "python" not in self.languages:
+            object.__setattr__(self, "languages", (*self.languages, "python"))
 
     @property
     def reason_line(self) -> str:
@@ -232,7 +262,7 @@ class Rule:
 
     @property
     def is_table(self) -> bool:
-        return bool(self.rename or self.rewrite or self.flag or self.header or self.include)
+        return any((self.rename, self.rewrite, self.flag, self.header, self.include, self.python))
 
     @property
     def trigger_words(self) -> set[str]:
@@ -241,6 +271,7 @@ class Rule:
             *self.triggers,
             *(entry.old for entry in self.rename),
             *(entry.old for entry in self.header),
+            *(entry.old.partition(".")[0] for entry in self.python),
             *(name for entry in self.include if not entry.on_error for name in entry.names),
             *(name for entry in self.flag for name in entry.names),
             *(word for e in self.rewrite if e.on_error == "no" for word in e.trigger_words),

@@ -48,7 +48,13 @@ Gpu = Annotated[
     list[str] | None, typer.Option(metavar="8.6,9.0", help="Add machine code for these GPUs.")
 ]
 Python = Annotated[
-    str | None, typer.Option(metavar="PATH", help="The Python whose torch is the target.")
+    str | None,
+    typer.Option(metavar="PATH", help="The Python whose torch and libraries are the target."),
+]
+PythonVersion = Annotated[str | None, _version("Python", "3.12")]
+Library = Annotated[
+    list[str] | None,
+    typer.Option(metavar="numpy=2.1", help="The versions of Python libraries. Default: detected."),
 ]
 Select = Annotated[
     list[str] | None, typer.Option(metavar="RULES", help="Run only these rules or areas.")
@@ -82,6 +88,8 @@ _SHARED = {
     "os": System,
     "gpu": Gpu,
     "python": Python,
+    "python_version": PythonVersion,
+    "library": Library,
     "select": Select,
     "ignore": Ignore,
     "exclude": Exclude,
@@ -123,10 +131,11 @@ def options_from(context: typer.Context) -> "Options":
             word for value in given.get(name) or () for word in re.findall(r"[^,;\s]+", value)
         )
 
-    single = ("cuda", "torch", "cmake", "gcc", "os", "python", "unsafe_fixes")
+    single = ("cuda", "torch", "cmake", "gcc", "os", "python", "python_version", "unsafe_fixes")
     return Options(
         **{name: given.get(name) for name in single},
         gpu=listed("gpu"),
+        library=listed("library"),
         select=listed("select"),
         ignore=listed("ignore"),
         exclude=tuple(given.get("exclude") or ()),

@@ -58,6 +58,7 @@ class Checker:
         self._triggers = Triggers(self._rules)
         self._hits: dict[str, set[str]] = {}
         self._due: set[str] = set()
+        files.python_names = [entry for rule in self._rules for entry in rule.python]
         files.holders = {key: set() for key in self._triggers.words}
 
     def scan(self, path: str) -> None:
@@ -71,6 +72,18 @@ class Checker:
             self._due.add(path)
             if b"archfix:" in data:
                 self._report.notes += mistyped_ids(self._files[path], self._known_ids)
+
+    def syntax_faults(self, project: Project) -> Iterator[tuple[Rule, Fault]]:
+        """The faults that keep other rules from reading a file: a rule's `check_syntax`."""
+        for rule in (rule for rule in self._rules if rule.area == "python"):
+            paths = [path for path, names in self._hits.items() if rule.id in names]
+            if not (paths and (check := getattr(module_of(rule), "check_syntax", None))):
+                continue
+            for path in paths:
+                source = self._files[path]
+                for fault in self._guarded(rule, partial(check, source, project), path):
+                    if isinstance(fault, Fault) and not suppressed(source, fault.offset, rule.id):
+                        yield rule, fault
 
     def faults(self, project: Project) -> Iterator[tuple[Rule, Fault]]:
         """Rules that look at one file see it again only if it changed, or still had a fault."""

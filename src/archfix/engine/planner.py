@@ -50,6 +50,9 @@ class Planner:
         for done, path in enumerate(self.files.languages):
             self.progress("reading", done, len(self.files.languages))
             self._checker.scan(path)
+        project = Project(self.files, self.target, self.cmake_caches)
+        fixed = self._fix([e for e in self._checker.syntax_faults(project) if self._wanted(*e)])
+        self._report.findings += [_finding(project, *entry, True, written) for entry in fixed]
         for number in range(MAX_PASSES):
             project = Project(self.files, self.target, self.cmake_caches)
             # A log's line numbers hold only until the first edit.

@@ -12,13 +12,17 @@ def check_still_parses(before: Source, after: Source, target: Target) -> None:
     if after.language == "cmake":
         after.view(read_commands)
     elif after.language == "python":
-        from archfix.python.file import parse
+        from archfix.python.names import read_names
 
-        after.view(parse)
+        if not after.view(read_names):
+            # libcst also reads syntax that is newer than this Python.
+            from archfix.python.file import parse
+
+            after.view(parse)
     elif after.language == "cpp":
         if _imbalance(mask(before.text)) != _imbalance(after.view(Code, target).masked):
             raise ParseError(after.path, "its brackets no longer match")
-    else:
+    elif after.language not in ("cython", "requirements"):
         read_statements(after, target)
 
 

@@ -34,6 +34,8 @@ def target_for(options: Options) -> Target:
         os=options.os,
         gpu=options.gpu,
         python=options.python,
+        python_version=options.python_version,
+        library=options.library,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from archfix.builds.cmake_statements import CMakeFile, read_cmake
 from archfix.builds.readers import read_statements
 from archfix.builds.statements import Statement
+from archfix.catalogue.schema import PythonName
 from archfix.cpp.code import Code
 from archfix.cpp.scopes import Scopes
 from archfix.text.languages import Language
@@ -33,6 +34,8 @@ class Files:
         """What each C++ file includes, kept from one pass to the next."""
         self.errors: dict[tuple[str, str], list[str]] = {}
         """The lines of a build log that show a rule's fault, by the rule and the file, or ""."""
+        self.python_names: list[PythonName] = []
+        """The `[[python]]` entries of the rules that run."""
         self._read = read
         self._kept: dict[str, bytes] = {}
         self._room = _BYTES_KEPT

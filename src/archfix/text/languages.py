@@ -3,11 +3,24 @@
 import re
 from typing import Literal, get_args
 
-Language = Literal["cpp", "cmake", "make", "shell", "batch", "msbuild", "python", "recipe"]
+Language = Literal[
+    "cpp",
+    "cmake",
+    "make",
+    "shell",
+    "batch",
+    "msbuild",
+    "python",
+    "recipe",
+    "cython",
+    "requirements",
+]
 """A `recipe` is a Dockerfile or a CI file: it chooses its own toolkit, so it is never edited."""
 
 LANGUAGES: tuple[Language, ...] = get_args(Language)
-BUILD_LANGUAGES: tuple[Language, ...] = tuple(name for name in LANGUAGES if name != "cpp")
+BUILD_LANGUAGES: tuple[Language, ...] = tuple(
+    name for name in LANGUAGES if name not in ("cpp", "cython", "requirements")
+)
 UNIT_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu")
 
 _SUFFIXES: dict[Language, str] = {
@@ -18,6 +31,7 @@ _SUFFIXES: dict[Language, str] = {
     "batch": "bat cmd",
     "msbuild": "vcxproj props targets",
     "python": "py",
+    "cython": "pyx pxd pxi",
     "recipe": "dockerfile",
 }
 _BY_SUFFIX = {end: language for language, ends in _SUFFIXES.items() for end in ends.split()}
@@ -25,6 +39,10 @@ _PROSE = frozenset({"md", "rst", "txt", "html", "pdf", "patch", "diff"})
 _BACKUPS = frozenset({"bak", "bkp", "backup", "orig", "rej", "save", "swp"})
 _CI_FILE = re.compile(
     r"(?:^|/)(?:\.github/|\.circleci/|\.gitlab-ci|\.travis|\.?appveyor|azure-pipelines)"
+)
+_REQUIREMENTS = re.compile(
+    r"(?:^|/)(?:[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt"
+    r"|pyproject\.toml|setup\.cfg|(?:conda|env)[\w.-]*\.ya?ml)$"
 )
 
 
@@ -35,6 +53,8 @@ def language_of(path: str) -> Language | None:
         return _BY_SUFFIX[suffix]
     if name == "cmakelists.txt":
         return "cmake"
+    if suffix in ("txt", "toml", "cfg", "yml", "yaml") and _REQUIREMENTS.search(path):
+        return "recipe" if suffix in ("yml", "yaml") and _CI_FILE.search(path) else "requirements"
     if suffix in _PROSE or suffix in _BACKUPS or name.endswith("~"):
         return None
     if name.startswith(("makefile", "gnumakefile", "make.", "makevars")):

@@ -9,6 +9,7 @@ from pathlib import Path
 from archfix.errors import ArchfixError
 from archfix.toolchain import facts, probes
 from archfix.toolchain.arch import KNOWN_NUMBERS, Arch, archs_in
+from archfix.toolchain.interpreter import find_interpreter, given_libraries
 from archfix.toolchain.target import Target
 from archfix.toolchain.version import Version
 
@@ -22,6 +23,8 @@ def detect_target(
     os: str | None = None,
     gpu: Sequence[str] = (),
     python: str | None = None,
+    python_version: str | None = None,
+    library: Sequence[str] = (),
 ) -> Target:
     """Each argument is what its command-line flag takes. What is left out is detected."""
     given = {"cuda": cuda, "torch": torch, "cmake": cmake, "gcc": gcc, "os": os, "gpu": gpu}
@@ -38,10 +41,18 @@ def detect_target(
     if nvcc:
         sources.setdefault("cuda", f"{nvcc.path}, from {nvcc.source}")
 
-    torch_version = Version.parse(torch) if torch else None
+    libraries = given_libraries(library)
+    torch_version = Version.parse(torch) if torch else libraries.get("torch")
     python, torch_cuda = chosen_python(python), None
-    if not torch and python and (found := probes.find_torch(python)):
+    if not torch_version and python and (found := probes.find_torch(python)):
         torch_version, torch_cuda, sources["torch"] = found.version, found.cuda, python
+
+    interpreter = find_interpreter(python) if python else None
+    language = Version.parse(python_version) if python_version else None
+    if interpreter and language not in (None, interpreter.version):
+        interpreter = None
+    if interpreter:
+        language, libraries = interpreter.version, {**interpreter.libraries, **libraries}
 
     cmake_version = Version.parse(cmake) if cmake else probes.cmake_version()
     gcc_version = Version.parse(gcc) if gcc else probes.gcc_version() if system == "linux" else None
@@ -67,6 +78,9 @@ def detect_target(
         sources=sources,
         versioned_compilers=probes.versioned_compilers() if builds_here else None,
         torch_cuda=torch_cuda,
+        python=language,
+        libraries=libraries,
+        interpreter=interpreter,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Literal
 from archfix.toolchain import facts, mismatches
 from archfix.toolchain.arch import GENERATIONS, RENAMED, Arch
 from archfix.toolchain.archlist import ArchPolicy
+from archfix.toolchain.interpreter import LIBRARIES, Interpreter, distribution_key
 from archfix.toolchain.version import Version
 
 System = Literal["linux", "windows"]
@@ -33,6 +34,20 @@ class Target:
     """The names such as `g++-12` on PATH, if the target is this machine."""
     torch_cuda: Version | None = None
     """The CUDA that a detected torch was built with."""
+    python: Version | None = None
+    libraries: Mapping[str, Version] = field(default_factory=dict, compare=False)
+    """The versions of Python's libraries, by `distribution_key`."""
+    interpreter: Interpreter | None = field(default=None, compare=False)
+    """The target's Python, if it is on this machine."""
+
+    def library(self, name: str) -> Version | None:
+        return self.torch if name == "torch" else self.libraries.get(distribution_key(name))
+
+    def has_installed(self, name: str) -> bool:
+        """Whether the interpreter has a library, in the version that the target names."""
+        found = self.interpreter.libraries.get(distribution_key(name)) if self.interpreter else None
+        is_paired = name != "torchvision" or self.has_installed("torch")
+        return found is not None and found == self.library(name) and is_paired
 
     @property
     def windows(self) -> bool:
@@ -99,6 +114,12 @@ class Target:
         versions = {part: self.version_of(part) for part in VERSIONED_PARTS}
         return {
             **{part: str(version) if version else None for part, version in versions.items()},
+            "python": str(self.python) if self.python else None,
+            "libraries": {
+                distribution_key(name): str(version)
+                for name in LIBRARIES
+                if (version := self.library(name))
+            },
             "os": self.os,
             "gpu": [gpu.dotted for gpu in self.gpus],
             "detected_gpu": [gpu.dotted for gpu in self.detected_gpus],

@@ -14,6 +14,11 @@ from archfix.text.source import Source, Span
 
 
 def check_table(rule: Rule, source: Source, project: Project) -> Iterator[Fault]:
+    if rule.python and source.language == "python":
+        from archfix.project.tables.python_names import replaced
+
+        yield from replaced(rule.python, source, project)
+        return
     target, text = project.target, source.text
     for rename in rule.rename:
         if rename.old in text and rename.when.holds(target):

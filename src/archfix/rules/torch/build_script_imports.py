@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from archfix.project import Project
-from archfix.project.build import links
 from archfix.project.build.roles import torch_scripts
+from archfix.project.python.modules import is_supplied, is_torch_build_code, may_be_exported
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -22,17 +22,19 @@ _ASKS_FOR_A_VERSION = re.compile(r"(?i)version|\bPY\d|find_spec|hasattr")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    torch = project.target.torch
-    gone = [name for name in _GONE_FROM if name != "torch._six" or (torch and torch >= (2, 0))]
-    if not re.search(rf"(?:from|import|,) +(?:{'|'.join(gone)})\b", source.text):
+    target = project.target
+    # A version that is unknown may be the newest.
+    present = {
+        "pkg_resources": (setuptools := target.library("setuptools")) and setuptools < (82, 0),
+        "imp": target.python and target.python < (3, 12),
+        "torch._six": not target.torch or target.torch < (2, 0),
+    }
+    gone = [name for name in _GONE_FROM if not present[name]]
+    if not gone or not re.search(rf"(?:from|import|,) +(?:{'|'.join(gone)})\b", source.text):
+        return
+    if not is_torch_build_code(project, source):
         return
     scripts = [script for script in torch_scripts(project) if script.name == "setup.py"]
-    # The extension cannot be imported without its package's __init__.py, so that counts too.
-    opens_package = source.name == "__init__.py" and any(
-        script.folder == posixpath.dirname(source.folder) for script in scripts
-    )
-    if not opens_package and source not in links.descendants(project, *scripts):
-        return
     from archfix.python.branches import Branches
     from archfix.python.stand_ins import imported_modules, replace_import
 
@@ -44,9 +46,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 module in gone
                 and _always_runs(branches, node)
                 and not _is_own(project, module, folders)
+                and not is_supplied(project, module)
             ):
                 message = f"{module} is gone from {_GONE_FROM[module]}"
-                yield replace_import(branches.file, node, module, message)
+                fault = replace_import(branches.file, node, module, message)
+                binds_module = branches.file.text(node).startswith("import") and "." not in module
+                if binds_module and may_be_exported(project, source, module):
+                    message += ", and another module takes it from here: replace its uses by hand"
+                    fault = Fault(source, fault.offset, message)
+                yield fault
 
 
 def _always_runs(branches: "Branches", node: "cst.CSTNode") -> bool:

@@ -12,7 +12,7 @@ from archfix.project.build import links
 from archfix.project.build.roles import builds_with_torch, is_setup_script, is_test
 from archfix.project.build.script_flags import flags_in
 from archfix.text.faults import Fault, Note
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 from archfix.toolchain.arch import Output, archs_in
 
 if TYPE_CHECKING:
@@ -148,10 +148,16 @@ def _add_default(source: Source, project: Project, value: str) -> Iterator[Fault
     lines = f"if not torch.cuda.is_available():\n    {setting}"
     if "CUDAExtension" in source.text and (start := _after_imports(file)) is not None:
         margin = source.indent_at(file.statement_start(start))
-        edit = source.insert_line_after(start, "\n" + indent(lines, margin))
+        edits = [source.insert_line_after(start, "\n" + indent(lines, margin))]
     elif places := _ungated_loads(source, project) or _extensions_in_functions(file):
         start = file.statement_start(places[0])
-        edit = source.insert_line_before(start, lines)
+        edits = [source.insert_line_before(start, lines)]
+        # A call in another branch or function may run without the first.
+        covered = [_block_from(file, start)]
+        for later in map(file.statement_start, places[1:]):
+            if not any(span.holds(later) for span in covered):
+                edits.append(source.insert_line_before(later, lines))
+                covered.append(_block_from(file, later))
     else:
         return
     imports = [
@@ -159,7 +165,14 @@ def _add_default(source: Source, project: Project, value: str) -> Iterator[Fault
         *file.add_import("import torch", "torch", start),
     ]
     message = f"where no GPU is visible, {_VARIABLE} defaults to {value}"
-    yield Fault(source, start, message, [*imports, edit])
+    yield Fault(source, start, message, [*imports, *edits])
+
+
+def _block_from(file: "PythonFile", start: int) -> Span:
+    """From a statement to the end of its block."""
+    text, margin = file.source.text, len(file.source.indent_at(start))
+    outdent = re.compile(rf"\n[ \t]{{0,{max(margin - 1, 0)}}}[^\s#)\]]").search(text, start)
+    return Span(start, outdent.start() if outdent and margin else len(text))
 
 
 def _after_imports(file: "PythonFile") -> int | None:

@@ -1,0 +1,208 @@
+"""The names that a project takes from the target's libraries, and that those no longer have."""
+
+import ast
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+
+from archfix.catalogue import load_catalogue
+from archfix.catalogue.schema import PythonName
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.python.guards import is_covered
+from archfix.python.names import Names, bound_by, starts_of, starts_with
+from archfix.text.source import Source
+from archfix.toolchain.interpreter import LIBRARIES
+from archfix.toolchain.target import Target
+from archfix.toolchain.version import Version
+
+_REMOVED = """
+aifc asynchat asyncore audioop binhex cgi cgitb chunk crypt distutils dummy_threading formatter
+imghdr imp lib2to3 mailcap nntplib pipes smtpd sndhdr sunau telnetlib uu xdrlib
+BaseHTTPServer ConfigParser HTMLParser Queue SimpleHTTPServer SocketServer StringIO Tkinter
+__builtin__ cPickle cStringIO copy_reg httplib urllib2 urlparse
+"""
+# What these hold depends on the system or on how Python was built, or importing them does things.
+_NOT_ASKED = """
+antigravity asyncio builtins ctypes curses dbm ensurepip errno fcntl grp idlelib locale mmap msilib
+msvcrt nis nt os ossaudiodev posix pty pwd readline resource select signal socket spwd sqlite3 ssl
+stat subprocess sys syslog termios test this tkinter tty turtle turtledemo winreg winsound
+"""
+_STANDARD = frozenset(
+    {name for name in sys.stdlib_module_names if not name.startswith("_")}.union(_REMOVED.split())
+).difference(_NOT_ASKED.split())
+# Filled at run time, or by a plug-in; torch.utils.ffi has a rule of its own.
+_OPEN_ENDED = re.compile(
+    r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
+)
+_BUILD_SCRIPT_MODULES = ("imp", "pkg_resources", "torch._six")
+_IMPORT = re.compile(r"import[ \t]+(\([^)]*\)|(?:[\w .,*]|\\\n)+)")
+_FROM = re.compile(r"from[ \t]+([\w.]+)[ \t]+$")
+
+
+@dataclass
+class Use:
+    """An import's `alias`, or the expression that `name` stands for."""
+
+    names: Names
+    node: ast.alias | ast.expr
+    name: str
+    entry: PythonName | None = None
+    is_idle: bool = False
+    """An import that nothing in its file reads."""
+
+
+@dataclass
+class Survey:
+    uses: dict[str, list[Use]] = field(default_factory=dict)
+    unparsed: list[str] = field(default_factory=list)
+    unchecked: set[str] = field(default_factory=set)
+    """The libraries that the project imports, and that the target's Python could not tell about."""
+
+
+def version_of(target: Target, name: str) -> Version | None:
+    """The version of the library that a dotted name is from."""
+    top = name.partition(".")[0]
+    is_standard = top in _STANDARD or top in sys.stdlib_module_names
+    return target.python if is_standard else target.library(top)
+
+
+def _can_ask(target: Target, name: str) -> bool:
+    top = name.partition(".")[0]
+    if not target.interpreter or _OPEN_ENDED.match(name):
+        return False
+    is_known = top in LIBRARIES and target.has_installed(top)
+    return top in _STANDARD or is_known or starts_with(name, "apex.amp")
+
+
+@cache
+def _uses_of(bound: str) -> re.Pattern[str]:
+    return re.compile(rf"{bound}(?<![\w.]{bound})((?:\.\w+)+)")
+
+
+def _guess(source: Source, tops: frozenset[str]) -> set[str]:
+    """The dotted names that a file may use, read many times faster than it is parsed."""
+    text, found, meanings = source.text, set(), set()
+    for match in _IMPORT.finditer(text):
+        origin = _FROM.search(text, text.rfind("\n", 0, match.start()) + 1, match.start())
+        listed = re.sub(r"#.*", "", match[1])
+        for name, alias in re.findall(r"([\w.*]+)(?:\s+as\s+(\w+))?", listed):
+            path = f"{origin[1]}.{name}".removesuffix(".*") if origin else name
+            if (top := path.partition(".")[0]) in tops:
+                found.add(path)
+                meanings.add((alias or name, path) if alias or origin else (top, top))
+    for bound, path in meanings:
+        if bound.isidentifier():
+            found.update(path + rest for rest in _uses_of(bound).findall(text))
+    return found
+
+
+def survey(project: Project) -> Survey:
+    return project.analysis(_survey)
+
+
+def _survey(project: Project) -> Survey:
+    target, result = project.target, Survey()
+    built_in = (entry for rule in load_catalogue().values() for entry in rule.python)
+    entries = {entry.old: entry for entry in (*built_in, *project.files.python_names)}
+    tops = _STANDARD.union(LIBRARIES, (old.partition(".")[0] for old in entries))
+    paths = (path for path in project.paths("python") if modules.is_in_use(project, path))
+    guesses = {
+        source: [n for n in source.view(_guess, tops) if not modules.is_own(project, n, source)]
+        for source in map(project.files.__getitem__, paths)
+    }
+    wanted = set().union(*guesses.values())
+    asked = {name for name in wanted if _can_ask(target, name)}
+    answers = target.interpreter.missing(asked) if target.interpreter else {}
+    gone = {
+        start
+        for name in wanted
+        if (start := _gone_start(target, name, answers.get(name), entries))
+        if not modules.is_supplied(project, start)
+    }
+    imported = {name.partition(".")[0] for name in wanted}
+    result.unchecked = {
+        LIBRARIES[top] for top in imported & LIBRARIES.keys() if not target.library(top)
+    }
+    if any(answers.get(name) is None for name in asked):
+        result.unchecked.add("the standard library")
+    for source, guessed in guesses.items():
+        if here := gone.intersection(start for name in guessed for start in starts_of(name)):
+            if target.torch and here.intersection(_BUILD_SCRIPT_MODULES):
+                if modules.is_torch_build_code(project, source):
+                    here = here.difference(_BUILD_SCRIPT_MODULES)
+            if names := modules.names_in(source):
+                result.uses[source.path] = list(_Reader(names, here, entries).uses())
+            else:
+                result.unparsed.append(source.path)
+    return result
+
+
+def _gone_start(
+    target: Target, name: str, answer: str | None, entries: Mapping[str, PythonName]
+) -> str:
+    """The target's Python has the last word. Without it, the tables' versions decide."""
+    if answer:
+        return answer
+    for entry in (entries[start] for start in starts_of(name) if start in entries):
+        version = target.library(entry.of) if entry.of else version_of(target, name)
+        if (answer is None or entry.raises) and version and entry.since and version >= entry.since:
+            return entry.old
+    return ""
+
+
+@dataclass
+class _Reader:
+    names: Names
+    gone: set[str]
+    entries: Mapping[str, PythonName]
+
+    def _is_gone(self, name: str) -> bool:
+        return not self.gone.isdisjoint(starts_of(name))
+
+    def uses(self) -> Iterator[Use]:
+        names = self.names
+        reads = [node for node in names.nodes(ast.Name) if isinstance(node.ctx, ast.Load)]
+        # The reads that an import answers for: it is fixed or reported in their place.
+        settled: set[ast.Name] = set()
+        for alias in names.nodes(ast.alias):
+            if not self._is_gone(path := names.imported(alias)):
+                continue
+            own = [read for read in reads if self._reads(read, alias, path)]
+            entry = self._entry_for_import(path)
+            unknown = [read for read in own if self._use_at(read).entry in (None, entry)]
+            is_replaced = entry and not entry.advice
+            if is_covered(names, alias):
+                settled.update(own)
+            elif is_replaced or unknown or not own:
+                is_plain = "." in alias.name and not alias.asname
+                settled.update(own if is_replaced and not is_plain else unknown)
+                lacking = self._use_at(unknown[0]).name if unknown and not is_replaced else ""
+                is_idle = not own and alias.name != "*"
+                yield Use(names, alias, max(path, lacking, key=len), entry, is_idle)
+        for read in reads:
+            if read not in settled and self._is_gone(names.qualified(names.chain(read)[-1])):
+                if not is_covered(names, read):
+                    yield self._use_at(read)
+
+    def _reads(self, read: ast.Name, alias: ast.alias, path: str) -> bool:
+        if read.id != bound_by(alias):
+            return False
+        if all(binding.node is not alias for binding in self.names.bindings(read.id, read)):
+            return False
+        meaning = self.names.qualified(self.names.chain(read)[-1])
+        return not meaning or starts_with(meaning, path)
+
+    def _entry_for_import(self, path: str) -> PythonName | None:
+        entries = (self.entries[start] for start in starts_of(path) if start in self.entries)
+        return next((e for e in entries if e.old == path or (e.module and e.new)), None)
+
+    def _use_at(self, read: ast.Name) -> Use:
+        links = [(link, self.names.qualified(link)) for link in self.names.chain(read)]
+        missing = [(link, name) for link, name in links if self._is_gone(name)] or links
+        for link, name in reversed(missing):
+            if name in self.entries:
+                return Use(self.names, link, name, self.entries[name])
+        return Use(self.names, *missing[-1])

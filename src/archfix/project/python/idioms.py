@@ -1,0 +1,36 @@
+"""What the rules for Python's idioms ask before they look at a file."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.project.python.gone import version_of
+from archfix.python.guards import is_covered
+from archfix.python.names import Names
+from archfix.text.source import Source
+
+
+def names_since(
+    project: Project, source: Source, library: str, since: tuple[int, int], pattern: str
+) -> Names | None:
+    """A file's names, if it matches a pattern and the target's library is at least that new."""
+    version = version_of(project.target, library)
+    if not version or version < since or not re.search(pattern, source.text):
+        return None
+    if modules.is_own(project, library, source) or not modules.is_in_use(project, source.path):
+        return None
+    return modules.names_in(source)
+
+
+def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Call]:
+    """The calls that no `try`, version test or patch of the project's own covers."""
+    for call in names.calls(*callees):
+        if not is_covered(names, call):
+            if not modules.is_supplied(project, names.qualified(call.func)):
+                yield call
+
+
+def is_mentioned(project: Project, word: str, pattern: str) -> bool:
+    return any(re.search(pattern, source.text) for source in project.mentioning(word, "python"))

@@ -1,0 +1,160 @@
+"""The project's own Python modules, and what they do to one another and to libraries."""
+
+import ast
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.build import links
+from archfix.project.build.reach import VENDORED
+from archfix.project.build.roles import torch_scripts
+from archfix.python.guards import is_covered
+from archfix.python.names import Names, read_names, starts_of
+from archfix.text.source import Source
+
+_PATCHES = re.compile(
+    r"setattr\(\s*(?!self\b|cls\b)"
+    r"|(?:sys\.modules|(?<!self)\.__dict__)(?:\[[^\n]*\] *=(?!=)|\.update\(|\.setdefault\()"
+)
+
+
+def names_in(source: Source) -> Names | None:
+    return source.view(read_names)
+
+
+def _homes(project: Project) -> dict[str, set[str]]:
+    """The folders in which each name is a module or a package."""
+    homes = defaultdict(set)
+    for path in project.paths("python", "cython"):
+        module = posixpath.splitext(path)[0].removesuffix("/__init__")
+        homes[posixpath.basename(module)].add(posixpath.dirname(module))
+    return homes
+
+
+def is_own(project: Project, name: str, source: Source) -> bool:
+    """Whether importing a name in this file may find a module of the project."""
+    folders = project.analysis(_homes).get(name.partition(".")[0], ())
+    return any(
+        folder in ("", source.folder) or f"{folder}/__init__.py" not in project.files.languages
+        for folder in folders
+    )
+
+
+def is_in_use(project: Project, path: str) -> bool:
+    """A vendored library's Python counts only if the project's own imports it."""
+    vendored = VENDORED.search(path)
+    return not vendored or project.analysis(_is_imported, vendored[0].strip("/"))
+
+
+def _is_imported(project: Project, folder: str) -> bool:
+    """Through its folder, as a plain `import onnx` finds the installed one."""
+    parts = "".join(rf"(?=.*\b{re.escape(part)}\b)" for part in folder.split("/"))
+    pattern = re.compile(rf"\b(?:from |import |sys\.path\.){parts}")
+    users = project.mentioning(folder.partition("/")[0], "python")
+    return any(pattern.search(user.text) for user in users if not VENDORED.search(user.path))
+
+
+def is_torch_build_code(project: Project, source: Source) -> bool:
+    """A torch extension's setup.py, its helpers, and the `__init__.py` of its package."""
+    scripts = [script for script in torch_scripts(project) if script.name == "setup.py"]
+    opens_package = source.name == "__init__.py" and any(
+        script.folder == posixpath.dirname(source.folder) for script in scripts
+    )
+    return opens_package or source in links.descendants(project, *scripts)
+
+
+def _matching(project: Project, word: str, pattern: str, module: str = "") -> Iterator[Names]:
+    """The files that hold a word and a pattern, and that name a module's package."""
+    package = module.partition(".")[0]
+    holders = (source for source in project.mentioning(word, "python") if package in source.text)
+    sources = (source for source in holders if re.search(pattern, source.text))
+    return filter(None, map(names_in, sources))
+
+
+def is_supplied(project: Project, name: str) -> bool:
+    """Whether the project may put a name, or a module above it, into its library."""
+    return any(project.analysis(_is_set, start) for start in starts_of(name))
+
+
+def _is_set(project: Project, name: str) -> bool:
+    module, _, last = name.rpartition(".")
+    for names in (
+        _matching(project, f".{last}", rf"\.{last}(?:, *\w+\.[\w.]+)* *=(?!=)", module)
+        if module
+        else ()
+    ):
+        stores = (n for n in names.nodes(ast.Attribute) if isinstance(n.ctx, ast.Store))
+        if name in map(names.qualified, stores):
+            return True
+    named = rf"""["'](?:{re.escape(name)}|{last})["']|\b{last}="""
+    for source in project.analysis(_patchers):
+        is_named = re.search(named, source.text)
+        # Or in a loop, as in `for name in abc.__all__: setattr(collections, name, ...)`.
+        if is_named or re.search(r"__all__|\bdir\(|__name__\s*,", source.text):
+            if name.partition(".")[0] in source.text and (patcher := names_in(source)):
+                patched = set(_patched_in(patcher)) - {""}
+                if module in patched or (is_named and "sys.modules" in patched):
+                    return True
+    return False
+
+
+def _patchers(project: Project) -> list[Source]:
+    """The files that may change a module's contents by name."""
+    words = ("setattr", "sys.modules", ".__dict__")
+    holders = {source for word in words for source in project.mentioning(word, "python")}
+    return [source for source in holders if _PATCHES.search(source.text)]
+
+
+def _patched_in(names: Names) -> Iterator[str]:
+    calls = names.calls("builtins.setattr")
+    yield from (names.qualified(call.args[0]) for call in calls if call.args)
+    tables = (node for node in names.nodes(ast.Attribute) if node.attr in ("modules", "__dict__"))
+    yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)
+
+
+def _importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
+    stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
+    for names in _matching(project, stem, rf"(?:from|import) .*\b{re.escape(stem)}\b"):
+        for alias in names.nodes(ast.alias) if names.source is not source else ():
+            module = getattr(names.parents[alias], "module", "")
+            if stem in f"{module}.{alias.name}".split("."):
+                yield names, alias
+
+
+def may_be_exported(project: Project, source: Source, bound: str) -> bool:
+    """Whether another module may take a name from this one."""
+    word = re.compile(rf"\b{bound}\b")
+    if re.search(rf"""["']{bound}["']""", source.text):
+        return True
+    for names, alias in _importers(project, source):
+        owners = (
+            names.text(node.value) for node in names.nodes(ast.Attribute) if node.attr == bound
+        )
+        if alias.name == bound or (alias.asname or alias.name) in owners:
+            return True
+        # A star hands the name on, to any number of further modules.
+        if alias.name == "*":
+            users = project.mentioning(bound, "python")
+            if any(u is not source and word.search(u.text) and "*" in u.text for u in users):
+                return True
+    return False
+
+
+def is_tried(project: Project, source: Source) -> bool:
+    """Whether the project imports a module only where it is ready for a failure."""
+    answers = [is_covered(names, alias) for names, alias in _importers(project, source)]
+    return bool(answers) and all(answers)
+
+
+def may_come_by_star(project: Project, names: Names, name: str) -> bool:
+    """Whether `import *` may bind a name to something of the project's."""
+    if not any(alias.name == "*" for alias in names.nodes(ast.alias)):
+        return False
+    return project.analysis(_is_defined, name)
+
+
+def _is_defined(project: Project, name: str) -> bool:
+    pattern = re.compile(rf"(?m)^(?:(?:def|class) {name}\b|{name} *=)")
+    return any(pattern.search(source.text) for source in project.mentioning(name, "python"))

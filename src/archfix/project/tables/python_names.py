@@ -1,0 +1,137 @@
+"""The `[[python]]` table: what stands in for a name that a library has dropped."""
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+
+from archfix.catalogue.schema import PythonName
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.project.python.gone import Use, survey
+from archfix.python.names import Function, Import, Names, bound_by, parse_text
+from archfix.python.spelling import Spelling, after_imports, replace_statement, spell
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+
+def replaced(entries: Sequence[PythonName], source: Source, project: Project) -> Iterator[Fault]:
+    for use in survey(project).uses.get(source.path, ()):
+        if (entry := use.entry) and entry in entries and not is_droppable(use, project):
+            yield _fault(use, entry, project)
+
+
+def is_droppable(use: Use, project: Project) -> bool:
+    """Whether this is an import that neither its file nor another one makes use of."""
+    if not (use.is_idle and isinstance(use.node, ast.alias)):
+        return False
+    source, bound = use.names.source, bound_by(use.node)
+    if "." in use.node.name and not use.node.asname:
+        return True
+    return source.name != "__init__.py" and not modules.may_be_exported(project, source, bound)
+
+
+def dropped(use: Use, alias: ast.alias) -> list[Edit]:
+    """`import a.b` binds `a`, so that stays."""
+    top = bound_by(alias)
+    is_plain = "." in alias.name and not alias.asname
+    others = (b.node for b in use.names.bindings(top, alias))
+    has_top = any(
+        isinstance(other, ast.alias)
+        and other.name == top
+        and other.lineno < alias.lineno
+        and use.names.parents[use.names.parents[other]] is use.names.module
+        for other in others
+    )
+    return _import_edits(use.names, alias, [f"import {top}"] if is_plain and not has_top else [])
+
+
+def doubt_about_use(use: Use, project: Project) -> str:
+    if not any(isinstance(outer, Function) for outer in use.names.ancestors(use.node)):
+        if modules.is_tried(project, use.names.source):
+            return "the project may count on this module's import to fail"
+    root = use.node
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    if isinstance(root, ast.Name):
+        for word in (root.id, use.name.rpartition(".")[2]):
+            if modules.may_come_by_star(project, use.names, word):
+                return f"an `import *` may bring the project's own {word}"
+    return ""
+
+
+def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
+    names, node = use.names, use.node
+    new = entry.new and entry.new + use.name.removeprefix(entry.old)
+    if entry.advice or modules.is_own(project, new, names.source):
+        edits = []
+    elif isinstance(node, ast.alias):
+        edits = _rebound(use, node, entry, new)
+    else:
+        spelled = _spelled(use, node, entry)
+        # Before Python 3.12, positions inside an f-string may be wrong.
+        is_placed = re.sub(r"\s", "", names.text(node)) == ast.unparse(node)
+        edits = (
+            [names.source.replace(names.span(node), spelled[0]), *spelled[1]]
+            if spelled and is_placed
+            else []
+        )
+    successor = new.removeprefix("builtins.") or entry.value
+    cure = entry.advice or (f"use {successor}" if successor else "a stand-in takes its place")
+    doubt = (entry.unsafe or doubt_about_use(use, project)) if edits else ""
+    message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
+    return Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
+
+
+def _hides_builtins(names: Names, code: str, at: ast.AST) -> bool:
+    words = (node.id for node in ast.walk(parse_text(code)) if isinstance(node, ast.Name))
+    return any(names.bindings(word, at) for word in words)
+
+
+def _spelled(use: Use, node: ast.expr, entry: PythonName) -> Spelling | None:
+    names = use.names
+    if entry.new:
+        return spell(names, entry.new, node)
+    if entry.value:
+        return None if _hides_builtins(names, entry.value, node) else (entry.value, [])
+    last = entry.old.rpartition(".")[2]
+    name = next(filter(names.is_free, (f"_{last}", f"_{entry.old.replace('.', '_')}")), "")
+    edit = after_imports(names, node, entry.supply.strip().replace("{name}", name))
+    return (name, [edit]) if name and edit else None
+
+
+def _rebound(use: Use, alias: ast.alias, entry: PythonName, new: str) -> list[Edit]:
+    bound = bound_by(alias)
+    if alias.name == "*":
+        line = f"from {new} import *"
+    elif "." in alias.name and not alias.asname:
+        return []
+    elif new:
+        module, _, last = new.rpartition(".")
+        line = f"from {module} import {last}" if module else f"import {last}"
+        line += f" as {bound}" if bound != last else ""
+    elif entry.value:
+        if _hides_builtins(use.names, entry.value, alias):
+            return []
+        line = f"{bound} = {entry.value}"
+    else:
+        line = entry.supply.strip().replace("{name}", bound)
+    return _import_edits(use.names, alias, [line])
+
+
+def _import_edits(names: Names, alias: ast.alias, lines: list[str]) -> list[Edit]:
+    """Puts lines in the place of one name of an import."""
+    statement, source = names.parents[alias], names.source
+    assert isinstance(statement, Import)
+    span, aliases = names.span(statement), statement.names
+    if len(aliases) == 1:
+        edit = replace_statement(names, statement, lines)
+        return [edit] if edit else []
+    index = aliases.index(alias)
+    if index + 1 < len(aliases):
+        cut = (names.span(alias).start, names.span(aliases[index + 1]).start)
+    else:
+        cut = (names.span(aliases[index - 1]).end, names.span(alias).end)
+    rest = source.text[span.start : cut[0]] + source.text[cut[1] : span.end]
+    # The rest keeps its layout, so it goes in after the new lines are indented.
+    edit = replace_statement(names, statement, ["\0", *lines])
+    return [edit._replace(text=edit.text.replace("\0", rest))] if edit else []

@@ -1,0 +1,84 @@
+"""Whether Python code has an answer of its own to a name that is missing."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.python.names import Function, Names
+
+_CATCHES = re.compile(
+    r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
+)
+_EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(")
+_ASKS_ABOUT_THE_TARGET = re.compile(
+    r"__version__|sys\.version|version_info|[A-Za-z]_?(?:version|VERSION|ver\b)|\bVERSION|Version\("
+    r"|(?i:(?:\b|_)(?:py(?:thon)?|torch|numpy|np)_?(?:\d|[gl][te]|old|new|major|minor)|legacy)"
+    r"|\b(?:hasattr|getattr|dir|vars|find_spec)\(|__dict__|TYPE_CHECKING|MYPY|^(?:False|0)$"
+    r"|\b_?(?:HAS|HAVE|has|have)_|\bis_\w+_available|(?i:platform|os\.name|windows)"
+)
+
+
+def is_covered(names: Names, node: ast.AST) -> bool:
+    """Whether a `try` or a test of the target stands around a node, or it is never evaluated."""
+    inner = node
+    for outer in names.ancestors(node):
+        if _catches(names, outer, inner) or _is_idle_annotation(names, outer, inner):
+            return True
+        if any(_asks(names, test) for test in _tests_before(outer, inner)):
+            return True
+        inner = outer
+    return False
+
+
+def _catches(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
+    if isinstance(outer, ast.Try) and inner not in outer.finalbody:
+        kinds = (handler.type for handler in outer.handlers if not _gives_up(handler))
+        return any(not kind or _CATCHES.search(names.text(names.value_of(kind))) for kind in kinds)
+    if isinstance(outer, ast.With):
+        return any(_EXPECTS_ERRORS.search(names.text(item.context_expr)) for item in outer.items)
+    return False
+
+
+def _gives_up(handler: ast.ExceptHandler) -> bool:
+    """`except ImportError: raise ImportError("Install it")` is no answer."""
+    return len(handler.body) == 1 and isinstance(handler.body[0], ast.Raise)
+
+
+def _is_idle_annotation(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
+    if inner not in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
+        return False
+    is_local = isinstance(outer, ast.AnnAssign) and isinstance(names.scopes[outer], Function)
+    return is_local or "__future__.annotations" in map(names.imported, names.nodes(ast.alias))
+
+
+def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
+    """The tests in `outer` that decide whether its child runs."""
+    if isinstance(outer, ast.If | ast.IfExp | ast.While) and inner is not outer.test:
+        yield outer.test
+    if isinstance(outer, ast.BoolOp) and isinstance(inner, ast.expr):
+        yield from outer.values[: outer.values.index(inner)]
+    if isinstance(outer, Function) and inner in outer.body:
+        yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
+    body = getattr(outer, "body", None)
+    if isinstance(body, list) and inner in body:
+        for earlier in body[: body.index(inner)]:
+            if isinstance(earlier, ast.If) and isinstance(
+                earlier.body[-1], ast.Return | ast.Continue
+            ):
+                yield earlier.test
+
+
+def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:
+    if _ASKS_ABOUT_THE_TARGET.search(names.text(test)):
+        return True
+    for name in ast.walk(test) if depth < 2 else ():
+        for binding in names.bindings(name.id, name) if isinstance(name, ast.Name) else ():
+            setters = (n for n in names.ancestors(binding.node) if isinstance(n, ast.stmt))
+            setter = next(setters, None)
+            if isinstance(setter, ast.Assign):
+                is_flag = isinstance(setter.value, ast.Constant)
+                if is_flag and isinstance(names.parents[setter], ast.ExceptHandler):
+                    return True
+                if not is_flag and _asks(names, setter.value, depth + 1):
+                    return True
+    return False

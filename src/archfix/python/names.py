@@ -1,0 +1,195 @@
+"""A Python expression's qualified name, through imports and scopes. It reads with `ast`."""
+
+import ast
+import builtins
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple, TypeVar
+
+from archfix.text.source import Source, Span
+
+Node = TypeVar("Node", bound=ast.AST)
+Import = ast.Import | ast.ImportFrom
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Binding(NamedTuple):
+    node: ast.AST
+    """An import's `alias`, or whatever else binds the name."""
+    qualified: str = ""
+    """Empty unless an absolute import binds it."""
+
+
+def parse_text(text: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return ast.parse(readable(text))
+
+
+def readable(text: str) -> str:
+    """Bytes that are not UTF-8 become one "?" each, so offsets hold."""
+    return text.encode(errors="replace").decode().replace("\r", " ")
+
+
+def read_names(source: Source) -> "Names | None":
+    """`None` for a file that this Python cannot parse."""
+    try:
+        return Names(source, parse_text(source.text))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def starts_with(name: str, start: str) -> bool:
+    return name == start or name.startswith(f"{start}.")
+
+
+def starts_of(name: str) -> list[str]:
+    """`a.b.c`, `a.b` and `a`."""
+    return [name.rsplit(".", cut)[0] for cut in range(name.count(".") + 1)]
+
+
+class Names:
+    def __init__(self, source: Source, module: ast.Module) -> None:
+        self.source, self.module = source, module
+        self.parents: dict[ast.AST, ast.AST] = {}
+        self.scopes: dict[ast.AST, ast.AST] = {}
+        """The module, class or function in which each node is evaluated."""
+        self._lines = readable(source.text).split("\n")
+        self._nodes: dict[type, list[ast.AST]] = defaultdict(list)
+        self._bindings: dict[tuple[ast.AST, str], list[Binding]] = defaultdict(list)
+        pending: list[tuple[ast.AST, ast.AST]] = [(module, module)]
+        while pending:
+            node, scope = pending.pop()
+            self.scopes[node] = scope
+            self._nodes[type(node)].append(node)
+            for child in reversed(list(ast.iter_child_nodes(node))):
+                self.parents[child] = node
+                pending.append((child, node if _opens_scope(node, child) else scope))
+        self._bind_all()
+
+    def _bind_all(self) -> None:
+        shared = {
+            (self.scopes[node], name): node
+            for node in (*self.nodes(ast.Global), *self.nodes(ast.Nonlocal))
+            if isinstance(node, ast.Global | ast.Nonlocal)
+            for name in node.names
+        }
+        for name, binding in self._binders():
+            scope = self.scopes[binding.node]
+            if isinstance(binding.node, ast.arg):
+                scope = self.parents[self.parents[binding.node]]
+            while isinstance(scope, _COMPREHENSIONS) and isinstance(
+                self.parents[binding.node], ast.NamedExpr
+            ):
+                scope = self.scopes[scope]
+            if declaration := shared.get((scope, name)):
+                scope = self.module if isinstance(declaration, ast.Global) else self.scopes[scope]
+            self._bindings[scope, name].append(binding)
+
+    def _binders(self) -> Iterator[tuple[str, Binding]]:
+        for alias in self.nodes(ast.alias):
+            path = self.imported(alias)
+            if alias.asname or isinstance(self.parents[alias], ast.ImportFrom):
+                yield bound_by(alias), Binding(alias, path)
+            else:
+                yield bound_by(alias), Binding(alias, bound_by(alias))
+        for name in self.nodes(ast.Name):
+            if isinstance(name.ctx, ast.Store):
+                yield name.id, Binding(name)
+        yield from ((argument.arg, Binding(argument)) for argument in self.nodes(ast.arg))
+        named = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler)
+        for kind in (*named, ast.MatchAs, ast.MatchStar):
+            yield from ((getattr(n, "name", ""), Binding(n)) for n in self._nodes[kind])
+
+    def nodes(self, kind: type[Node]) -> list[Node]:
+        return self._nodes[kind]  # type: ignore[return-value]
+
+    def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
+        while node in self.parents:
+            node = self.parents[node]
+            yield node
+
+    def span(self, node: ast.stmt | ast.expr | ast.alias | ast.keyword) -> Span:
+        end = self._offset(node.end_lineno or 1, node.end_col_offset or 0)
+        return Span(self._offset(node.lineno, node.col_offset), end)
+
+    def _offset(self, line: int, byte: int) -> int:
+        before = self._lines[line - 1].encode()[:byte].decode(errors="ignore")
+        return self.source.offset_of(line, len(before))
+
+    def text(self, node: ast.stmt | ast.expr | ast.alias | ast.keyword) -> str:
+        return self.source[self.span(node)]
+
+    def imported(self, alias: ast.alias) -> str:
+        """What an import asks for. Empty for a relative one."""
+        statement = self.parents[alias]
+        if not isinstance(statement, ast.ImportFrom):
+            return alias.name
+        return "" if statement.level else f"{statement.module}.{alias.name}".removesuffix(".*")
+
+    def bindings(self, name: str, at: ast.AST) -> list[Binding]:
+        """Everything that binds a name in the scope where code at a node finds it."""
+        scope = first = self.scopes[at]
+        while True:
+            if scope is first or not isinstance(scope, ast.ClassDef):
+                if found := self._bindings.get((scope, name)):
+                    return found
+            if scope is self.module:
+                return []
+            scope = self.scopes[scope]
+
+    def qualified(self, node: ast.AST) -> str:
+        """`numpy.float` for `np.float`, and `builtins.len` for `len`. Empty if unknown."""
+        rest = ""
+        while isinstance(node, ast.Attribute):
+            rest = f".{node.attr}{rest}"
+            node = node.value
+        if not isinstance(node, ast.Name):
+            return ""
+        bindings = self.bindings(node.id, node)
+        if not bindings:
+            return f"builtins.{node.id}{rest}" if hasattr(builtins, node.id) else ""
+        meanings = {b.qualified for b in bindings if not self._is_placeholder(b.node)}
+        meaning = meanings.pop() if len(meanings) == 1 else ""
+        return meaning and meaning + rest
+
+    def _is_placeholder(self, target: ast.AST) -> bool:
+        """The `np = None` that follows a failed import."""
+        value = getattr(self.parents[target], "value", None)
+        return isinstance(value, ast.Constant) and value.value is None
+
+    def value_of(self, node: ast.expr) -> ast.expr:
+        """What a name is set to, if that happens once. Anything else stays as it is."""
+        bindings = self.bindings(node.id, node) if isinstance(node, ast.Name) else []
+        statement = self.parents[bindings[0].node] if len(bindings) == 1 else None
+        return statement.value if isinstance(statement, ast.Assign) else node
+
+    def calls(self, *callees: str) -> Iterator[ast.Call]:
+        return (call for call in self.nodes(ast.Call) if self.qualified(call.func) in callees)
+
+    def chain(self, name: ast.Name) -> list[ast.expr]:
+        """`a`, `a.b` and `a.b.c`, as far as they are read."""
+        links: list[ast.expr] = [name]
+        while isinstance(outer := self.parents[links[-1]], ast.Attribute):
+            if not isinstance(outer.ctx, ast.Load):
+                break
+            links.append(outer)
+        return links
+
+    def is_free(self, name: str) -> bool:
+        """Whether nothing in the file binds or reads a name."""
+        is_bound = any(name == bound for _, bound in self._bindings)
+        return not is_bound and all(node.id != name for node in self.nodes(ast.Name))
+
+
+def bound_by(alias: ast.alias) -> str:
+    return alias.asname or alias.name.partition(".")[0]
+
+
+def _opens_scope(node: ast.AST, child: ast.AST) -> bool:
+    """Defaults, decorators and bases belong to the scope outside."""
+    if isinstance(node, Function | ast.ClassDef):
+        return isinstance(child, ast.stmt)
+    return child is node.body if isinstance(node, ast.Lambda) else isinstance(node, _COMPREHENSIONS)

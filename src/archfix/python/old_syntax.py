@@ -1,0 +1,60 @@
+"""Reads what `ast` cannot: Python 2 and Cython, as text without strings and comments."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.text.source import Edit, Source
+
+_QUOTED = re.compile(
+    r"""#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\[\s\S]|(?!\2)[^\\\n])*\2"""
+)
+_PRINT = re.compile(
+    r"(?m)(?:^|(?<=[:;]))[ \t]*(print)[ \t]*(?=>>|[\"']|(?<=[ \t])[\w\[{])(?!i[nfs]\b|and\b|or\b)"
+)
+_EXCEPT = re.compile(r"(?m)^[ \t]*except +(?:[\w.]+|\([^()]*\))( *, *)\w+ *:")
+_RAISE = re.compile(r"(?m)(?:^|(?<=[:;]))[ \t]*raise +[\w.]+( *, *)")
+_EXEC = re.compile(r"(?m)^[ \t]*exec( +)(?=[\w\"'])")
+_OCTAL = re.compile(r"(?<![\w.])(?<![eE][-+])0(?=0*[1-7][0-7]*(?![\w.]))")
+
+
+def masked(source: Source) -> str:
+    """Comments become blanks, and each string one run of quotes."""
+    return _QUOTED.sub(lambda m: (" " if m[0][0] == "#" else '"') * len(m[0]), source.text)
+
+
+def _rest_of_statement(code: str, start: int) -> tuple[int, list[int]]:
+    """Its end, and its commas outside brackets."""
+    depth, commas, end = 0, [], len(code)
+    for mark in re.compile(r"\\\n|[()\[\]{},;\n]").finditer(code, start):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if not depth and mark[0] == ",":
+            commas.append(mark.start())
+        if not depth and mark[0] in ";\n":
+            end = mark.start()
+            break
+    return start + len(code[start:end].rstrip()), commas
+
+
+def python_3_edits(source: Source) -> Iterator[Edit]:
+    """Respells the statements that Python 3 cannot parse."""
+    code = source.view(masked)
+    for match in _PRINT.finditer(code):
+        start, (end, commas), options = match.end(), _rest_of_statement(code, match.end()), []
+        stop = end
+        if commas and commas[-1] == end - 1:
+            stop = commas.pop()
+            options.append('end=" "')
+        if code.startswith(">>", start):
+            options.append(f"file={source.text[start + 2 : commas[0] if commas else stop].strip()}")
+            start = commas[0] + 1 if commas else stop
+        start = stop - len(code[start:stop].lstrip())
+        yield source.replace((match.end(1), start), "(")
+        yield source.replace((stop, end), ", ".join([""] * (start < stop) + options) + ")")
+    for match in _EXCEPT.finditer(code):
+        yield source.replace(match.span(1), " as ")
+    for match in (*_RAISE.finditer(code), *_EXEC.finditer(code)):
+        end, commas = _rest_of_statement(code, match.end())
+        if not commas and not re.search(r"^\(| in ", code[match.end() : end]):
+            yield from (source.replace(match.span(1), "("), source.insert(end, ")"))
+    for match in _OCTAL.finditer(code):
+        yield source.replace(match.span(), "0o")

@@ -1,0 +1,107 @@
+"""Writes a qualified name in a file's own terms, with the import that it may need."""
+
+import ast
+import re
+from itertools import takewhile
+from textwrap import indent
+
+from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
+from archfix.text.source import Edit
+
+_LOADED_WITH_PARENT = ("torch.linalg", "torch.hub", "torch.nn", "torch.fft", "torch.amp", "os.path")
+Spelling = tuple[str, list[Edit]]
+
+
+def spell(names: Names, qualified: str, at: ast.expr) -> Spelling | None:
+    """`None` if the name that it would take is the file's own for something else."""
+    module, _, last = qualified.rpartition(".")
+    if module == "builtins" and not names.bindings(last, at):
+        return last, []
+    seen = {
+        bound_by(alias): bindings[0].qualified
+        for alias in names.nodes(ast.alias)
+        if _runs_before(names, alias, at) and (bindings := names.bindings(bound_by(alias), at))
+        if all(binding.qualified == bindings[0].qualified for binding in bindings)
+    }
+    loaded = {
+        start
+        for alias in names.nodes(ast.alias)
+        if _runs_before(names, alias, at)
+        for start in starts_of(names.imported(alias))
+    }
+    is_loaded = module in loaded or module in _LOADED_WITH_PARENT
+    for bound, meaning in sorted(seen.items(), key=lambda entry: -len(entry[1])):
+        if meaning and starts_with(qualified, meaning) and is_loaded:
+            return bound + qualified.removeprefix(meaning), []
+    top = qualified.partition(".")[0]
+    if not (names.is_free(top) or seen.get(top) == top):
+        return None
+    edit = after_imports(names, at, f"import {module or top}")
+    return (qualified, [edit]) if edit else None
+
+
+def _runs_before(names: Names, alias: ast.alias, at: ast.AST) -> bool:
+    """Whether an import is a statement of a block that goes on to hold a node."""
+    statement = names.parents[alias]
+    block = names.parents[statement]
+    path = [at, *names.ancestors(at)]
+    if block not in path[1:]:
+        return False
+    inner = path[path.index(block) - 1]
+    for body in (getattr(block, field, []) for field in ("body", "orelse", "finalbody")):
+        if statement in body and inner in body:
+            return bool(body.index(statement) < body.index(inner))
+    return False
+
+
+def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
+    """Puts code at the top level, after the first run of imports, or else right before a node."""
+    body, source = names.module.body, names.source
+    holder = next(node for node in (at, *names.ancestors(at)) if node in body)
+    earlier = body[: body.index(holder)]
+    first = next((n for n, statement in enumerate(earlier) if isinstance(statement, Import)), None)
+    if first is None:
+        start = body[len(earlier)]
+        line = min(node.lineno for node in (start, *getattr(start, "decorator_list", ())))
+        gap = "\n\n" * ("\n" in code)
+        return None if start.col_offset else source.insert(source.offset_of(line), f"{code}\n{gap}")
+    run = list(takewhile(lambda statement: isinstance(statement, Import), earlier[first:]))
+    if body[body.index(run[-1]) + 1].lineno == run[-1].end_lineno:
+        return None
+    end = names.span(run[-1]).end
+    if "\n" in code:
+        has_gap = source.text.startswith("\n\n\n", source.line_span(end).end)
+        code = f"\n\n{code}" + "\n" * (not has_gap)
+    return source.insert_line_after(end, code)
+
+
+def replace_statement(names: Names, statement: ast.stmt, lines: list[str]) -> Edit | None:
+    """`None` where a definition would have to share a line."""
+    source, span = names.source, names.span(statement)
+    line, margin = source.line_span(span.start), source.indent_at(span.start)
+    rest = source.text[span.end : source.line_span(span.end).end]
+    is_alone = span.start == line.start + len(margin) and not rest.lstrip().startswith(";")
+    if not lines and is_alone and names.parents[statement] is names.module:
+        return source.delete_lines(span, comment="#")
+    if not is_alone:
+        is_simple = not any("\n" in text for text in lines)
+        return source.replace(span, "; ".join(lines) or "pass") if is_simple else None
+    text = "\n".join(f"\n{text}\n" if "\n" in text else text for text in lines) or "pass"
+    return source.replace(
+        span, indent(re.sub(r"\n{4,}", "\n\n\n", text), margin).removeprefix(margin)
+    )
+
+
+def add_argument(names: Names, call: ast.Call, text: str) -> Edit:
+    """Adds a last argument to a call that has one."""
+    close = names.span(call).end - 1
+    given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    end = max(names.span(argument).end for argument in given)
+    brackets = re.compile(r"(?:\s*\))*").match(names.source.text, end, close)
+    return names.source.insert(brackets.end() if brackets else end, f", {text}")
+
+
+def may_be_given(call: ast.Call, keyword: str, position: int) -> bool:
+    is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
+    is_named = any(given.arg in (keyword, None) for given in call.keywords)
+    return is_spread or is_named or len(call.args) > position

@@ -1,0 +1,1 @@
+"""Rules for the Python around an extension."""

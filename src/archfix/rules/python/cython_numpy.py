@@ -1,0 +1,61 @@
+"""NumPy's dropped aliases in Cython, where `int` and `float` would be C's types."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.python.old_syntax import masked
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_SUCCESSORS = {
+    (1, 24): {"int": "int_", "float": "float64", "complex": "complex128", "object": "object_"},
+    (2, 0): {
+        "int_t": "intp_t",
+        "uint_t": "uintp_t",
+        "long_t": "longlong_t",
+        "ulong_t": "ulonglong_t",
+        "float_": "float64",
+        "complex_": "complex128",
+        "Inf": "inf",
+        "NaN": "nan",
+    },
+}
+_DECLARES = re.compile(r">| +(?!(?:if|else|for|in|is|and|or|not)\b)\w")
+_IS_A_TYPE = re.compile(r"(?:dtype *=|astype\(|\w*(?:TYPE|type)\w* *=) *$")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    version = project.target.library("numpy")
+    if not version or modules.is_own(project, "numpy", source):
+        return
+    gone = {
+        old: new
+        for since, table in _SUCCESSORS.items()
+        if version >= since
+        for old, new in table.items()
+    }
+    if (1, 24) <= version < (2, 0):
+        gone["bool"] = "bool_"
+    code = source.view(masked)
+    imports = re.finditer(r"(?m)^c?import +numpy(?: +as +(\w+))? *$", code)
+    for bound in {match[1] or "numpy" for match in imports}:
+        # Any other bare use may be a variable of that name.
+        is_rebound = re.search(rf"(?m)^(?!c?import |from ).*(?<![\w.]){bound}\b(?!\.)", code)
+        for use in re.finditer(rf"(?<![\w.]){bound}\.(\w+)", code):
+            old, line = use[1], source.line_span(use.start())
+            if old not in gone or modules.is_supplied(project, f"numpy.{old}"):
+                continue
+            # Cython itself reads `np.float x` as a declaration of Python's type.
+            if not old.endswith("_t") and _DECLARES.match(code, use.end()):
+                continue
+            if re.search(r"hasattr|__version__|except (?:Attribute|Exception)|except:", code):
+                is_rebound = use
+            # As a dtype the two agree. Called, or in isinstance, the alias was Python's own type.
+            differs = old in ("bool", *_SUCCESSORS[1, 24]) and not _IS_A_TYPE.search(
+                code, line.start, use.start()
+            )
+            edit = source.replace(use.span(1), gone[old])
+            message = f"numpy.{old} is gone: use numpy.{gone[old]}"
+            yield Fault(source, use.start(), message, [edit], unsafe=bool(is_rebound or differs))

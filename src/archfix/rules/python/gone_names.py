@@ -1,0 +1,42 @@
+"""A name that the target's libraries lack, and for which no table has a successor."""
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from archfix.project import Project
+from archfix.project.python.gone import survey, version_of
+from archfix.project.tables.python_names import doubt_about_use, dropped, is_droppable
+from archfix.text.faults import Fault, Note
+from archfix.text.source import Source
+from archfix.toolchain.interpreter import LIBRARIES
+
+
+def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
+    found = survey(project)
+    for use in (use for uses in found.uses.values() for use in uses):
+        source, start = use.names.source, use.names.span(use.node).start
+        top, version = use.name.partition(".")[0], version_of(project.target, use.name)
+        owner = (
+            f"{LIBRARIES.get(top, 'Python')} {version}"
+            if version and top != "apex"
+            else "the target"
+        )
+        message = f"{use.name} is not in {owner}"
+        if isinstance(use.node, ast.alias) and is_droppable(use, project):
+            doubt = doubt_about_use(use, project)
+            message += ", and nothing uses this import" + (f"; {doubt}" if doubt else "")
+            yield Fault(source, start, message, dropped(use, use.node), unsafe=bool(doubt))
+        elif not use.entry:
+            yield Fault(source, start, f"{message}: look up its successor in the release notes")
+    if found.unchecked and project.target.python:
+        yield Note(
+            f"What the project takes from {', '.join(sorted(found.unchecked))} was not checked, "
+            "as the target's Python could not tell. Install it there, or add --python PATH or "
+            "--library NAME=VERSION."
+        )
+    if found.unparsed:
+        more = f" and {len(found.unparsed) - 1} more" if found.unparsed[1:] else ""
+        yield Note(
+            f"The names in {found.unparsed[0]}{more} were not checked: that is Python 2, "
+            "or newer than the Python that runs archfix."
+        )

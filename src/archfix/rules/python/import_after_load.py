@@ -1,0 +1,45 @@
+"""An extension that is imported by name after `cpp_extension.load` has built it."""
+
+import ast
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import names_since
+from archfix.python.names import Names
+from archfix.python.spelling import spell
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    names = names_since(project, source, "torch", (2, 9), r"cpp_extension")
+    if not names:
+        return
+    loaders = ("torch.utils.cpp_extension.load", "torch.utils.cpp_extension.load_inline")
+    for call in names.calls(*loaders):
+        given = [*call.args[:1], *(k.value for k in call.keywords if k.arg == "name")]
+        if not (given and isinstance(names.parents[call], ast.Expr)):
+            continue
+        if any(k.arg in ("is_python_module", "is_standalone") for k in call.keywords):
+            continue
+        if isinstance(given[0], ast.Name | ast.Constant) and _is_imported(names, call, given[0]):
+            table, edits = spell(names, "sys.modules", call) or ("", [])
+            start = names.span(call).start
+            if table:
+                edits = [*edits, source.insert(start, f"{table}[{names.text(given[0])}] = ")]
+            message = (
+                "load() no longer puts the module in sys.modules, where the import below looks"
+            )
+            yield Fault(source, start, message, edits)
+
+
+def _is_imported(names: Names, load: ast.Call, name: ast.expr) -> bool:
+    def follows(node: ast.Call | ast.alias) -> bool:
+        return node.lineno > load.lineno and names.scopes[node] is names.scopes[load]
+
+    imports = filter(follows, names.calls("importlib.import_module", "builtins.__import__"))
+    if any(call.args and ast.dump(call.args[0]) == ast.dump(name) for call in imports):
+        return True
+    written = getattr(names.value_of(name), "value", None)
+    aliases = filter(follows, names.nodes(ast.alias))
+    return any(names.imported(alias).partition(".")[0] == written for alias in aliases)

@@ -1,0 +1,59 @@
+"""A version that is cut out of its string by position, and so is misread on the target."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.project.python.gone import version_of
+from archfix.python.names import Names
+from archfix.python.spelling import spell
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+from archfix.toolchain.version import COMPARISONS
+
+_SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+_SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not _SLICED.search(source.text) or not modules.is_in_use(project, source.path):
+        return
+    names = modules.names_in(source)
+    for test in names.nodes(ast.Compare) if names else ():
+        if names and len(test.ops) == 1 and (fault := _misread(names, test, project)):
+            yield fault
+
+
+def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
+    cut, bound = names.value_of(test.left), test.comparators[0]
+    as_number = False
+    if isinstance(cut, ast.Call) and names.qualified(cut.func) == "builtins.float" and cut.args:
+        cut, as_number = names.value_of(cut.args[0]), True
+    written = re.fullmatch(r"""(["']?)(\d+)\.(\d+)\1""", names.text(bound))
+    sign = _SIGNS.get(type(test.ops[0]))
+    if not (isinstance(cut, ast.Subscript) and written and sign) or as_number == bool(written[1]):
+        return None
+    origin, width = names.qualified(cut.value), re.search(r"\[0?:([34])\]$", names.text(cut))
+    version = version_of(project.target, origin)
+    if not (width and version and re.fullmatch(r"\w+\.__version__|sys\.version", origin)):
+        return None
+    if modules.is_own(project, origin, names.source):
+        return None
+    seen, limit = f"{version}.0"[: int(width[1])], f"{written[2]}.{written[3]}"
+    meant = (int(written[2]), int(written[3]))
+    compare = COMPARISONS[sign]
+    answer = compare(float(seen), float(limit)) if as_number else compare(seen, limit)
+    if answer == compare(version, meant) or meant[1] != int(limit[2:].lstrip("0") or 0):
+        return None
+    whole, edits = spell(names, origin, test) or ("", [])
+    if whole and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
+        numbers = f'tuple(map(int, {whole}.split(".")[:2]))'
+        numbers = f"{whole}_info[:2]" if origin == "sys.version" else numbers
+        edits = [*edits, names.source.replace(names.span(test), f"{numbers} {sign} {meant}")]
+    else:
+        edits = []
+    message = f"this test reads version {version} as {seen}, and so takes the wrong branch"
+    # 1.50 may stand for 1.5.
+    return Fault(names.source, names.span(test).start, message, edits, unsafe=limit.endswith("0"))

@@ -1,0 +1,117 @@
+"""Runs in the target's Python, which may be as old as 3.6, and says which names it lacks.
+
+It reads a JSON list of dotted names, and prints one line of JSON. It imports nothing of archfix.
+"""
+
+import importlib
+import os
+import re
+import sys
+from functools import lru_cache
+
+# Importing these is slow, so their source is read first.
+HEAVY = ("torch", "torchvision", "scipy", "setuptools", "PIL", "yaml")
+RELEASE = re.compile(r"(\w+)-(\d+\.\d+).*\.(?:dist|egg)-info$")
+
+
+def listing(folder: str) -> "list[str]":
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def keep_to_installed_code() -> None:
+    """Leaves out the current folder, and the checkouts that editable installs put on the path."""
+    home = os.path.dirname(os.__file__)
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    library = sys.path[: sys.path.index(home) + 2] if home in sys.path else sys.path
+    sys.path[:] = [
+        folder
+        for folder in given + sys.path
+        if os.path.isabs(folder) and (folder in library or any(map(RELEASE.match, listing(folder))))
+    ]
+
+
+def releases() -> "dict[str, str]":
+    found = (RELEASE.match(name) for folder in reversed(sys.path) for name in listing(folder))
+    return {match.group(1).lower(): match.group(2) for match in found if match}
+
+
+@lru_cache(None)
+def source_of(module: str) -> "str | None":
+    for folder in sys.path:
+        stem = os.path.join(folder, *module.split("."))
+        for end in ("/__init__.py", ".py", "/__init__.pyi", ".pyi"):
+            if os.path.isfile(stem + end):
+                with open(stem + end, encoding="utf-8", errors="replace") as file:
+                    return "\n" + file.read()
+    return None
+
+
+@lru_cache(None)
+def defined_in(module: str, depth: int = 0) -> "set[str]":
+    """The names that a module's source is seen to bind. It may bind more."""
+    text = source_of(module) or ""
+    names = set(re.findall(r"\n(?:def | {0,4}class |(?=\w+(?:: | = )))(\w+)", text))
+    for listed in re.findall(r"\n__all__ = \[([^\]]*)", text):
+        names.update(re.findall(r"[\"'](\w+)[\"']", listed))
+    for listed in re.findall(r"\nfrom \S+ import (\([^)]*\)|[^#\n]*)", text):
+        names.update(re.findall(r"(\w+)\s*(?:[,)]|$)", listed))
+    for other in re.findall(r"\n *from (\S+) import \*", text) if depth < 3 else ():
+        starred = defined_in(module + other if other.startswith(".") else other, depth + 1)
+        names.update(name for name in starred if not name.startswith("_"))
+    return names
+
+
+def is_written(name: str) -> bool:
+    parts = name.split(".")
+    size = 1
+    while size < len(parts) and source_of(".".join(parts[: size + 1])) is not None:
+        size += 1
+    return size == len(parts) or parts[size] in defined_in(".".join(parts[:size]))
+
+
+def missing_part(name: str) -> str:
+    """The shortest start of a name that does not exist. Empty if all does, or if in doubt."""
+    parts = name.split(".")
+    if parts[0] == "apex":
+        return "" if source_of("apex.amp") is not None else "apex.amp"
+    if parts[0] in HEAVY and is_written(name):
+        return ""
+    if parts[0] == "distutils" and is_written("setuptools._" + name):
+        return ""
+    value = None
+    for size, part in enumerate(parts, 1):
+        path = ".".join(parts[:size])
+        if size > 1 and (not isinstance(value, type(os)) or part.startswith("__")):
+            return ""
+        try:
+            if size > 1 and hasattr(value, part):
+                value = getattr(value, part)
+            else:
+                value = importlib.import_module(path)
+        except ModuleNotFoundError as error:
+            lacks_distutils = (error.name or "").startswith("distutils")
+            return path if error.name == path or lacks_distutils else ""
+        except (Exception, SystemExit):
+            return ""
+    return ""
+
+
+def main() -> None:
+    keep_to_installed_code()
+    import json
+
+    names = json.load(sys.stdin)
+    answer = {
+        "python": "{}.{}".format(*sys.version_info),
+        "libraries": {} if names else releases(),
+        "missing": {name: missing_part(name) for name in names},
+    }
+    print("\n" + json.dumps(answer), flush=True)
+    os._exit(0)  # Unloading torch takes half a second.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,103 @@
+"""Old ways to write Python around an extension, and pins."""
+
+import pytest
+from trees import fixed, plan
+
+TARGET = {"python_version": "3.13", "library": "numpy=2.4 torchvision=0.29 cython=3.0"}
+
+
+def findings(files, **target):
+    return [(f.rule, f.fix) for f in plan(files, **{**TARGET, **target}).findings]
+
+
+def run(text):
+    results = {}
+    exec(text, results)
+    return results
+
+
+def test_a_sliced_version_is_fixed_only_where_it_is_misread():
+    old = "import torchvision as tv\nv = float(tv.__version__[:3])\nv < 0.7, v < 0.1\n"
+    new = 'tuple(map(int, tv.__version__.split(".")[:2])) < (0, 7), v < 0.1\n'
+    assert fixed("a.py", old, **TARGET).endswith(new)
+    assert findings({"a.py": old}, library="torchvision=0.6") == []
+
+
+def test_exec_gets_a_dictionary():
+    old = "def f(a):\n    if a:\n        exec('b = a + 1')\n    return locals().get('b')\n"
+    new = fixed("a.py", old, **TARGET)
+    assert new != old and (run(new)["f"](1), run(new)["f"](0)) == (2, None)
+    assert findings({"a.py": old}, python_version="3.12") == []
+    assert findings({"a.py": old.replace("'b')", "'a')")}) == []
+
+
+def test_python_2_in_a_setup_script(capsys):
+    old = (
+        "import sys\nprint 'a;', (1,\n  2)  # print x\nif 1: print >>sys.stderr, 'b',\n"
+        "try:\n    raise OSError, 'c'\nexcept OSError, e:\n    print e, 0755\n"
+    )
+    run(fixed("setup.py", old, **TARGET))
+    assert capsys.readouterr() == ("a; (1, 2)\nc 493\n", "b ")
+    assert findings({"tool.py": old}) == []
+
+
+def test_a_sampler_beside_a_second_base_keeps_its_argument():
+    old = "from torch.utils.data import Sampler\nclass A(Sampler):\n"
+    old += "    def __init__(self, data):\n        super().__init__(data)\n"
+    assert findings({"a.py": old}) == [("sampler-argument", "safe")]
+    assert findings({"a.py": old, "b.py": "class B(A, Other): pass\n"}) == []
+
+
+def test_loading_a_pickle_is_never_made_less_safe_by_default():
+    old = "import torch\nsaved = torch.load(path)\nsaved['args']\n"
+    assert findings({"a.py": old}) == [("torch-load", "unsafe")]
+
+
+def test_every_load_gets_the_default_architecture():
+    old = "import torch\nfrom torch.utils.cpp_extension import load\n"
+    old += "def a():\n    load('a', ['a.cu'])\n    load('b', ['b.cu'])\n"
+    old += "def c():\n    load('c', ['c.cu'])\n"
+    assert fixed("ops.py", old, gpu="8.6").count("setdefault") == 2
+
+
+@pytest.mark.torch
+def test_an_instance_function_keeps_the_state_of_each_call():
+    old = """import torch
+class Square(torch.autograd.Function):
+    def forward(self, x):
+        self.save_for_backward(x)
+        self.twice = 2 * x
+        return x * x
+    def backward(self, grad):
+        return grad * (self.twice + 2 * self.saved_tensors[0]) / 2
+square, x = Square(), torch.tensor(3.0, requires_grad=True)
+square(square(x)).backward()
+"""
+    assert run(fixed("a.py", old, unsafe=True))["x"].grad == 108
+
+
+def test_cython_keeps_pythons_own_type_for_a_judgement():
+    old = "import numpy as np\na = b.astype(np.int)\nisinstance(a, np.int)\ncdef np.int n\n"
+    assert findings({"a.pyx": old}) == [("cython-numpy", "safe"), ("cython-numpy", "unsafe")]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("requirements.txt", "torch==1.4.0+cu92  # x\nnumpy>=1,<1.20\n", "torch  # x\nnumpy\n"),
+        ("pyproject.toml", 'dependencies = ["torch~=1.4"]\n', 'dependencies = ["torch"]\n'),
+        ("environment.yml", "  - pytorch=1.4.0=py3.7_0\n", "  - pytorch\n"),
+        (
+            "setup.py",
+            "setup(install_requires=['torch<2'])\n",
+            "setup(install_requires=['torch'])\n",
+        ),
+        ("requirements.txt", "torch==2.14.1\ntorch~=2.1\ntorch<3\nnumpy==2.2\n# torch==1\n", None),
+        ("requirements.txt", "numpy==1.16; python_version < '3'\ntorch-scatter==1.0\n", None),
+        ("environment.yml", "  - python=3.6\n  - pytorch=1.4\n", None),
+        ("setup.py", "print('torch==1.4')\n", None),
+    ],
+)
+def test_pins(path, old, new):
+    assert fixed(path, old, **TARGET) == old
+    assert fixed(path, old, unsafe=True, **TARGET) == (new or old)

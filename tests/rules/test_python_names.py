@@ -1,0 +1,145 @@
+"""Names that a library has dropped: what is fixed, and what only looks the same."""
+
+import sys
+
+import pytest
+from trees import plan, write
+
+import archfix
+
+TARGET = {"python_version": "3.12", "library": "numpy=2.4 scipy=1.17 pyyaml=6.0 pillow=11"}
+NUMPY = "import numpy as np\n"
+
+
+def after(text, others=None, unsafe=False, **target):
+    report = plan({"main.py": text, **(others or {})}, unsafe, **{**TARGET, **target})
+    assert not report.skipped
+    return next((c.after.decode() for c in report.changes if c.path == "main.py"), text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (NUMPY + "é = 'é', np.float, np.Inf\n", NUMPY + "é = 'é', float, np.inf\n"),
+        (NUMPY + "def f(np=np.int): np.int\n", NUMPY + "def f(np=int): np.int\n"),
+        (
+            NUMPY + "def f(int): np.int\n",
+            NUMPY + "import builtins\ndef f(int): builtins.int\n",
+        ),
+        (
+            "import collections\ncollections.Mapping\n",
+            "import collections\nimport collections.abc\ncollections.abc.Mapping\n",
+        ),
+        (
+            "from collections import Sized as S, deque, Set\nS, Set\n",
+            "from collections import deque\nfrom collections.abc import Set\n"
+            "from collections.abc import Sized as S\nS, Set\n",
+        ),
+        ("import cPickle\ncPickle.load\n", "import pickle as cPickle\ncPickle.load\n"),
+        ("import torch._six\ntorch._six.PY3\n", "import torch\nTrue\n"),
+        (
+            "try:\n    from collections import Set\nexcept ImportError:\n    raise\nSet\n",
+            "try:\n    from collections.abc import Set\nexcept ImportError:\n    raise\nSet\n",
+        ),
+        ("import os, imp\n", "import os\n"),
+        ("from PIL import Image\nImage.ANTIALIAS\n", "from PIL import Image\nImage.LANCZOS\n"),
+        (
+            "from yaml import load\nload((f))\n",
+            "from yaml import load\nimport yaml\nload((f), Loader=yaml.FullLoader)\n",
+        ),
+    ],
+)
+def test_a_gone_name_is_replaced(old, new):
+    assert after(old) == new
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def f(np): np.float",
+        "[np.float for np in things]",
+        "def f():\n    global np\n    np = other\nnp.float",
+        "'np.float'  # np.float",
+        "try:\n    np.float\nexcept AttributeError:\n    pass",
+        "with contextlib.suppress(AttributeError):\n    np.float",
+        "np.float if np.__version__ < '1.20' else float",
+        "hasattr(np, 'float') and np.float",
+        "OLD = np.__version__ < '1.20'\nif OLD:\n    np.float",
+        "def f():\n    if not hasattr(np, 'float'):\n        return float\n    return np.float",
+        "np.float = np.float32\nnp.float",
+        "np.bool, np.float32",
+    ],
+)
+def test_a_look_alike_is_left_alone(code):
+    assert plan({"main.py": f"{NUMPY}{code}\n"}, True, **TARGET).findings == []
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        {"compat.py": "import numpy\nnumpy.float = numpy.float32\n"},
+        {"compat.py": "import numpy\nfor n in ['float']:\n    setattr(numpy, n, numpy.float32)\n"},
+        {"compat.py": "import numpy\nnumpy.__dict__.update(float=numpy.float32)\n"},
+        {"numpy.py": "float = 3\n"},
+        {"user.py": "try:\n    import main\nexcept AttributeError:\n    main = None\n"},
+    ],
+)
+def test_what_the_rest_of_the_project_does_counts(others):
+    assert after(NUMPY + "np.float\n", others) == NUMPY + "np.float\n"
+
+
+def test_an_older_or_unknown_library_is_left_alone():
+    for library in ("numpy=1.19", ""):
+        assert after(NUMPY + "np.float\n", library=library) == NUMPY + "np.float\n"
+
+
+@pytest.mark.parametrize("python", ["3.11", "3.12"])
+def test_an_import_that_another_module_takes_stays(python):
+    script = "import torch.utils.cpp_extension\nfrom main import *\nimp.load_source('a', 'a.py')\n"
+    assert after("import imp\n", {"setup.py": script}, python_version=python) == "import imp\n"
+
+
+def test_a_stand_in_is_unsafe_and_runs():
+    old = "import scipy.misc\nsmall = scipy.misc.imresize([[0.0, 1.0], [1.0, 0.0]], (4, 6))\n"
+    assert after(old) == old
+    pytest.importorskip("PIL")
+    pytest.importorskip("numpy")
+    results = {}
+    exec(after(old, unsafe=True).replace("import scipy.misc", ""), results)
+    assert (results["small"].shape, results["small"].max()) == ((4, 6), 255)
+
+
+def ask(folder, **options):
+    return archfix.check(folder, archfix.Options(python=sys.executable, **options))
+
+
+def test_the_target_is_asked_and_runs_none_of_the_project(tmp_path, monkeypatch):
+    trap = "open('ran', 'w')\n"
+    files = {"json.py": trap, "re.py": trap, "sitecustomize.py": trap}
+    main = (
+        "import json, shutil, os, antigravity\njson.own, os.startfile, shutil.copy, shutil.gone\n"
+    )
+    monkeypatch.chdir(write(tmp_path, {**files, "main.py": main}))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (finding,) = ask(tmp_path, torch="2.14", cmake="4.0").findings
+    assert (finding.fix, finding.message.split()[0]) == ("manual", "shutil.gone")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_library_that_is_not_there_gets_a_note_and_fails_no_gate(tmp_path):
+    report = ask(write(tmp_path, {"main.py": NUMPY + "np.float\n"}), python_version="3.6")
+    assert (report.findings, report.needs, report.unchecked) == ([], {}, [])
+    assert "NumPy was not checked" in report.notes[0]
+
+
+def test_a_table_of_ones_own(tmp_path):
+    rule = 'format = 1\nid = "own"\ntitle = "t"\nreason = "r"\n'
+    rule += 'python = [{ old = "mmcv.Config", new = "mmengine.Config", since = "2.0" }]\n'
+    write(tmp_path, {"rules/own.toml": rule, "main.py": "from mmcv import Config\nConfig()\n"})
+    report = ask(tmp_path, patches=(str(tmp_path / "rules"),), library=("mmcv=2.1",))
+    assert report.changes[0].after == b"from mmengine import Config\nConfig()\n"
+
+
+def test_a_library_needs_its_version(tmp_path):
+    with pytest.raises(archfix.ArchfixError, match="--library"):
+        ask(tmp_path, library=("numpy",))
