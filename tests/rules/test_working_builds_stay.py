@@ -125,3 +125,7 @@ def test_two_headers_of_one_name_get_helpers_of_two_names():
     text = "inline int {}(cudaDeviceProp p) {{ return p.clockRate; }}\n".format
     diff = plan({"a/info.h": text("f"), "b/info.h": text("g")}).diff
     assert b"int a_info_hDeviceAttribute" in diff and b"int b_info_hDeviceAttribute" in diff
+
+
+def test_the_library_itself_is_no_folder_for_it():
+    assert b"+LIBS = -ldl" in plan({"Makefile": "LIBS = -lnvToolsExt\n"}).diff

@@ -58,7 +58,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 edits = [source.replace(word.span, new)]
             message = "the nvToolsExt library is gone; NVTX 3 needs none"
             has_folder = re.search(
-                r"(?i)(?:-L|link_directories\s*\()\S*nv(?:tx|tools)", source.text
+                r"(?:-L|(?i:link_directories)\s*\()\S*(?i:nvtx|nvtools)", source.text
             )
             doubt = "unless the folder that the build names for it has one" if has_folder else ""
             yield Fault(source, word.start, message, edits, doubt=doubt)

@@ -34,6 +34,7 @@ _LINKS_AS_C = (
     r"|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
 )
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
+_OWN_NEW = re.compile(r"(?m)^void\s*\*\s*operator new\s*\(")
 _NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
 
 
@@ -120,7 +121,8 @@ def _can_have_vector(symbols: Symbols) -> bool:
     build = Build(project, source)
     if source.path.endswith(".c") or "c" in build.languages or symbols.defines("vector"):
         return False
-    if project.paths_mentioning("operator new", "cpp") and symbols.defines("operator"):
+    allocators = (s for s in project.mentioning("operator new", "cpp") if _OWN_NEW.search(s.text))
+    if any(Build(project, other).files[:1] == build.files[:1] for other in allocators):
         return False
     if symbols.may_have_c_linkage():
         return False
