@@ -88,6 +88,12 @@ def test_what_the_rest_of_the_project_does_counts(others):
     assert after(NUMPY + "np.float\n", others) == NUMPY + "np.float\n"
 
 
+def test_a_module_that_python_2_or_the_project_has_is_left_alone():
+    old = "import Queue\nQueue.Queue()\n"
+    assert after(old) != old == after(old, {"lib/__init__.py": "", "lib/Queue.py": ""})
+    assert after("#!/usr/bin/python2\n" + old).endswith(old)
+
+
 def test_an_older_or_unknown_library_is_left_alone():
     for library in ("numpy=1.19", ""):
         assert after(NUMPY + "np.float\n", library=library) == NUMPY + "np.float\n"

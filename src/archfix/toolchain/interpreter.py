@@ -52,9 +52,13 @@ class Interpreter:
 def _inquire(python: str, names: Sequence[str]) -> dict[str, Any]:
     # With -c the current folder would come first on the path, before the script can remove it.
     start = "import sys; sys.path[:] = filter(None, sys.path); exec(sys.argv[1])"
+    options = ["-E", "-B", "-W", "ignore"]
+    if cache := os.environ.get("PYTHONPYCACHEPREFIX"):
+        # -E would hide it, and torch would then be compiled afresh.
+        options += ["-X", f"pycache_prefix={cache}"]
     try:
         done = subprocess.run(
-            [python, "-E", "-B", "-W", "ignore", "-c", start, _SCRIPT.read_text(encoding="utf-8")],
+            [python, *options, "-c", start, _SCRIPT.read_text(encoding="utf-8")],
             input=json.dumps(names).encode(),
             capture_output=True,
             env={**os.environ, "TORCH_DEVICE_BACKEND_AUTOLOAD": "0", "OMP_NUM_THREADS": "1"},

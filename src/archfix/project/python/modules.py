@@ -42,8 +42,15 @@ def is_own(project: Project, name: str, source: Source) -> bool:
     )
 
 
+def has_module(project: Project, name: str) -> bool:
+    """In any folder, as a script may put that on the path."""
+    return name in project.analysis(_homes)
+
+
 def is_in_use(project: Project, path: str) -> bool:
-    """A vendored library's Python counts only if the project's own imports it."""
+    """Whether the target's Python may run a file. A vendored one must be imported."""
+    if re.match(rb"#!.*python2", project.files.data(path)):
+        return False
     vendored = VENDORED.search(path)
     return not vendored or project.analysis(_is_imported, vendored[0].strip("/"))
 
