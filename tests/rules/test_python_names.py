@@ -94,6 +94,12 @@ def test_a_module_that_python_2_or_the_project_has_is_left_alone():
     assert after("#!/usr/bin/python2\n" + old).endswith(old)
 
 
+def test_a_try_whose_fallback_is_gone_too_covers_nothing():
+    fallback = "except ImportError:\n    from torch.utils.model_zoo import urlparse as get\nget()\n"
+    old = "try:\n    from torch.hub import _download_url_to_file as get\n" + fallback
+    assert after(old) == old.replace("_download", "download")
+
+
 def test_an_older_or_unknown_library_is_left_alone():
     for library in ("numpy=1.19", ""):
         assert after(NUMPY + "np.float\n", library=library) == NUMPY + "np.float\n"

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from archfix.python.names import Function, Names
 
@@ -18,11 +18,17 @@ _ASKS_ABOUT_THE_TARGET = re.compile(
 )
 
 
-def is_covered(names: Names, node: ast.AST) -> bool:
-    """Whether a `try` or a test of the target stands around a node, or it is never evaluated."""
+def is_covered(names: Names, node: ast.AST, futile: Collection[ast.AST] = ()) -> bool:
+    """Whether a `try` or a test of the target stands around a node, or it is never evaluated.
+
+    `futile` are the `try` statements whose fallback fails too.
+    """
     inner = node
     for outer in names.ancestors(node):
-        if _catches(names, outer, inner) or _is_idle_annotation(names, outer, inner):
+        is_futile = outer in futile and not isinstance(inner, ast.ExceptHandler)
+        if (_catches(names, outer, inner) and not is_futile) or _is_idle_annotation(
+            names, outer, inner
+        ):
             return True
         if any(_asks(names, test) for test in _tests_before(outer, inner)):
             return True

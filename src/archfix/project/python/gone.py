@@ -12,7 +12,7 @@ from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.python.guards import is_covered
-from archfix.python.names import Names, bound_by, starts_of, starts_with
+from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
 from archfix.toolchain.target import Target
@@ -167,6 +167,7 @@ class _Reader:
         reads = [node for node in names.nodes(ast.Name) if isinstance(node.ctx, ast.Load)]
         # The reads that an import answers for: it is fixed or reported in their place.
         settled: set[ast.Name] = set()
+        futile = [node for node in names.nodes(ast.Try) if all(map(self._fails, node.handlers))]
         for alias in names.nodes(ast.alias):
             if not self._is_gone(path := names.imported(alias)):
                 continue
@@ -174,7 +175,7 @@ class _Reader:
             entry = self._entry_for_import(path)
             unknown = [read for read in own if self._use_at(read).entry in (None, entry)]
             is_replaced = entry and not entry.advice
-            if is_covered(names, alias):
+            if is_covered(names, alias, futile):
                 settled.update(own)
             elif is_replaced or unknown or not own:
                 is_plain = "." in alias.name and not alias.asname
@@ -186,6 +187,10 @@ class _Reader:
             if read not in settled and self._is_gone(names.qualified(names.chain(read)[-1])):
                 if not is_covered(names, read):
                     yield self._use_at(read)
+
+    def _fails(self, handler: ast.ExceptHandler) -> bool:
+        aliases = (alias for s in handler.body if isinstance(s, Import) for alias in s.names)
+        return any(map(self._is_gone, map(self.names.imported, aliases)))
 
     def _reads(self, read: ast.Name, alias: ast.alias, path: str) -> bool:
         if read.id != bound_by(alias):
