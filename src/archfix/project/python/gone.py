@@ -120,7 +120,7 @@ def _survey(project: Project) -> Survey:
         start
         for name in wanted
         if (start := _gone_start(target, name, answers.get(name), entries))
-        if not (modules.has_module(project, start) or modules.is_supplied(project, start))
+        if not modules.has_module(project, start)
     }
     imported = {name.partition(".")[0] for name in wanted}
     result.unchecked = {
@@ -134,7 +134,11 @@ def _survey(project: Project) -> Survey:
                 if modules.is_torch_build_code(project, source):
                     here = here.difference(_BUILD_SCRIPT_MODULES)
             if names := modules.names_in(source):
-                result.uses[source.path] = list(_Reader(names, here, entries).uses())
+                uses = _Reader(names, here, entries).uses()
+                # This search is slow, so it waits until a use is certain.
+                result.uses[source.path] = [
+                    u for u in uses if not modules.is_supplied(project, u.name)
+                ]
             else:
                 result.unparsed.append(source.path)
     return result
