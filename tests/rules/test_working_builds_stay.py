@@ -38,6 +38,16 @@ LINUX = {
         "a.cuh": "#ifdef CPU_ONLY\n__device__ double atomicAdd(double* p, double v) {}\n#endif\n"
     },
     "a toolkit in a sysroot": {"Makefile": "CXXFLAGS = -I$(ROOT)/usr/local/cuda-11.4/include\n"},
+    "no architecture as a choice": {
+        "CMakeLists.txt": f'{HEAD}set(CMAKE_CUDA_ARCHITECTURES "")\n'
+        "if(CMAKE_CUDA_ARCHITECTURES)\n  add_library(a a.cu)\nendif()\n"
+    },
+    "a macro that opens a namespace": {
+        "a.cu": "MY_NAMESPACE_BEGIN\n__device__ double atomicAdd(double* p, double v) {}\n"
+    },
+    "names by position": {
+        "a.cpp": "#include <cufft.h>\nauto names = {\n  __STRING(CUFFT_PARSE_ERROR),\n};\n"
+    },
     "its own NVTX": {"Makefile": "a:\n\tg++ a.cpp -L$(NVTX_ROOT) -lnvToolsExt\n"},
     "a folder named for a compiler": {"Makefile": "a:\n\tnvcc -ccbin g++ -L/sdk/lib/gcc-4.8 a.o\n"},
     "files named for architectures": {
@@ -90,6 +100,10 @@ WINDOWS = {
         'set(CMAKE_CUDA_FLAGS "${CMAKE_CUDA_FLAGS} -DN")\nremove_definitions(-DN)\n'
     },
     "two macros in one": {"Makefile": "a:\n\tnvcc a.cu -DTILE=32,use_bias\n"},
+    "a definition that comes after a folder": {
+        "CMakeLists.txt": f'{HEAD}set(CMAKE_CUDA_FLAGS "${{CMAKE_CUDA_FLAGS}} -DN")\n'
+        "add_subdirectory(k)\nadd_definitions(-DN)\n"
+    },
     "a redirection": {"Makefile": "a:\n\tnvcc a.cu -DN=1 2>log\n"},
     "a folder that refuses Windows": {
         "CMakeLists.txt": f'{HEAD}if(NOT UNIX)\n  message(FATAL_ERROR "no")\nendif()\n'
@@ -129,3 +143,15 @@ def test_two_headers_of_one_name_get_helpers_of_two_names():
 
 def test_the_library_itself_is_no_folder_for_it():
     assert b"+LIBS = -ldl" in plan({"Makefile": "LIBS = -lnvToolsExt\n"}).diff
+
+
+def test_a_removed_flag_leaves_the_star_of_its_neighbour():
+    script = f'{EXTENSION}CppExtension("a", [], extra_compile_args=["-std=c++14", *more])\n'
+    assert b"extra_compile_args=[*more]" in plan({"setup.py": script}).diff
+
+
+def test_a_helper_does_not_part_a_function_from_its_linkage():
+    text = '#ifdef A\nextern "C" API()\n#else\nextern "C"\n#endif\n'
+    function = "int f(cudaDeviceProp p) { return p.clockRate; }\n"
+    (change,) = plan({"a.cu": text + function}).changes
+    assert 'extern "C"\n#endif\nint f(' in change.after.decode()

@@ -32,7 +32,7 @@ VALUE_OPTIONS = frozenset({
     "-ftemplate-depth", "--ftemplate-depth", "-time", "--time",
 })  # fmt: skip
 INPUT_FILE = re.compile(
-    r"(?i).*\.(?:cu|c|cc|cpp|cxx|o|obj|a|lib|so|ptx|cubin|fatbin|res|exe|dll|cuh|h|hpp|s|def)"
+    r"(?i).*\.(?:cu|c|cc|cpp|cxx|o|obj|a|lib|so|ptx|cubin|fatbin|res|exe|dll|cuh|h|hpp|s|def|hip|inl)"
 )
 _WINDOWS_PIECE = re.compile(r'(\\*)"|\\+|[^\s"\\]+|\s')
 

@@ -65,6 +65,8 @@ def _is_list(node: cst.CSTNode) -> bool:
 
 def _words(file: PythonFile, value: cst.BaseExpression) -> Iterator[Word]:
     item = file.item(value)
+    if not isinstance(value, String) and isinstance(file.parents[value], cst.BaseElement):
+        item = Item(file.whole_span(value), file.whole_span(value))
     words = list(split_item(file.source, item)) if isinstance(value, String) else []
     yield from words or [Word(file.text(value), *item.outer, item)]
 

@@ -104,7 +104,10 @@ def top_level_start(code: Code, offset: int) -> int:
         if directive := code.directive_at(mark.start()):
             if directive.span.holds(offset):
                 break
-            start = position = directive.span.end
+            # A directive may stand inside a declaration, as after `extern "C"`.
+            is_inside = code.text[start : mark.start()].rstrip().endswith(('"', ")"))
+            position = directive.span.end
+            start = start if is_inside and "extern" in code.text[start : mark.start()] else position
         elif mark[0] == ";" or (
             mark[0] == "{" and not code.masked[position:offset].lstrip().startswith(";")
         ):

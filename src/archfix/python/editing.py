@@ -43,7 +43,7 @@ def remove_elements(
     file: PythonFile, node: cst.List, doomed: Sequence[cst.BaseElement]
 ) -> list[Edit]:
     """The elements must stand side by side."""
-    spans = [file.span(element.value) for element in node.elements]
+    spans = [file.whole_span(element.value) for element in node.elements]
     first, last = node.elements.index(doomed[0]), node.elements.index(doomed[-1])
     if last + 1 < len(spans):
         gone = Span(spans[first].start, spans[last + 1].start)

@@ -92,6 +92,14 @@ class PythonFile:
     def text(self, node: cst.CSTNode) -> str:
         return self.source[self.span(node)]
 
+    def whole_span(self, value: cst.BaseExpression) -> Span:
+        """A list's element, with its star and its parentheses."""
+        parts = [self.span(node) for node in (value, *value.lpar, *value.rpar)]
+        start = min(part.start for part in parts)
+        if isinstance(self.parents[value], cst.StarredElement):
+            start = self.source.text.rindex("*", 0, start)
+        return Span(start, max(part.end for part in parts))
+
     def item(self, node: cst.CSTNode) -> Item:
         outer = self.span(node)
         if not isinstance(node, String):
@@ -191,6 +199,16 @@ class PythonFile:
         for node in self.nodes(cst.Assign):
             values.setdefault(self.text(node.targets[0].target), []).append(node.value)
         return values
+
+    def shadows(self, module: str, offset: int) -> bool:
+        """Whether a module's name may mean something else at an offset, though it is imported."""
+        if re.search(rf"(?m)^\s*{module} *=[^=]", self.source.text):
+            return True
+        later = (
+            n for n in self.imports() if self.span(n).start > offset and module in self.text(n)
+        )
+        functions = (self.enclosing(node, cst.FunctionDef) for node in later)
+        return any(function and self.span(function).holds(offset) for function in functions)
 
     def add_import(self, line: str, name: str, needed_at: int) -> list[Edit]:
         """Adds an import line that binds `name`, unless the name is bound already."""

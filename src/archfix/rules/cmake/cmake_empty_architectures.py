@@ -17,6 +17,7 @@ _NEW_POLICY = re.compile(
     r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(?:[\d.]+\.\.\.)?(?:3\.(?:1[89]|[2-9]\d)|[4-9])"
     r"|CMP0104\s+NEW"
 )
+_TESTS_IT = re.compile(rf"(?i:if)\s*\(\s*{_VARIABLE}\s*\)")
 _EMPTY = re.compile(r'CUDA_ARCHITECTURES\s+""')
 _PROJECT_FIRST = re.compile(
     r"(?ims)^[ \t]*project\s*\([^)]*\bCUDA\b.*^[ \t]*cmake_minimum_required"
@@ -35,6 +36,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     ]
     settings = (s for s in statements if s.variable in _NAMES)
     if any(setting.words or setting.mode == "derive" for setting in settings):
+        return
+    # Where the project tests it, an empty list has a meaning of its own.
+    if any(_TESTS_IT.search(member.text) for member in family):
         return
     # A command that is given the name may fill the variable.
     calls = (s for s in statements if not s.variable and s.command != "mark_as_advanced")

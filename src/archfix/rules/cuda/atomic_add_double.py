@@ -57,4 +57,7 @@ def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:
     is_plain = not symbols.scopes.in_template(function.body.start) and not symbols.is_macro(
         "atomicAdd"
     )
+    # A macro before it may open a namespace.
+    first = symbols.code[function.header].split()[0]
+    is_global = is_global and not (first.isupper() and re.search("NAMESPACE|BEGIN|NS", first))
     return is_global and on_device and is_plain and "const" not in parameters[0].qualifiers

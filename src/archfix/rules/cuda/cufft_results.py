@@ -16,6 +16,7 @@ _TESTS_FOR_THEM = re.compile(rf"VER|{_GONE}")
 _CASE = re.compile(r"[ \t]*(case\s+\w+\s*:)((?:(?!\s*(?:case|default)\b)[^{};]*;)*)")
 _LEAVES = re.compile(r"(?:[;:}]\s*(?:return|break|throw)\b[^;]*;|\{)\Z")
 _ENTRY = re.compile(r"[ \t]*(?:\{[^{}\n]*\},|[A-Z_]+\(\w+\)[;,]?)")
+_BY_POSITION = re.compile(r"\s*\w*(?:STR|NAME|QUOTE)\w*\(\w+\),")
 _ENTRY_AMONG_OTHERS = rf"[ \t]*(\{{\s*{_GONE}\s*,[^{{}};]*\}},?)[ \t]*"
 _IF_OLDER = "#if CUFFT_VERSION < 12000\n"
 
@@ -63,7 +64,7 @@ def _lines_about(code: Code, offset: int) -> Span | None:
         # A body that another label falls into, or that itself falls through, must stay.
         own_body = _LEAVES.search(code.before(start)) and _LEAVES.search(case[0])
         ends = [case.end()] * bool(own_body) + [case.end(1)]
-    elif entry := _ENTRY.match(code.text, start):
+    elif (entry := _ENTRY.match(code.text, start)) and not _BY_POSITION.match(entry[0]):
         ends = [entry.end()]
     for end in ends:
         alone = not code.text[end : source.line_span(end).end].strip()

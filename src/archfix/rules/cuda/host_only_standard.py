@@ -83,7 +83,7 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
     for statement in for_nvcc:
         source = statement.source
         # These make no host code.
-        if any(word.text in ("-ptx", "--ptx", "-cubin", "-fatbin") for word in statement.words):
+        if any(re.fullmatch("--?(?:ptx|cubin|fatbin)", word.text) for word in statement.words):
             continue
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
             feeders = variables.feeding(references(passed[0]))

@@ -177,5 +177,4 @@ def _opened(file: "PythonFile", call: "cst.Call", condition: "cst.CSTNode") -> F
     unsafe = bool(sets_home and not with_toolkit) or (
         is_optional and len(edits) > 1 and not with_toolkit
     )
-    has_own_os = re.search(r"(?m)^\s*os *=[^=]", source.text)
-    return Fault(source, span.start, message, edits, unsafe or bool(has_own_os))
+    return Fault(source, span.start, message, edits, unsafe or file.shadows("os", span.start))

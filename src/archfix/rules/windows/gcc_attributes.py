@@ -27,6 +27,9 @@ _EQUIVALENTS = {
 _NEEDS_INLINING = re.compile(
     r"\b(?:_*asm_*|_*alloca|__builtin_\w+|_mm\w+|gnu_inline|target|backtrace\w*|_Unwind\w+|setjmp|dlsym|extern\s+inline)\b"
 )
+_HAS_NO_PLACE = re.compile(
+    r"\b(?:typedef|template|friend|using|case|default|else|do|__extension__) |[*&] __attribute__ $"
+)
 _SIZES = {"char": 1, "bool": 1, "short": 2, "int": 4, "unsigned": 4, "float": 4}
 _WIDEST = 16
 
@@ -125,9 +128,7 @@ def _subject(symbols: Symbols, statement: Statement, start: int) -> tuple[list[D
                 return [entry], part.start
         return [], start
     shape = shape_of(tokens)
-    if not declared or re.search(
-        r"\b(?:typedef|template|friend|using|case|default|else|do) |[*&] __attribute__ $", shape
-    ):
+    if not declared or _HAS_NO_PLACE.search(shape):
         return [], start
     if len(declared) > 1 and start > declared[0].name_span.start:
         return [], start

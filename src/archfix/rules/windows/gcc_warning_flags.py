@@ -47,9 +47,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 blocks = language_blocks(statement)
                 runs = (run for condition, run in blocks if _REACHES_CL.fullmatch(condition))
                 words = [word for run in runs for word in run if _FATAL.fullmatch(word.text)]
-                # The flags would move behind the user's own, which may be there to undo them.
+                # The flags would move behind others, which may be there to undo them.
                 after = source.text[words[0].end : statement.span.end] if words else ""
-                overrides = f"${{{statement.variable}}}" in after and "-Werror" in statement.text
+                overrides = "${" in after and "-Werror" in statement.text
                 for fault in _fault(statement, words):
                     yield replace(fault, unsafe=_is_read_back(project, statement) or overrides)
 
@@ -82,6 +82,8 @@ def _in_script(statement: Statement, words: list[Word]) -> list[Edit]:
 
     source, (start, end) = statement.source, statement.span
     file = source.view(PythonFile)
+    if file.shadows("sys", start):
+        return []
     windows = f"sys.platform == {file.quoted('win32')}"
     edits = file.add_import("import sys", "sys", start)
     if statement.command == "statement" and adds_nothing(statement, words):

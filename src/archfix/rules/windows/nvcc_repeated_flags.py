@@ -17,6 +17,8 @@ from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
+_READS_THE_FLAGS = re.compile(r"(?i)\b(?:return|add_subdirectory|try_\w+|check_\w+)\s*\(")
+_NEEDS_BOTH = re.compile(r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA")
 _HOST_FAMILY = re.compile(
     r"-Xcompiler [-/](?:(?:w[de](?=\d)|f(?:no-)?)(\w+)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
 )
@@ -51,7 +53,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         yield from _walk(project, root, {}, (), repeats, [])
     for statement, flags in repeats.items():
         family = project.analysis(links.family, statement.source)
-        is_undone = any("remove_definitions" in member.text.lower() for member in family)
+        # A probe gets the flags, but not the folder's definitions.
+        is_undone = any(_NEEDS_BOTH.search(member.text) for member in family)
         if is_undone and any(flag.text.startswith("-D") for flag in flags.values()):
             continue
         # A command of the project's own that takes these flags gets no definitions from CMake.
@@ -168,7 +171,9 @@ def _compare(
         if (
             other.channel != _DIRECTORY
             and other.statement.source is flag.statement.source
-            and "return(" not in flag.statement.source.text[other.span.end : flag.span.start]
+            and not _READS_THE_FLAGS.search(
+                flag.statement.source.text, other.span.end, flag.span.start
+            )
         ):
             repeats[other.statement][other.span] = other
 

@@ -25,13 +25,9 @@ _BRINGS_THE_LIBRARY = re.compile(
     r"(?:vector|string|[a-z]*stream|(?:unordered_)?(?:map|set)|list|deque|queue|memory|functional)$"
     r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
 )
-_COME_WITH_VECTOR = (
-    "size", "data", "empty", "begin", "end", "copy", "fill", "move", "swap", "pair", "hash", "next",
-    "prev", "distance", "equal", "less", "plus", "minus", "byte", "iterator", "allocator", "get",
-)  # fmt: skip
 _LINKS_AS_C = (
     r"(?m)^\s*@?(?:g?cc|clang|gfortran|ld|\$[({]CC[)}])\s(?!.*(?<!\S)-[cEM])"
-    r"|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
+    r"|^[\w-]+ *: *[\w-]+\.o *\n(?!\t)|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
 )
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _OWN_NEW = re.compile(r"(?m)^void\s*\*\s*operator new\s*\(")
@@ -131,13 +127,18 @@ def _can_have_vector(symbols: Symbols) -> bool:
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
     if any(map(symbols.is_macro, ("min", "max", "swap", "move", "size", "copy", "fill"))):
         return False
-    if is_opened and any(
-        symbols.defines(name) for name in _COME_WITH_VECTOR if name in source.text
-    ):
+    if is_opened and _has_plain_globals(symbols):
         return False
     by_c_driver = "cuda" not in build.languages and build.has_flag(_LINKS_AS_C)
     may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
     return not (may_be_c or (by_c_driver and not build.has_flag(r"-lstdc\+\+")))
+
+
+def _has_plain_globals(symbols: Symbols) -> bool:
+    """Any short, lower-case name may be one that `<vector>` adds to std."""
+    names = set(re.findall(r"\b[a-z]{3,9}\b", symbols.code.text)) - {"main"}
+    found = (entry for name in sorted(names) for entry in symbols.scopes.outer(name))
+    return any(e.kind != "function" and e.statement.block.kind == "file" for e in found)
 
 
 def _is_plain(element: Type) -> bool:
@@ -164,7 +165,10 @@ def _needs_the_array(symbols: Symbols, place: Place) -> bool:
     if _MEASURES.search(code.before(span.start, 60)):
         return True
     callee, _, argument = macros.argument_at(code, span.start) or ("", 0, None)
-    is_unseen_macro = callee.isupper() and not symbols.is_macro(callee)
+    may_be_macro = callee.isupper() or re.search(
+        r"(?i)(?:count|size|length|dim)_?of|array_", callee
+    )
+    is_unseen_macro = bool(may_be_macro) and not symbols.defines(callee)
     return argument == span and (is_unseen_macro or callee in ("begin", "end", "size"))
 
 
