@@ -28,7 +28,7 @@ void chain(cudaGraph_t g, cudaGraphNode_t a, cudaStream_t s, cudaStreamCaptureSt
 
 
 def test_the_table_agrees_with_the_installed_headers():
-    tool = runpy.run_path(str(ROOT / "tools/cuda_names.py"))
+    tool = runpy.run_path(str(ROOT / "patches/cuda/write_names.py"))
     folder = environment()["CUDA_HOME"] + "/include"
     declared = tool["declared_in"](tool["preprocessed"](folder, "cuda_runtime.h cuda.h", "-dD"))
     listed = {

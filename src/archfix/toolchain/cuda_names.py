@@ -1,4 +1,4 @@
-"""What each CUDA release declares. `tools/cuda_names.py` reads the table from its headers."""
+"""What each CUDA release declares, as `patches/cuda/write_names.py` read it from the headers."""
 
 import json
 from functools import cache

@@ -1,6 +1,6 @@
 """Writes the table of what each CUDA release declares, from the releases' own headers.
 
-python tools/cuda_names.py 11.8=/opt/11.8/include 12.0=... > patches/cuda/names.json
+python patches/cuda/write_names.py 11.8=/opt/11.8/include 12.0=... > patches/cuda/names.json
 """
 
 import json
