@@ -60,7 +60,8 @@ def test_any_diff_replays_and_reverts(seed, tmp_path):
 
 
 def test_python_prints_back():
-    texts = [text for e in EXAMPLES for path, text in e.broken.items() if path.endswith(".py")]
+    in_python_3 = [e for e in EXAMPLES if e is not load_catalogue()["python2-setup"].example]
+    texts = [text for e in in_python_3 for path, text in e.broken.items() if path.endswith(".py")]
     assert texts
     for text in texts:
         assert parse(Source("a.py", "python", text.encode())).code == text
