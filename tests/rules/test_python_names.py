@@ -155,3 +155,26 @@ def test_a_table_of_ones_own(tmp_path):
 def test_a_library_needs_its_version(tmp_path):
     with pytest.raises(archfix.ArchfixError, match="--library"):
         ask(tmp_path, library=("numpy",))
+
+
+@pytest.mark.parametrize(
+    ("code", "is_safe"),
+    [
+        ('import pkg_resources\nv = pkg_resources.get_distribution("pytest").version\n', True),
+        ("from pkg_resources import get_distribution as d\nv = d('pytest').version[:]\n", True),
+        (
+            "import pkg_resources as p\ntry:\n    v = p.get_distribution('pytest').version\n"
+            "except (p.DistributionNotFound, Exception):\n    pass\n",
+            True,
+        ),
+        ("from pkg_resources import get_distribution as d\nv = d('py' + 'test').version\n", False),
+        ("import pkg_resources as p\nd = p.get_distribution('pytest')\nv = d.version\n", False),
+        ("import pkg_resources as p\nv = p.require('pytest>=1')[0].version\n", False),
+    ],
+)
+def test_pkg_resources_goes_safely_only_where_the_shape_proves_it(code, is_safe):
+    assert ("pkg_resources" not in after(code, library="setuptools=82")) == is_safe
+    assert after(code, unsafe=True, library="setuptools=81") == code
+    results = {}
+    exec(after(code, unsafe=True, library="setuptools=82"), results)
+    assert results["v"] == pytest.__version__

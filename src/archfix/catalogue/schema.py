@@ -171,10 +171,15 @@ class PythonName:
     supply: str = ""
     advice: str = ""
     unsafe: str = ""
+    safe_before: str = ""
     module: bool = False
     raises: bool = False
 
     def __post_init__(self) -> None:
+        try:
+            re.compile(self.safe_before)
+        except re.error as error:
+            raise ArchfixError(f"safe-before is not a regular expression: {error}.") from error
         for name in (self.old, self.new or self.old):
             if not all(part.isidentifier() for part in name.split(".")):
                 raise ArchfixError(f"'{name}' must be a dotted Python name.")

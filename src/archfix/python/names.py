@@ -178,6 +178,15 @@ class Names:
             links.append(outer)
         return links
 
+    def trailers(self, node: ast.expr) -> str:
+        """The calls, attributes and subscripts that follow an expression, as `ast` prints them."""
+        whole = node
+        while isinstance(outer := self.parents[whole], ast.Call | ast.Attribute | ast.Subscript):
+            if whole is not (outer.func if isinstance(outer, ast.Call) else outer.value):
+                break
+            whole = outer
+        return ast.unparse(whole).removeprefix(ast.unparse(node))
+
     def is_free(self, name: str) -> bool:
         """Whether nothing in the file binds or reads a name."""
         is_bound = any(name == bound for _, bound in self._bindings)

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -37,7 +37,7 @@ _STANDARD = frozenset(
 _OPEN_ENDED = re.compile(
     r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
 )
-_BUILD_SCRIPT_MODULES = ("imp", "pkg_resources", "torch._six")
+_BUILD_SCRIPT_MODULES = frozenset({"imp", "pkg_resources", "torch._six"})
 _IMPORT = re.compile(r"import[ \t]+(\([^)]*\)|(?:[\w .,*]|\\\n)+)")
 _FROM = re.compile(r"from[ \t]+([\w.]+)[ \t]+$")
 
@@ -52,6 +52,8 @@ class Use:
     entry: PythonName | None = None
     is_idle: bool = False
     """An import that nothing in its file reads."""
+    reads: Sequence[ast.expr] = ()
+    """For an import, the expressions that read the name which it binds."""
 
 
 @dataclass
@@ -130,9 +132,9 @@ def _survey(project: Project) -> Survey:
         result.unchecked.add("the standard library")
     for source, guessed in guesses.items():
         if here := gone.intersection(start for name in guessed for start in starts_of(name)):
-            if target.torch and here.intersection(_BUILD_SCRIPT_MODULES):
-                if modules.is_torch_build_code(project, source):
-                    here = here.difference(_BUILD_SCRIPT_MODULES)
+            shared = {name for name in here if _BUILD_SCRIPT_MODULES.intersection(starts_of(name))}
+            if shared and target.torch and modules.is_torch_build_code(project, source):
+                here -= shared
             if names := modules.names_in(source):
                 uses = _Reader(names, here, entries).uses()
                 # This search is slow, so it waits until a use is certain.
@@ -171,6 +173,8 @@ class _Reader:
         reads = [node for node in names.nodes(ast.Name) if isinstance(node.ctx, ast.Load)]
         # The reads that an import answers for: it is fixed or reported in their place.
         settled: set[ast.Name] = set()
+        # The reads that keep a failing import alive, whatever stands around them.
+        exposed: set[ast.Name] = set()
         futile = [node for node in names.nodes(ast.Try) if all(map(self._fails, node.handlers))]
         for alias in names.nodes(ast.alias):
             if not self._is_gone(path := names.imported(alias)):
@@ -181,15 +185,17 @@ class _Reader:
             is_replaced = entry and not entry.advice
             if is_covered(names, alias, futile):
                 settled.update(own)
-            elif is_replaced or unknown or not own:
+                continue
+            exposed.update(own)
+            if is_replaced or unknown or not own:
                 is_plain = "." in alias.name and not alias.asname
                 settled.update(own if is_replaced and not is_plain else unknown)
                 lacking = self._use_at(unknown[0]).name if unknown and not is_replaced else ""
                 is_idle = not own and alias.name != "*"
-                yield Use(names, alias, max(path, lacking, key=len), entry, is_idle)
+                yield Use(names, alias, max(path, lacking, key=len), entry, is_idle, own)
         for read in reads:
             if read not in settled and self._is_gone(names.qualified(names.chain(read)[-1])):
-                if not is_covered(names, read):
+                if read in exposed or not is_covered(names, read):
                     yield self._use_at(read)
 
     def _fails(self, handler: ast.ExceptHandler) -> bool:

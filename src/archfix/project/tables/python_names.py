@@ -27,7 +27,9 @@ def is_droppable(use: Use, project: Project) -> bool:
     source, bound = use.names.source, bound_by(use.node)
     if "." in use.node.name and not use.node.asname:
         return True
-    return source.name != "__init__.py" and not modules.may_be_exported(project, source, bound)
+    statement = use.names.parents[use.node]
+    is_offered = source.name == "__init__.py" and isinstance(statement, ast.ImportFrom)
+    return not is_offered and not modules.may_be_exported(project, source, bound)
 
 
 def dropped(use: Use, alias: ast.alias) -> list[Edit]:
@@ -77,9 +79,20 @@ def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
         )
     successor = new.removeprefix("builtins.") or entry.value
     cure = entry.advice or (f"use {successor}" if successor else "a stand-in takes its place")
-    doubt = (entry.unsafe or doubt_about_use(use, project)) if edits else ""
+    difference = "" if _has_safe_shape(use, entry, project) else entry.unsafe
+    doubt = (difference or doubt_about_use(use, project)) if edits else ""
     message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
     return Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
+
+
+def _has_safe_shape(use: Use, entry: PythonName, project: Project) -> bool:
+    if not entry.safe_before:
+        return False
+    reads = [use.node] if isinstance(use.node, ast.expr) else use.reads
+    if isinstance(use.node, ast.alias):
+        if not reads or modules.may_be_exported(project, use.names.source, bound_by(use.node)):
+            return False
+    return all(re.match(entry.safe_before, use.names.trailers(read)) for read in reads)
 
 
 def _hides_builtins(names: Names, code: str, at: ast.AST) -> bool:
