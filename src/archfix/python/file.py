@@ -1,13 +1,13 @@
 """Parses Python with libcst and gives its nodes offsets."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import fields
 from functools import cache, cached_property
 from typing import TypeVar, cast
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
+from libcst.metadata import CodeRange, PositionProvider
 
 from archfix.text.source import MAX_NESTING, TOO_DEEP, Edit, Item, ParseError, Source, Span
 
@@ -52,12 +52,18 @@ def children_of(node: cst.CSTNode) -> list[cst.CSTNode]:
     return [member for member in members if hasattr(member, "deep_clone")]
 
 
+class _Positions(PositionProvider):
+    def of(self, module: cst.Module) -> Mapping[cst.CSTNode, CodeRange]:
+        """`MetadataWrapper.resolve` would also copy the whole tree, in an idle visit."""
+        self._gen_impl(module)
+        return cast(Mapping[cst.CSTNode, CodeRange], self._computed)
+
+
 class PythonFile:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.module = source.view(parse)
-        wrapper = MetadataWrapper(self.module, unsafe_skip_copy=True)
-        self._positions = wrapper.resolve(PositionProvider)
+        self._positions = _Positions().of(self.module)
         self.parents: dict[cst.CSTNode, cst.CSTNode] = {}
         self.all_nodes: list[cst.CSTNode] = []
         pending: list[cst.CSTNode] = [self.module]
@@ -75,6 +81,16 @@ class PythonFile:
             wanted = {kind for kind in self._kinds if issubclass(kind, kinds)}
             self._nodes_of[kinds] = [node for node in self.all_nodes if type(node) in wanted]
         return iter(cast(list[Node], self._nodes_of[kinds]))
+
+    def named(self, name: str) -> list[cst.Name]:
+        return self._names.get(name, [])
+
+    @cached_property
+    def _names(self) -> dict[str, list[cst.Name]]:
+        names: dict[str, list[cst.Name]] = {}
+        for node in self.nodes(cst.Name):
+            names.setdefault(node.value, []).append(node)
+        return names
 
     def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
         while node in self.parents:

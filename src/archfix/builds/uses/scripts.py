@@ -24,12 +24,11 @@ _SEARCHES = frozenset({"index", "count", "find", "startswith", "endswith"})
 def name_uses(branches: Branches, name: str) -> Iterator[Use]:
     """Scopes are not told apart: a namesake's use can only make archfix more careful."""
     file = branches.file
-    for node in file.nodes(cst.Name):
-        if node.value == name:
-            parent = file.parents[node]
-            whole = parent if isinstance(parent, cst.Attribute) and parent.attr is node else node
-            if use := use_of(branches, whole, name):
-                yield use
+    for node in file.named(name):
+        parent = file.parents[node]
+        whole = parent if isinstance(parent, cst.Attribute) and parent.attr is node else node
+        if use := use_of(branches, whole, name):
+            yield use
 
 
 def destination_of(branches: Branches, literal: cst.CSTNode) -> Use:

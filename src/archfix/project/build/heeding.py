@@ -1,12 +1,15 @@
 """Holds a rule's edits of flags to what the other readers of those flags allow."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import wraps
+from itertools import accumulate
 from typing import TypeVar
 
 from archfix.builds.nvcc import VALUE_OPTIONS
+from archfix.builds.statements import Statement
 from archfix.project.build.readers import Readers
 from archfix.project.tree import Project
 from archfix.text.branches import any_true
@@ -33,9 +36,25 @@ def heeds_readers(
     return heeding
 
 
+def _by_start(project: Project, source: Source) -> tuple[list[tuple[int, Statement]], list[int]]:
+    """A file's numbered statements by their starts, and the furthest end up to each."""
+    ordered = sorted(enumerate(project.flag_statements(source)), key=lambda e: e[1].span.start)
+    return ordered, list(accumulate((statement.span.end for _, statement in ordered), max))
+
+
+def _edited_statements(project: Project, fault: Fault) -> list[Statement]:
+    """Every statement that the edits touch, and perhaps a few more."""
+    ordered, ends = project.analysis(_by_start, fault.source)
+    near: dict[int, Statement] = {}
+    for edit in fault.edits:
+        stop = bisect_left(ordered, edit.end, key=lambda entry: entry[1].span.start)
+        near.update(ordered[bisect_right(ends, edit.start) : stop])
+    return [near[number] for number in sorted(near)]
+
+
 def _heeded(project: Project, fault: Fault) -> Fault | None:
     source = fault.source
-    for statement in project.flag_statements(source) if source.language != "cpp" else ():
+    for statement in _edited_statements(project, fault) if source.language != "cpp" else ():
         start, end = statement.span
         edits = [
             e for e in fault.edits if e.path == source.path and e.start < end and start < e.end
