@@ -21,6 +21,7 @@ LAYERS = [
     "logs project",
     "rules",
     "engine",
+    "installing",
     "api manual",
     "cli",
     "__main__",

@@ -1,6 +1,5 @@
 """`build` repairs what a real compiler explains, and takes back what does not help."""
 
-import io
 import os
 
 import pytest
@@ -9,6 +8,7 @@ from trees import OPTIONS, snapshot, write
 
 import archfix
 from archfix.engine import build_loop
+from archfix.engine.running import Command
 from archfix.engine.session import Session
 
 MAIN = "int main() {}\n"
@@ -96,7 +96,7 @@ def build(tmp_path, monkeypatch):
         monkeypatch.setattr(os, "environ", environment())
         project = write(tmp_path / "project", files)
         options = archfix.Options(cuda="13.0", cmake="4.0", os="linux", unsafe_fixes=unsafe)
-        arguments = (["sh", "-c", command], 10, io.BytesIO(), lambda *_: None)
+        arguments = (Command(["sh", "-c", command], lambda _: None), 10, lambda *_: None)
         return build_loop.build(Session(project, options), *arguments), project
 
     return run
@@ -124,7 +124,7 @@ def test_the_error_is_repaired(rule, files, command, build):
 )
 def test_no_repair_is_guessed(files, command, build):
     result, _ = build(files, command)
-    assert (result.builds, result.changed) == (1, set())
+    assert (result.builds, result.changes) == (1, [])
 
 
 def test_a_repair_that_does_not_help_is_taken_back_and_the_others_stay(build):
@@ -136,7 +136,8 @@ def test_a_repair_that_does_not_help_is_taken_back_and_the_others_stay(build):
     }
     result, project = build(files, "make")
     assert (result.ending, result.taken_back) == ("repeated", ["unlinked-library"])
-    assert result.changed == {"b.cc"} and (project / "Makefile").read_text() == makefile
+    assert [change.path for change in result.changes] == ["b.cc"]
+    assert (project / "Makefile").read_text() == makefile
     archfix.revert(project)
     assert {path: snapshot(project)[path].decode() for path in files} == files
 

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import archfix
-from archfix.cli import fixing, reference, troubleshooting
+from archfix.cli import building, fixing, installing, reference, troubleshooting, versions
 from archfix.cli.terminal import Printer
 from archfix.errors import ArchfixError
 
@@ -30,7 +30,9 @@ for _command in (
     troubleshooting.doctor,
 ):
     app.command()(_command)
-app.command(context_settings={"allow_interspersed_args": False})(troubleshooting.build)
+app.command(context_settings={"allow_interspersed_args": False})(building.build)
+app.command()(installing.install)
+app.command()(versions.versions)
 app.command()(reference.rules)
 app.command()(reference.explain)
 

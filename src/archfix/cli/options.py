@@ -77,6 +77,7 @@ Patches = Annotated[
     list[Path] | None, typer.Option(metavar="DIR", help="Also load the TOML rules in this folder.")
 ]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="List every place on its own.")]
+MaxBuilds = Annotated[int, typer.Option(min=1, metavar="N", help="Stop after this many builds.")]
 Output = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 
 

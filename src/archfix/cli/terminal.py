@@ -70,6 +70,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
 @contextlib.contextmanager
 def progress_line() -> Iterator[Callable[[str, int, int], None]]:
     """Shows a counter on a terminal, once a run has taken a second."""

@@ -1,40 +1,38 @@
-"""`archfix build`: the only place that runs the user's project."""
+"""Fixes a tree, builds it, and repairs what the errors explain, until it builds."""
 
 import contextlib
-import os
 import re
 import shutil
-import signal
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, BinaryIO, Literal
+from typing import Literal
 
+from archfix.engine.fetched import FetchedSources
 from archfix.engine.repairs import futile_rules, outdate_objects, without
+from archfix.engine.running import Command
 from archfix.engine.session import Session
-from archfix.errors import ArchfixError
 from archfix.logs.causes import Diagnosis
 from archfix.logs.diagnosis import Run, diagnose_scan, scan_log
 from archfix.logs.hits import Scan
 from archfix.results import Finding, Report
-from archfix.workspace.changes import Change
+from archfix.workspace.changes import Change, combined
 from archfix.workspace.files import current
 
 Ending = Literal["built", "unknown", "manual", "repeated", "limit", "interrupted"]
-_GRACE_SECONDS = 5
 
 
 @dataclass
 class BuildResult:
     report: Report
     """The last look at the tree."""
+    fetched: FetchedSources
     ending: Ending = "interrupted"
     builds: int = 0
     fixed: list[Finding] = field(default_factory=list)
-    changed: set[str] = field(default_factory=set)
+    changes: list[Change] = field(default_factory=list)
+    """Those of all rounds together."""
     taken_back: list[str] = field(default_factory=list)
     """The rules whose repairs did not remove their errors, and were undone."""
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
@@ -54,20 +52,19 @@ def python_of(command: Sequence[str], folder: Path) -> str | None:
 
 def build(
     session: Session,
-    command: Sequence[str],
+    command: Command,
     limit: int,
-    output: BinaryIO,
     announce: Callable[[Report, int], None],
 ) -> BuildResult:
     session.journal.recover()
-    loop = _Loop(session, BuildResult(session.plan(written=True)))
+    loop = _Loop(session, BuildResult(session.plan(written=True), FetchedSources(session)))
     result = loop.result
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             loop.make_fixes()
             result.builds += 1
             announce(result.report, result.builds)
-            if ending := loop.attempt(command, output, last=result.builds >= limit):
+            if ending := loop.attempt(command, last=result.builds >= limit):
                 result.ending = ending
                 break
     return result
@@ -85,24 +82,25 @@ class _Loop:
         report = self.result.report
         self._write(report.changes)
         self.result.fixed += [finding for finding in report.findings if finding.applied]
-        self.result.changed.update(change.path for change in report.changes)
         if self._answered:
             outdate_objects(self.session.root, report)
 
     def _write(self, changes: Sequence[Change]) -> None:
         self.session.journal.write(changes, amend=self._has_written)
         self._has_written |= bool(changes)
+        together = combined(self.result.changes, changes)
+        self.result.changes = sorted(c for c in together if c.before != c.after)
 
-    def attempt(self, command: Sequence[str], output: BinaryIO, last: bool) -> Ending | None:
+    def attempt(self, command: Command, last: bool) -> Ending | None:
         """Builds once. With no ending, `result.report` holds the fixes for the next try."""
         session, result, earlier = self.session, self.result, self.result.diagnosis
         with tempfile.TemporaryFile() as log:
-            status = _run(command, session.root, log, output)
+            status = command.run(session.root, log.write)
             log.seek(0)
             scan = scan_log(log, session.catalogue.values())
         applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
         run = Run(session.root, python=session.options.python)
-        result.diagnosis = diagnose_scan(scan, run._replace(applied=applied))
+        result.diagnosis = diagnose_scan(scan, run._replace(applied=applied, building=True))
         if status == 0:
             # A build may hide a compiler's failure, but an unknown "error" may be any text.
             failed = result.diagnosis.causes and scan.first_error
@@ -112,6 +110,9 @@ class _Loop:
             return self._take_back(futile, self._answered, last)
         repeated = result.builds > 1 and _errors(result.diagnosis) == _errors(earlier)
         report = session.plan(without(scan, self._futile), written=True)
+        if not (report.changes or last) and result.fetched.repair(scan):
+            result.report, self._answered = report, None
+            return None
         if report.changes and last:
             # The fixes that this log calls for are not made, so `apply` is advice again.
             result.diagnosis = diagnose_scan(scan, run)
@@ -130,8 +131,6 @@ class _Loop:
             return "repeated"
         self._write([change.reversed() for change in undone.changes])
         del result.fixed[-sum(finding.applied for finding in undone.findings) :]
-        kept = {path for finding in result.fixed for path in finding.edits}
-        result.changed -= {change.path for change in undone.changes} - kept
         result.taken_back += sorted(futile)
         self._futile |= futile
         result.report = self.session.plan(without(answered, self._futile), written=True)
@@ -143,52 +142,3 @@ class _Loop:
 
 def _errors(diagnosis: Diagnosis) -> list[str]:
     return [diagnosis.first_error, *(cause.evidence for cause in diagnosis.causes)]
-
-
-def _keeping_going(command: Sequence[str]) -> dict[str, str]:
-    """make goes on past an error, so that one round shows many. Not where it may then install."""
-    if any("install" in word for word in command):
-        return dict(os.environ)
-    # Only GNU make reads this variable; nmake would read MAKEFLAGS.
-    return {"GNUMAKEFLAGS": "-k", **os.environ}
-
-
-def _run(command: Sequence[str], folder: Path, *copies: IO[bytes]) -> int:
-    try:
-        # In a group of its own, so that Ctrl-C can end every compiler that the build started.
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=_keeping_going(command),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
-    except OSError as error:
-        raise ArchfixError(
-            f"cannot run '{command[0]}': {error.strerror}. Any fixes are made, and `archfix revert`"
-            " undoes them. For a line with && or variables, use: archfix build -- sh -c '...'"
-        ) from error
-    with process:
-        try:
-            while process.stdout and (data := process.stdout.read(1 << 16)):
-                for copy in copies:
-                    copy.write(data)
-                    copy.flush()
-            return process.wait()
-        except BaseException:
-            _end(process)
-            raise
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True)
-        return
-    # The gentle signal first: make then deletes the half-written target.
-    for number in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, number)
-            process.wait(_GRACE_SECONDS)

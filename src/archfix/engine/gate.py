@@ -19,6 +19,10 @@ _FINDS_TORCH = re.compile(r'(?im)^[^#\n]*?\bfind_package\s*\(\s*"?Torch\b')
 _PYTHON_BUILDERS = (b"setuptools", b"distutils", b"cpp_extension", b"torch.utils.ffi")
 
 
+def builds_against_torch(project: Project, excluded: Callable[[str], bool]) -> bool:
+    return Gate(project, excluded).first_torch_user(sources_too=True) is not None
+
+
 class Gate:
     def __init__(self, project: Project, excluded: Callable[[str], bool]) -> None:
         self._project, self._excluded = project, excluded
@@ -37,8 +41,11 @@ class Gate:
         report.needs = {flag: path for flag in evidence if (path := self._first(evidence[flag]))}
         report.unchecked = list(dict.fromkeys(p for p, _ in report.skipped if self._matters(p)))
         if warnings := target.torch_warnings():
-            if target.sources.get("torch") == "--torch" or self._first(self._torch_users()):
+            if target.sources.get("torch") == "--torch" or self.first_torch_user():
                 report.torch_warnings = warnings
+
+    def first_torch_user(self, sources_too: bool = False) -> str | None:
+        return self._first(self._torch_users(sources_too))
 
     def _first(self, paths: Iterable[str]) -> str | None:
         return next(filter(self._is_built, paths), None)

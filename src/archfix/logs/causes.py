@@ -35,6 +35,8 @@ class Diagnosis:
     notes: list[str] = field(default_factory=list)
     unexplained: list[Unexplained] = field(default_factory=list)
     """Errors with no known cause."""
+    dependencies: list[str] = field(default_factory=list)
+    """The packages or fetched sources in which the build failed."""
 
     def as_json(self) -> dict[str, object]:
         return {"schema": JSON_SCHEMA, **asdict(self)}

@@ -33,6 +33,8 @@ class Run(NamedTuple):
     python: str | None = None
     applied: Collection[str] = ()
     """The rules whose safe fixes are made already, so that `apply` is no advice."""
+    building: bool = False
+    """Whether the log is that of `archfix build`."""
 
 
 def scan_log(log: StrPath | BinaryIO, rules: Iterable[Rule]) -> Scan:
@@ -77,6 +79,9 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
             by_rank["hint" if hit.signature.rank == "hint" else "cause"].append(cause)
     hints = by_rank["hint"] if diagnosis.first_error else []
     diagnosis.causes = (by_rank["cause"] or hints) + by_rank["lesser"]
+    python = ["--python", run.python] if run.python else []
+    diagnosis.notes += (found.note(run.repo, run.building, *python) for found in scan.dependencies)
+    diagnosis.dependencies = [found.name for found in scan.dependencies]
     diagnosis.unexplained = list(unexplained_errors(scan))
     return diagnosis
 
@@ -115,6 +120,10 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
         "apply": archfix_command("apply", run.repo, *python, *flags),
         "check": archfix_command("check", run.repo, *python),
     }
+    if len(scan.dependencies) == 1 and not run.building:
+        # `apply` does not reach its source, and the command that does reads the log by itself.
+        unsafe = ["--unsafe-fixes"] * (rule.fix == "unsafe")
+        fields["apply"] = scan.dependencies[0].command(run.repo, *python, *unsafe)
     # One pattern may have several wordings, not all of which capture every field.
     complete = set(re.findall(r"\{(\w+)", signature.message)) <= set(fields)
     message = _filled(signature.message, fields) if signature.message and complete else rule.title

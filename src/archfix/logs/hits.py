@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Signature
+from archfix.logs.dependencies import Dependency
 from archfix.logs.diagnostics import Diagnostic
 from archfix.text.source import Source, Span
 
@@ -38,3 +39,5 @@ class Scan:
     nvcc_commands: list[str] = field(default_factory=list)
     """The commands that the log shows around nvcc's first complaint."""
     toolchain: dict[str, str] = field(default_factory=dict)
+    dependencies: list[Dependency] = field(default_factory=list)
+    """Those in which the build failed."""

@@ -10,6 +10,7 @@ from archfix.catalogue import Rule
 from archfix.catalogue.bounded_patterns import BoundedPatterns, finder
 from archfix.catalogue.schema import Signature
 from archfix.logs import vendor_names
+from archfix.logs.dependencies import Dependencies
 from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
@@ -89,8 +90,9 @@ class Scanner:
         self._first_error = FirstError(self._scan)
 
     def scan(self, stream: BinaryIO) -> Scan:
-        read, tail = 0, ""
+        read, tail, dependencies = 0, "", Dependencies()
         for piece in pieces(stream):
+            dependencies.read(piece)
             tail = (tail + piece[-WINDOW:])[-WINDOW:]
             if read < _TOOLCHAIN_TEXT:
                 self._scan.toolchain = read_toolchain(piece) | self._scan.toolchain
@@ -105,6 +107,7 @@ class Scanner:
                 if not known:
                     self._first_error.add_cmake_message(piece, end)
         self._first_error.note_end(tail)
+        self._scan.dependencies = list(dependencies.found())
         return self._scan
 
     def _read(self, line: str, piece: str, start: int, end: int) -> None:

@@ -11,6 +11,23 @@ Steps = dict[tuple[int, int], T]
 OLDEST_CUDA = Version(8, 0)
 NEWEST_CUDA = Version(13, 5)
 NEWEST_TORCH = Version(2, 14)
+CUDA_RELEASES = [
+    Version.parse(release)
+    for release in (
+        "8.0", "9.0", "9.2", "10.2", "11.0", "11.4", "11.8", "12.0", "12.1", "12.4", "12.6", "12.8",
+        "12.9", "13.0", "13.2",
+    )
+]  # fmt: skip
+"""Those that `archfix versions` compares: the well-known ones, and those where much changed."""
+TORCH_RELEASES = [
+    (Version.parse(torch), Version.parse(cuda))
+    for torch, cuda in {
+        "0.4": "9.2", "1.0": "10.0", "1.2": "10.0", "1.4": "10.1", "1.5": "10.2", "1.7": "11.0",
+        "1.10": "11.3", "1.11": "11.3", "1.13": "11.7", "2.0": "11.8", "2.1": "12.1", "2.4": "12.4",
+        "2.5": "12.4", "2.6": "12.6", "2.7": "12.8", "2.8": "12.9", "2.9": "13.0", "2.14": "13.0",
+    }.items()
+]  # fmt: skip
+"""Likewise, each with a CUDA that its own packages were built with."""
 
 # Each release's change to the architectures of the one before it.
 _NVCC_ARCHS: Steps[str] = {

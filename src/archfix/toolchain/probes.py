@@ -16,10 +16,8 @@ from archfix.toolchain.facts import with_suffixes
 from archfix.toolchain.version import Version
 
 _SECONDS = 20
-# Drops the current folder from sys.path first, so that no project code is imported.
 _FIND_TORCH = (
-    "import sys; sys.path[:] = filter(None, sys.path); import importlib.util as u; "
-    "s = u.find_spec('torch'); print(ascii(s.origin) if s else None)"
+    "import importlib.util as u; s = u.find_spec('torch'); print(ascii(s.origin) if s else None)"
 )
 
 
@@ -63,6 +61,11 @@ def output_of(*command: str, check: bool = True) -> str | None:
     return done.stdout.decode(errors="replace")
 
 
+def running(python: str, program: str) -> list[str]:
+    """Drops the current folder from sys.path first, so that no project code is imported."""
+    return [python, "-c", f"import sys; sys.path[:] = filter(None, sys.path); {program}"]
+
+
 def _version_in(output: str | None, pattern: str) -> Version | None:
     match = re.search(pattern, output or "")
     return Version.parse(match[1]) if match else None
@@ -104,7 +107,7 @@ def nvccs() -> Iterator[Nvcc]:
 
 def find_torch(python: str) -> Torch | None:
     """Reads torch/version.py as text: importing torch takes seconds, and may fail."""
-    answer = output_of(python, "-c", _FIND_TORCH)
+    answer = output_of(*running(python, _FIND_TORCH))
     try:
         origin = literal_eval((answer or "None").splitlines()[-1])
         text = Path(origin).with_name("version.py").read_text(encoding="utf-8")

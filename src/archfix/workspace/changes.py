@@ -4,7 +4,7 @@ import difflib
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 _CONTEXT = 3
@@ -21,6 +21,17 @@ class Change(NamedTuple):
 
     def reversed(self) -> "Change":
         return Change(self.path, self.after, self.before)
+
+
+def combined(earlier: Sequence[Change], later: Sequence[Change]) -> list[Change]:
+    merged = {change.path: change for change in earlier}
+    for change in later:
+        first = merged.get(change.path)
+        # If something else edited the file in between, that edit is what a revert goes back to.
+        if first and first.after == change.before:
+            change = change._replace(before=first.before)
+        merged[change.path] = change
+    return list(merged.values())
 
 
 def split_lines(data: bytes | None) -> list[bytes]:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from archfix.errors import ArchfixError, EditedMeanwhileError
 from archfix.records import check_format
 from archfix.workspace import files
-from archfix.workspace.changes import Change
+from archfix.workspace.changes import Change, combined
 from archfix.workspace.clones import clone_around, git_directory, may_track
 
 FORMAT = 1
@@ -57,7 +57,7 @@ class Journal:
                 _save(pending, changes)
                 files.write_all(self.root, changes)
                 if amend and records:
-                    _save(records[-1], _combined(_load(records[-1]), changes))
+                    _save(records[-1], combined(_load(records[-1]), changes))
                     pending.unlink()
                 else:
                     self._close_pending()
@@ -170,17 +170,6 @@ class Journal:
                 for place in own_files:
                     place.unlink(missing_ok=True)
                 self.folder.rmdir()
-
-
-def _combined(earlier: Sequence[Change], later: Sequence[Change]) -> list[Change]:
-    merged = {change.path: change for change in earlier}
-    for change in later:
-        first = merged.get(change.path)
-        # If something else edited the file in between, that edit is what a revert goes back to.
-        if first and first.after == change.before:
-            change = change._replace(before=first.before)
-        merged[change.path] = change
-    return list(merged.values())
 
 
 def _stamp(record: Path) -> str:

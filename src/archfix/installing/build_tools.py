@@ -1,0 +1,108 @@
+"""What a package's build runs with: the environment's own torch, and tools laid over it."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+
+from archfix.errors import ArchfixError
+from archfix.installing.environment import Environment, PipError
+from archfix.installing.index import IndexSettings
+from archfix.installing.requirements import Wanted, requirements_in
+from archfix.toolchain import probes
+from archfix.toolchain.target import Target
+
+# An extension has to be built against the copy that it will run with.
+_LINKED = {
+    "torch": "torch",
+    "torchvision": "torchvision",
+    "numpy": "numpy",
+    "oldest-supported-numpy": "numpy",
+}
+_BUILDS_WHEELS = Wanted("setuptools", SpecifierSet(">=70.1"))
+
+
+class Tools(NamedTuple):
+    python: str
+    variables: dict[str, str]
+
+
+def tools_for(
+    needed: Iterable[str],
+    environment: Environment,
+    settings: IndexSettings,
+    target: Target,
+    place: Path,
+) -> Tools:
+    """What the environment lacks goes into a layer of its own at `place`."""
+    variables = _gpu_variables(target, environment)
+    folders, python = [environment.scripts], environment.python
+    if lacking := _lacking(needed, environment):
+        python, packages = _layer(environment, place)
+        folders.insert(0, Path(python).parent)
+        variables["PYTHONPATH"] = _in_front([packages], "PYTHONPATH")
+        flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
+        for group in [lacking, *([tool] for tool in lacking if lacking[1:])]:
+            # If the build does need a tool that cannot be had, it will say so.
+            with suppress(PipError):
+                environment.pip("install", *flags, *(tool.line for tool in group), python=python)
+                if group is lacking:
+                    break
+    return Tools(python, variables | {"PATH": _in_front(folders, "PATH")})
+
+
+def _lacking(needed: Iterable[str], environment: Environment) -> list[Wanted]:
+    tools = [tool for tool in requirements_in(needed) if tool.applies(environment.markers)]
+    has_setuptools = "setuptools" in environment.installed
+    if has_setuptools and not environment.has(_BUILDS_WHEELS):
+        tools.append(Wanted("wheel"))
+    tools = [
+        Wanted(_LINKED[t.name]) if t.name in _LINKED else replace(t, marker=None) for t in tools
+    ]
+    return [
+        tool for tool in tools if not environment.has(tool) and not tool.name.startswith("torch")
+    ]
+
+
+def _layer(environment: Environment, place: Path) -> tuple[str, Path]:
+    """A virtual environment that sees the target's packages. pip removes nothing outside it."""
+    create = probes.running(
+        environment.python,
+        "import venv; venv.create(sys.argv[1], symlinks=sys.platform != 'win32')",
+    )
+    done = subprocess.run([*create, str(place)], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise ArchfixError(f"cannot make a place for its build tools: {done.stderr.strip()[-200:]}")
+    packages = next(place.glob("[Ll]ib/**/site-packages"))
+    shared = (f"import site; site.addsitedir({folder!a})\n" for folder in environment.folders)
+    (packages / "target.pth").write_text("".join(shared))
+    return str(place / ("Scripts/python.exe" if os.name == "nt" else "bin/python")), packages
+
+
+def _in_front(folders: Iterable[Path], variable: str) -> str:
+    return os.pathsep.join(filter(None, (*map(str, folders), os.environ.get(variable))))
+
+
+def _gpu_variables(target: Target, environment: Environment) -> dict[str, str]:
+    """The user's own values win."""
+    nvcc = next(probes.nvccs(), None)
+    gpus = target.gpus or target.detected_gpus
+    if not nvcc or not gpus or (target.torch and not target.torch_cuda):
+        return {}
+    variables = {"FORCE_CUDA": "1"}
+    if target.gpus:
+        variables["TORCH_CUDA_ARCH_LIST"] = ";".join(gpu.dotted for gpu in gpus)
+        variables["CUDAARCHS"] = ";".join(map(str, gpus))
+    variables = {name: value for name, value in variables.items() if name not in os.environ}
+    # torch's headers include cuSPARSE's, which a toolkit of nvcc alone lacks, and torch brings.
+    if target.torch and not any(nvcc.home().glob("**/include/cusparse.h")):
+        beside = (Path(folder) / "nvidia" for folder in environment.folders)
+        headers = [path for folder in beside for path in sorted(folder.glob("*/include"))]
+        if headers:
+            variables["CPLUS_INCLUDE_PATH"] = _in_front(headers, "CPLUS_INCLUDE_PATH")
+    return variables

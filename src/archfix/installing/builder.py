@@ -1,0 +1,181 @@
+"""Patches one fetched source, and builds it through the build loop."""
+
+import shutil
+import time
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+from archfix.command_text import archfix_command, command_text
+from archfix.config import Options
+from archfix.engine import build_loop
+from archfix.engine.products import Problem, gpu_problems, problems_after_build
+from archfix.engine.running import Command
+from archfix.engine.session import Session
+from archfix.errors import ArchfixError
+from archfix.installing.build_tools import Tools, tools_for
+from archfix.installing.cache import Entry, entry_for
+from archfix.installing.choices import Choices, Outcome
+from archfix.installing.environment import QUIET_PIP, Environment
+from archfix.installing.graph import Node
+from archfix.installing.index import IndexSettings
+from archfix.installing.sources import Tree
+from archfix.logs.causes import Diagnosis
+from archfix.results import Report
+from archfix.toolchain.binaries import Binary, read_binary
+from archfix.workspace.changes import Change, diff_of
+from archfix.workspace.patches import changes_from_patch
+
+_AS_IT_IS = ("--no-deps", "--no-build-isolation", "--use-pep517")
+
+
+class Watcher(Protocol):
+    def step(self, text: str) -> None: ...
+    def output(self, data: bytes) -> None: ...
+    def waiting(self, seconds: float) -> None: ...
+
+
+@dataclass
+class Builder:
+    environment: Environment
+    settings: IndexSettings
+    options: Options
+    choices: Choices
+    watcher: Watcher
+    work: Path
+
+    def make(self, node: Node, tree: Tree) -> Outcome:
+        """Gives a wheel, but installs an editable folder at once."""
+        outcome = Outcome(node.name, node.version, "failed", node.wanted.needed_by)
+        session = Session(tree.root, self.options)
+        replayed = self._reviewed_patch(node, outcome)
+        entry = entry_for(
+            self.choices.cache_dir, node.label, tree, session, self.environment, replayed
+        )
+        is_wanted_afresh = self.choices.rebuild and not node.wanted.needed_by
+        if entry.wheel and not is_wanted_afresh:
+            outcome.status, outcome.wheel, outcome.diff = "cached", entry.wheel, entry.patch
+        else:
+            patched = [] if replayed is None else changes_from_patch(tree.root, replayed)
+            if replayed is not None:
+                session.rules = []
+            if self.choices.dry_run:
+                outcome.status, outcome.report = "to-build", session.plan()
+                outcome.diff = diff_of(patched or outcome.report.changes)
+            else:
+                session.journal.write(patched)
+                self._build(node, tree, session, entry, outcome, patched)
+        self._export(node, outcome)
+        return outcome
+
+    def _reviewed_patch(self, node: Node, outcome: Outcome) -> bytes | None:
+        if not self.choices.use_patches:
+            return None
+        path = self.choices.use_patches / f"{node.label}.patch"
+        if path.is_file():
+            return path.read_bytes()
+        outcome.notes.append(f"There is no {path}, so it is built as it is.")
+        return b""
+
+    def _build(
+        self,
+        node: Node,
+        tree: Tree,
+        session: Session,
+        entry: Entry,
+        outcome: Outcome,
+        patched: list[Change],
+    ) -> None:
+        work = self.work / entry.folder.name
+        tools = tools_for(
+            node.declared.tools, self.environment, self.settings, session.target, work / "tools"
+        )
+        entry.log.parent.mkdir(parents=True, exist_ok=True)
+        started, outcome.log = time.time(), entry.log
+        with entry.log.open("wb", buffering=0) as log:
+
+            def record(data: bytes) -> None:
+                log.write(data)
+                self.watcher.output(data)
+
+            def announce(report: Report, number: int) -> None:
+                patches = (
+                    f", with {len(report.changes)} of its files patched" if report.changes else ""
+                )
+                self.watcher.step(f"{outcome.title}: build {number}{patches}")
+
+            words = self._pip_words(node, tree, tools, work / "wheel")
+            variables = {**QUIET_PIP, "PIP_REQUIRE_HASHES": "0", **tools.variables}
+            command = Command(words, record, self.watcher.waiting, variables)
+            result = build_loop.build(session, command, self.choices.max_builds, announce)
+        if result.ending == "interrupted":
+            raise KeyboardInterrupt
+        outcome.report = replace(result.report, findings=result.fixed + result.report.remaining)
+        outcome.diff = diff_of(patched or result.changes)
+        if result.ending != "built":
+            outcome.diagnosis = _advising_install(result.diagnosis, node, session)
+            outcome.cause = self._cause(outcome.diagnosis, outcome.report)
+            return
+        outcome.status = "built"
+        if node.wanted.editable:
+            outcome.problems = problems_after_build(session, started)
+            if outcome.diff:
+                undo = archfix_command("revert", tree.root)
+                outcome.notes.append(f"It is patched where it lies. To undo that: {undo}")
+            return
+        outcome.wheel = next((work / "wheel").glob("*.whl"))
+        outcome.problems = list(_judged(outcome.wheel, tree, session, work / "unpacked"))
+        if not outcome.problems:
+            entry.discard()
+            entry.store(outcome.wheel, outcome.diff)
+            outcome.wheel = entry.wheel
+
+    def _pip_words(self, node: Node, tree: Tree, tools: Tools, wheels: Path) -> list[str]:
+        package = str(tree.package)
+        if node.wanted.editable:
+            return [*self.environment.pip_command(), "install", *_AS_IT_IS, "-e", package]
+        pip = self.environment.pip_command(tools.python)
+        return [*pip, "wheel", *_AS_IT_IS, "--wheel-dir", str(wheels), package]
+
+    def _cause(self, diagnosis: Diagnosis, report: Report) -> str:
+        rules = {cause.rule for cause in diagnosis.causes}
+        if "build-isolation" in rules and "torch" not in self.environment.installed:
+            diagnosis.causes.clear()
+            return "it builds against torch, which this Python lacks: install or list torch too"
+        if not diagnosis.causes:
+            return diagnosis.first_error or "its build failed, and printed no known error"
+        has_fix = any(f.fix == "unsafe" and f.rule in rules for f in report.remaining)
+        return diagnosis.causes[0].message + ("; --unsafe-fixes has a fix" if has_fix else "")
+
+    def _export(self, node: Node, outcome: Outcome) -> None:
+        if folder := self.choices.save_patches:
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{node.label}.patch").write_bytes(outcome.diff)
+        if (folder := self.choices.wheel_dir) and outcome.wheel and not self.choices.dry_run:
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copy(outcome.wheel, folder)
+
+
+def _judged(wheel: Path, tree: Tree, session: Session, place: Path) -> Iterator[Problem]:
+    return gpu_problems(binaries_in(wheel, place), place, tree.root, session.target)
+
+
+def binaries_in(wheel: Path, place: Path) -> list[Binary]:
+    try:
+        with zipfile.ZipFile(wheel) as archive:
+            archive.extractall(place)
+    except zipfile.BadZipFile as error:
+        raise ArchfixError(f"{wheel} is damaged: delete it, or add --rebuild") from error
+    return list(filter(None, map(read_binary, filter(Path.is_file, sorted(place.rglob("*"))))))
+
+
+def _advising_install(diagnosis: Diagnosis, node: Node, session: Session) -> Diagnosis:
+    """The folder that `apply` would be given is gone by the time that the user reads this."""
+    apply = archfix_command("apply", session.root)
+    install = command_text(
+        "archfix", "install", str(replace(node.wanted, name="") if node.wanted.url else node.wanted)
+    )
+    causes = [replace(c, remedy=c.remedy.replace(apply, install)) for c in diagnosis.causes]
+    return diagnosis if node.wanted.editable else replace(diagnosis, causes=causes)

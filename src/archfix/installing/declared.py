@@ -1,0 +1,111 @@
+"""What a source tree says of itself, read without running it."""
+
+import ast
+import configparser
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from email.parser import BytesParser
+from pathlib import Path
+
+from archfix.errors import ArchfixError
+from archfix.records import read_toml
+
+# What setup scripts often import and do not declare. Any other name might be a stranger's package.
+_UNDECLARED = {
+    "numpy": "numpy",
+    "Cython": "Cython",
+    "pybind11": "pybind11",
+    "packaging": "packaging",
+    "psutil": "psutil",
+    "cffi": "cffi",
+    "wheel": "wheel",
+    "skbuild": "scikit-build",
+    "pkg_resources": "setuptools<81",
+}
+
+
+@dataclass
+class Declared:
+    name: str = ""
+    version: str = ""
+    requires: list[str] = field(default_factory=list)
+    """As far as it is written out: the built wheel has the last word."""
+    tools: list[str] = field(default_factory=list)
+    """What its build needs."""
+    imports_torch: bool = False
+
+
+def declared_by(package: Path) -> Declared:
+    script = _text(package / "setup.py")
+    keywords = dict(_literal_keywords(script))
+    pyproject = _pyproject(package / "pyproject.toml")
+    project, build_system = (pyproject.get(key, {}) for key in ("project", "build-system"))
+    config = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        config.read_string(_text(package / "setup.cfg"))
+    except configparser.Error:
+        config.clear()
+    info = BytesParser().parsebytes(_text(package / "PKG-INFO").encode(), headersonly=True)
+
+    def stated(key: str) -> str:
+        values = (
+            info[key],
+            project.get(key),
+            keywords.get(key),
+            config.get("metadata", key, fallback=""),
+        )
+        return next(
+            (v for v in map(str, filter(None, values)) if re.fullmatch(r"[\w.!+-]+", v)), ""
+        )
+
+    def listed(key: str) -> list[str]:
+        return _lines(keywords.get(key) or config.get("options", key, fallback=""))
+
+    imported = set(re.findall(r"(?m)^[ \t]*(?:from|import) +(\w+)", script))
+    tools = _lines(build_system.get("requires", ["setuptools"])) + listed("setup_requires")
+    tools += [tool for module, tool in _UNDECLARED.items() if module in imported]
+    requires = _lines(info.get_all("Requires-Dist") or project.get("dependencies"))
+    return Declared(
+        stated("name"),
+        stated("version"),
+        requires or listed("install_requires"),
+        [tool for tool in tools if not tool.startswith("pytest-runner")],
+        "torch" in imported,
+    )
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8-sig", errors="replace") if path.is_file() else ""
+
+
+def _pyproject(path: Path) -> dict[str, dict[str, object]]:
+    try:
+        tables = read_toml(path) if path.is_file() else {}
+    except ArchfixError:
+        # pip will say what is wrong with it.
+        return {}
+    return {key: table for key, table in tables.items() if isinstance(table, dict)}
+
+
+def _lines(value: object) -> list[str]:
+    entries = value if isinstance(value, list | tuple) else str(value or "").splitlines()
+    return [line for entry in entries if (line := str(entry).partition(" #")[0].strip())]
+
+
+def _literal_keywords(script: str) -> Iterator[tuple[str, object]]:
+    """Those of the `setup` call that are written out, there or in a variable."""
+    try:
+        module = ast.parse(script)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    assignments = (node for node in module.body if isinstance(node, ast.Assign))
+    values = {ast.unparse(node.targets[0]): node.value for node in assignments}
+    for call in (node for node in ast.walk(module) if isinstance(node, ast.Call)):
+        if getattr(call.func, "id", getattr(call.func, "attr", "")) == "setup":
+            for keyword in call.keywords:
+                value = values.get(getattr(keyword.value, "id", ""), keyword.value)
+                try:
+                    yield keyword.arg or "", ast.literal_eval(value)
+                except (ValueError, TypeError):
+                    continue

@@ -1,0 +1,153 @@
+"""The Python to install into, as its pip sees it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from ast import literal_eval
+from collections.abc import Mapping, Sequence
+from email.parser import HeaderParser
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from packaging.tags import Tag, parse_tag
+from packaging.utils import canonicalize_name
+
+from archfix.errors import ArchfixError
+from archfix.installing.requirements import Wanted
+from archfix.toolchain.detect import chosen_python
+from archfix.toolchain.probes import output_of, running
+
+_RUN_PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
+_OLDEST_PIP = (23, 0)
+"""The first whose reports have a stable format."""
+_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+_SECTIONS = ("global", "install", ":env:")
+QUIET_PIP = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1", "PYTHONIOENCODING": "utf-8"}
+
+
+class Distribution(NamedTuple):
+    name: str
+    version: str
+    requires: Sequence[str] = ()
+    url: str = ""
+    """Where it was installed from, if not from an index."""
+
+    @classmethod
+    def inspected(cls, entry: Mapping[str, Any]) -> "Distribution":
+        metadata, url = entry["metadata"], entry.get("direct_url", {}).get("url", "")
+        name = canonicalize_name(metadata.get("name", ""))
+        return cls(name, metadata.get("version", ""), metadata.get("requires_dist", ()), url)
+
+    @classmethod
+    def described(cls, metadata: bytes) -> "Distribution":
+        fields = HeaderParser().parsestr(metadata.decode(errors="replace"))
+        name = canonicalize_name(fields.get("Name", ""))
+        return cls(name, fields.get("Version", ""), fields.get_all("Requires-Dist", []))
+
+    @classmethod
+    def of_wheel(cls, path: Path) -> "Distribution":
+        with zipfile.ZipFile(path) as wheel:
+            names = (name for name in wheel.namelist() if _METADATA.fullmatch(name))
+            return cls.described(b"".join(map(wheel.read, names)))
+
+
+class PipError(ArchfixError):
+    """pip has refused. The message is its reason."""
+
+
+class Environment:
+    def __init__(self, python: str) -> None:
+        self.python = python
+        banner = re.search(r"pip (\d+)\.(\d+)", output_of(*running(python, _RUN_PIP), "-V") or "")
+        self._has_pip = bool(banner and (int(banner[1]), int(banner[2])) >= _OLDEST_PIP)
+        self.markers: dict[str, str] = {}
+        self.installed: dict[str, Distribution] = {}
+        self.refresh()
+
+    @classmethod
+    def of(cls, given: str | None) -> "Environment":
+        """That of `--python`, or of the Python on PATH."""
+        if not (python := shutil.which(chosen_python(given) or "python")):
+            raise ArchfixError("there is no Python on PATH: name one with --python.")
+        try:
+            # Not resolved: a virtual environment's Python is a link to the one that made it.
+            return cls(os.path.abspath(python))
+        except (PipError, ValueError) as error:
+            raise ArchfixError(f"pip does not run with {python}: {error}") from error
+
+    def pip_command(self, python: str | None = None) -> list[str]:
+        """`python` is one that sees this environment's packages. uv's environments have no pip."""
+        if self._has_pip:
+            return running(python or self.python, _RUN_PIP)
+        return [*running(sys.executable, _RUN_PIP), "--python", python or self.python]
+
+    def pip(
+        self, *arguments: str, python: str | None = None, variables: Mapping[str, str] = {}
+    ) -> str:
+        done = subprocess.run(
+            [*self.pip_command(python), *arguments],
+            env={**os.environ, **QUIET_PIP, "PIP_VERBOSE": "0", "PIP_QUIET": "0", **variables},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+        if done.returncode:
+            raise PipError(reason_in(done.stderr + "\n" + done.stdout))
+        return done.stdout
+
+    def has(self, wanted: Wanted) -> bool:
+        found = self.installed.get(wanted.name)
+        return bool(found and not wanted.url and wanted.admits(found.version))
+
+    def refresh(self) -> None:
+        report = json.loads(self.pip("inspect"))
+        found = map(Distribution.inspected, report["installed"])
+        self.markers = report["environment"]
+        self.installed = {distribution.name: distribution for distribution in found}
+
+    @property
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.markers["python_full_version"])[:3]))
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        """The kinds of wheel that it takes, the best first."""
+        listed = self.pip("debug", "--verbose").partition("Compatible tags:")[2].splitlines()[1:]
+        return [tag for line in listed if line.strip() for tag in parse_tag(line.strip())]
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """Where its packages are."""
+        answer = output_of(*running(self.python, "print(ascii(sys.path))")) or "[]"
+        return [folder for folder in literal_eval(answer.splitlines()[-1]) if os.path.isdir(folder)]
+
+    @property
+    def scripts(self) -> Path:
+        return Path(self.python).parent
+
+    def settings(self) -> dict[str, str]:
+        """pip's own, from its files and variables."""
+        entries = re.findall(r"(?m)^([^.\s]+)\.([\w-]+)=(.*)", self.pip("config", "list"))
+        return {
+            option: literal_eval(value)
+            for wanted in _SECTIONS
+            for section, option, value in entries
+            if section == wanted
+        }
+
+
+def reason_in(output: str) -> str:
+    """What pip's output says of why it failed, as one line."""
+    conflict = re.search(r"The conflict is caused by:\n((?: +\S.*\n)+)", output)
+    if conflict:
+        return "these conflict: " + "; ".join(line.strip() for line in conflict[1].splitlines())
+    errors = re.findall(r"(?m)^(?:ERROR|error): (.*(?:\n {4}\S.*)?)", output)
+    telling = [error for error in errors if not error.startswith(("Ignored", "Could not find"))]
+    last = (telling or errors or output.strip().splitlines()[-1:] or ["pip failed"])[0]
+    return " ".join(last.split())

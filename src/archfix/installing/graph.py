@@ -1,0 +1,212 @@
+"""Follows requirements through the index, to find each package that has to be built.
+
+pip would run a package's setup script to learn what it needs. This reads it instead.
+"""
+
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import httpx2
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from unearth import Link
+from unearth.errors import HashMismatchError, UnpackError
+
+from archfix.errors import ArchfixError
+from archfix.installing.choices import Choices
+from archfix.installing.declared import Declared, declared_by
+from archfix.installing.environment import Distribution, Environment
+from archfix.installing.requirements import Request, Wanted, requirements_in
+from archfix.installing.sources import Tree, fetch, hashes_of
+
+# Gigabytes of wheels, all of whose dependencies are wheels too.
+_NOT_LOOKED_INTO = re.compile(r"torch|triton|nvidia-.*")
+_LOOK_UPS_AT_ONCE = 8
+
+
+@dataclass(eq=False)
+class Node:
+    wanted: Wanted
+    kind: Literal["present", "pip", "source"]
+    """pip gets a wheel, and also a name that no index has, as it will say that best."""
+    name: str
+    version: str = ""
+    requires: Sequence[str] = ()
+    tree: Tree | None = None
+    declared: Declared = field(default_factory=Declared)
+    error: str = ""
+    is_settled: bool = False
+    """Whether its build has been tried."""
+
+    @property
+    def label(self) -> str:
+        """Names its patch, so it rests on nothing that only a build tells."""
+        return re.sub(r"[^\w.+-]+", "_", f"{self.name}-{self.version}".strip("-."))
+
+
+class Graph:
+    def __init__(
+        self, request: Request, environment: Environment, choices: Choices, work: Path
+    ) -> None:
+        self._request, self._environment, self._choices = request, environment, choices
+        self._finder = request.settings.finder(environment.version, environment.tags)
+        self._places = (work / str(number) for number in count())
+        self._nodes: dict[str, Node] = {}
+        self._bounds: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
+        self._hashes = {
+            w.name: w.hashes for w in (*request.constraints, *request.wanted) if w.hashes
+        }
+        self.roots = [wanted for wanted in request.wanted if wanted.applies(environment.markers)]
+        self.constraints = [c for c in request.constraints if c.applies(environment.markers)]
+        for wanted in (*self.roots, *self.constraints):
+            self._bounds[wanted.name] &= wanted.specifier
+        asked = any(wanted.hashes for wanted in self.roots)
+        self.checks_hashes = asked or request.settings.is_on("require-hashes")
+
+    def __getitem__(self, wanted: Wanted) -> Node:
+        return self._nodes[wanted.name or wanted.url]
+
+    def grow(self) -> None:
+        """Looks up whatever is needed by now."""
+        while level := self._unknown():
+            # An address wins over a name, and may turn out to be the package of that name.
+            level = [wanted for wanted in level if wanted.url] or level
+            with ThreadPoolExecutor(_LOOK_UPS_AT_ONCE) as pool:
+                nodes = list(pool.map(self._look_up, level, self._places))
+            for node in nodes:
+                earlier = self._nodes.get(node.wanted.name)
+                if earlier and node.kind == "pip" and not node.version and not node.wanted.url:
+                    # No release suits all who need it. Those that it does not suit will fail.
+                    earlier.wanted = replace(earlier.wanted, specifier=node.wanted.specifier)
+                    continue
+                self._nodes[node.wanted.name or node.wanted.url] = self._nodes[node.name] = node
+
+    def settle(self, node: Node, built: Distribution | None) -> None:
+        node.is_settled = True
+        if built:
+            node.name, node.version, node.requires = built.name, built.version, built.requires
+            self._nodes[node.name] = node
+
+    def needs(self, wanted: Wanted) -> list[Wanted]:
+        node = self._nodes.get(wanted.name or wanted.url)
+        if not node or self._choices.no_deps:
+            return []
+        stated = requirements_in(node.requires, needed_by=node.name)
+        return [need for need in stated if need.applies(self._environment.markers, wanted.extras)]
+
+    def below(self, tops: Iterable[Wanted]) -> Iterator[Wanted]:
+        """These and all that they need, each after what it needs."""
+        seen: set[Wanted] = set()
+
+        def visit(wanted: Wanted) -> Iterator[Wanted]:
+            if wanted not in seen:
+                seen.add(wanted)
+                for need in self.needs(wanted):
+                    yield from visit(need)
+                yield wanted
+
+        return (found for top in tops for found in visit(top))
+
+    def sources(self, tops: Iterable[Wanted]) -> list[Node]:
+        nodes = (self[wanted] for wanted in self.below(tops))
+        return list(dict.fromkeys(node for node in nodes if node.kind == "source"))
+
+    def keeps(self, name: str) -> bool:
+        is_there = name == "torch" and name in self._environment.installed
+        return is_there and not self._choices.replace_torch
+
+    def _unknown(self) -> list[Wanted]:
+        """What has no node yet, or one that a newly found requirement rules out."""
+        needed = list(self.below(self.roots))
+        for wanted in needed:
+            self._bounds[wanted.name] &= wanted.specifier
+        addresses = {c.name: c.url for c in self.constraints if c.url}
+        unknown: dict[str, Wanted] = {}
+        for wanted in sorted(needed, key=lambda wanted: (not wanted.url, bool(wanted.needed_by))):
+            key, url = wanted.name or wanted.url, wanted.url or addresses.get(wanted.name, "")
+            hashes = wanted.hashes or self._hashes.get(key, ())
+            bound = replace(wanted, specifier=self._bounds[wanted.name], hashes=hashes, url=url)
+            if key not in self._nodes or self._is_ruled_out(self._nodes[key], bound):
+                unknown.setdefault(key, bound)
+        return list(unknown.values())
+
+    def _is_ruled_out(self, node: Node, bound: Wanted) -> bool:
+        if node.is_settled or node.wanted.url or self.keeps(node.name):
+            return False
+        is_narrower = node.wanted.specifier != bound.specifier and bool(node.version)
+        return bool(bound.url) or (is_narrower and not bound.admits(node.version))
+
+    def _look_up(self, wanted: Wanted, place: Path) -> Node:
+        name, choices = wanted.name, self._choices
+        installed = self._environment.installed.get(name)
+        present = installed and Node(wanted, "present", name, installed.version, installed.requires)
+        if present and self.keeps(name):
+            return present
+        if wanted.url:
+            return self._node_at(wanted, Link(wanted.url), "", place)
+        if not (present and wanted.admits(present.version)):
+            return self._from_index(wanted, wanted.specifier, place) or Node(wanted, "pip", name)
+        if choices.exports or (choices.rebuild and not wanted.needed_by):
+            same = SpecifierSet(f"==={present.version}")
+            return self._from_index(wanted, same, place, sources_only=True) or present
+        return present
+
+    def _from_index(
+        self, wanted: Wanted, bound: SpecifierSet, place: Path, sources_only: bool = False
+    ) -> Node | None:
+        prereleases = self._request.settings.is_on("pre") or None
+        requirement = Requirement(f"{wanted.name}{bound}")
+        try:
+            best = (
+                self._finder.find_best_match(
+                    requirement, allow_prereleases=prereleases, hashes=hashes_of(wanted)
+                ).best
+                or self._finder.find_best_match(requirement).best
+            )
+        except httpx2.HTTPError as error:
+            return Node(wanted, "source", wanted.name, error=f"an index does not answer: {error}")
+        if not best or (sources_only and best.link.is_wheel):
+            return None
+        return self._node_at(wanted, best.link, best.version or "", place)
+
+    def _node_at(self, wanted: Wanted, link: Link, version: str, place: Path) -> Node:
+        if link.is_wheel:
+            read = self._read_wheel(wanted, link, place)
+            return Node(wanted, "pip", wanted.name, version or read.version, read.requires)
+        stem = re.sub(r"(?:\.tar\.\w+|\.tgz|\.zip|\.git)$", "", link.subdirectory or link.filename)
+        node = Node(wanted, "source", wanted.name or stem, version)
+        if wanted.editable and link.is_vcs and not self._choices.dry_run:
+            place = self._environment.scripts.parent / "src" / node.label
+        try:
+            if self.checks_hashes and not (wanted.hashes or (wanted.url and link.hash)):
+                raise ArchfixError("it has no --hash, and other requirements do")
+            node.tree = fetch(wanted, link, self._finder, place)
+        except ArchfixError as error:
+            node.error = str(error)
+            return node
+        declared = node.declared = declared_by(node.tree.package)
+        node.name = wanted.name or canonicalize_name(declared.name) or stem
+        node.version, node.requires = version or declared.version, declared.requires
+        return node
+
+    def _read_wheel(self, wanted: Wanted, link: Link, place: Path) -> Distribution:
+        # pip fetches the wheel again, and reports whatever is wrong with it.
+        with suppress(
+            httpx2.HTTPError, UnpackError, HashMismatchError, OSError, zipfile.BadZipFile
+        ):
+            if beside := link.dist_info_link:
+                answer = self._finder.session.get(beside.normalized)
+                answer.raise_for_status()
+                return Distribution.described(answer.content)
+            if not _NOT_LOOKED_INTO.fullmatch(wanted.name):
+                return Distribution.of_wheel(self._finder.download(link, place))
+        return Distribution(wanted.name, "")

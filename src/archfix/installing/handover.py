@@ -1,0 +1,81 @@
+"""Hands wheels to pip, which resolves and installs them, and builds nothing."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from archfix.installing.builder import Builder
+from archfix.installing.environment import Distribution, PipError
+from archfix.installing.graph import Graph
+from archfix.installing.requirements import Wanted
+
+
+class Handover:
+    def __init__(self, graph: Graph, builder: Builder) -> None:
+        self._graph, self._builder, self._environment = graph, builder, builder.environment
+        self._met: dict[str, Wanted] = {}
+        self._built: list[str] = []
+        self.refused: dict[str, str] = {}
+        """pip's reason, by the requirement's line."""
+
+    def install(self, requirements: Iterable[Wanted]) -> None:
+        """All together if pip can, and otherwise each that it can."""
+        by_line = {w.line: w for w in requirements if not self._is_listed_with_hashes(w)}
+        new = [w for line, w in by_line.items() if line not in {*self._met, *self.refused}]
+        if all(self._is_there(wanted) for wanted in new):
+            self._met.update((wanted.line, wanted) for wanted in new)
+            return
+        self._builder.watcher.step(f"pip installs {', '.join(map(str, new))}")
+        if not self._try(new) and new[1:]:
+            for wanted in new:
+                self._try([wanted])
+        self._environment.refresh()
+
+    def install_built(self, wheel: Path, built: Distribution, by_name: bool) -> None:
+        pin = f"{built.name}=={built.version}"
+        # By name, `pip freeze` shows the version and not a path in the cache.
+        source = ["--no-index", "--find-links", str(wheel.parent), pin] if by_name else [str(wheel)]
+        flags = ("--no-deps", "--force-reinstall", "--only-binary=:all:")
+        self._environment.pip(
+            "install",
+            *flags,
+            *source,
+            variables={"PIP_REQUIRE_HASHES": "0", "PIP_FIND_LINKS": str(wheel.parent)},
+        )
+        self._built.append(pin)
+        self._environment.installed[built.name] = built
+        # What pip lacked may be there now.
+        self.refused.clear()
+
+    def _is_listed_with_hashes(self, wanted: Wanted) -> bool:
+        roots = self._graph.roots
+        return not wanted.hashes and any(r.hashes and r.name == wanted.name for r in roots)
+
+    def _is_there(self, wanted: Wanted) -> bool:
+        graph = self._graph
+        return all(
+            graph[w].kind == "present" and self._environment.has(w) for w in graph.below([wanted])
+        )
+
+    def _try(self, group: list[Wanted]) -> bool:
+        """What is met already is named again, so that pip keeps it met."""
+        graph, work = self._graph, self._builder.work
+        limits = [limit.line for limit in graph.constraints if not graph.keeps(limit.name)]
+        if graph.keeps("torch"):
+            limits.append(f"torch=={self._environment.installed['torch'].version}")
+        files = {"-r": [*self._met, *(w.line for w in group)], "-c": limits + self._built}
+        arguments = [*self._builder.settings.flags()]
+        for flag, lines in files.items():
+            (work / f"pip{flag}.txt").write_text("\n".join(lines), encoding="utf-8-sig")
+            arguments += [flag, str(work / f"pip{flag}.txt")]
+        if self._builder.choices.no_deps:
+            arguments.append("--no-deps")
+        if graph.checks_hashes:
+            arguments.append("--require-hashes")
+        try:
+            self._environment.pip("install", *arguments)
+        except PipError as error:
+            if not group[1:]:
+                self.refused[group[0].line] = str(error)
+            return False
+        self._met.update((wanted.line, wanted) for wanted in group)
+        return True

@@ -1,0 +1,172 @@
+"""One run of `install`: wheels first, then each source, then all that needs them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from archfix.engine.products import Problem, import_error
+from archfix.errors import ArchfixError
+from archfix.installing.builder import Builder, binaries_in
+from archfix.installing.choices import Outcome
+from archfix.installing.environment import Distribution
+from archfix.installing.graph import Graph, Node
+from archfix.installing.handover import Handover
+from archfix.installing.requirements import Request, Wanted, requirements_in
+
+_NO_WHEEL = re.compile(r"No matching distribution found for (\S+)")
+
+
+class Installer:
+    def __init__(self, request: Request, builder: Builder) -> None:
+        self._builder, self._environment = builder, builder.environment
+        self._choices, self._watcher = builder.choices, builder.watcher
+        self._graph = Graph(request, builder.environment, builder.choices, builder.work / "sources")
+        self._pip = Handover(self._graph, builder)
+        self._made: dict[Node, Outcome] = {}
+        self._before = dict(builder.environment.installed)
+
+    def run(self) -> list[Outcome]:
+        graph, asked = self._graph, list(self._graph.roots)
+        self._make_all()
+        while not self._choices.dry_run:
+            self._pip.install(line for root in asked for line in self._for_pip(root))
+            # pip may choose other releases than the graph did, and those may need other sources.
+            reasons = " ".join(self._pip.refused.values())
+            missed = (
+                replace(w, needed_by="another package")
+                for w in requirements_in(_NO_WHEEL.findall(reasons))
+            )
+            graph.roots += [wanted for wanted in missed if wanted not in graph.roots]
+            if not self._make_all():
+                break
+        for outcome in self._made.values():
+            self._check_imports(outcome)
+        outcomes = [self._outcome_of(root) for root in asked]
+        rest = (made for made in self._made.values() if not any(made is o for o in outcomes))
+        return [*rest, *{id(outcome): outcome for outcome in outcomes}.values()]
+
+    def _make_all(self) -> bool:
+        """False if there was nothing to make."""
+        graph, count = self._graph, len(self._made)
+        while True:
+            graph.grow()
+            waiting = [node for node in graph.sources(graph.roots) if not node.is_settled]
+            if not waiting:
+                return len(self._made) > count
+            if not self._choices.dry_run:
+                self._pip.install(self._groundwork())
+            self._made[waiting[0]] = self._make(waiting[0])
+
+    def _groundwork(self) -> Iterator[Wanted]:
+        """A build may import any wheel that is listed beside it or that it needs, such as torch."""
+        graph = self._graph
+        needs = (
+            need
+            for w in graph.below(graph.roots)
+            if graph[w].kind == "source"
+            for need in graph.needs(w)
+        )
+        for wanted in (*graph.roots, *needs):
+            if graph[wanted].kind == "pip" and not graph.sources([wanted]):
+                yield wanted
+
+    def _make(self, node: Node) -> Outcome:
+        outcome = Outcome(node.name, node.version, "failed", node.wanted.needed_by, node.error)
+        built = None
+        try:
+            if node.tree:
+                outcome = self._builder.make(node, node.tree)
+                built = self._installed(node, outcome)
+        except ArchfixError as error:
+            outcome.status, outcome.cause = "failed", " ".join(error.args)
+        self._graph.settle(node, built)
+        outcome.name, outcome.version = node.name, node.version
+        return outcome
+
+    def _installed(self, node: Node, outcome: Outcome) -> Distribution | None:
+        if outcome.wheel:
+            built = Distribution.of_wheel(outcome.wheel)
+            if self._graph.keeps(built.name):
+                raise ArchfixError(
+                    "it would replace this Python's torch, which takes --replace-torch"
+                )
+            if not self._choices.dry_run:
+                self._pip.install_built(outcome.wheel, built, by_name=not node.wanted.url)
+            return built
+        if outcome.status == "built" and node.tree:
+            self._environment.refresh()
+            url = node.tree.package.as_uri()
+            return next((d for d in self._environment.installed.values() if d.url == url), None)
+        return None
+
+    def _for_pip(self, root: Wanted) -> list[Wanted]:
+        """What pip has to install for a requirement. It gets a source's needs, not the source."""
+        graph = self._graph
+        if any(self._made[node].status == "failed" for node in graph.sources([root])):
+            return []
+        return [
+            w for w in self._edges(root) if graph[w].kind != "source" and not graph.keeps(w.name)
+        ]
+
+    def _edges(self, root: Wanted) -> list[Wanted]:
+        edges = [root]
+        for wanted in edges:
+            if self._graph[wanted].kind == "source":
+                edges += [need for need in self._graph.needs(wanted) if need not in edges]
+        return edges
+
+    def _outcome_of(self, root: Wanted) -> Outcome:
+        node = self._graph[root]
+        now = self._environment.installed.get(node.name)
+        outcome = self._made.get(node) or Outcome(node.name, node.version, "to-install")
+        if node not in self._made and now and (node.kind == "present" or not self._choices.dry_run):
+            outcome.version = now.version
+            outcome.status = "present" if self._before.get(node.name) == now else "installed"
+        if outcome.status != "failed" and (cause := next(self._obstacles(root, outcome), "")):
+            outcome.status, outcome.cause = "failed", cause
+        return outcome
+
+    def _obstacles(self, root: Wanted, outcome: Outcome) -> Iterator[str]:
+        graph = self._graph
+        for node in graph.sources([root]):
+            if self._made[node].status == "failed":
+                yield f"it needs {node.name}, which failed"
+        for wanted in self._edges(root):
+            node, subject = graph[wanted], f"it needs {wanted}, but " if wanted is not root else ""
+            is_unmet = bool(node.version) and not wanted.admits(node.version)
+            if graph.keeps(wanted.name) and (is_unmet or wanted.url):
+                kept = f"torch {node.version} is kept"
+                if self._builder.options.unsafe_fixes:
+                    outcome.notes.append(f"{wanted.line} is passed over, and {kept}.")
+                else:
+                    yield (
+                        f"{subject}{kept}; --unsafe-fixes passes over the pin, "
+                        "and --replace-torch obeys it"
+                    )
+            elif node.kind == "source" and is_unmet:
+                yield f"{subject}another requirement has chosen {node.name} {node.version}"
+            elif reason := self._pip.refused.get(wanted.line):
+                yield f"{subject}pip says: {reason}"
+            elif self._choices.dry_run and node.kind == "pip" and not (node.version or wanted.url):
+                yield f"{subject}no index has a release that fits"
+
+    def _check_imports(self, outcome: Outcome) -> None:
+        if self._choices.dry_run or outcome.status == "failed" or not outcome.wheel:
+            return
+        place = self._builder.work / "wheels" / outcome.wheel.name
+        extensions = [binary for binary in binaries_in(outcome.wheel, place) if binary.is_extension]
+        modules = _modules(binary.path.relative_to(place) for binary in extensions)
+        if modules:
+            self._watcher.step(f"{outcome.title}: importing it")
+        with_torch = any(binary.uses_torch for binary in extensions)
+        for module in modules:
+            if error := import_error(self._environment.python, module, with_torch):
+                message = f"{module} does not import: {error}"
+                outcome.problems.append(Problem("does-not-load", module, message))
+
+
+def _modules(libraries: Iterable[Path]) -> list[str]:
+    """The top of each one's package: a library that torch loads as an operator has no import."""
+    tops = {library.parts[0].partition(".")[0] for library in libraries}
+    return sorted(filter(str.isidentifier, tops))

@@ -1,0 +1,159 @@
+"""Fetches and unpacks a package's source, and runs nothing of it."""
+
+import hashlib
+import os
+import re
+import shutil
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+from unearth import Link, PackageFinder
+from unearth.errors import HashMismatchError, UnpackError, URLError, VCSBackendError
+from unearth.preparer import unpack_archive
+from unearth.vcs import vcs_support
+
+from archfix.errors import ArchfixError
+from archfix.installing.requirements import Wanted
+from archfix.workspace.clones import clone_around
+
+MAX_BYTES = 2 * 2**30
+MAX_FILES = 200_000
+_BUILD_FILES = ("setup.py", "pyproject.toml", "setup.cfg", "CMakeLists.txt")
+_LOOKS_UPWARDS = re.compile(rb"""["'\s(/]\.\.["'/]|\.parent\.parent|\.parents\[|os\.pardir""")
+_LEFT_BY_BUILDS = ("__pycache__", ".archfix", "*.egg-info", ".tox", ".eggs")
+_FAILURES = (
+    UnpackError, URLError, VCSBackendError, httpx2.HTTPError, OSError, EOFError, tarfile.TarError,
+    zipfile.BadZipFile,
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Tree:
+    root: Path
+    """What is patched."""
+    package: Path
+    """What pip builds: the root, or a folder in it."""
+    digest: str
+    """Stands for its content."""
+
+
+def fetch(wanted: Wanted, link: Link, finder: PackageFinder, place: Path) -> Tree:
+    """`place` does not exist yet. Only an editable folder stays where it is."""
+    try:
+        if link.is_vcs:
+            top, digest = place, _clone(wanted, link, place)
+        elif link.is_file and link.file_path.is_dir():
+            return _local(wanted, link.file_path / (link.subdirectory or ""), place)
+        else:
+            top, digest = place, _unpack(wanted, link, finder, place)
+    except HashMismatchError as error:
+        raise ArchfixError(f"{link.filename} does not have the hash that is asked for") from error
+    except _FAILURES as error:
+        reason = " ".join(str(error).replace(link.url_without_fragment, link.redacted).split())
+        raise ArchfixError(f"cannot fetch {link.redacted}: {reason}") from error
+    package = (top / (link.subdirectory or "")).resolve()
+    if not package.is_relative_to(top.resolve()):
+        raise ArchfixError(f"the subdirectory {link.subdirectory} leads outside the source")
+    root = top.resolve() if _needs_its_surroundings(package) else package
+    return Tree(root, package, f"{digest}/{link.subdirectory or ''}")
+
+
+def _needs_its_surroundings(package: Path) -> bool:
+    scripts = [package / name for name in _BUILD_FILES if (package / name).is_file()]
+    if not any(script.name in ("setup.py", "pyproject.toml") for script in scripts):
+        raise ArchfixError("its folder has neither a setup.py nor a pyproject.toml")
+    return any(_LOOKS_UPWARDS.search(script.read_bytes()) for script in scripts)
+
+
+def _clone(wanted: Wanted, link: Link, place: Path) -> str:
+    """With its submodules."""
+    if wanted.hashes:
+        raise ArchfixError("a repository has no hash to check")
+    backend = vcs_support.get_backend(link.vcs or "")
+    place.parent.mkdir(parents=True, exist_ok=True)
+    # An editable checkout holds the user's work, and an update would reset it.
+    if not place.exists():
+        try:
+            backend.fetch(link, place)
+        except BaseException:
+            shutil.rmtree(place, ignore_errors=True)
+            raise
+    return backend.get_revision(place)
+
+
+def _unpack(wanted: Wanted, link: Link, finder: PackageFinder, place: Path) -> str:
+    def limit(link: Link, completed: int, total: int | None) -> None:
+        _check_size(max(completed, total or 0), 0)
+
+    hashes = hashes_of(wanted) or link.hash_option
+    archive = finder.download(link, place.with_name(f"{place.name}.archive"), hashes, limit)
+    size = 0
+    for count, member in enumerate(_member_sizes(archive), 1):
+        _check_size(size := size + member, count)
+    unpack_archive(archive, place)
+    return _digest_of(archive)
+
+
+def hashes_of(wanted: Wanted) -> dict[str, list[str]]:
+    hashes: dict[str, list[str]] = {}
+    for kind, _, value in (entry.partition(":") for entry in wanted.hashes):
+        hashes.setdefault(kind, []).append(value)
+    return hashes
+
+
+def _member_sizes(archive: Path) -> Iterator[int]:
+    if zipfile.is_zipfile(archive):
+        with zipfile.ZipFile(archive) as zipped:
+            yield from (member.file_size for member in zipped.infolist())
+        return
+    with tarfile.open(archive) as tar:
+        largest = 0
+        for member in tar:
+            # A hard link is unpacked as a copy.
+            largest = max(largest, member.size)
+            yield largest if member.islnk() else member.size
+
+
+def _check_size(size: int, files: int) -> None:
+    if size > MAX_BYTES or files > MAX_FILES:
+        raise ArchfixError(
+            f"its archive holds more than the limit of {MAX_BYTES >> 30} GiB or {MAX_FILES:,} "
+            "files. Unpack it yourself, and install the folder"
+        )
+
+
+def _local(wanted: Wanted, package: Path, place: Path) -> Tree:
+    if wanted.hashes:
+        raise ArchfixError("a folder has no hash to check")
+    package = package.resolve()
+    top = (clone_around(package) if _needs_its_surroundings(package) else None) or package
+    if wanted.editable:
+        return Tree(top, package, "")
+
+    def left_out(folder: str, names: list[str]) -> set[str]:
+        marks = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt")
+        made = {n for n in names if any(os.path.exists(Path(folder, n, mark)) for mark in marks)}
+        made |= {n for n in names if n == "build" and any(Path(folder, n).glob("temp.*"))}
+        made |= {n for n in names if place.is_relative_to(Path(folder, n))}
+        return made | shutil.ignore_patterns(*_LEFT_BY_BUILDS)(folder, names)
+
+    shutil.copytree(top, place, symlinks=True, ignore=left_out)
+    digest = hashlib.sha256()
+    for path in sorted(place.rglob("*")):
+        name = path.relative_to(place)
+        if path.is_file() and ".git" not in name.parts:
+            digest.update(os.fsencode(name) + _digest_of(path).encode())
+    inner = package.relative_to(top)
+    return Tree(place.resolve(), place.resolve() / inner, f"{digest.hexdigest()}/{inner}")
+
+
+def _digest_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
