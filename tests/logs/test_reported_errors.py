@@ -158,9 +158,9 @@ FIRST_ERRORS = [
     ("ld: warning: libcuda.so.1, needed by libblur.so, not found\n[100%] Built target blur", ""),
     ("a.c:1:1: error: 'blur_v' is not a member of 'std'",) * 2,
     (
-        "#7 1.0 CMake Error at CMakeLists.txt:4 (message):\n#7 1.0   Blur needs\n#7 1.0   a GPU.\n"
+        "#7 1.0 CMake Error at CMakeLists.txt:4 (blur):\n#7 1.0   Blur needs\n#7 1.0   a GPU.\n"
         "#7 1.0 \n#7 1.0   More text.",
-        "CMake Error at CMakeLists.txt:4 (message): Blur needs a GPU.",
+        "CMake Error at CMakeLists.txt:4 (blur): Blur needs a GPU.",
     ),
     (
         f"sh: 1: protoc: not found\nMakefile:9: recipe for target 'a' failed\n{MAKE_STOPS}",

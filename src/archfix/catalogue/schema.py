@@ -198,7 +198,7 @@ class Signature:
     sample: str
     message: str = ""
     remedy: str = ""
-    rank: Literal["cause", "generic", "hint", "consequence", "symptom"] = "cause"
+    rank: Literal["cause", "generic", "hint", "family", "consequence", "symptom"] = "cause"
     search: str = ""
 
     def check(self) -> None:

@@ -14,6 +14,7 @@ from archfix.logs.causes import Cause, Diagnosis
 from archfix.logs.hits import Hit, Scan
 from archfix.logs.macros import name_the_macro
 from archfix.logs.places import places_of
+from archfix.logs.ranking import telling_hits
 from archfix.logs.scanning import Scanner
 from archfix.logs.stray_words import explain_stray_word
 from archfix.logs.unexplained import unexplained_errors
@@ -52,12 +53,9 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
     diagnosis = Diagnosis(
         toolchain=scan.toolchain, first_error=scan.first_error or scan.first_symptom
     )
-    by_rank: dict[str, list[Cause]] = {"cause": [], "hint": [], "lesser": []}
-    for hits in scan.hits.values():
-        telling = (hit for hit in hits if hit.signature.rank != "consequence")
-        hit = min(telling, key=lambda hit: hit.signature.rank == "hint", default=None)
-        if not hit:
-            continue
+    lesser: list[Cause] = []
+    telling = telling_hits(scan)
+    for hit in telling:
         cause = _cause(hit, scan, run)
         if hit.signature.search and root:
             search = _filled(hit.signature.search, hit.fields, re.escape)
@@ -72,17 +70,16 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
         if hit.rule.id == "macro-collision" and root:
             cause = name_the_macro(cause, hit, root)
         if "single input file" in hit.evidence.lower():
-            cause, by_rank["lesser"] = explain_stray_word(cause, scan, root)
+            cause, lesser = explain_stray_word(cause, scan, root)
         if hit.signature.rank == "symptom":
             diagnosis.notes.append(cause.remedy)
         else:
-            by_rank["hint" if hit.signature.rank == "hint" else "cause"].append(cause)
-    hints = by_rank["hint"] if diagnosis.first_error else []
-    diagnosis.causes = (by_rank["cause"] or hints) + by_rank["lesser"]
+            diagnosis.causes.append(cause)
+    diagnosis.causes += lesser
     python = ["--python", run.python] if run.python else []
     diagnosis.notes += (found.note(run.repo, run.building, *python) for found in scan.dependencies)
     diagnosis.dependencies = [found.name for found in scan.dependencies]
-    diagnosis.unexplained = list(unexplained_errors(scan))
+    diagnosis.unexplained = list(unexplained_errors(scan, {hit.error for hit in telling}))
     return diagnosis
 
 
@@ -138,4 +135,4 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
         remedy += " This run has made the fixes of `archfix apply` already."
     elif rule.when.torch and not (python or applied) and fields["apply"] in remedy:
         remedy += " If your torch is not that of the Python on PATH, add --python PATH."
-    return Cause(rule.id, message, hit.evidence, scan.counts[rule.id], remedy)
+    return Cause(rule.id, message, hit.evidence, scan.counts[rule.id] or 1, remedy)

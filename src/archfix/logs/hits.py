@@ -20,6 +20,8 @@ class Hit:
     line: int
     error: Diagnostic | None = None
     """The whole error that the line is part of."""
+    position: int = 0
+    """How many hits came before it."""
 
     def line_in(self, source: Source) -> Span:
         return source.line_span(source.offset_of(max(self.line, 1)))

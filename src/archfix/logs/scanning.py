@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import BinaryIO, NamedTuple
 
 from archfix.catalogue import Rule
@@ -54,10 +55,12 @@ class _Match(NamedTuple):
         """Of two signatures that match in one place, the earlier or the more exact one counts."""
         if self.signature.rank == "generic" and other.signature.rank == "cause":
             return True
+        if self.signature.rank == "family" and other.signature.rank in ("cause", "generic", "hint"):
+            return True
         order = self.rule.signature.index
         return other.rule is self.rule and order(other.signature) < order(self.signature)
 
-    def as_hit(self, error: Diagnostic | None) -> Hit:
+    def as_hit(self, error: Diagnostic | None, position: int) -> Hit:
         line, (start, end) = self.text.string, self.text.span()
         path, number = "", 0
         if places := list(_PLACE.finditer(line, max(start - WINDOW, 0), end)):
@@ -66,7 +69,8 @@ class _Match(NamedTuple):
         if error and (error.tool == "cmake" or note_in(line)):
             path, number = error.path, error.line
         fields = {name: value for name, value in self.text.groupdict().items() if value}
-        return Hit(self.rule, self.signature, fields, excerpt(line, self.text), path, number, error)
+        evidence = excerpt(line, self.text)
+        return Hit(self.rule, self.signature, fields, evidence, path, number, error, position)
 
 
 class Scanner:
@@ -86,6 +90,7 @@ class Scanner:
         self._recent_commands: deque[str] = deque(maxlen=16)
         self._commands_wanted = -1
         self._error: Diagnostic | None = None
+        self._positions = count()
         self._scan = Scan()
         self._first_error = FirstError(self._scan)
 
@@ -123,6 +128,10 @@ class Scanner:
             near = piece[start : end + len(error.message) + WINDOW]
             for match in self._matches(error.message):
                 if match.text[0] not in near:
+                    self._record(match)
+            if line.endswith("(message):"):
+                whole = self._matches(f"{line} {error.message}")
+                for match in (match for match in whole if match.text.start() < len(line)):
                     self._record(match)
 
     def _alarming_lines(self, piece: str) -> Iterator[tuple[int, int]]:
@@ -172,17 +181,17 @@ class Scanner:
         scan, (rule, signature, text) = self._scan, match
         before = text.string[max(text.start() - WINDOW, 0) : text.end()].lower()
         only_warns = before.rfind("warning") > before.rfind("error")
-        if only_warns and signature.rank in ("cause", "generic"):
+        if only_warns and signature.rank in ("cause", "generic", "family"):
             return
         if "nvcc fatal" in before and self._commands_wanted < 0:
             scan.nvcc_commands, self._commands_wanted = list(reversed(self._recent_commands)), 4
         if scan.counts[rule.id] and _QUOTED_SOURCE.match(text.string):
             return
-        scan.counts[rule.id] += signature.rank != "consequence"
-        if self._error:
+        scan.counts[rule.id] += signature.rank not in ("consequence", "family")
+        if self._error and signature.rank != "family":
             scan.explained.add(self._error)
         hits = scan.hits[rule.id]
         if len(hits) < _MOST_HITS:
-            hit = match.as_hit(self._error)
+            hit = match.as_hit(self._error, next(self._positions))
             if all(known.evidence != hit.evidence for known in hits):
                 hits.append(hit)

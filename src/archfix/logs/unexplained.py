@@ -37,14 +37,15 @@ _OWNERS = {
 }
 
 
-def unexplained_errors(scan: Scan) -> Iterator[Unexplained]:
+def unexplained_errors(scan: Scan, named: set[Diagnostic | None]) -> Iterator[Unexplained]:
     """The first error of each file, unless that has a cause: later ones often follow from it."""
     seen: set[str] = set()
     listed = 0
     for error in scan.diagnostics:
         is_first = error.path not in seen
         seen.add(error.path)
-        if is_first and error not in scan.explained and not _only_reports(error, scan):
+        is_known = error in scan.explained or error in named
+        if is_first and not is_known and not _only_reports(error, scan):
             yield _described(error)
             if (listed := listed + 1) == _MOST_LISTED:
                 return

@@ -1,0 +1,37 @@
+"""Chooses the hits that name a log's causes, by how exact their signatures are."""
+
+from collections.abc import Iterable
+
+from archfix.logs.hits import Hit, Scan
+
+_EXACT = ("cause", "generic")
+
+
+def telling_hits(scan: Scan) -> list[Hit]:
+    """One for each rule, in the order of the log. Symptoms are among them."""
+    hits = sorted((hit for hits in scan.hits.values() for hit in hits), key=lambda h: h.position)
+    chosen = _of_rank(hits, *_EXACT)
+    if scan.first_error or scan.first_symptom:
+        chosen = chosen or _of_rank(hits, "hint")
+        known = {hit.error or hit.evidence for hit in _of_rank(hits, *_EXACT, "hint")}
+        broad = [h for h in _of_rank(hits, "family") if (h.error or h.evidence) not in known]
+        # Later errors often follow from the first, and a broad cause would dress them up.
+        first = [hit for hit in broad if _is_first_error(hit, scan)]
+        first = first or [hit for hit in broad if not (chosen or hit.error)]
+        # What a hint tells of, before any error, is the reason for that error.
+        if first and not any(hit.position < first[0].position for hit in chosen):
+            chosen.append(first[0])
+    first_of_rule: dict[str, Hit] = {}
+    for hit in [*chosen, *_of_rank(hits, "symptom")]:
+        first_of_rule.setdefault(hit.rule.id, hit)
+    return sorted(first_of_rule.values(), key=lambda hit: hit.position)
+
+
+def _of_rank(hits: Iterable[Hit], *ranks: str) -> list[Hit]:
+    return [hit for hit in hits if hit.signature.rank in ranks]
+
+
+def _is_first_error(hit: Hit, scan: Scan) -> bool:
+    if hit.error and hit.error is scan.diagnostics[0]:
+        return True
+    return hit.evidence == (scan.first_error or scan.first_symptom)

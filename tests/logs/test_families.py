@@ -1,0 +1,36 @@
+"""A broad cause is named for the first error only, and never in place of an exact one."""
+
+import io
+
+import pytest
+
+import archfix
+
+HOST_CALL = (
+    'a.cu(4): error: calling a __host__ function("f") from a __global__ function("k") is not allowed'
+)
+NO_HEADER = "b.cu:1:10: fatal error: blur.h: No such file or directory"
+UNKNOWN = "c.cu(1): error: something else"
+NO_GPU = "No CUDA runtime is found, using CUDA_HOME='/opt/cuda'"
+
+
+@pytest.mark.parametrize(
+    ("lines", "rules"),
+    [
+        ([HOST_CALL], ["execution-space"]),
+        ([HOST_CALL, NO_HEADER], ["execution-space", "missing-header"]),
+        ([NO_HEADER, HOST_CALL], ["missing-header"]),
+        ([UNKNOWN, HOST_CALL], []),
+        ([HOST_CALL.replace('"f"', '"cudaDeviceSynchronize"')], ["device-side-sync"]),
+        ([HOST_CALL.replace("error", "warning"), UNKNOWN], []),
+        ([NO_GPU, "Successfully installed blur"], []),
+        ([NO_GPU, NO_HEADER], ["missing-header"]),
+        ([NO_GPU, UNKNOWN], []),
+        (["CMake Error at a.cmake:4 (message):", "  Blur needs", "  a GPU."], ["cmake-script"]),
+        (["CMake Error at a_generated_a.cu.o.cmake:4 (message):", "  Error generating"], []),
+        (["CMake Error at a.cmake:4 (message):", "  Specify CUDA_TOOLKIT_ROOT_DIR"], ["cuda-home"]),
+    ],
+)
+def test_which_causes_are_named(lines, rules):
+    diagnosis = archfix.diagnose(io.BytesIO("\n".join([*lines, ""]).encode()))
+    assert [cause.rule for cause in diagnosis.causes] == rules
