@@ -3,13 +3,14 @@
 import io
 import re
 import runpy
+from pathlib import Path
 
 import pytest
 from compilers import assert_builds, assert_fails, environment
 from trees import ROOT, fixed, plan, write
 
 import archfix
-from archfix.toolchain.cuda_names import lifetimes
+from archfix.toolchain.cuda_names import library_lifetimes, lifetimes
 from archfix.toolchain.version import Version
 
 GRAPH = """\
@@ -92,3 +93,45 @@ def test_graph_calls_get_their_edge_data(tmp_path):
 def test_a_new_call_of_the_old_length_stays():
     text = "void f(cudaStream_t s) { cudaStreamUpdateCaptureDependencies(s, 0, 0, 1); }\n"
     assert fixed("a.cu", text) == text
+
+
+@pytest.mark.parametrize(
+    ("log", "said"),
+    [
+        ("a.cu:1:10: fatal error: thrust/future.h: No such file", "is gone: CUDA 12.9 has it"),
+        ("a.cc:1:10: fatal error: c10/util/either.h: No such file", "is gone: torch 2."),
+        ("a.cc:1:10: fatal error: c10/core/SymInt.h: No such file", "torch 1.12 has it, and 1.11"),
+        ("/torch-2.4/a.cc:1:10: fatal error: c10/core/SymInt.h: No such file", "does not find"),
+        ('a.cu(1): error: identifier "cudnnBackendExecute" is undefined', "cuDNN is too old"),
+        ('a.cu(1): error: identifier "cudnnAlgorithm_t" is undefined', "cuDNN 8.9 has it"),
+    ],
+)
+def test_diagnose_knows_the_releases_of_other_libraries(log, said):
+    (cause,) = archfix.diagnose(io.BytesIO(log.encode())).causes
+    assert said in cause.message
+
+
+def test_the_table_agrees_with_the_installed_thrust_and_cub():
+    folder = Path(environment()["CUDA_HOME"], "include/cccl")
+    for header, life in library_lifetimes("cuda").items():
+        assert (folder / header).exists() == (life.first <= Version(13, 0) <= life.last), header
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "count"),
+    [
+        ({"a.cu": "#include <thrust/future.h>\n"}, {"cuda": "12.9"}, 0),
+        ({"a.cu": "#include <thrust/future.h>\n", "lib/thrust/future.h": ""}, {}, 0),
+        (
+            {"a.cu": "#include <thrust/future.h>\n", "Makefile": "a:\n\tnvcc -Ilib/thrust a.cu\n"},
+            {},
+            0,
+        ),
+        ({"a.cc": "#include <c10/util/either.h>\n"}, {"torch": "2.14"}, 1),
+        ({"a.cc": "#include <c10/util/either.h>\n"}, {"torch": "1.13"}, 0),
+        ({"a.cc": "#include <c10/core/SymInt.h>\n"}, {"torch": "1.10"}, 1),
+        ({"a.cc": "// #include <c10/util/either.h>\n"}, {"torch": "2.14"}, 0),
+    ],
+)
+def test_a_header_that_the_target_lacks_is_reported(files, target, count):
+    assert [f.rule for f in plan(files, **target).findings].count("unknown-header") == count

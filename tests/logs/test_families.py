@@ -6,9 +6,7 @@ import pytest
 
 import archfix
 
-HOST_CALL = (
-    'a.cu(4): error: calling a __host__ function("f") from a __global__ function("k") is not allowed'
-)
+HOST_CALL = 'a.cu(4): error: calling a __host__ function("f") from a __global__ function("k")'
 NO_HEADER = "b.cu:1:10: fatal error: blur.h: No such file or directory"
 UNKNOWN = "c.cu(1): error: something else"
 NO_GPU = "No CUDA runtime is found, using CUDA_HOME='/opt/cuda'"

@@ -67,6 +67,10 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
         if hit.rule.id == vendor_names.RULE:
             said = vendor_names.explain_name(hit.fields["name"], scan.toolchain.get("cuda"))
             cause = replace(cause, message=said[0], remedy=said[1])
+        if hit.rule.id in ("missing-header", "cccl-include-path") and (
+            told := vendor_names.explain_header(hit.fields.get("header", ""), scan.toolchain)
+        ):
+            cause = replace(cause, message=told[0], remedy=told[1])
         if hit.rule.id == "macro-collision" and root:
             cause = name_the_macro(cause, hit, root)
         if "single input file" in hit.evidence.lower():

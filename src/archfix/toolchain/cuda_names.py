@@ -1,4 +1,4 @@
-"""What each CUDA release declares, as `patches/cuda/write_names.py` read it from the headers."""
+"""What each release has, as the scripts in `patches/cuda/` read it from the headers."""
 
 import json
 from functools import cache
@@ -35,19 +35,32 @@ class NewParameter(NamedTuple):
 
 
 @cache
-def _table() -> Any:
-    return json.loads((data_folder("patches") / "cuda/names.json").read_bytes())
+def _table(name: str = "names") -> Any:
+    return json.loads((data_folder("patches") / f"cuda/{name}.json").read_bytes())
 
 
 @cache
 def lifetimes() -> dict[str, Lifetime]:
-    releases = [None, *map(Version.parse, _table()["releases"]), None]
+    return _lifetimes_in(_table())
+
+
+@cache
+def library_lifetimes(library: str) -> dict[str, Lifetime]:
+    """The headers of "cuda" (Thrust and CUB) and "torch", or the names of "cudnn".
+
+    What every release in the table has is not listed.
+    """
+    return _lifetimes_in(_table("headers")[library])
+
+
+def _lifetimes_in(table: Any) -> dict[str, Lifetime]:
+    releases = [None, *map(Version.parse, table["releases"]), None]
     found: dict[str, Lifetime] = {}
-    for group, names in _table()["names"].items():
-        header, *ends = group.split()
-        first, last = map(Version.parse, ends)
+    for group, names in table["names"].items():
+        *header, first_text, last_text = group.split()
+        first, last = Version.parse(first_text), Version.parse(last_text)
         before, after = releases[releases.index(first) - 1], releases[releases.index(last) + 1]
-        found |= dict.fromkeys(names.split(), Lifetime(header, first, last, before, after))
+        found |= dict.fromkeys(names.split(), Lifetime("".join(header), first, last, before, after))
     return found
 
 
