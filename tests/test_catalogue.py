@@ -134,7 +134,8 @@ def test_each_signature_is_diagnosed(rule):
     for signature in rule.signature:
         signature.check()
     for signature in (entry for entry in rule.signature if entry.rank != "consequence"):
-        log = f"{signature.sample}\nmain.cpp:1:1: error: something else\n"
+        later = "RuntimeError" if signature.rank == "family" else "main.cpp:1:1: error"
+        log = f"{signature.sample}\n{later}: something else\n"
         diagnosis = archfix.diagnose(io.BytesIO(log.encode()))
         if signature.rank == "symptom":
             assert diagnosis.notes and not diagnosis.causes

@@ -163,8 +163,8 @@ FIRST_ERRORS = [
         "CMake Error at CMakeLists.txt:4 (blur): Blur needs a GPU.",
     ),
     (
-        f"sh: 1: protoc: not found\nMakefile:9: recipe for target 'a' failed\n{MAKE_STOPS}",
-        "sh: 1: protoc: not found",
+        f"cp: cannot open 'a'\nMakefile:9: recipe for target 'a' failed\n{MAKE_STOPS}",
+        "cp: cannot open 'a'",
     ),
     (f"sh: 1: git: not found\nnvcc -c blur.cu\n{MAKE_STOPS}", MAKE_STOPS),
     (f"sh: 1: git: not found\na.cu(1): error: bad\n{MAKE_STOPS}", "a.cu(1): error: bad"),

@@ -17,7 +17,8 @@ def telling_hits(scan: Scan) -> list[Hit]:
         broad = [h for h in _of_rank(hits, "family") if (h.error or h.evidence) not in known]
         # Later errors often follow from the first, and a broad cause would dress them up.
         first = [hit for hit in broad if _is_first_error(hit, scan)]
-        first = first or [hit for hit in broad if not (chosen or hit.error)]
+        if scan.first_error and not (first or chosen or _has_a_compilers_error(scan)):
+            first = [hit for hit in broad if not hit.error]
         # What a hint tells of, before any error, is the reason for that error.
         if first and not any(hit.position < first[0].position for hit in chosen):
             chosen.append(first[0])
@@ -35,3 +36,8 @@ def _is_first_error(hit: Hit, scan: Scan) -> bool:
     if hit.error and hit.error is scan.diagnostics[0]:
         return True
     return hit.evidence == (scan.first_error or scan.first_symptom)
+
+
+def _has_a_compilers_error(scan: Scan) -> bool:
+    """Python's and CMake's errors often only report the failure of a command."""
+    return any(error.tool not in ("python", "cmake") for error in scan.diagnostics)
