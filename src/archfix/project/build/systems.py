@@ -17,7 +17,7 @@ from archfix.text.branches import Truth, all_true, any_true, runs_whenever
 from archfix.text.source import Source
 
 _KNOWS_WINDOWS = re.compile(r"(?i)windows|win32|win64|mingw|msys|cygwin|\.exe\b|\.obj\b|nmake")
-_OF_THE_KERNEL = re.compile(r"linux/|xf86drm\.h|(?:lib)?drm/")
+_OF_THE_KERNEL = re.compile(r"linux/|xf86drm\.h|(?:lib)?drm/|infiniband/|rdma/|sys/epoll\.h")
 _OF_POSIX = re.compile(rf"{_OF_THE_KERNEL.pattern}|dlfcn\.h|sys/(?:mman|ioctl)\.h")
 _DESCRIBES = re.compile(r"set_\w*propert\w+|source_group|install|message|configure_file")
 

@@ -121,6 +121,9 @@ def _overload(project: Project, code: Code, name: str, first: Call) -> Edit | No
     alone = includes.is_unit(path) and not includes.is_included(project, path)
     if name not in _OLD_FORMS or not alone or path.endswith(".c"):
         return None
+    # Such a header may define the old form already.
+    if Symbols(project, source).sees_unknown_header():
+        return None
     place = top_level_start(code, first.span.start)
     if code.directive_at(first.span.start) or code.arms_at(place):
         return None

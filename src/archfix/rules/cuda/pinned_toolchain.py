@@ -29,6 +29,7 @@ _CHOOSES_THE_HOST = re.compile(r"(?i)ccbin|compiler-bindir|HOST_?C(?:OMPILER|XX)
 _NAMED_FOR_A_VERSION = re.compile(
     r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
 )
+_PUBLISHES = re.compile(r"\b(?:auditwheel repair|twine upload)\b")
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
     r"|update-alternatives"
@@ -69,6 +70,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             effects = effects_of(project, statement, fault.offset)
             if effects >= {"builds", "alters"}:
                 message = f"{fault.message}, but the build also deletes or writes files there"
+                yield replace(fault, message=message, unsafe=True)
+            elif "builds" in effects and _PUBLISHES.search(source.text):
+                message = f"{fault.message}, but the script makes packages for that toolkit"
                 yield replace(fault, message=message, unsafe=True)
             elif "builds" in effects:
                 yield fault
