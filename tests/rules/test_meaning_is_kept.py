@@ -28,7 +28,7 @@ C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
         "struct V { static const int n = 3; };\nvoid f(V v) {\n  int a[v.n];\n  a[0] = 1;\n}",
         "struct __attribute__((aligned(32))) EXPORT V {};",
         "#include <rtos.h>\n__attribute__((noreturn)) void hook() { throw 1; }",
-        "#define OPS(X) X(and) X(not)\n#define SAY(x) puts(#x), (x)\nint b = (SAY(1 or 2));",
+        "#define OPS(X) X(and) X(not)\n#define SAY(x) puts(#x)\nint b = (SAY(1 or 2));",
         "union V { unsigned uint; }; int f(V v) { return v.uint; }",
         "int f(int ulong) { return ulong * 2; }",
         "void f(int n) {\n  float row[n];\n#pragma omp parallel private(row)\n  row[0] = 1;\n}",

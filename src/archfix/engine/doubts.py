@@ -3,49 +3,96 @@
 import re
 
 from archfix.catalogue import Rule
-from archfix.cpp.includes import NEEDS_TOOLKIT
+from archfix.cpp.includes import NAMES_A_VENDOR, NEEDS_TOOLKIT
 from archfix.project import Project, includes
+from archfix.project.build import outside
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols
-from archfix.project.symbols.foreign import is_compiled_at_run_time, sees_cuda
+from archfix.project.symbols import Symbols, foreign
+from archfix.project.symbols.quoting import is_quoted
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
+_CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
 
 
 def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
     """Words that begin with "unless", or none."""
-    source = fault.source
     if fault.doubt:
         return fault.doubt
     if fault.unproven:
         return f"unless this {fault.unproven.rpartition('::')[2]} is another library's"
-    if source.language != "cpp" or not (rule.fix == "safe" or fault.proven):
+    if fault.source.language != "cpp" or not (rule.fix == "safe" or fault.proven):
         return ""
-    symbols = Symbols(project, source)
-    if rule.doubt_unseen == "always" or (
-        rule.doubt_unseen == "without-cuda" and not sees_cuda(project, source.path)
-    ):
-        if symbols.sees_unknown_header():
-            return "unless a header outside the tree still supplies it"
+    symbols = Symbols(project, fault.source)
+    doubts = (_name_from_outside, _header_from_outside, _printed, _other_runtime, _new_include)
+    return next(filter(None, (doubt(rule, fault, symbols) for doubt in doubts)), "")
+
+
+def _name_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
+    project, path = symbols.project, symbols.source.path
+    is_open = rule.doubt_unseen == "always" or (
+        rule.doubt_unseen == "without-cuda" and not foreign.sees_cuda(project, path)
+    )
+    if is_open:
+        is_supplied = symbols.sees_unknown_header()
+    else:
+        is_supplied = rule.area in ("cuda", "torch") and project.analysis(foreign.sees_shim, path)
+    return "unless a header outside the tree still supplies it" * is_supplied
+
+
+def _header_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     directive = symbols.code.directive_at(fault.offset)
-    if directive and directive.name == "include" and rule.when.os != "windows":
-        if rule.area != "user" and Build(project, source).searches_outside:
-            return "unless a folder outside the tree still has this header"
+    named = [include.header for include in symbols.code.includes if include.directive == directive]
+    if not named or rule.when.os == "windows" or rule.area == "user":
+        return ""
+    build = Build(symbols.project, symbols.source)
+    is_common = any(entry.common and entry.old == named[0] for entry in rule.header)
+    library = re.compile(rf"(?i)(?<![a-z]){re.escape(re.split(r'[/.]', named[0])[0])}(?![a-z])")
+    folders = outside.include_folders(symbols.project, build.files)
+    if build.searches_outside or any(is_common or library.search(folder) for folder in folders):
+        return "unless a folder outside the tree still has this header"
+    return ""
+
+
+def _printed(rule: Rule, fault: Fault, symbols: Symbols) -> str:
+    """Code that MSVC refuses works elsewhere, and may be a program's output there."""
+    if rule.when.os != "windows":
+        return ""
+    path = symbols.source.path
+    starts = (e.start for e in fault.edits if e.path == path and not _INCLUDE.search(e.text))
+    is_text = any(is_quoted(symbols, start) for start in starts)
+    return "unless it matters that a macro makes text of this" * is_text
+
+
+def _other_runtime(rule: Rule, fault: Fault, symbols: Symbols) -> str:
+    """A project that maps CUDA's names to another maker's has mapped only those that it uses."""
+    texts = (edit.text for edit in fault.edits if not edit.text.startswith("#if CUDA"))
+    added = {name for text in texts for name in _CUDA_NAME.findall(text)}
+    if not added or rule.area != "cuda":
+        return ""
+    mapped = symbols.project.analysis(foreign.mapped_names, symbols.source.path)
+    is_chosen = any(
+        map(NAMES_A_VENDOR.search, conditions_around(symbols.code.arms_at(fault.offset)))
+    )
+    missing = sorted(name for name in added - mapped if name not in symbols.code.text)
+    if mapped and missing and not is_chosen:
+        return f"unless the build for another maker's GPU lacks {missing[0]}"
+    return ""
+
+
+def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
+    directive = symbols.code.directive_at(fault.offset)
     added = [header for edit in fault.edits for header in _INCLUDE.findall(edit.text)]
     if not added or rule.area == "user" or (directive and directive.name == "include"):
         return ""
-    if is_compiled_at_run_time(project, source.path):
+    if foreign.is_compiled_at_run_time(symbols.project, symbols.source.path):
         return "unless NVRTC compiles this file, without that header"
-    foreign = [header for header in added if _NOT_STANDARD.match(header)]
-    if (
-        foreign
-        and _may_be_unused(symbols, fault.offset)
-        and not _has_library(symbols, foreign[0], fault.offset)
-    ):
-        return f"unless a build without <{foreign[0]}> reads this file"
+    header = next(filter(_NOT_STANDARD.match, added), "")
+    if header and _may_be_unused(symbols, fault.offset):
+        if not _has_library(symbols, header, fault.offset):
+            return f"unless a build without <{header}> reads this file"
     return ""
 
 

@@ -38,6 +38,8 @@ def _inspections(command: Command, name: str, measured: bool) -> Iterator[Use]:
         yield Use(
             "removal", name, tuple(t if t[:1] == "$" else escape(t) for t in texts if t != name)
         )
+    elif command.name == "math" and name in references(" ".join(texts)):
+        yield Use("number")
     elif command.name == "remove_definitions":
         yield Use("operand")
     elif command.name == "foreach" and "ZIP_LISTS" in texts and name in texts:

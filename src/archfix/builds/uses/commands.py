@@ -16,6 +16,10 @@ _PIPE = re.compile(
     r"""["']?\s*\|\s*(?:tr [^|]*\|\s*)?(sed|e?grep|findstr|cut|awk|head|tail)\b([^|`]*)"""
 )
 _SED = re.compile(r"s([/|#@])(.*?)\1(.*?)\1")
+_OPENS_A_PATTERN = re.compile(
+    r"\$\{\w+(?:\[[@*]\])?(?://?|##?|%%?)[^/}]*\Z|grep\s+-\w*v[^|]*\Z|!\w+:\Z"
+    r"""|\b(?:sed|perl)\s[^|;]*["'\s]s?([/|#@])(?:(?!\1)[^\s"'])*\Z"""
+)
 _SLICE = re.compile(r"\[[@*]\]: ?(-?\d+)(?::(\d+))?\}")
 
 
@@ -49,10 +53,10 @@ def _at(statement: Statement, match: re.Match[str]) -> Use | None:
     before, after = text[statement.span.start : match.start()], text[match.end() : end]
     if statement.source.language == "make" and (use := _in_function(statement, match.start())):
         return use._replace(into=into)
-    if re.search(
-        r"\$\{\w+(?:\[[@*]\])?(?://?|##?|%%?)[^/}]*\Z|grep\s+-\w*v[^|]*\Z|!\w+:\Z", before
-    ):
+    if _OPENS_A_PATTERN.search(before):
         return Use("operand")
+    if before.count("$((") > before.count("))") or re.search(r"\bexpr\s[^`)|;]*\Z", before):
+        return Use("number")
     if use := _expansion(after) or _piped(after):
         return use._replace(into=into)
     if re.match(r"set\s+--\s|(?i:for /f)", statement.text):
@@ -85,13 +89,18 @@ def _piped(after: str) -> Use | None:
         return None
     program, arguments = pipe.groups()
     if program == "sed":
-        edits = (edit for edit in _SED.finditer(arguments) if not re.search(r"\\\d|&", edit[3]))
-        return Use("removal", patterns=tuple(p for e in edits for p in kinds.matched_text(e[2])))
+        return Use("removal", patterns=sed_patterns(arguments))
     if "grep" in program or program == "findstr":
         only_asks = program == "findstr" or re.search(r"-\w*[qc]", arguments)
         return Use("search" if only_asks else "filter")
     takes_an_end = re.fullmatch(r"\s*-n? ?1\W*", arguments)
     return None if takes_an_end else Use("position")
+
+
+def sed_patterns(script: str) -> tuple[str, ...]:
+    """What the `s` commands of a script for sed may replace."""
+    edits = (edit for edit in _SED.finditer(script) if not re.search(r"\\\d|&", edit[3]))
+    return tuple(pattern for edit in edits for pattern in kinds.matched_text(edit[2]))
 
 
 def _in_function(statement: Statement, offset: int) -> Use | None:

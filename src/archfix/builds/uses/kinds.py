@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from archfix.text.branches import Arm
 
-Kind = Literal["whole", "each", "position", "removal", "filter", "operand", "search"]
+Kind = Literal["whole", "each", "position", "removal", "filter", "operand", "search", "number"]
 """
 - `whole` hands the list on, and `each` its entries, one at a time.
 - `position` picks, drops or overwrites entries by their index.
 - `removal` drops or replaces entries that it names, and `filter` those that fail some test.
 - `operand` takes this list's entries out of another one.
 - `search` only looks for an entry.
+- `number` calculates with it, so it must stay a single entry.
 """
 Keeper = Callable[[Sequence[int]], Sequence[int]]
 """From the indexes that a list still has, those that are left afterwards."""

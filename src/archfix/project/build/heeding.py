@@ -9,14 +9,17 @@ from itertools import accumulate
 from typing import TypeVar
 
 from archfix.builds.nvcc import VALUE_OPTIONS
-from archfix.builds.statements import Statement
+from archfix.builds.statements import Statement, Word
+from archfix.project.build import consumers, outside
 from archfix.project.build.readers import Readers
+from archfix.project.on_linux import on_linux
 from archfix.project.tree import Project
 from archfix.text.branches import any_true
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Edit, Source
 
 T = TypeVar("T")
+_SYNTAX = re.compile(r'["\\]|\$<|-Xcompiler')
 _ENTRY = re.compile(r"""[^\s;"']+""")
 
 
@@ -31,9 +34,24 @@ def heeds_readers(
             if not isinstance(result, Fault):
                 yield result
             elif heeded := _heeded(project, result):
-                yield heeded
+                yield _for_linux_too(project, heeded) if project.target.windows else heeded
 
     return heeding
+
+
+def _for_linux_too(project: Project, fault: Fault) -> Fault:
+    """A fix for MSVC must also suit the readers that stand in a branch for Linux."""
+    if (
+        fault.unsafe
+        or fault.source.language == "cpp"
+        or not _adds_syntax(fault.source, fault.edits)
+    ):
+        return fault
+    linux = on_linux(project)
+    there = _heeded(linux, replace(fault, source=linux.files[fault.source.path]))
+    if there and there.edits and not there.unsafe:
+        return fault
+    return _unsafe(fault, "the build for Linux may edit this list later")
 
 
 def _by_start(project: Project, source: Source) -> tuple[list[tuple[int, Statement]], list[int]]:
@@ -74,14 +92,40 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
             return None
         if readers.subtracted:
             return _by_hand(fault, "the build also takes these entries out of another list")
+        if len(statement.words) == 1 and _changes_length(source, edits) and readers.as_number:
+            return _by_hand(fault, "the build also calculates with this value")
         if readers.by_position and _changes_length(source, edits):
             return _by_hand(fault, "the build also reads this list by position")
         # Only in Python is it an error to remove what is not there.
         stays_broken = False in taken_out and source.language != "python"
         if readers.filtered or (any_true(taken_out) is not False and not stays_broken):
-            message = f"{fault.message}, but the build may edit this list later"
-            fault = replace(fault, message=message, unsafe=True)
+            fault = _unsafe(fault, "the build may edit this list later")
+        elif _adds_syntax(source, edits) and not readers.understood:
+            fault = _unsafe(fault, "the build also uses this list as text")
+        elif doubt := _doubt(project, statement, changed, edits):
+            fault = replace(fault, doubt=doubt)
     return fault
+
+
+def _doubt(project: Project, statement: Statement, changed: list[Word], edits: list[Edit]) -> str:
+    new = " ".join(edit.text for edit in edits)
+    for word in (word for word in changed if word.text not in new):
+        if consumers.is_placeholder(project, statement.source, word.text, new):
+            return f"unless the script that replaces {word.text} runs first"
+        if word.text.startswith("-l") and outside.has_own_folder(project, statement, word):
+            return "unless the folder that the build names for it has one"
+    return ""
+
+
+def _adds_syntax(source: Source, edits: Sequence[Edit]) -> bool:
+    """Whether edits bring in what only a shell, CMake's generator or nvcc can read."""
+    own = [edit for edit in edits if edit.path == source.path and source.language != "python"]
+    old = sum(len(_SYNTAX.findall(source.text, edit.start, edit.end)) for edit in own)
+    return old < sum(len(_SYNTAX.findall(edit.text)) for edit in own if "\n" not in edit.text)
+
+
+def _unsafe(fault: Fault, reason: str) -> Fault:
+    return replace(fault, message=f"{fault.message}, but {reason}", unsafe=True)
 
 
 def _changes_length(source: Source, edits: Sequence[Edit]) -> bool:

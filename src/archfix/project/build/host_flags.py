@@ -79,13 +79,17 @@ def _add_to_script(build: Source, flag: str) -> list[Edit]:
     calls, edits = list(extension_calls(file)), []
     for call in calls:
         if is_macro:
-            edits += extend_keyword(file, call, "define_macros", f"({file.quoted(flag[2:])}, None)")
+            name, equals, value = flag[2:].partition("=")
+            pair = f"({file.quoted(name)}, {file.quoted(value) if equals else None})"
+            edits += extend_keyword(file, call, "define_macros", pair)
         elif given := keyword_value(call, "extra_compile_args"):
             edits.append(build.replace(file.span(given), f"{MSVC_HELPER}({file.text(given)})"))
         elif not any(argument.star for argument in call.args):
             edits.append(add_keyword(file, call, "extra_compile_args", f"{MSVC_HELPER}([])"))
     if edits and not is_macro:
         start = file.span([calls[0], *file.ancestors(calls[0])][-2]).start
+        if file.shadows("sys", start):
+            return []
         decorated = build.text[:start].rstrip().rpartition("\n")[2].startswith("@")
         if decorated:
             start = build.text.rfind("\n\n", 0, start) + 2

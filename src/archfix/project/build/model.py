@@ -10,14 +10,24 @@ from archfix.project.build import systems
 from archfix.project.build.host_flags import adding_msvc_flag
 from archfix.project.build.nvcc_options import adding_nvcc_options
 from archfix.project.build.owners import builders_of, units_of
+from archfix.project.build.roles import builds_with_torch
 from archfix.project.build.unit_languages import CodeLanguage, languages_of
 from archfix.project.tree import Project
 from archfix.text.branches import Truth
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
+from archfix.toolchain import facts
 
 Tool = Literal["nvcc", "msvc"]
 _PATH_UPWARDS = re.compile(r"(?:-I ?|-isystem |(?i:include_directories)\s*\()(\.\./[\w./-]+)")
+_LINKS_AS_C = (
+    r"(?m)^\s*@?(?:g?cc|clang|gfortran|ld|\$[({]CC[)}])\s(?!.*(?<!\S)-[cEM])"
+    r"|^[\w-]+ *: *[\w-]+\.o *\n(?!\t)|nostd(?:lib|inc)|nodefaultlibs|LINKER_LANGUAGE"
+)
+_LINKS_DEVICE_CODE = (
+    r"(?i)-rdc[= ;]true|relocatable-device-code[= ;]true|(?<![\w-])-(?:dc|-device-c)\b"
+    r"|SEPARABLE_COMPILATION\W+(?:ON|TRUE|1)|static-global-template-stub"
+)
 _COMMENT = re.compile(r"(?im)(?:^|[ \t])#.*|^[ \t]*(?:@?rem\b|::).*|<!--(?s:.*?)-->")
 
 
@@ -48,6 +58,43 @@ class Build:
     def compiled(self) -> Truth:
         """False where the build for the target's system never compiles the file."""
         return self.project.analysis(systems.compiled, self.source.path)
+
+    @property
+    def conforms(self) -> bool:
+        """Whether `cl` compiles the file in its conforming mode, which C++20 turns on."""
+        project, torch = self.project, self.project.target.torch
+        if project.mentioning("/permissive-", "cmake", "python", "make", "msbuild"):
+            return True
+        if self.has_flag(r"(?:CXX_STANDARD\s+|cxx_std_|std:c\+\+)1\d|/permissive\b"):
+            return False
+        by_torch = (
+            torch and facts.torch_standard(torch) >= 20 and any(map(builds_with_torch, self.files))
+        )
+        return bool(by_torch) or self.has_flag(
+            r"(?:CXX_STANDARD\s+|cxx_std_|std:c\+\+)(?:2\d|latest)"
+        )
+
+    @property
+    def has_attributes(self) -> bool:
+        """Whether its standard of C++ takes `[[maybe_unused]]` and `alignas` without a warning."""
+        is_strict = self.has_flag(r"\+\+(?:0x|1[14y])\b") and self.has_flag("pedantic")
+        return not (is_strict or self.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98"))
+
+    @property
+    def may_lack_cxx_library(self) -> bool:
+        """Whether a C compiler or the bare linker may link the file."""
+        by_c_driver = "cuda" not in self.languages and self.has_flag(_LINKS_AS_C)
+        return by_c_driver and not self.has_flag(r"-lstdc\+\+")
+
+    @property
+    def links_device_code(self) -> bool:
+        """Whether a unit may launch a kernel template that another defines."""
+        return _holds(self.files or self.project.build_files(), _LINKS_DEVICE_CODE)
+
+    def refuses(self, warning: str) -> bool:
+        """Whether the build makes an error of a warning that GCC gives only on request."""
+        as_error = self.has_flag(r"-Werror(?![=\w-])|WARNING_AS_ERROR")
+        return self.has_flag(rf"-W(?:error=){'?' * as_error}{warning}\b")
 
     def has_flag(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether one of the build files matches a regular expression, outside its comments."""
@@ -116,7 +163,7 @@ def _languages(project: Project, path: str) -> frozenset[CodeLanguage]:
 
 def _spelling(flag: str) -> str:
     """Without its first sign, which may be `-` or `/`, and a macro's name alone."""
-    return re.escape(flag[2:] if flag.startswith("-D") else flag[1:])
+    return re.escape(flag[2:].removesuffix("=") if flag.startswith("-D") else flag[1:])
 
 
 def _holds(files: Iterable[Source], pattern: str | re.Pattern[str]) -> bool:

@@ -17,6 +17,10 @@ from archfix.text.source import Source, Span
 CUDA_FLAG_VARIABLES = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
 COMPILE_OPTIONS = ("add_compile_options", "target_compile_options")
 _NVCC = re.compile(r"""(?i)[@"]{0,3}(?:(?:.*[/\\])?nvcc(?:\.exe)?|\$[({]?NVCC[)}]?|%NVCC%)"?""")
+_HOST_COMPILER = re.compile(
+    r"""\$[({]?(?:CC|CXX)\b|^@?(?:\S*/)?(?:cl|g?cc|[cg]\+\+|clang(?:\+\+)?|mpi\w+)(?:-\d+)?\s"""
+    r"|CMAKE_C(?:XX)?_FLAGS"
+)
 _SHELL_OPERATORS = ("&&", "||", "|", ">", ">>", "2>&1")
 _SUSPECT_IN_PYTHON = re.compile(
     r"""["'](?:/[A-Za-z]|-Xcompiler|--use-local-env|-D\w+=[^\n]{0,80}[ ,])"""
@@ -176,7 +180,7 @@ def _nvcc_variables(project: Project, source: Source) -> set[str]:
     shared = {
         name
         for s in statements
-        if re.search(r"\$[({](?:CC|CXX)[)}]|^cl\b|CMAKE_CXX_FLAGS", s.text)
+        if _HOST_COMPILER.search(s.text)
         and not _after_nvcc(s)
         and not re.search(r"(?i)nv|cuda", s.variable)
         for name in (*s.reads, s.variable)

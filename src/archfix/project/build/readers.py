@@ -1,7 +1,7 @@
 """Who else reads the list that a statement fills."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from glob import escape
@@ -12,12 +12,14 @@ from archfix.builds.uses.cmake import cmake_uses
 from archfix.builds.uses.commands import command_uses, holder_of
 from archfix.builds.uses.kinds import Use
 from archfix.graphs import walk
-from archfix.project.build import links
+from archfix.project.build import consumers, links
 from archfix.project.build.overwriting import is_overwritten
 from archfix.project.build.variables import READ_BY_TOOLS, Variables
 from archfix.project.tree import Project
 from archfix.text.branches import Arm, Truth, any_true, exclusive, reachable, runs_whenever
 from archfix.text.source import Source
+
+_ONLY_LOOKS = ("search", "operand")
 
 
 class _Reading(NamedTuple):
@@ -58,6 +60,29 @@ class Readers:
         """Whether some test decides which of the entries are used."""
         return any(r.use.kind == "filter" and self._is_only_way(r) for r in self._readings)
 
+    @property
+    def as_number(self) -> bool:
+        """Whether the build calculates with the whole value."""
+
+        def onwards(reading: _Reading) -> Iterable[_Reading]:
+            is_whole = reading.use.kind in ("whole", "removal") and reading.use.into
+            return (r for r in self._readings if is_whole and r.name == reading.use.into)
+
+        return any(reading.use.kind == "number" for reading in walk(self._own, onwards))
+
+    @property
+    def understood(self) -> bool:
+        """Whether every use hands the list to a compiler, so that quotes in it are only quotes."""
+        project, readings = self.project, self._readings
+        names = {reading.use.into for reading in readings} - {""}
+        return not any(
+            consumers.is_pasted(project, self.statement.source, name) for name in names
+        ) and all(
+            consumers.is_understood(project, source, use.offset, name)
+            for name, source, use in readings
+            if name and use.kind == "whole" and source.language != "python"
+        )
+
     def takes_out(self, word: Word) -> Truth:
         """Whether the build removes or overwrites a word before it uses the list."""
         if self._is_overwritten:
@@ -97,7 +122,7 @@ class Readers:
             # An index into one value counts its letters, or its parts.
             if use.keeps and (is_sure or use.into != name) and not is_one_value:
                 left = use.keeps(left)
-            if use.kind in ("search", "operand"):
+            if use.kind in _ONLY_LOOKS:
                 continue
             if use.kind == "each" or not use.into:
                 used.update(left)
@@ -122,7 +147,7 @@ class Readers:
         )
 
     def _is_last(self, reading: _Reading) -> bool:
-        if reading.use.kind in ("search", "operand"):
+        if reading.use.kind in _ONLY_LOOKS:
             return False
         name = reading.use.into
         others = (r for r in self._after(reading, entries_too=True) if r.use.into != name)
@@ -156,7 +181,7 @@ class Readers:
 
     def _after(self, reading: _Reading, entries_too: bool) -> Iterator[_Reading]:
         name, origin = reading.use.into, reading.source
-        ends = ("search", "operand") if entries_too else ("search", "operand", "each")
+        ends = _ONLY_LOOKS if entries_too else (*_ONLY_LOOKS, "each")
         if not name or reading.use.kind in ends:
             return
         for source in _files_around(self.project, self.statement.source, name):

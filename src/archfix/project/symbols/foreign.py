@@ -1,6 +1,7 @@
 """Headers from outside the tree: those whose names archfix knows, and those that it cannot see."""
 
 import re
+from collections.abc import Callable
 
 from archfix.cpp.code import Code
 from archfix.cpp.includes import NAMES_A_VENDOR
@@ -27,7 +28,7 @@ _TOOLKIT = (
     r"(?:\w*functions|types|constants|defines|launch_parameters|\w*intrinsics)|mma|cooperative_groups"
 )
 _LIBRARIES = (
-    "sys|arpa|netinet|linux|bits|mach|GL|GLFW|GLUT|OpenGL|X11|SDL2?|thrust|cub|cuda|crt|nvtx3"
+    "sys|arpa|netinet|linux|bits|mach|GL|GLFW|GLUT|OpenGL|X11|SDL2?|thrust|cub|crt|nvtx3"
     "|cooperative_groups|hip|hipcub|torch|ATen|c10|THC?|pybind11|numpy|Eigen|unsupported|cutlass"
     "|cute|boost|opencv2?|glm|gtest|gmock|gflags|gsl|tbb|fmt|spdlog|nlohmann"
 )
@@ -38,8 +39,10 @@ _SINGLE_HEADERS = (
 )
 _KNOWN = re.compile(
     rf"[a-z_0-9]+|(?:{_C_AND_POSIX}|{_TOOLKIT}|{_SINGLE_HEADERS})\.(?:h|hpp|cuh)"
-    rf"|(?:{_LIBRARIES})/.*"
+    rf"|(?:{_LIBRARIES})/.*|cuda/(?:std/.*|[\w/]+|experimental/.*)"
 )
+_SHIM = re.compile(r"(?i)compat|shim|legacy|polyfill|backport|portab")
+_MAPPED = re.compile(rb"#[ \t]*define[ \t]+(cuda[A-Z]\w+)(?:\(.*?\))?[ \t]+(?:hip|musa)[A-Z]")
 _CUDAS_OWN = re.compile(
     r"cuda(?:_runtime(?:_api)?|_fp16)?\.h|cu(?:blas|fft|rand|sparse|dnn)\w*\.h|helper_cuda\.h"
     r"|(?:thrust|cub|ATen/cuda|c10/cuda|THC)/"
@@ -77,13 +80,28 @@ def is_compiled_at_run_time(project: Project, path: str) -> bool:
 
 def sees_unknown_header(project: Project, path: str) -> bool:
     """Whether a file is compiled with a header that may declare any name at all."""
+    return _sees(project, path, lambda _: True)
 
+
+def sees_shim(project: Project, path: str) -> bool:
+    """Whether such a header is named as one that brings old names back."""
+    # Reading what a file includes is slow, and few trees name such a header at all.
+    return project.analysis(_names_a_shim) and _sees(project, path, _SHIM.search)
+
+
+def _names_a_shim(project: Project) -> bool:
+    headers = {h for path in project.paths("cpp") for h in includes.headers_of(project, path)}
+    return any(_SHIM.search(h) and _is_unknown(project, h, "") for h in headers)
+
+
+def _sees(project: Project, path: str, counts: Callable[[str], object]) -> bool:
     def reaches_one(start: str) -> bool:
         below = walk([start], lambda current: includes.included_live(project, current))
-        return any(project.analysis(_includes_unknown, other) for other in below)
+        return any(any(map(counts, project.analysis(_unknown_in, other))) for other in below)
 
     forced = project.analysis(forced_includes)
-    if reaches_one(path) or any(not paths or any(map(reaches_one, paths)) for paths in forced):
+    is_forced = (any(map(reaches_one, paths)) if paths else counts("") for paths in forced)
+    if reaches_one(path) or any(is_forced):
         return True
     # One unit without such a header is enough for the name to be missing there.
     units = [other for other in includes.upwards(project, path)[1:] if includes.is_unit(other)]
@@ -91,14 +109,26 @@ def sees_unknown_header(project: Project, path: str) -> bool:
     return bool(units) and all(map(reaches_one, units))
 
 
-def _includes_unknown(project: Project, path: str) -> bool:
+def _unknown_in(project: Project, path: str) -> list[str]:
+    """A header that a macro names is given without a name."""
     code = project.code(project.files[path])
-    named = sum(directive.name == "include" and directive.live for directive in code.directives)
-    return named > len(code.includes) or any(
-        not _KNOWN.fullmatch(include.header)
-        and not includes.resolve(project, include.header, code.source.folder)
-        for include in code.includes
-    )
+    count = sum(directive.name == "include" and directive.live for directive in code.directives)
+    named = [i.header for i in code.includes if _is_unknown(project, i.header, code.source.folder)]
+    return [*named, ""] if count > len(code.includes) else named
+
+
+def _is_unknown(project: Project, header: str, folder: str) -> bool:
+    # A library's own folder has such headers too, but `cublas_compat.h` is not cuBLAS's.
+    is_known = _KNOWN.fullmatch(header) and ("/" in header or not _SHIM.search(header))
+    return not is_known and not includes.resolve(project, header, folder)
+
+
+def mapped_names(project: Project, path: str) -> set[str]:
+    """CUDA's names that a file's headers define as another maker's, in any branch."""
+    holders = files_in_sight(project, path, "define")
+    return {
+        name.decode() for other in holders for name in _MAPPED.findall(project.files.data(other))
+    }
 
 
 def would_break_hip(project: Project, code: Code, header: str, use: Span) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from archfix.cpp.code import Code
 from archfix.cpp.editing import enclosing_call
+from archfix.cpp.scopes import Macro
 from archfix.graphs import closure
 from archfix.project import Project, includes
 from archfix.project.symbols.sight import all_in_sight, files_in_sight
@@ -46,10 +47,10 @@ def landings(project: Project, place: Place) -> list[Place] | None:
     if not macros:
         return None
     return [
-        Place(macro.body.code, use)
+        Place(macro.body.code, Span(*use.span()))
         for macro in macros
         for parameter in macro.parameters[index : index + 1] or macro.parameters[-1:]
-        for use in macro.body.code.uses(parameter, macro.body.inside)
+        for use in macro.body.code.find(rf"\b{re.escape(parameter)}\b", macro.body.inside)
     ]
 
 
@@ -78,6 +79,25 @@ def is_only_text(project: Project, place: Place, at_all: bool = False, depth: in
         or is_only_text(project, Place(code, span), at_all, depth + 1)
         for code, span in places or ()
     )
+
+
+def may_open_a_block(project: Project, code: Code, offset: int) -> bool:
+    """Whether macros before an offset may leave a brace open, as `BEGIN_NAMESPACE` does."""
+    depth = 0
+    for use in code.find(r"(?m)^[ \t]*([A-Z][A-Z\d_]{2,})\b", Span(0, offset)):
+        found = all_in_sight(project, code.source.path, use[1])
+        if bodies := [entry.code[entry.initializer] for entry in found if entry.kind == "macro"]:
+            depth += max((body.count("{") - body.count("}") for body in bodies), key=abs)
+        elif re.search("NAMESPACE|BEGIN|END|(?<![A-Z])NS", use[1]):
+            depth += -1 if re.search("END|CLOSE|POP", use[1]) else 1
+    return depth > 0
+
+
+def defined_in(project: Project, code: Code) -> Iterator[Macro]:
+    """The macros that a file defines on this target."""
+    scopes = project.scopes(code.source)
+    starts = (d.rest.start + 1 for d in code.directives if d.name == "define" and d.live)
+    return filter(None, map(scopes.macro_at, starts))
 
 
 def makes(project: Project, path: str, name: str) -> bool:

@@ -115,13 +115,34 @@ class Symbols:
 
     def may_have_c_linkage(self) -> bool:
         """Whether a file is included inside `extern "C"`, at any depth."""
-        project, paths = self.project, includes.upwards(self.project, self.source.path)
-        return any(
-            project.scopes(source).block_at(include.directive.span.start).kind == "linkage"
-            for source in (project.files[path] for path in paths[1:])
-            for include in project.code(source).includes
-            if set(includes.resolve(project, include.header, source.folder)).intersection(paths)
+        return any(there.scopes.block_at(at).kind == "linkage" for there, at in self._inclusions())
+
+    def is_global(self, entry: Declaration) -> bool:
+        """Whether no namespace is around it, not even one that a macro or an includer opens."""
+        places = [(self, entry.name_span.start), *self._inclusions()]
+        return not entry.owners and not any(
+            there.scopes.block_at(at).kind not in ("file", "linkage")
+            or macros.may_open_a_block(self.project, there.code, at)
+            for there, at in places
         )
+
+    def _inclusions(self) -> Iterator[tuple["Symbols", int]]:
+        """The includes that lead to this file."""
+        project, paths = self.project, includes.upwards(self.project, self.source.path)
+        for source in (project.files[path] for path in paths[1:]):
+            for include in project.code(source).includes:
+                if set(includes.resolve(project, include.header, source.folder)) & set(paths):
+                    yield Symbols(project, source), include.directive.span.start
+
+    def parameter_types(self, function: Declaration) -> list[str]:
+        """As in `["const double*", "int"]`. A parameter's own `const` is no part of its type."""
+        return [
+            " ".join([*sorted(p.qualifiers - (set() if p.levels else {"const"})), p.type])
+            + "*" * p.levels
+            if p
+            else ""
+            for p in self.parameters(function)
+        ]
 
     def defines(self, name: str) -> bool:
         """Whether the project declares a name anywhere in this file's sight."""

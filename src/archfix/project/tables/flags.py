@@ -7,7 +7,7 @@ from archfix.catalogue.schema import Flag
 from archfix.project import Project
 from archfix.project.build.model import Build, Tool
 from archfix.project.build.owners import is_compiled
-from archfix.project.symbols import Symbols
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -23,7 +23,17 @@ def flag_for_names(entry: Flag, source: Source, project: Project) -> Iterator[Fa
     can_define = entry.flag.startswith("-D") and not source.path.endswith(".cu")
     if use and not (can_define and symbols.defines(entry.flag[2:].partition("=")[0])):
         message = entry.message.replace("{name}", source[use])
-        yield from required_flag(entry.tool, entry.flag, message, source, use.start, project)
+        flag = project.analysis(_agreeing, entry.flag)
+        yield from required_flag(entry.tool, flag, message, source, use.start, project)
+
+
+def _agreeing(project: Project, flag: str) -> str:
+    """`-DX` means 1, so a file's own empty `#define X` would warn, and stop under -Werror."""
+    name = flag.removeprefix("-D")
+    paths = project.paths_mentioning(name, "cpp") if name.isidentifier() else ()
+    own = (entry for path in paths for entry in sight.declared_in(project, path, name))
+    is_empty = any(e.kind == "macro" and not e.code[e.initializer].strip() for e in own)
+    return f"{flag}=" if is_empty else flag
 
 
 def required_flag(

@@ -10,14 +10,13 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _GUARD = "defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600"
-_DEFINITION = re.compile(r"double\s+atomicAdd\s*\(\s*double\b")
 _OWN_GUARD = re.compile(r"(?i)atomic(?!\w*_(?:H|CUH|HPP))")
 _ABOUT_CUDA = re.compile(r"__CUDA|__NVCC|CUDA(?:RT)?_VERSION|^defined\W*\w*(?:CUDA|GPU)")
 _BELOW_PASCAL = re.compile(r"\(?\s*__CUDA_ARCH__\s*<\s*600\s*\)?")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not _DEFINITION.search(source.text) or not includes.compiled_by_nvcc(project, source):
+    if not includes.compiled_by_nvcc(project, source):
         return
     symbols, code = Symbols(project, source), project.code(source)
     for function in symbols.functions_named("atomicAdd"):
@@ -43,21 +42,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:
-    parameters = [entry for entry in symbols.parameters(function.declaration) if entry]
-    shapes = [
-        (entry.type, entry.levels, bool(entry.qualifiers - {"const"})) for entry in parameters
-    ]
-    count = len(symbols.parameters(function.declaration))
-    if count != 2 or shapes != [("double", 1, False), ("double", 0, False)]:
+    entry, start = function.declaration, function.body.start
+    if entry.type != "double" or symbols.parameter_types(entry) != ["double*", "double"]:
         return False
-    is_global = (
-        function.declaration.statement.block.kind == "file" and not function.declaration.owners
-    )
-    on_device = symbols.space_at(function.body.start + 1) == "device"
-    is_plain = not symbols.scopes.in_template(function.body.start) and not symbols.is_macro(
-        "atomicAdd"
-    )
-    # A macro before it may open a namespace.
-    first = symbols.code[function.header].split()[0]
-    is_global = is_global and not (first.isupper() and re.search("NAMESPACE|BEGIN|NS", first))
-    return is_global and on_device and is_plain and "const" not in parameters[0].qualifiers
+    is_plain = not symbols.scopes.in_template(start) and not symbols.is_macro("atomicAdd")
+    return is_plain and symbols.space_at(start + 1) == "device" and symbols.is_global(entry)

@@ -69,7 +69,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     yield from _memory_types(symbols)
     if project.target.cuda and project.target.cuda >= (13, 0):
         yield from _device_properties(symbols)
-        yield from _through_macros(symbols.code)
+        yield from _through_macros(symbols)
 
 
 def _fields_of(symbols: Symbols, struct: str, names: Iterable[str]) -> Iterator[re.Match[str]]:
@@ -104,19 +104,19 @@ def _memory_types(symbols: Symbols) -> Iterator[Fault]:
         yield Fault(source, field.start(), message, edits, unsafe=not is_exact)
 
 
-def _through_macros(code: Code) -> Iterator[Fault]:
+def _through_macros(symbols: Symbols) -> Iterator[Fault]:
     """`SHOW(clockRate)`, where the macro reads `properties.field`."""
+    project, code = symbols.project, symbols.code
     if "cudaDeviceProp" not in code.text:
         return
-    for macro in code.find(r"#\s*define\s+(\w+)\(([^()]*)\)(.*)"):
-        members = re.findall(r"(?:\.|->)\s*(\w+)", macro[3])
-        fields = [at for at, name in enumerate(macro[2].split(",")) if name.strip() in members]
-        for call in code.calls(macro[1]) if fields else ():
-            for field in (span for at, span in enumerate(call.arguments) if at in fields):
-                if attribute := _ATTRIBUTES.get(code[field]):
-                    advice = f"ask cudaDeviceGetAttribute for cudaDevAttr{attribute}"
-                    message = f"{macro[1]} reads cudaDeviceProp.{code[field]}, which is gone"
-                    yield Fault(code.source, field.start, f"{message}: {advice}")
+    for field, attribute in _ATTRIBUTES.items():
+        for use in code.uses(field) if attribute else ():
+            callee, _, argument = macros.argument_at(code, use.start) or ("", 0, None)
+            places = macros.landings(project, Place(code, use)) if argument == use else ()
+            if any(Symbols(project, there.source).is_member(span) for there, span in places or ()):
+                advice = f"ask cudaDeviceGetAttribute for cudaDevAttr{attribute}"
+                message = f"{callee} reads cudaDeviceProp.{field}, which is gone: {advice}"
+                yield Fault(code.source, use.start, message)
 
 
 def _device_properties(symbols: Symbols) -> Iterator[Fault]:
@@ -186,7 +186,8 @@ def _helper(code: Code, place: int, name: str, reads: list[_Read]) -> Edit:
     text = _QUERY.format(name=name)
     if any(ordinal is None for _, _, ordinal in reads):
         text += "\n" + _LOOKUP.format(name=name)
-    if all(code.arms_at(owner.start) != code.arms_at(place) for _, owner, _ in reads):
+    starts = (owner.start for _, owner, _ in reads)
+    if all(code.arms_at(at) != code.arms_at(place) or code.directive_at(at) for at in starts):
         # The reads may be compiled only in builds with CUDA.
         text = f"#ifdef CUDART_VERSION\n{text}#endif\n"
     return code.source.insert(place, text + "\n")

@@ -12,10 +12,6 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _OPTIONS = "-static-global-template-stub=false -device-entity-has-hidden-visibility=false"
-_LINKS_THEM = re.compile(
-    r"(?im)^[^#\n]*(?:-rdc[= ;]true|relocatable-device-code[= ;]true|(?<![\w-])-(?:dc|-device-c)\b"
-    r"|SEPARABLE_COMPILATION\W+(?:ON|TRUE|1)|static-global-template-stub)"
-)
 _MAY_ONLY_DECLARE = re.compile(
     r"template\s*<[^;{}]{1,400}>\s*(?:\w+\s+){0,3}__global__\b[^;{}]{1,2000}\)\s*;"
 )
@@ -51,8 +47,7 @@ def _launch_without_body(project: Project, unit: Source, name: str) -> Iterator[
         return
     # Both sides of the link need the options.
     sides = [Build(project, source) for source in (unit, *definers)]
-    builds = [build for side in sides for build in side.files]
-    if any(_LINKS_THEM.search(build.text) for build in builds or project.build_files()):
+    if any(side.links_device_code for side in sides):
         return
     message = f"{unit.name} launches the kernel template {name}, which another file defines"
     edits = dict.fromkeys(added for side in sides for added in side.add_flag("nvcc", _OPTIONS))

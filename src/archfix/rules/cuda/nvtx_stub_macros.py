@@ -7,26 +7,28 @@ from archfix.project.build.cccl import CCCL_HEADER
 from archfix.project.build.model import Build
 from archfix.project.build.owners import units_of
 from archfix.project.includes import headers_seen, is_unit
+from archfix.project.symbols import macros
 from archfix.text.faults import Fault
 from archfix.text.source import Source
+
+_STUBBED = ("nvtxRange", "nvtxMark", "nvtxName", "nvtxDomain", "nvtxInitialize")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     disabled = ("DISABLE_NVTX", "NVTX_DISABLE")
-    if "define nvtx" not in source.text or any(word in source.text for word in disabled):
+    if any(word in source.text for word in disabled):
         return
     code = project.code(source)
-    stub = next(code.find(r"#\s*define\s+(nvtx(?:Range|Mark|Name|Domain|Initialize)\w*)\("), None)
-    if not stub:
+    stubs = (m for m in macros.defined_in(project, code) if m.name.startswith(_STUBBED))
+    if not (stub := next((macro for macro in stubs if macro.body.head[3:]), None)):
         return
-    later = [
-        include.header for include in code.includes if include.directive.span.start > stub.start()
-    ]
+    start = stub.body.head[0].start
+    later = [include.header for include in code.includes if include.directive.span.start > start]
     for unit in units_of(project, source) if not is_unit(source.path) else ():
         later += headers_seen(project, project.files[unit])
     if any(map(CCCL_HEADER.match, later)) and not Build(project, source).has_flag(
         "|".join(disabled)
     ):
-        edit = source.insert_line_before(stub.start(), "#define CCCL_DISABLE_NVTX")
-        message = f"Thrust and CUB now include NVTX, which this {stub[1]} macro breaks"
-        yield Fault(source, stub.start(), message, [edit])
+        edit = source.insert_line_before(start, "#define CCCL_DISABLE_NVTX")
+        message = f"Thrust and CUB now include NVTX, which this {stub.name} macro breaks"
+        yield Fault(source, start, message, [edit])

@@ -3,21 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.code import Code
 from archfix.project import Project
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _MACROS = ("AT_ASSERT", "AT_ASSERTM", "AT_ERROR")
-_ENDS_A_LINE = re.compile(r"(?m)AT_(?:ASSERTM?|ERROR)\s*\([^;]{0,2000}?\)[ \t]*(?:/[/*].*)?\r?$")
 _NEXT_STATEMENT = re.compile(r"[\s\\]*[A-Za-z_{}]")
-_DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)\(")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not _ENDS_A_LINE.search(source.text):
-        return
     code = project.code(source)
     names = [name for name in _MACROS if name in source.text]
     for name in names:
@@ -29,14 +24,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                     edit = source.insert(end, ";")
                     yield Fault(source, call.span.start, f"{name} needs a semicolon", [edit])
             elif directive and not code.text[end:limit].strip():
-                wrapper = _DEFINITION.match(code.text, directive.span.start)
-                if wrapper and wrapper[1] not in names and _defined_once(code, wrapper[1]):
-                    names.append(wrapper[1])
+                scopes = project.scopes(source)
+                wrapper = scopes.macro_at(call.span.start)
+                if wrapper and wrapper.name not in names and len(scopes.outer(wrapper.name)) == 1:
+                    names.append(wrapper.name)
 
 
 def _redefined(project: Project, source: Source) -> bool:
     return any(map(Symbols(project, source).defines, _MACROS))
-
-
-def _defined_once(code: Code, name: str) -> bool:
-    return len(list(code.find(rf"\bdefine\s+{name}\b"))) == 1

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.declarations import Declaration
 from archfix.cpp.scopes import Function
 from archfix.graphs import folders_above
 from archfix.project import Project
@@ -13,7 +14,6 @@ from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_DEFINITION = re.compile(r"(float|double)\s+lerp\s*\((?:\s*(?:const\s+)?\1\s+\w+\s*[,)]){3}")
 _STEP = r"(?:t\*\(b-a\)|\(b-a\)\*t)"
 _FROM_A, _FROM_B = r"(?:\(1-t\)\*a|a\*\(1-t\))", r"(?:t\*b|b\*t)"
 _INTERPOLATES = re.compile(
@@ -23,13 +23,14 @@ _INTERPOLATES = re.compile(
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not _DEFINITION.search(source.text) or not project.analysis(_uses_cxx20):
+    if not project.analysis(_uses_cxx20):
         return
     symbols, code = Symbols(project, source), project.code(source)
     for function in symbols.functions_named("lerp"):
         start, header = function.header.start, code[function.header]
-        is_global = function.declaration.statement.block.kind == "file"
-        if not _DEFINITION.search(header) or "template" in header or not is_global:
+        if not _has_its_signature(symbols, function.declaration) or "template" in header:
+            continue
+        if not symbols.is_global(function.declaration):
             continue
         if any("__cp" in arm.condition for arm in code.arms_at(start)) or symbols.is_macro("lerp"):
             continue
@@ -46,6 +47,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, start, "C++20 has a lerp too, which may differ: rename this one")
 
 
+def _has_its_signature(symbols: Symbols, entry: Declaration) -> bool:
+    return entry.type in ("float", "double") and symbols.parameter_types(entry) == [entry.type] * 3
+
+
 def _is_the_standard_one(symbols: Symbols, function: Function) -> bool:
     """Whether it computes a + t(b - a) from (a, b, t), and has no prototype to be left behind."""
     names = [entry.name if entry else "" for entry in symbols.parameters(function.declaration)]
@@ -57,9 +62,7 @@ def _is_the_standard_one(symbols: Symbols, function: Function) -> bool:
         for entry in sight.all_in_sight(symbols.project, symbols.source.path, "lerp")
         if entry.kind == "function" and not entry.statement.body
     )
-    has_prototype = any(
-        _DEFINITION.search(entry.code[entry.statement.span]) for entry in prototypes
-    )
+    has_prototype = any(_has_its_signature(symbols, entry) for entry in prototypes)
     # A template's address cannot be passed on as a function's can.
     users = map(symbols.project.code, symbols.project.mentioning("lerp", "cpp"))
     is_only_called = all(

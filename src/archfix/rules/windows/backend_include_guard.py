@@ -13,20 +13,16 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 _BACKEND = re.compile(r"\b\w*(?:WITH|USE)_(?:CUDA|HIP|ROCM)\b")
-_GUARDED_INCLUDE = re.compile(
-    r"#[ \t]*(?:el)?if.*(?:WITH|USE)_(?:CUDA|HIP|ROCM).*\n(?:\s*//.*\n)*\s*#[ \t]*include"
-)
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not _GUARDED_INCLUDE.search(source.text):
-        return
     symbols, code = Symbols(project, source), project.code(source)
     neither = dict.fromkeys(_BACKEND.findall(source.text))
     for include in code.includes:
         start = include.directive.span.start
-        is_own = includes.resolve(project, include.header, source.folder)
-        if not is_own or code.reachable_with(start, neither):
+        if code.reachable_with(start, neither) or not includes.resolve(
+            project, include.header, source.folder
+        ):
             continue
         if _only_chooses_backend(code, include) and (use := use_without(symbols, include, neither)):
             message = f"{code[use]} needs {include.header} also when no back end is defined"

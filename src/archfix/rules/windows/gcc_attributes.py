@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from archfix.cpp.blocks import Statement
 from archfix.cpp.code import Call
-from archfix.cpp.declarations import Declaration
+from archfix.cpp.declarations import QUALIFIERS, Declaration
 from archfix.cpp.tokens import shape_of
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
+from archfix.project.on_linux import checked_on_linux
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
@@ -34,6 +35,7 @@ _SIZES = {"char": 1, "bool": 1, "short": 2, "int": 4, "unsigned": 4, "float": 4}
 _WIDEST = 16
 
 
+@checked_on_linux
 def check(source: Source, project: Project) -> Iterator[Fault]:
     symbols, code = Symbols(project, source), project.code(source)
     for call in code.calls("__attribute__"):
@@ -46,7 +48,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         new = next((match.expand(new) for match, new in matches if match), None)
         edits = []
         if new is not None and _is_modern_cxx(project, source):
-            edits = _respelled(symbols, call, new) if new else _removed(symbols, call, attribute)
+            edits = (
+                _respelled(symbols, call, new) if new else _for_gcc_alone(symbols, call, attribute)
+            )
         advice = "" if edits else ": put it behind #ifdef __GNUC__, with MSVC's form in the #else"
         message = f"MSVC has no __attribute__(({attribute})){advice}"
         yield Fault(source, call.span.start, message, edits)
@@ -70,23 +74,32 @@ def _is_modern_cxx(project: Project, source: Source) -> bool:
             r"::|\b(?:class|template|namespace)\b", code.text
         ):
             return False
-    is_strict = build.has_flag(r"\+\+(?:0x|1[14y])\b") and build.has_flag("pedantic")
-    return not is_strict and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
+    return build.has_attributes
 
 
-def _removed(symbols: Symbols, call: Call, attribute: str) -> list[Edit]:
-    code, statement = symbols.code, symbols.scopes.statement_at(call.span.start)
+def _for_gcc_alone(symbols: Symbols, call: Call, attribute: str) -> list[Edit]:
+    """A hint that MSVC can do without. GCC goes on getting it."""
+    code, source, (start, end) = symbols.code, symbols.source, call.span
+    # No #if can stand in a macro, or in its arguments.
+    if code.directive_at(start) or any(
+        s.block.kind == "brackets" for s in symbols.scopes.inwards(start)
+    ):
+        return []
+    words = shape_of(symbols.scopes.statement_at(start).tokens).split()
     # The linker would merge the copies that files with other flags make of a shared function.
-    is_private = (
-        includes.is_unit(code.source.path) or "static" in shape_of(statement.tokens).split()
-    )
+    is_private = includes.is_unit(source.path) or "static" in words
     if attribute == "always_inline" and (not is_private or _NEEDS_INLINING.search(code.text)):
         return []
-    start, end = call.span
-    if code.source.text[end : end + 1] == " ":
-        return [code.source.replace((start, end + 1), "")]
-    line = code.source.line_span(start).start
-    return [code.source.replace((max(code.trimmed(line, start).end, line), end), "")]
+    line, indent = source.line_span(start), source.indent_at(start)
+    guarded = f"#ifndef _WIN32\n{indent}{source[call.span]}\n#endif"
+    before, after = source.text[line.start : start], source.text[end : line.end]
+    if not (before + after).strip():
+        return [source.replace(line, guarded)]
+    blanks = len(after) - len(after.lstrip())
+    if QUALIFIERS.issuperset(before.split()) and after.strip():
+        return [source.replace((line.start, end + blanks), f"{guarded}\n{before}")]
+    gap = (line.start + len(before.rstrip()), end + blanks)
+    return [source.replace(gap, f"\n{guarded}" + f"\n{indent}" * bool(after.strip()))]
 
 
 def _respelled(symbols: Symbols, call: Call, new: str) -> list[Edit]:

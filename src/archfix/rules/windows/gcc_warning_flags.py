@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from archfix.builds.editing import adds_nothing, remove_words
+from archfix.builds.nvcc import HOST_OPTIONS
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
@@ -17,7 +18,7 @@ from archfix.project.build.systems import runs
 from archfix.project.build.targets import suffixes_compiled
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source
+from archfix.text.source import Edit, Source, Span
 
 _FATAL = re.compile(r"-W(?!all$|X$|v:|[0-4]$|l,|no-deprecated-gpu)[a-z][\w=+-]*")
 _ASKS_ABOUT_THE_COMPILER = re.compile(
@@ -47,11 +48,23 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 blocks = language_blocks(statement)
                 runs = (run for condition, run in blocks if _REACHES_CL.fullmatch(condition))
                 words = [word for run in runs for word in run if _FATAL.fullmatch(word.text)]
-                # The flags would move behind others, which may be there to undo them.
-                after = source.text[words[0].end : statement.span.end] if words else ""
-                overrides = "${" in after and "-Werror" in statement.text
-                for fault in _fault(statement, words):
-                    yield replace(fault, unsafe=_is_read_back(project, statement) or overrides)
+                unsafe = _is_read_back(project, statement) or _would_overtake(
+                    project, statement, words
+                )
+                yield from (replace(fault, unsafe=unsafe) for fault in _fault(statement, words))
+
+
+def _would_overtake(project: Project, statement: Statement, words: list[Word]) -> bool:
+    """In a variable the flags move behind the rest, which may be there to undo them."""
+    if statement.command in COMPILE_OPTIONS or not _is_followed(statement, words):
+        return False
+    return any("-Werror" in file.text for file in project.analysis(links.family, statement.source))
+
+
+def _is_followed(statement: Statement, words: list[Word]) -> bool:
+    """Whether a later word may be about warnings too."""
+    later = (w for w in statement.words if words and w.start > words[0].start and w not in words)
+    return any(re.match(r"\$|-Wall$|-w$|-pedantic", word.text) for word in later)
 
 
 def _is_read_back(project: Project, statement: Statement) -> bool:
@@ -74,10 +87,21 @@ def _fault(statement: Statement, words: list[Word]) -> Iterator[Fault]:
         edit = _in_script if statement.source.language == "python" else _in_cmake
         names = " ".join(word.text for word in words)
         message = f"cl stops at {names}; other compilers still get it"
-        yield Fault(statement.source, words[0].start, message, edit(statement, words))
+        edits = [] if _is_a_value(statement, words) else edit(statement, words)
+        yield Fault(statement.source, words[0].start, message, edits)
+
+
+def _is_a_value(statement: Statement, words: list[Word]) -> bool:
+    """The option before such a flag, as in `-Xcompiler -Wextra`, would be left without one."""
+    return any(
+        word in words and (option.text in HOST_OPTIONS or re.fullmatch(r"-X[a-z]+", option.text))
+        for option, word in pairwise(statement.words)
+    )
 
 
 def _in_script(statement: Statement, words: list[Word]) -> list[Edit]:
+    import libcst as cst
+
     from archfix.python.file import PythonFile
 
     source, (start, end) = statement.source, statement.span
@@ -94,7 +118,26 @@ def _in_script(statement: Statement, words: list[Word]) -> list[Edit]:
     binds_tighter = source.text[end : end + 2].lstrip().startswith((".", "[", "*"))
     if statement.command == "literal" or closing < 0 or shares_a_string or binds_tighter:
         return []
-    others = f"[] if {windows} else [{', '.join(source[word.item.outer] for word in words)}]"
+
+    def unless_windows(group: list[Word]) -> str:
+        return f"[] if {windows} else [{', '.join(source[word.item.outer] for word in group)}]"
+
+    literal = file.literal_at(words[0].item.outer)
+    listed = literal and file.enclosing(literal, cst.List)
+    elements = listed.elements if isinstance(listed, cst.List) else ()
+    later = [element for element in elements if file.span(element.value).start > words[0].start]
+    is_open = any(not isinstance(element.value, cst.SimpleString) for element in later)
+    if is_open or _is_followed(statement, words):
+        # What follows may be there to undo them, so each keeps its place.
+        runs = (list(run) for moved, run in groupby(statement.words, words.__contains__) if moved)
+        for run in runs:
+            span = Span(run[0].item.outer.start, run[-1].item.outer.end)
+            is_plain = re.fullmatch(r"""(?:["'][^"']*["']\s*,\s*)*["'][^"']*["']""", source[span])
+            if not is_plain or not listed:
+                return []
+            edits.append(source.replace(span, f"*({unless_windows(run)})"))
+        return edits
+    others = unless_windows(words)
     if statement.command == "list" and len(words) == len(statement.words):
         return [*edits, source.replace(statement.span, f"({others})")]
     return [*edits, *remove_words(statement, words), source.insert(closing + 1, f" + ({others})")]

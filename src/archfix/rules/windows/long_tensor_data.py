@@ -33,8 +33,6 @@ class Untraceable(Exception):
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not re.search(r"<\s*long\b", source.text):
-        return
     code = project.code(source)
     message = "on Windows long has 32 bits, and torch's Long tensors hold int64_t"
     for seed in code.find(_SEED):

@@ -12,13 +12,16 @@ from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
 from archfix.project.build.variables import Variables
+from archfix.project.on_linux import all_checked_on_linux
 from archfix.text.branches import Arm, exclusive, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
 _READS_THE_FLAGS = re.compile(r"(?i)\b(?:return|add_subdirectory|try_\w+|check_\w+)\s*\(")
-_NEEDS_BOTH = re.compile(r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA")
+_NEEDS_BOTH = re.compile(
+    r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
+)
 _HOST_FAMILY = re.compile(
     r"-Xcompiler [-/](?:(?:w[de](?=\d)|f(?:no-)?)(\w+)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
 )
@@ -46,6 +49,7 @@ class Flag(NamedTuple):
 
 
 @heeds_readers
+@all_checked_on_linux
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     roots = dict.fromkeys(project.analysis(links.ancestors, source)[-1] for source in sources)
     repeats: dict[Statement, dict[Span, Flag]] = defaultdict(dict)
@@ -57,11 +61,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         is_undone = any(_NEEDS_BOTH.search(member.text) for member in family)
         if is_undone and any(flag.text.startswith("-D") for flag in flags.values()):
             continue
-        # A command of the project's own that takes these flags gets no definitions from CMake.
+        # Whoever else takes these flags gets no definitions from CMake.
         readers = Variables.around(project, statement.source).readers(statement.variable)
-        if not any(
-            reader.command.startswith(("add_custom", "execute_", "try_")) for reader in readers
-        ):
+        if all(r.variable == statement.variable or r.command == "message" for r in readers):
             yield _removal(statement, list(flags.values()))
 
 

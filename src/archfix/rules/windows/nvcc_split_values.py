@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.builds.nvcc import INPUT_FILE, MSVC_FLAG
+from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import COMPILE_OPTIONS, Argument, Line, nvcc_lines
@@ -17,6 +18,8 @@ _SPACED_FOLDER = re.compile(
 )
 _FOLDER_VARIABLE = r"\$\((?:Project|Solution|Out|Int|Target|MSBuildThisFile)Dir\)|%~dp0"
 _ENDS_IN_BACKSLASH = re.compile(rf'"[^"\n]*?(?:(?<!\\)(\\)|{_FOLDER_VARIABLE})(")(?=[\s<]|$)')
+# A redirection, or a word that ends in a suffix, a wildcard or a variable.
+_MAY_BE_AN_INPUT = re.compile(r"^\d[<>]|(?:\.[A-Za-z]\w*|[*?}`%]|\$[\w<@^]+|\$\([^()]*\))$")
 _JOINED_HOST_VALUE = re.compile(r"""-Xcompiler(?: +|=(?=\\?["']))\\?["']?([^"']+?)\\?["']?""")
 _NESTED_HOST_VALUE = re.compile(r'-Xcompiler[ =]"([^"\n]+)"')
 
@@ -95,17 +98,21 @@ def _separate_host_values(lines: list[Line]) -> int:
 
 def _with_commas(source: Source, span: Span, value: str, message: str) -> Fault:
     edit = source.replace(span, f"-Xcompiler={','.join(value.split())}")
-    return Fault(source, span.start, message, [edit])
+    # A variable may be empty, or hold blanks that the quotes kept together.
+    return Fault(source, span.start, message, [edit], unsafe=bool(references(value)))
 
 
 def _continuation(line: Line, index: int) -> list[Argument]:
     """The bare words after an argument, which can only have been meant as part of it."""
-    found, item = [], line.arguments[index].words[0].item
+    found, item = list[Argument](), line.arguments[index].words[0].item
     for argument in line.arguments[index + 1 :]:
         text = argument.text
         if not re.match(r"[\w(]", text) or INPUT_FILE.fullmatch(text) or MSVC_FLAG.fullmatch(text):
             break
-        if re.match(r"\d[<>]", text):
+        gap = line.statement.source.text[
+            (found or [line.arguments[index]])[-1].span.end : argument.span.start
+        ]
+        if _MAY_BE_AN_INPUT.search(text) or ";" in gap:
             break
         if line.statement.source.language == "cmake" and argument.words[0].item != item:
             break
@@ -175,7 +182,11 @@ def _path(line: Line, index: int) -> Iterator[Fault]:
         and variable
         and re.search(rf'"[^"\s]*\$[({{]{variable}[)}}]\\?"', source.text)
     )
-    if rest or (_SPACED_FOLDER.match(source.text, start) and not (unix_default or is_pasted)):
+    has_quotes = (
+        re.search(r"""CUDA_PATH\s*[?:]?=\s*["']""", source.text) and source.language == "make"
+    )
+    is_fine = unix_default or is_pasted or has_quotes
+    if rest or (_SPACED_FOLDER.match(source.text, start) and not is_fine):
         end = (rest or [argument])[-1].span.end
         closing = source.replace((end - (source.text[end - 1] == "\\"), end), quote)
         message = "this path has spaces on Windows, and needs quotes"

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Code
+from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.owners import is_compiled
+from archfix.project.on_linux import checked_on_linux
 from archfix.project.symbols import Symbols, macros
 from archfix.project.symbols.macros import Place
+from archfix.project.symbols.quoting import is_quoted
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -28,6 +31,7 @@ _SIGNS = {
 _NAME = re.compile("|".join(rf"{name}\b(?<!\w{name})" for name in _SIGNS))
 _SPACED = WordSearch(f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]")
 _NAME_IN_BYTES = re.compile(_NAME.pattern.encode())
+_UNARY = ("not", "compl")
 _PROVIDERS = re.compile(r"ciso646|iso646\.h")
 
 
@@ -47,10 +51,31 @@ def _may_be_in_code(data: bytes) -> bool:
     return False
 
 
+@checked_on_linux
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if source.path.endswith(".c") or not _may_be_in_code(source.data):
         return
-    code = project.code(source)
+    symbols = Symbols(project, source)
+    names = list(_operators(symbols))
+    if not names or not _needs_signs(symbols, {name[0] for name in names}):
+        return
+    if quoted := next((name for name in names if is_quoted(symbols, name.start())), None):
+        edits = add_include(symbols.code, "iso646.h", names[0].start())
+        message = f"MSVC needs <iso646.h> for '{quoted[0]}', which a macro may also print"
+        yield Fault(source, quoted.start(), message, edits)
+        return
+    for name in names:
+        unary = name[0] in _UNARY and source.text[name.end() : name.end() + 1] == " "
+        # `a bitand&b` must not become `a &&b`.
+        follows = source.text[name.end() + unary : name.end() + unary + 1]
+        gap = " " * (source.text[name.start() - 1] in "&|")
+        sign = gap + _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
+        edit = source.replace((name.start(), name.end() + unary), sign)
+        yield Fault(source, name.start(), f"MSVC does not know '{name[0]}'", [edit])
+
+
+def _operators(symbols: Symbols) -> Iterator[re.Match[str]]:
+    code = symbols.code
     for name in _NAME.finditer(code.masked):
         directive = code.directive_at(name.start())
         in_condition = (
@@ -58,43 +83,29 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         )
         if not in_condition and code.text[name.start()] == " ":
             continue
-        if not is_compiled(project, source):
-            return
-        # In C these words are plain names.
-        if "c" in Build(project, source).languages:
-            return
         # A macro that begins with it is for the assembler.
-        macro = project.scopes(source).macro_at(name.start())
+        macro = symbols.scopes.macro_at(name.start())
         if macro and code.trimmed(*macro.body.inside).start == name.start() and name[0] != "not":
             continue
         place = Place(code, Span(*name.span()))
-        if not _has_operands(code, name) or macros.is_only_text(project, place):
-            continue
-        provided = includes.sees_header(project, source.path, _PROVIDERS)
-        if provided or Symbols(project, source).defines(name[0]):
-            return
-        conforming = project.mentioning("/permissive-", "cmake", "python", "make")
-        if conforming and not includes.compiled_by_nvcc(project, source):
-            return
-        unary = name[0] in ("not", "compl") and source.text[name.end() : name.end() + 1] == " "
-        # `a bitand&b` must not become `a &&b`.
-        follows = source.text[name.end() + unary : name.end() + unary + 1]
-        gap = " " * (source.text[name.start() - 1] in "&|")
-        sign = gap + _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
-        edit = source.replace((name.start(), name.end() + unary), sign)
-        # A check prints its condition only as it fails.
-        callee, _, _ = macros.argument_at(code, name.start()) or ("", 0, None)
-        is_check = in_condition or re.search("(?i)assert|check", callee)
-        is_quoted = not is_check and macros.is_only_text(project, place, at_all=True)
-        caveat = "; a macro also prints this text" * is_quoted
-        yield Fault(
-            source, name.start(), f"MSVC does not know '{name[0]}'{caveat}", [edit], is_quoted
-        )
+        if _has_operands(code, name) and not macros.is_only_text(symbols.project, place):
+            yield name
+
+
+def _needs_signs(symbols: Symbols, names: set[str]) -> bool:
+    project, source = symbols.project, symbols.source
+    build = Build(project, source)
+    # In C these words are plain names.
+    if not is_compiled(project, source) or "c" in build.languages:
+        return False
+    if includes.sees_header(project, source.path, _PROVIDERS) or any(map(symbols.defines, names)):
+        return False
+    return includes.compiled_by_nvcc(project, source) or not build.conforms
 
 
 def _has_operands(code: Code, name: re.Match[str]) -> bool:
     """Alone in a macro's argument, or beside `##`, it is a piece of a name."""
     before = code.masked[max(name.start() - 80, 0) : name.start()].rstrip()
     after = code.masked[name.end() : name.end() + 80].lstrip()
-    is_first = before.endswith(("(", ",", ";", ":", "{")) and name[0] not in ("not", "compl")
+    is_first = before.endswith(("(", ",", ";", ":", "{")) and name[0] not in _UNARY
     return not (is_first or before.endswith("#") or after.startswith((",", ")", "##")))

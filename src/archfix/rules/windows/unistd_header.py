@@ -1,7 +1,7 @@
 """`<unistd.h>`, where Windows or standard C++ has what the file uses from it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from archfix.cpp.code import Call, Code
@@ -41,7 +41,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         users = [project.code(project.files[path]) for path in paths]
         sleeps = [name for name in _SLEEPS if any(any(_calls(project, u, name)) for u in users)]
         stuck = (name for name in sleeps if not _can_be_a_macro(project, source, users, name))
-        if blocker := next(chain(_posix_only(project, users), stuck), None):
+        below = includes.downwards(project, source.path)[1:]
+        readers = chain(users, (project.code(project.files[path]) for path in below))
+        if blocker := next(chain(_posix_only(project, readers), stuck), None):
             message = f"Windows has no <unistd.h>, and no plain stand-in for {blocker}"
             yield Fault(source, line.start, message)
             continue
@@ -68,7 +70,7 @@ def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
             yield call
 
 
-def _posix_only(project: Project, users: list[Code]) -> Iterator[str]:
+def _posix_only(project: Project, users: Iterable[Code]) -> Iterator[str]:
     for user in users:
         for match in user.find(_POSIX_ONLY):
             if Symbols(project, user.source).owner(Span(*match.span())) != "project":

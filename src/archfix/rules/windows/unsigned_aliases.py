@@ -29,8 +29,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _first_use(source: Source, project: Project, alias: str) -> Span | None:
-    if not re.search(rf"{alias}\b", source.text):
-        return None
     symbols, code = Symbols(project, source), project.code(source)
     named = [use for use in code.uses(alias) if not code.before(use.start).endswith("::")]
     if not named or not is_compiled(project, source):

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
+from archfix.cpp.tokens import span_of
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
+from archfix.project.on_linux import checked_on_linux
 from archfix.project.symbols import Symbols, lookup, macros, sight
 from archfix.project.symbols.known_types import Type, element_of
 from archfix.project.symbols.macros import Place
 from archfix.text.faults import Fault
-from archfix.text.source import Source, Span
+from archfix.text.source import Edit, Source, Span
 
-_ARRAY = re.compile(
-    r"(?m)^[ \t]+(?P<type>(?:(?:const|unsigned|long) )*[A-Za-z_][\w:]*(?:<[^;\n]*>)?[ *]+)"
-    r"(?P<name>\w+)\[(?P<length>[^\]\n]*[a-z][^\]\n]*)\](?P<rest>[^;\n]*);"
-)
-_INDEX = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^\n]*")
+# A name between a type and a length that is no macro. Only a file that has one is parsed.
+_CANDIDATE = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^;\n]{0,400};")
+_NAME_AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<!\belse)(?<=[\w>])[ \t*]+)(\w+)[ \t]*\Z")
 _MEASURES = re.compile(
     r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<![&\w)\]])\s*&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
@@ -25,62 +25,67 @@ _BRINGS_THE_LIBRARY = re.compile(
     r"(?:vector|string|[a-z]*stream|(?:unordered_)?(?:map|set)|list|deque|queue|memory|functional)$"
     r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
 )
-_LINKS_AS_C = (
-    r"(?m)^\s*@?(?:g?cc|clang|gfortran|ld|\$[({]CC[)}])\s(?!.*(?<!\S)-[cEM])"
-    r"|^[\w-]+ *: *[\w-]+\.o *\n(?!\t)|nostdlib|nodefaultlibs|LINKER_LANGUAGE"
-)
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _OWN_NEW = re.compile(r"(?m)^void\s*\*\s*operator new\s*\(")
-_NOT_TYPES = ("return", "delete", "else", "static", "case", "new")
+_TAKES_A_POINTER = re.compile(
+    r"(?:cu|nccl|nv|gl|MPI_|cblas_|H5|fftw|mem|str|pthread_)\w*|\w*(?:printf|scanf|read|write|sort)"
+    r"|f?(?:gets|puts)|copy|fill|accumulate|\w+_element|\w+_cast|if|while|for"
+)
 
 
-def _arrays(text: str) -> Iterator[re.Match[str]]:
-    # A pattern that starts with a plain character is the quicker one to search for.
-    for index in _INDEX.finditer(text):
-        array = _ARRAY.match(text, text.rfind("\n", 0, index.start()) + 1)
-        if array and array["type"].split()[0] not in _NOT_TYPES:
-            yield array
+def _candidates(text: str) -> Iterator[Span]:
+    for bracket in _CANDIDATE.finditer(text):
+        line = text.rfind("\n", 0, bracket.start()) + 1
+        name = _NAME_AFTER_A_TYPE.search(text, max(line, bracket.start() - 100), bracket.start())
+        if name and text[line] in " \t" and not re.search("[=(;{/]", text[line : name.start()]):
+            yield Span(*name.span(1))
 
 
+@checked_on_linux
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not any(_arrays(source.text)):
+    if not any(_candidates(source.text)):
         return
-    symbols, code = Symbols(project, source), project.code(source)
-    for array in _arrays(code.text):
-        name, element, start = array["name"], array["type"].strip(), array.start("name")
-        declared = symbols.scopes.declared_at(Span(*array.span("name")))
-        if not declared or symbols.space_at(start) != "host" or declared.kind != "variable":
+    symbols = Symbols(project, source)
+    for name in _candidates(symbols.code.text):
+        array = symbols.scopes.declared_at(name)
+        if not array or array.kind != "variable" or "static" in array.qualifiers:
             continue
-        if not _varies(symbols, Span(*array.span("length"))):
-            continue
-        later = Span(array.end(), declared.statement.block.inside.end)
-        uses = [use for use in code.uses(name, later) if declared in symbols.declarations(use)]
-        message = f"MSVC has no variable-length arrays, and '{name}' is one"
-        zeroed = re.fullmatch(r"\s*(?:=\s*)?(?:\{\s*0?\s*\})?", array["rest"])
-        is_whole = declared.statement.tokens[0].start == array.start("type")
-        if not (zeroed and is_whole and _fits_a_vector(symbols, declared, uses, later)):
-            yield Fault(source, start, f"{message}: allocate it")
-            continue
-        length = source[Span(*array.span("length"))]
-        # `vector<int> a(int(n));` would declare a function.
-        length = f"({length})" if re.fullmatch(r"[\w:]+\s*\(\s*\w+\s*\)", length) else length
-        # `&a[n]` is no element, which a checking vector refuses.
-        is_pointed_into = any(code.before(use.start, 9).rstrip("( ").endswith("&") for use in uses)
-        if all(code.text[use.end] == "[" for use in uses) and not is_pointed_into:
-            new = f"std::vector<{element}> {name}({length});"
-        else:
-            storage = f"{name}_storage"
-            while storage in source.text:
-                storage += "_"
-            new = (
-                f"std::vector<{element}> {storage}({length});\n"
-                f"{source.indent_at(start)}{element}* {name} = {storage}.data();"
-            )
-        edits = [
-            source.replace((array.start("type"), array.end()), new),
-            *add_include(code, "vector", array.start()),
-        ]
-        yield Fault(source, start, message, edits)
+        if symbols.space_at(name.start) == "host" and _varies(symbols, array.suffixes[0].inside):
+            message = f"MSVC has no variable-length arrays, and '{array.name}' is one"
+            edits = _as_a_vector(symbols, array)
+            yield Fault(source, name.start, message if edits else f"{message}: allocate it", edits)
+
+
+def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
+    code, source, name = symbols.code, symbols.source, array.name
+    whole, bound = span_of(array.statement.tokens), array.suffixes[0]
+    later = Span(whole.end, array.statement.block.inside.end)
+    uses = [use for use in code.uses(name, later) if array in symbols.declarations(use)]
+    element = code.text[whole.start : array.name_span.start].strip()
+    is_zeroed = re.fullmatch(r"\s*(?:=\s*)?(?:\{\s*0?\s*\})?\s*;", code.text[bound.end : whole.end])
+    is_alone = len(symbols.scopes.declared(array.statement)) == 1
+    is_alone &= element.removeprefix("const ").startswith(code[array.type_span])
+    if not (is_zeroed and is_alone and _fits_a_vector(symbols, array, uses, later)):
+        return []
+    # In `int n[n]` the length is still an outer name, and in a vector's arguments it is not.
+    if any(code.uses(name, bound.inside)):
+        return []
+    length = source[bound.inside]
+    # `vector<int> a(int(n));` would declare a function.
+    length = f"({length})" if re.fullmatch(r"[\w:\s]+\([\s\w*&]+\)\s*", length) else length
+    # `&a[n]` is no element, which a checking vector refuses.
+    is_pointed_into = any(code.before(use.start, 9).rstrip("( ").endswith("&") for use in uses)
+    if all(code.text[use.end] == "[" for use in uses) and not is_pointed_into:
+        new = f"std::vector<{element}> {name}({length});"
+    else:
+        storage = f"{name}_storage"
+        while storage in source.text:
+            storage += "_"
+        new = (
+            f"std::vector<{element}> {storage}({length});\n"
+            f"{source.indent_at(whole.start)}{element}* {name} = {storage}.data();"
+        )
+    return [source.replace(whole, new), *add_include(code, "vector", whole.start)]
 
 
 def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later: Span) -> bool:
@@ -89,13 +94,16 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     # std::vector<bool> holds bits, and a template's type may be bool.
     if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
-    if not (_is_plain(element) and _can_have_vector(symbols)):
+    if not (_is_plain(element) and not _is_row(symbols, array) and _can_have_vector(symbols)):
         return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
         return False
     # OpenMP copies the array that a clause names, and a macro may measure it by its name.
     for directive in code.directives:
         text = code.masked[slice(*directive.rest)]
+        # An included fragment may measure it too.
+        if directive.name == "include" and later.holds(directive.span.start):
+            return False
         if directive.name == "pragma" and later.holds(directive.span.start):
             if re.search(rf"\b{array.name}\b|default\s*\(|\b(?:task|target|acc)", text):
                 return False
@@ -120,18 +128,26 @@ def _can_have_vector(symbols: Symbols) -> bool:
     allocators = (s for s in project.mentioning("operator new", "cpp") if _OWN_NEW.search(s.text))
     if any(Build(project, other).files[:1] == build.files[:1] for other in allocators):
         return False
-    if symbols.may_have_c_linkage():
+    # A vector's size and index are unsigned.
+    if symbols.may_have_c_linkage() or build.refuses("sign-conversion"):
         return False
     if any(map(_BRINGS_THE_LIBRARY.match, includes.headers_seen(project, source))):
         return True
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
-    if any(map(symbols.is_macro, ("min", "max", "swap", "move", "size", "copy", "fill"))):
+    if _has_plain_macros(symbols) or (is_opened and _has_plain_globals(symbols)):
         return False
-    if is_opened and _has_plain_globals(symbols):
-        return False
-    by_c_driver = "cuda" not in build.languages and build.has_flag(_LINKS_AS_C)
     may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
-    return not (may_be_c or (by_c_driver and not build.has_flag(r"-lstdc\+\+")))
+    return not (may_be_c or build.may_lack_cxx_library)
+
+
+def _has_plain_macros(symbols: Symbols) -> bool:
+    """`<vector>` may use any short, lower-case name."""
+    project = symbols.project
+    paths = sight.files_in_sight(project, symbols.source.path, "define")
+    found = (
+        m for path in paths for m in macros.defined_in(project, project.code(project.files[path]))
+    )
+    return any(re.fullmatch(r"[a-z]{3,9}", macro.name) for macro in found)
 
 
 def _has_plain_globals(symbols: Symbols) -> bool:
@@ -146,8 +162,18 @@ def _is_plain(element: Type) -> bool:
     if element.levels or element.number:
         return True
     if element.body:
-        return not re.search(r"align|~", element.body.code[element.body.statement.span])
+        text = element.body.code[element.body.statement.span]
+        return not element.body.bases and not re.search(
+            r"(?i)align|~|__m\d|Eigen|operator\s+new|friend", text
+        )
     return not re.search(r"(?i)bool|flag|^__m\d|Eigen|lock|guard", element.name)
+
+
+def _is_row(symbols: Symbols, array: Declaration) -> bool:
+    """Whether its type is an alias for an array, a constant or an aligned type."""
+    aliases = (entry for entry in symbols.declarations(array.type_span) if entry.kind == "alias")
+    texts = (alias.code[alias.statement.span] for alias in aliases)
+    return any(re.search(r"\[|__attribute__|\b(?:const|volatile)\b[^*]*\Z", text) for text in texts)
 
 
 def _is_a_parameter(project: Project, path: str, name: str) -> bool:
@@ -165,11 +191,22 @@ def _needs_the_array(symbols: Symbols, place: Place) -> bool:
     if _MEASURES.search(code.before(span.start, 60)):
         return True
     callee, _, argument = macros.argument_at(code, span.start) or ("", 0, None)
-    may_be_macro = callee.isupper() or re.search(
-        r"(?i)(?:count|size|length|dim)_?of|array_", callee
+    if argument != span or symbols.defines(callee):
+        return argument == span and callee in ("begin", "end", "size")
+    if callee.isupper() or re.search(
+        r"(?i)(?:count|size|length|dim)_?of|array_|^(?:begin|end|size)$", callee
+    ):
+        return True
+    # A plain name from a header that is not seen may be a macro that measures it.
+    is_plain = re.search(
+        rf"(?<![\w.>:]){callee}\s*\(\s*\Z", code.text[max(span.start - 80, 0) : span.start]
     )
-    is_unseen_macro = bool(may_be_macro) and not symbols.defines(callee)
-    return argument == span and (is_unseen_macro or callee in ("begin", "end", "size"))
+    is_only_argument = is_plain and re.compile(r"\s*\)").match(code.text, span.end)
+    return (
+        bool(is_only_argument)
+        and not _TAKES_A_POINTER.fullmatch(callee)
+        and symbols.sees_unknown_header()
+    )
 
 
 def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
