@@ -60,7 +60,8 @@ def test_any_diff_replays_and_reverts(seed, tmp_path):
 
 
 def test_python_prints_back():
-    in_python_3 = [e for e in EXAMPLES if e is not load_catalogue()["python2-setup"].example]
+    in_python_2 = [load_catalogue()[rule].example for rule in ("python2-setup", "old-syntax")]
+    in_python_3 = [example for example in EXAMPLES if example not in in_python_2]
     texts = [text for e in in_python_3 for path, text in e.broken.items() if path.endswith(".py")]
     assert texts
     for text in texts:

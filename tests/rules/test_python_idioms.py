@@ -101,3 +101,17 @@ def test_cython_keeps_pythons_own_type_for_a_judgement():
 def test_pins(path, old, new):
     assert fixed(path, old, **TARGET) == old
     assert fixed(path, old, unsafe=True, **TARGET) == (new or old)
+
+
+@pytest.mark.parametrize(
+    ("kind", "expected"), [("size_t", [("cython-language-level", "unsafe")]), ("double", [])]
+)
+def test_cython_halves_a_length_for_a_c_function(kind, expected):
+    old = f'cdef extern from "a.h":\n    void draw(double* xy, {kind} n)\n'
+    assert findings({"a.pyx": old + "def f(p):\n    draw(NULL, len(p) / 2)\n"}) == expected
+
+
+def test_cython_encodes_a_string_that_it_keeps_as_bytes():
+    old = "def f(a):\n    cdef bytes b\n    b = str(a['k'])\n    return b\n"
+    new = fixed("a.pyx", old, unsafe=True, library="cython=3.1").replace("cdef bytes b", "")
+    assert run(new)["f"]({"k": "x"}) == run(new)["f"]({"k": b"x"}) == b"x"

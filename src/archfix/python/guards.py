@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from archfix.python.names import Function, Names
+from archfix.text.source import Source
 
 _CATCHES = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
@@ -31,6 +32,8 @@ def is_covered(names: Names, node: ast.AST, futile: Collection[ast.AST] = ()) ->
         ):
             return True
         if any(_asks(names, test) for test in _tests_before(outer, inner)):
+            return True
+        if _follows_an_exit(names, outer, inner):
             return True
         inner = outer
     return False
@@ -63,15 +66,26 @@ def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
         yield outer.test
     if isinstance(outer, ast.BoolOp) and isinstance(inner, ast.expr):
         yield from outer.values[: outer.values.index(inner)]
-    if isinstance(outer, Function) and inner in outer.body:
+    if isinstance(outer, Function) and isinstance(inner, ast.stmt):
         yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
-    body = getattr(outer, "body", None)
-    if isinstance(body, list) and inner in body:
-        for earlier in body[: body.index(inner)]:
-            if isinstance(earlier, ast.If) and isinstance(
-                earlier.body[-1], ast.Return | ast.Continue
-            ):
-                yield earlier.test
+
+
+def _first_exits(_source: Source, names: Names) -> dict[ast.AST, int]:
+    """In each body, the number of the first `if` that leaves it after a test of the target."""
+    exits: dict[ast.AST, int] = {}
+    for node in reversed(names.nodes(ast.If)):
+        holder, (block, number) = names.parents[node], names.places[node]
+        leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
+        if leaves and block is getattr(holder, "body", None) and _asks(names, node.test):
+            exits[holder] = number
+    return exits
+
+
+def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
+    place = names.places.get(inner)
+    if not place or place.block is not getattr(outer, "body", None):
+        return False
+    return names.source.view(_first_exits, names).get(outer, place.number) < place.number
 
 
 def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:

@@ -4,7 +4,8 @@ import ast
 import builtins
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 from archfix.text.source import Source, Span
@@ -12,6 +13,7 @@ from archfix.text.source import Source, Span
 Node = TypeVar("Node", bound=ast.AST)
 Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_BLOCKS = ("body", "orelse", "finalbody")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -20,6 +22,11 @@ class Binding(NamedTuple):
     """An import's `alias`, or whatever else binds the name."""
     qualified: str = ""
     """Empty unless an absolute import binds it."""
+
+
+class Place(NamedTuple):
+    block: Sequence[ast.stmt]
+    number: int
 
 
 def parse_text(text: str) -> ast.Module:
@@ -189,8 +196,24 @@ class Names:
 
     def is_free(self, name: str) -> bool:
         """Whether nothing in the file binds or reads a name."""
-        is_bound = any(name == bound for _, bound in self._bindings)
-        return not is_bound and all(node.id != name for node in self.nodes(ast.Name))
+        return name not in self._taken
+
+    @cached_property
+    def _taken(self) -> set[str]:
+        return {bound for _, bound in self._bindings} | {node.id for node in self.nodes(ast.Name)}
+
+    @cached_property
+    def places(self) -> dict[ast.AST, Place]:
+        """Where each statement stands."""
+        holders = {self.parents[node] for node in self.parents if isinstance(node, ast.stmt)}
+        blocks = (getattr(holder, field, ()) for holder in holders for field in _BLOCKS)
+        return {s: Place(block, n) for block in blocks for n, s in enumerate(block)}
+
+    def runs_before(self, statement: ast.AST, at: ast.AST) -> bool:
+        """Whether a statement is in a block that goes on to hold a node."""
+        block, index = self.places[statement]
+        holders = filter(None, map(self.places.get, (at, *self.ancestors(at))))
+        return any(holder.block is block and index < holder.number for holder in holders)
 
 
 def bound_by(alias: ast.alias) -> str:

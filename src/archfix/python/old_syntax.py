@@ -1,20 +1,23 @@
 """Reads what `ast` cannot: Python 2 and Cython, as text without strings and comments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
-from archfix.text.source import Edit, Source
+from archfix.python.names import read_names
+from archfix.text.source import Edit, Source, Span
 
 _QUOTED = re.compile(
     r"""#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\[\s\S]|(?!\2)[^\\\n])*\2"""
 )
 _PRINT = re.compile(
-    r"(?m)(?:^|(?<=[:;]))[ \t]*(print)[ \t]*(?=>>|[\"']|(?<=[ \t])[\w\[{])(?!i[nfs]\b|and\b|or\b)"
+    r"(?m)(?:^|(?<=[:;]))[ \t]*(print)[ \t]*(?=>>|[\"'`]|(?<=[ \t])[\w\[{])(?!i[nfs]\b|and\b|or\b)"
 )
 _EXCEPT = re.compile(r"(?m)^[ \t]*except +(?:[\w.]+|\([^()]*\))( *, *)\w+ *:")
 _RAISE = re.compile(r"(?m)(?:^|(?<=[:;]))[ \t]*raise +[\w.]+( *, *)")
 _EXEC = re.compile(r"(?m)^[ \t]*exec( +)(?=[\w\"'])")
 _OCTAL = re.compile(r"(?<![\w.])(?<![eE][-+])0(?=0*[1-7][0-7]*(?![\w.]))")
+_LONG = re.compile(r"(?<![\w.])(?:0[xX][\da-fA-F]+|\d+)([lL])\b")
 
 
 def masked(source: Source) -> str:
@@ -36,7 +39,7 @@ def _rest_of_statement(code: str, start: int) -> tuple[int, list[int]]:
 
 
 def python_3_edits(source: Source) -> Iterator[Edit]:
-    """Respells the statements that Python 3 cannot parse."""
+    """Respells what Python 3 cannot parse."""
     code = source.view(masked)
     for match in _PRINT.finditer(code):
         start, (end, commas), options = match.end(), _rest_of_statement(code, match.end()), []
@@ -58,3 +61,28 @@ def python_3_edits(source: Source) -> Iterator[Edit]:
             yield from (source.replace(match.span(1), "("), source.insert(end, ")"))
     for match in _OCTAL.finditer(code):
         yield source.replace(match.span(), "0o")
+    for match in re.finditer(r"<>", code):
+        yield source.replace(match.span(), "!=")
+    for match in _LONG.finditer(code):
+        yield source.replace(match.span(1), "")
+    for match in re.finditer(r"`([^`\n]+)`", code):
+        yield source.replace((match.start(), match.start(1)), "repr(")
+        yield source.replace((match.end(1), match.end()), ")")
+
+
+def indentation_edits(source: Source) -> Iterator[Edit]:
+    """Python 2 let a tab stand for the blanks up to the next multiple of eight."""
+    for match in re.finditer(r"(?m)^ *\t[ \t]*(?=[^\s])", source.view(masked)):
+        if not source[Span(*match.span())].strip():
+            yield source.replace(match.span(), match[0].expandtabs(8))
+
+
+def mended(source: Source, edits: Iterable[Edit] = ()) -> list[Edit]:
+    """With these edits, all that make a file parse. Empty if it still does not."""
+    given = sorted(edits)
+    for further in ((), python_3_edits(source), indentation_edits(source)):
+        given = sorted([*given, *further])
+        is_disjoint = all(first.end <= second.start for first, second in pairwise(given))
+        if given and is_disjoint and source.edited(given).view(read_names):
+            return given
+    return []

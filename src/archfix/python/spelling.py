@@ -17,18 +17,14 @@ def spell(names: Names, qualified: str, at: ast.expr) -> Spelling | None:
     module, _, last = qualified.rpartition(".")
     if module == "builtins" and not names.bindings(last, at):
         return last, []
+    earlier = [a for a in names.nodes(ast.alias) if names.runs_before(names.parents[a], at)]
     seen = {
         bound_by(alias): bindings[0].qualified
-        for alias in names.nodes(ast.alias)
-        if _runs_before(names, alias, at) and (bindings := names.bindings(bound_by(alias), at))
+        for alias in earlier
+        if (bindings := names.bindings(bound_by(alias), at))
         if all(binding.qualified == bindings[0].qualified for binding in bindings)
     }
-    loaded = {
-        start
-        for alias in names.nodes(ast.alias)
-        if _runs_before(names, alias, at)
-        for start in starts_of(names.imported(alias))
-    }
+    loaded = {start for alias in earlier for start in starts_of(names.imported(alias))}
     is_loaded = module in loaded or module in _LOADED_WITH_PARENT
     for bound, meaning in sorted(seen.items(), key=lambda entry: -len(entry[1])):
         if meaning and starts_with(qualified, meaning) and is_loaded:
@@ -40,25 +36,13 @@ def spell(names: Names, qualified: str, at: ast.expr) -> Spelling | None:
     return (qualified, [edit]) if edit else None
 
 
-def _runs_before(names: Names, alias: ast.alias, at: ast.AST) -> bool:
-    """Whether an import is a statement of a block that goes on to hold a node."""
-    statement = names.parents[alias]
-    block = names.parents[statement]
-    path = [at, *names.ancestors(at)]
-    if block not in path[1:]:
-        return False
-    inner = path[path.index(block) - 1]
-    for body in (getattr(block, field, []) for field in ("body", "orelse", "finalbody")):
-        if statement in body and inner in body:
-            return bool(body.index(statement) < body.index(inner))
-    return False
-
-
 def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
     """Puts code at the top level, after the first run of imports, or else right before a node."""
     body, source = names.module.body, names.source
-    holder = next(node for node in (at, *names.ancestors(at)) if node in body)
-    earlier = body[: body.index(holder)]
+    holder = next(
+        node for node in (at, *names.ancestors(at)) if names.parents[node] is names.module
+    )
+    earlier = body[: names.places[holder].number]
     first = next((n for n, statement in enumerate(earlier) if isinstance(statement, Import)), None)
     if first is None:
         start = body[len(earlier)]
@@ -66,7 +50,7 @@ def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
         gap = "\n\n" * ("\n" in code)
         return None if start.col_offset else source.insert(source.offset_of(line), f"{code}\n{gap}")
     run = list(takewhile(lambda statement: isinstance(statement, Import), earlier[first:]))
-    if body[body.index(run[-1]) + 1].lineno == run[-1].end_lineno:
+    if body[first + len(run)].lineno == run[-1].end_lineno:
         return None
     end = names.span(run[-1]).end
     if "\n" in code:

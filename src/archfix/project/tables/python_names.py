@@ -49,7 +49,7 @@ def dropped(use: Use, alias: ast.alias) -> list[Edit]:
 
 def doubt_about_use(use: Use, project: Project) -> str:
     if not any(isinstance(outer, Function) for outer in use.names.ancestors(use.node)):
-        if modules.is_tried(project, use.names.source):
+        if project.analysis(modules.is_tried, use.names.source):
             return "the project may count on this module's import to fail"
     root = use.node
     while isinstance(root, ast.Attribute):

@@ -11,6 +11,7 @@ from archfix.text.source import Source
 _CIMPORT = re.compile(r"(?m)^(?:from +(\w+) +cimport|cimport +(\w+)\b(?!\.))")
 _INTEGERS = re.compile(r"\b(?:int|long|size_t|Py_ssize_t) +(\w+(?:, *\w+(?= *[,\n]))*)")
 _QUOTIENT = re.compile(r"(?m)^[ \t]*(?:cdef [\w ]+ )?(\w+) *= *([\w ()+*-]+/[\w ()+*-]+)$")
+_HALVED_ARGUMENT = re.compile(r"\b(\w+)\(((?:[^()\n]*,)?) *len\(\w+\) */ *\d+ *[,)]")
 _HEAD = re.compile(r"(?:#.*\n)*")
 
 
@@ -18,6 +19,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     version = project.target.library("Cython")
     if not version or version < (3, 0) or not source.path.endswith(".pyx"):
         return
+    if version >= (3, 1):
+        yield from _narrow_strings(source)
     if re.search("language_level|cdivision|__future__", source.text):
         return
     if project.paths_mentioning("language_level", "python"):
@@ -42,4 +45,21 @@ def _whole_division(code: str) -> re.Match[str] | None:
     for match in _QUOTIENT.finditer(code):
         if integers.issuperset([match[1], *re.findall(r"[A-Za-z_]\w*", match[2])]):
             return match
+    for call in _HALVED_ARGUMENT.finditer(code):
+        declaration = re.search(rf"(?m)^[ \t]+\w[\w *]* \*?{call[1]} *\((.*)\)$", code)
+        parameters = declaration[1].split(",") if declaration else []
+        if "cdef extern" in code and (taker := parameters[call[2].count(",") :]):
+            if not re.search(r"\b(?:float|double|object)\b", taker[0]):
+                return call
     return None
+
+
+def _narrow_strings(source: Source) -> Iterator[Fault]:
+    """`bytes` that are set to a `str`, which no language level converts any more."""
+    code = source.view(masked)
+    for name in sorted(set(re.findall(r"\bcdef +bytes +(\w+)", code))):
+        for match in re.finditer(rf"(?m)^[ \t]+{name} *= *(str\(([^(),\n]+)\)) *$", code):
+            value = source.text[match.start(2) : match.end(2)]
+            text = f"{value} if isinstance({value}, bytes) else str({value}).encode()"
+            edit = source.replace(match.span(1), text)
+            yield Fault(source, edit.start, "str() gave bytes only in Python 2", [edit])

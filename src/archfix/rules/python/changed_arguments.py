@@ -1,0 +1,87 @@
+"""Calls whose arguments a library has renamed or added to."""
+
+import ast
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import names_since, open_calls
+from archfix.python.guards import is_covered
+from archfix.python.spelling import add_argument
+from archfix.python.values import method_of
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_GRIDS = ("torchvision.utils.make_grid", "torchvision.utils.save_image")
+_AFFINE = ("torchvision.transforms.RandomAffine", "torchvision.transforms.functional.affine")
+_ROTATE = ("torchvision.transforms.RandomRotation", "torchvision.transforms.functional.rotate")
+_RENAMED = (
+    ((0, 14), _GRIDS, "range", "value_range"),
+    ((0, 14), _AFFINE, "fillcolor", "fill"),
+    ((0, 14), (*_AFFINE, *_ROTATE), "resample", "interpolation"),
+)
+_ARGUMENTS_BEFORE_PADDING_MODE = 10
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    yield from _renamed_keywords(source, project)
+    yield from _convolution_bases(source, project)
+    yield from _local_ranks(source, project)
+
+
+def _renamed_keywords(source: Source, project: Project) -> Iterator[Fault]:
+    for since, callees, old, new in _RENAMED:
+        if not (names := names_since(project, source, "torchvision", since, rf"\b{old} *=")):
+            continue
+        for call in open_calls(project, names, *callees):
+            given = {keyword.arg: keyword for keyword in call.keywords}
+            if old in given and new not in given:
+                start = names.span(given[old]).start
+                edit = source.replace((start, start + len(old)), new)
+                yield Fault(source, start, f"torchvision now calls {old} {new}", [edit])
+
+
+def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:
+    names = names_since(project, source, "torch", (1, 1), r"_ConvNd\)")
+    for owner in names.nodes(ast.ClassDef) if names else ():
+        assert names
+        if list(map(names.qualified, owner.bases)) != ["torch.nn.modules.conv._ConvNd"]:
+            continue
+        for call in (node for node in ast.walk(owner) if isinstance(node, ast.Call)):
+            if method_of(call) != "__init__" or not names.text(call).startswith("super("):
+                continue
+            is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
+            if is_spread or not all(keyword.arg for keyword in call.keywords):
+                continue
+            count = len(call.args) + len(call.keywords)
+            if count == _ARGUMENTS_BEFORE_PADDING_MODE and not is_covered(names, call):
+                edit = add_argument(names, call, "padding_mode='zeros'")
+                message = "_ConvNd needs a padding_mode, and used to pad with zeros"
+                yield Fault(source, names.span(call).start, message, [edit])
+
+
+def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
+    """torch's launcher passes --local-rank, which argparse does not take for --local_rank."""
+    if "local-rank" in source.text or "LOCAL_RANK" in source.text:
+        return
+    names = names_since(project, source, "torch", (2, 0), r"""["']--local_rank["']""")
+    if not names or not project.analysis(_needs_the_option):
+        return
+    for call in names.nodes(ast.Call):
+        options = [getattr(argument, "value", None) for argument in call.args]
+        if method_of(call) == "add_argument" and options == ["--local_rank"]:
+            if not is_covered(names, call):
+                option = call.args[0]
+                edit = source.insert(
+                    names.span(option).end, f", {names.text(option).replace('_', '-')}"
+                )
+                message = "torch.distributed.launch now passes --local-rank"
+                yield Fault(source, edit.start, message, [edit])
+
+
+def _needs_the_option(project: Project) -> bool:
+    """Whether the project starts torch's process group, and never asks the environment instead."""
+    starts = project.mentioning("init_process_group", "python")
+    if not any("torch" in source.text for source in starts):
+        return False
+    is_launched = project.paths_mentioning("torch.distributed.launch", "shell", "python")
+    return bool(is_launched) or not project.paths_mentioning("LOCAL_RANK", "python")

@@ -1,0 +1,82 @@
+"""A quotient where only an integer is taken. Python 2 rounded it down."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import torch_code_since
+from archfix.python.guards import is_covered
+from archfix.python.names import Names
+from archfix.python.values import method_of, value_at
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+# How many of their first arguments are integers, or tuples of them.
+_CALLEES = (
+    (re.compile(r"builtins\.range|torch\.(?:zeros|ones|randn?|empty)"), 9),
+    (re.compile(r"torch\.nn\.Conv(?:Transpose)?\dd"), 7),
+    (re.compile(r"torch\.nn\.(?:(?:Max|Avg)Pool\dd)"), 3),
+    (re.compile(r"torch\.nn\.(?:Linear|Embedding|GroupNorm|LSTM|GRU)"), 2),
+    (re.compile(r"torch\.nn\.(?:Batch|Instance)Norm\dd|numpy\.(?:zeros|ones|empty)"), 1),
+)
+_KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
+_METHODS = ("view", "reshape")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    names = torch_code_since(project, source, "builtins", (3, 0), r"[\w)\]] */ *[\w(]")
+    if not names or "__future__.division" in map(names.imported, names.nodes(ast.alias)):
+        return
+    found: dict[ast.BinOp, bool] = {}
+    for size, is_certain in _sizes(names):
+        for quotient, is_direct in _quotients(names, size):
+            if not is_covered(names, size):
+                found[quotient] = found.get(quotient, False) or (is_certain and is_direct)
+    for quotient, is_safe in found.items():
+        gap = (names.span(quotient.left).end, names.span(quotient.right).start)
+        if source.text.count("/", *gap) == 1:
+            edit = source.insert(source.text.index("/", *gap), "/")
+            message = "this size must be an integer, and / gives a float"
+            yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)
+
+
+def _sizes(names: Names) -> Iterator[tuple[ast.expr, bool]]:
+    """Each with whether the library that takes it is known."""
+    for call in names.nodes(ast.Call):
+        callee = names.qualified(call.func)
+        for pattern, count in _CALLEES:
+            if pattern.fullmatch(callee):
+                named = (k.value for k in call.keywords if _KEYWORDS.fullmatch(k.arg or ""))
+                yield from ((size, True) for size in (*call.args[:count], *named))
+        if method_of(call) in _METHODS and not callee:
+            yield from ((size, False) for size in call.args)
+    for part in names.nodes(ast.Slice):
+        bounds = filter(None, (part.lower, part.upper))
+        holder = next(n for n in names.ancestors(part) if isinstance(n, ast.Subscript))
+        if getattr(holder.value, "attr", "") not in ("loc", "mgrid", "ogrid", "r_", "c_", "s_"):
+            yield from ((bound, False) for bound in bounds)
+
+
+def _quotients(names: Names, size: ast.expr) -> Iterator[tuple[ast.BinOp, bool]]:
+    """Each with whether it is written in place, so that nothing else reads it."""
+    pending, seen = [(size, True)], set()
+    while pending:
+        node, is_direct = pending.pop()
+        if node in seen:
+            continue
+        seen.add(node)
+        if isinstance(node, ast.Tuple | ast.List):
+            pending += [(element, is_direct) for element in node.elts]
+        elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+            pending.append((node.operand, is_direct))
+        elif isinstance(node, ast.BinOp) and isinstance(
+            node.op, ast.Add | ast.Sub | ast.Mult | ast.Div
+        ):
+            constants = (getattr(side, "value", 0) for side in (node.left, node.right))
+            if not any(isinstance(constant, float) for constant in constants):
+                pending += [(node.left, is_direct), (node.right, is_direct)]
+                if isinstance(node.op, ast.Div):
+                    yield node, is_direct
+        elif isinstance(node, ast.Name):
+            pending.append((value_at(names, node), False))

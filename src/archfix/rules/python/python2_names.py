@@ -1,0 +1,67 @@
+"""Python 2's built-in names and methods, in code that runs with torch."""
+
+import ast
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import torch_code_since
+from archfix.project.python.python2 import old_names
+from archfix.python.guards import is_covered
+from archfix.python.names import Names
+from archfix.python.values import method_of, value_at
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_WORDS = (
+    r"(?<![\w.])(?:xrange|raw_input|basestring|unichr|unicode|reduce\(|long *[(,)])"
+    r"|\.(?:iter(?:items|keys|values)|has_key|next)\("
+)
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    names = torch_code_since(project, source, "builtins", (3, 0), _WORDS)
+    if names and source.name != "setup.py":
+        yield from old_names(project, names)
+        yield from _next_methods(project, names)
+
+
+def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
+    """A DataLoader's iterator kept `next()` until torch 1.13."""
+    if not project.target.torch or project.target.torch < (1, 13):
+        return
+    for call in names.nodes(ast.Call):
+        if method_of(call) != "next" or call.args or not isinstance(call.func, ast.Attribute):
+            continue
+        iterator = call.func.value
+        values: list[ast.AST] = [value_at(names, iterator)]
+        if values == [iterator] and isinstance(iterator, ast.Name | ast.Attribute):
+            values = _all_values(names, iterator)
+        if not values or not all(_is_an_iterator(names, value) for value in values):
+            continue
+        if not (is_covered(names, call) and not _only_tried(names, call)) and not names.bindings(
+            "next", call
+        ):
+            edit = names.source.replace(names.span(call), f"next({names.text(iterator)})")
+            yield Fault(names.source, edit.start, "an iterator has no method next()", [edit])
+
+
+def _only_tried(names: Names, call: ast.Call) -> bool:
+    """A handler that starts the iterator again and calls `next()` on it is no answer."""
+    tries = (outer for outer in names.ancestors(call) if isinstance(outer, ast.Try))
+    handlers = (handler for outer in tries for handler in outer.handlers)
+    return any(method_of(node) == "next" for handler in handlers for node in ast.walk(handler))
+
+
+def _all_values(names: Names, variable: ast.Name | ast.Attribute) -> list[ast.AST]:
+    if isinstance(variable, ast.Name):
+        targets = [binding.node for binding in names.bindings(variable.id, variable)]
+    else:
+        stores = (node for node in names.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
+        targets = [node for node in stores if ast.unparse(node) == ast.unparse(variable)]
+    setters = (names.parents[target] for target in targets)
+    return [setter.value if isinstance(setter, ast.Assign) else setter for setter in setters]
+
+
+def _is_an_iterator(names: Names, value: ast.AST) -> bool:
+    makers = ("builtins.iter", "builtins.enumerate", "itertools.cycle")
+    return isinstance(value, ast.Call) and names.qualified(value.func) in makers

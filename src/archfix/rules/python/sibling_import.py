@@ -1,0 +1,144 @@
+"""A module of a package that imports its sibling without the dot, as Python 2 allowed."""
+
+import ast
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Iterator
+
+from archfix.graphs import closure
+from archfix.project import Project
+from archfix.project.python import modules
+from archfix.project.python.imports import imported_by, links, runs_with_torch, torch_code
+from archfix.python.guards import is_covered
+from archfix.python.names import Import, Names, bound_by
+from archfix.python.spelling import replace_statement
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+from archfix.toolchain.interpreter import LIBRARIES
+
+
+def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
+    if not project.target.python or project.target.python < (3, 0):
+        return
+    for source in map(project.files.__getitem__, sorted(_members(project))):
+        tops = {name.partition(".")[0] for name in source.view(imported_by)}
+        lost = {top for top in tops if _is_lost(project, source, top)}
+        if lost and runs_with_torch(project, source) and (names := modules.names_in(source)):
+            for statement in dict.fromkeys(map(names.parents.__getitem__, names.nodes(ast.alias))):
+                if isinstance(statement, Import) and not is_covered(names, statement):
+                    if not _runs_only_as_a_script(names, statement):
+                        yield from _faults(project, names, statement, lost)
+
+
+def _runs_only_as_a_script(names: Names, statement: Import) -> bool:
+    tests = (outer.test for outer in names.ancestors(statement) if isinstance(outer, ast.If))
+    return any("__main__" in names.text(test) for test in tests)
+
+
+def _members(project: Project) -> list[str]:
+    """The files that are imported through their package, and the siblings that they import."""
+
+    def siblings(path: str) -> Iterator[str]:
+        source = project.files[path]
+        tops = (name.partition(".")[0] for name in source.view(imported_by))
+        return filter(None, (_sibling(project, source, top) for top in tops))
+
+    found = (
+        link for path in project.analysis(torch_code) for link in project.analysis(links, path)
+    )
+    starts = (path for path, is_member in found if is_member)
+    files = project.files.languages
+    return [p for p in closure(starts, siblings) if f"{posixpath.dirname(p)}/__init__.py" in files]
+
+
+def _sibling(project: Project, source: Source, name: str) -> str:
+    paths = (f"{source.folder}/{name}{end}" for end in (".py", "/__init__.py", ".pyx"))
+    found = (path for path in paths if path in project.files.languages and path != source.path)
+    return next(found, "") if name else ""
+
+
+def _is_lost(project: Project, source: Source, name: str) -> bool:
+    """Whether the only module of this name is the one beside the file."""
+    if not (sibling := _sibling(project, source, name)):
+        return False
+    if name in sys.stdlib_module_names or name in LIBRARIES or project.target.library(name):
+        return False
+    # A wrapper that is named after the library which it wraps.
+    if any(n.partition(".")[0] == name for n in project.files[sibling].view(imported_by)):
+        if not sibling.endswith("/__init__.py"):
+            return False
+    elsewhere = project.analysis(_top_levels).get(name, set()) - {source.folder}
+    return not elsewhere and not project.analysis(_may_be_on_path, source.folder)
+
+
+def _top_levels(project: Project) -> dict[str, set[str]]:
+    """For each name the folders from which a script may import it, as a file or as a folder."""
+    files, homes = project.files.languages, dict[str, set[str]]()
+    for path in project.paths("python"):
+        parts = path.removesuffix(".py").split("/")
+        for size, name in enumerate(parts):
+            folder = "/".join(parts[:size])
+            if not folder or f"{folder}/__init__.py" not in files:
+                homes.setdefault(name, set()).add(folder)
+    return homes
+
+
+def _path_changers(project: Project) -> list[Source]:
+    scripts = project.mentioning("PYTHONPATH", "shell", "make", "batch")
+    return [*project.mentioning("sys.path", "python"), *scripts]
+
+
+def _may_be_on_path(project: Project, folder: str) -> bool:
+    named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
+    return any(
+        changer.folder == folder or named.search(changer.text)
+        for changer in project.analysis(_path_changers)
+    )
+
+
+def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -> Iterator[Fault]:
+    source, span = names.source, names.span(statement)
+    if isinstance(statement, ast.ImportFrom):
+        module = (statement.module or "").partition(".")[0]
+        if statement.level or module not in lost:
+            return
+        taken = [alias.name for alias in statement.names]
+        if "." in (statement.module or ""):
+            taken = (statement.module or "").split(".")[1:2]
+        start = source.text.index(module, span.start + len("from"))
+        edit: Edit | None = source.insert(start, ".")
+    else:
+        aliases = [alias for alias in statement.names if alias.name in lost]
+        if not aliases:
+            return
+        module = aliases[0].name
+        reads = (n for n in names.nodes(ast.Attribute) if isinstance(n.value, ast.Name))
+        taken = [n.attr for n in reads if names.text(n.value) == bound_by(aliases[0])]
+        others = [names.text(alias) for alias in statement.names if alias is not aliases[0]]
+        lines = [f"import {', '.join(others)}"] if others else []
+        edit = replace_statement(
+            names, statement, [*lines, f"from . import {names.text(aliases[0])}"]
+        )
+    message = f"{module} is in this file's own package, where Python 3 looks only after a dot"
+    doubt = _doubt(project, source, module, taken)
+    edits = [edit] if edit else []
+    yield Fault(source, span.start, message + doubt, edits, unsafe=bool(doubt))
+
+
+def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> str:
+    neighbours = project.mentioning("__main__", "python")
+    if any(script.folder == source.folder for script in neighbours):
+        return "; a script in this folder may need it as it is"
+    sibling = _sibling(project, source, module)
+    text = project.files[sibling].text
+
+    def has(name: str) -> bool:
+        is_member = sibling.endswith("/__init__.py") and _sibling(
+            project, project.files[sibling], name
+        )
+        return bool(is_member or re.search(rf"(?m)^(?:c?p?def |class )?{re.escape(name)}\b", text))
+
+    if not taken or not all(map(has, taken)):
+        return "; an installed package may have the same name"
+    return ""

@@ -1,0 +1,96 @@
+"""Ways to use a tensor that torch 0.4 to 2.0 ended."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import names_since
+from archfix.python.guards import is_covered
+from archfix.python.names import Names
+from archfix.python.values import method_of, steps_behind, value_at
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_LOSS = re.compile(r"torch\.nn\.(?:\w+Loss|functional\.(?:\w+_loss|\w*cross_entropy\w*|kl_div))")
+_REDUCTIONS = ("mean", "sum", "norm", "max", "min")
+_SOUNDS_LIKE_A_LOSS = re.compile(r"(?i)loss|^err|cost")
+_KEEPS_A_TYPE = ("unsqueeze", "expand", "expand_as", "view", "repeat", "cuda", "contiguous")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not re.search(r"(?:from|import) +torch\b", source.text):
+        return
+    for since, pattern, faults in (
+        ((1, 0), r"\.data\[0\]", _indexed_scalars),
+        ((1, 7), r"\]\.view\(-1\)", _views_of_a_transpose),
+        ((2, 0), r"\.masked_(?:fill|select|scatter)", _byte_masks),
+    ):
+        if names := names_since(project, source, "torch", since, pattern):
+            yield from (fault for node, fault in faults(names) if not is_covered(names, node))
+
+
+def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+    for node in names.nodes(ast.Subscript):
+        data = node.value
+        if not (isinstance(data, ast.Attribute) and isinstance(node.ctx, ast.Load)):
+            continue
+        if data.attr != "data" or not names.text(node).endswith(".data[0]"):
+            continue
+        is_certain = _is_scalar(names, data.value)
+        last_name = getattr(data.value, "id", "") or getattr(data.value, "attr", "")
+        is_likely = _SOUNDS_LIKE_A_LOSS.search(last_name) or (
+            f"{names.text(data.value)}.backward()" in names.source.text
+        )
+        if is_certain or is_likely:
+            end = names.span(node).end
+            edit = names.source.replace((end - len("data[0]"), end), "item()")
+            message = "a tensor without dimensions takes no index: use item()"
+            message += "" if is_certain else ", if this is one"
+            yield node, Fault(names.source, edit.start, message, [edit], unsafe=not is_certain)
+
+
+def _is_scalar(names: Names, node: ast.expr) -> bool:
+    """Whether a loss or a reduction of torch's gave it, with no argument that keeps a dimension."""
+    call = value_at(names, node)
+    if not isinstance(call, ast.Call):
+        return False
+    callee = names.qualified(call.func)
+    if callee.removeprefix("torch.") in _REDUCTIONS and callee.startswith("torch."):
+        return len(call.args) == 1 and not call.keywords
+    if isinstance(maker := value_at(names, call.func), ast.Call):
+        is_plain = not (maker.args or maker.keywords)
+        return is_plain and bool(_LOSS.fullmatch(names.qualified(maker.func)))
+    is_plain = len(call.args) == 2 and not call.keywords
+    return is_plain and ".functional." in callee and bool(_LOSS.fullmatch(callee))
+
+
+def _views_of_a_transpose(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+    """A comparison now keeps its operand's strides, so rows of its result are not side by side."""
+    for call in names.nodes(ast.Call):
+        if method_of(call) != "view" or not names.text(call).endswith("].view(-1)"):
+            continue
+        steps = list(steps_behind(names, call))[1:]
+        rows = getattr(steps[0], "slice", None)
+        if isinstance(rows, ast.Slice) and list(map(method_of, steps[1:3])) == ["eq", "t"]:
+            end = names.span(call.func).end
+            edit = names.source.replace((end - len("view"), end), "reshape")
+            message = "these rows of a transposed tensor have no flat view: use reshape"
+            yield call, Fault(names.source, edit.start, message, [edit])
+
+
+def _byte_masks(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+    for call in names.nodes(ast.Call):
+        if not re.fullmatch(r"masked_(?:fill_?|select|scatter_?)", method_of(call)):
+            continue
+        for mask in call.args[bool(names.qualified(call.func)) :][:1]:
+            steps = steps_behind(names, mask)
+            origin = next((step for step in steps if method_of(step) not in _KEEPS_A_TYPE), mask)
+            maker = names.qualified(getattr(origin, "func", origin))
+            if method_of(origin) == "byte" or maker in (
+                "torch.ByteTensor",
+                "torch.cuda.ByteTensor",
+            ):
+                edit = names.source.insert(names.span(mask).end, ".bool()")
+                message = "a mask must hold booleans, and this one holds bytes"
+                yield call, Fault(names.source, edit.start, message, [edit])
