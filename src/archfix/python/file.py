@@ -1,14 +1,14 @@
 """Parses Python with libcst and gives its nodes offsets."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import fields
 from functools import cache, cached_property
 from typing import TypeVar, cast
 
 import libcst as cst
-from libcst.metadata import CodeRange, PositionProvider
 
+from archfix.python.positions import Positions
 from archfix.text.source import MAX_NESTING, TOO_DEEP, Edit, Item, ParseError, Source, Span
 
 Node = TypeVar("Node", bound=cst.CSTNode)
@@ -43,27 +43,20 @@ def _child_fields(kind: type[cst.CSTNode]) -> list[str]:
 
 def children_of(node: cst.CSTNode) -> list[cst.CSTNode]:
     """Without blanks and punctuation. `node.children` takes ten times as long."""
-    values = (getattr(node, name) for name in _child_fields(type(node)))
-    members = (
-        member
-        for value in values
-        for member in (value if type(value) in (list, tuple) else (value,))
-    )
-    return [member for member in members if hasattr(member, "deep_clone")]
-
-
-class _Positions(PositionProvider):
-    def of(self, module: cst.Module) -> Mapping[cst.CSTNode, CodeRange]:
-        """`MetadataWrapper.resolve` would also copy the whole tree, in an idle visit."""
-        self._gen_impl(module)
-        return cast(Mapping[cst.CSTNode, CodeRange], self._computed)
+    children = []
+    for name in _child_fields(type(node)):
+        value = getattr(node, name)
+        for member in value if type(value) in (list, tuple) else (value,):
+            if hasattr(member, "deep_clone"):
+                children.append(member)
+    return children
 
 
 class PythonFile:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.module = source.view(parse)
-        self._positions = _Positions().of(self.module)
+        self.span = Positions(source, self.module).span
         self.parents: dict[cst.CSTNode, cst.CSTNode] = {}
         self.all_nodes: list[cst.CSTNode] = []
         pending: list[cst.CSTNode] = [self.module]
@@ -99,11 +92,6 @@ class PythonFile:
 
     def enclosing(self, node: cst.CSTNode, *kinds: type[Node]) -> Node | None:
         return next((outer for outer in self.ancestors(node) if isinstance(outer, kinds)), None)
-
-    def span(self, node: cst.CSTNode) -> Span:
-        start, end = self._positions[node].start, self._positions[node].end
-        offset_of = self.source.offset_of
-        return Span(offset_of(start.line, start.column), offset_of(end.line, end.column))
 
     def text(self, node: cst.CSTNode) -> str:
         return self.source[self.span(node)]
