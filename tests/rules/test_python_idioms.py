@@ -115,3 +115,10 @@ def test_cython_encodes_a_string_that_it_keeps_as_bytes():
     old = "def f(a):\n    cdef bytes b\n    b = str(a['k'])\n    return b\n"
     new = fixed("a.pyx", old, unsafe=True, library="cython=3.1").replace("cdef bytes b", "")
     assert run(new)["f"]({"k": "x"}) == run(new)["f"]({"k": b"x"}) == b"x"
+
+
+def test_c_that_is_no_cpp_is_kept_from_ninja():
+    old = "from setuptools import Extension\nfrom torch.utils.cpp_extension import BuildExtension\n"
+    old += "setup(ext_modules=[Extension('a', ['a.c'])], cmdclass={'build_ext': BuildExtension})\n"
+    for code, is_fixed in (("void f(int *restrict p);\n", True), ("void f(int* p);\n", False)):
+        assert ("use_ninja=False" in fixed("setup.py", old, {"a.c": code}, unsafe=True)) == is_fixed

@@ -12,7 +12,7 @@ from archfix.text.source import Source
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    names = names_since(project, source, "setuptools", (77, 0), r"\.new_compiler *=(?!=)")
+    names = names_since(project, source, "setuptools", (76, 0), r"\.new_compiler *=(?!=)")
     if not names or re.search(r"build_ext\.new_compiler *=", source.text):
         return
     for node in names.nodes(ast.Attribute):
