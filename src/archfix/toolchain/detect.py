@@ -75,6 +75,7 @@ def detect_target(
         gpus=gpus,
         detected_gpus=detected,
         listed_archs=listed,
+        nvcc=str(nvcc.path) if nvcc else None,
         sources=sources,
         versioned_compilers=probes.versioned_compilers() if builds_here else None,
         torch_cuda=torch_cuda,

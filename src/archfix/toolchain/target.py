@@ -39,6 +39,8 @@ class Target:
     """The versions of Python's libraries, by `distribution_key`."""
     interpreter: Interpreter | None = field(default=None, compare=False)
     """The target's Python, if it is on this machine."""
+    nvcc: str | None = field(default=None, compare=False)
+    """The path of the target's nvcc, if it is on this machine."""
 
     def library(self, name: str) -> Version | None:
         return self.torch if name == "torch" else self.libraries.get(distribution_key(name))
