@@ -100,8 +100,8 @@ def _advice(rows: Sequence["Row"]) -> Iterator[str]:
     elif not usable:
         yield "None of these has machine code for your GPU."
     else:
-        last = "" if usable[-1] is rows[-1] else f", and at most {_named(usable[-1])}"
-        yield f"Your GPU needs at least {_named(usable[0])}{last}."
+        limit = "" if usable[-1] is rows[-1] else f", and at most {_named(usable[-1])}"
+        yield f"Your GPU needs at least {_named(usable[0])}{limit}."
         best = min(
             reversed(usable), key=lambda r: (r.count("manual"), r.count("unsafe"), len(r.findings))
         )

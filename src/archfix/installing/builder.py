@@ -3,7 +3,7 @@
 import shutil
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -11,13 +11,14 @@ from typing import Protocol
 from archfix.command_text import archfix_command, command_text
 from archfix.config import Options
 from archfix.engine import build_loop
-from archfix.engine.products import Problem, gpu_problems, problems_after_build
+from archfix.engine.products import gpu_problems, problems_after_build
 from archfix.engine.running import Command
 from archfix.engine.session import Session
 from archfix.errors import ArchfixError
 from archfix.installing.build_tools import Tools, tools_for
 from archfix.installing.cache import Entry, entry_for
 from archfix.installing.choices import Choices, Outcome
+from archfix.installing.cython_output import regenerations
 from archfix.installing.environment import QUIET_PIP, Environment
 from archfix.installing.graph import Node
 from archfix.installing.index import IndexSettings
@@ -25,7 +26,7 @@ from archfix.installing.sources import Tree
 from archfix.logs.causes import Diagnosis
 from archfix.results import Report
 from archfix.toolchain.binaries import Binary, read_binary
-from archfix.workspace.changes import Change, diff_of
+from archfix.workspace.changes import Change, combined, diff_of
 from archfix.workspace.patches import changes_from_patch
 
 _AS_IT_IS = ("--no-deps", "--no-build-isolation", "--use-pep517")
@@ -88,32 +89,20 @@ class Builder:
         outcome: Outcome,
         patched: list[Change],
     ) -> None:
-        work = self.work / entry.folder.name
-        tools = tools_for(
-            node.declared.tools, self.environment, self.settings, session.target, work / "tools"
-        )
+        work, started = self.work / entry.folder.name, time.time()
         entry.log.parent.mkdir(parents=True, exist_ok=True)
-        started, outcome.log = time.time(), entry.log
-        with entry.log.open("wb", buffering=0) as log:
-
-            def record(data: bytes) -> None:
-                log.write(data)
-                self.watcher.output(data)
-
-            def announce(report: Report, number: int) -> None:
-                patches = (
-                    f", with {len(report.changes)} of its files patched" if report.changes else ""
-                )
-                self.watcher.step(f"{outcome.title}: build {number}{patches}")
-
-            words = self._pip_words(node, tree, tools, work / "wheel")
-            variables = {**QUIET_PIP, "PIP_REQUIRE_HASHES": "0", **tools.variables}
-            command = Command(words, record, self.watcher.waiting, variables)
-            result = build_loop.build(session, command, self.choices.max_builds, announce)
-        if result.ending == "interrupted":
-            raise KeyboardInterrupt
-        outcome.report = replace(result.report, findings=result.fixed + result.report.remaining)
-        outcome.diff = diff_of(patched or result.changes)
+        entry.log.write_bytes(b"")
+        outcome.log = entry.log
+        result = self._loop(node, tree, session, entry, node.declared.tools)
+        fixed, changes = result.fixed, result.changes
+        if result.ending != "built" and (stale := regenerations(tree.root, result.diagnosis)):
+            outcome.notes.append("The C that an older Cython wrote for it was generated again.")
+            result = self._loop(
+                node, tree, session, entry, [*node.declared.tools, "Cython>=3"], stale
+            )
+            fixed, changes = fixed + result.fixed, combined(changes, result.changes)
+        outcome.report = replace(result.report, findings=fixed + result.report.remaining)
+        outcome.diff = diff_of(patched or changes)
         if result.ending != "built":
             outcome.diagnosis = _advising_install(result.diagnosis, node, session)
             outcome.cause = self._cause(outcome.diagnosis, outcome.report)
@@ -126,11 +115,46 @@ class Builder:
                 outcome.notes.append(f"It is patched where it lies. To undo that: {undo}")
             return
         outcome.wheel = next((work / "wheel").glob("*.whl"))
-        outcome.problems = list(_judged(outcome.wheel, tree, session, work / "unpacked"))
+        unpacked = work / "unpacked"
+        outcome.problems = list(
+            gpu_problems(binaries_in(outcome.wheel, unpacked), unpacked, tree.root, session.target)
+        )
         if not outcome.problems:
             entry.discard()
             entry.store(outcome.wheel, outcome.diff)
             outcome.wheel = entry.wheel
+
+    def _loop(
+        self,
+        node: Node,
+        tree: Tree,
+        session: Session,
+        entry: Entry,
+        needed: list[str],
+        for_cython: Sequence[list[str]] = (),
+    ) -> build_loop.BuildResult:
+        work = self.work / entry.folder.name
+        tools = tools_for(needed, self.environment, self.settings, session.target, work / "tools")
+        variables = {**QUIET_PIP, "PIP_REQUIRE_HASHES": "0", **tools.variables}
+
+        def record(data: bytes) -> None:
+            with entry.log.open("ab") as log:
+                log.write(data)
+            self.watcher.output(data)
+
+        def announce(report: Report, number: int) -> None:
+            patches = f", with {len(report.changes)} of its files patched" if report.changes else ""
+            self.watcher.step(f"{node.label}: build {number}{patches}")
+
+        for arguments in for_cython:
+            words = [tools.python, "-m", "cython", *arguments]
+            Command(words, record, variables=variables).run(tree.package, lambda _: None)
+        words = self._pip_words(node, tree, tools, work / "wheel")
+        command = Command(words, record, self.watcher.waiting, variables)
+        result = build_loop.build(session, command, self.choices.max_builds, announce)
+        if result.ending == "interrupted":
+            raise KeyboardInterrupt
+        return result
 
     def _pip_words(self, node: Node, tree: Tree, tools: Tools, wheels: Path) -> list[str]:
         package = str(tree.package)
@@ -156,10 +180,6 @@ class Builder:
         if (folder := self.choices.wheel_dir) and outcome.wheel and not self.choices.dry_run:
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(outcome.wheel, folder)
-
-
-def _judged(wheel: Path, tree: Tree, session: Session, place: Path) -> Iterator[Problem]:
-    return gpu_problems(binaries_in(wheel, place), place, tree.root, session.target)
 
 
 def binaries_in(wheel: Path, place: Path) -> list[Binary]:
