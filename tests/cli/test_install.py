@@ -232,7 +232,7 @@ def test_an_archive_stays_in_its_folder_and_within_the_limit(site, monkeypatch):
         (("-r", "absent.txt"), "cannot read absent.txt"),
         (("-r", "loop.txt"), "includes itself"),
         (("-r", "bad.txt"), "bad.txt:2: 'op ==' is not a requirement"),
-        (("-e", "op==1"), "op"),
+        (("-e", "op==1"), "cannot be editable"),
     ],
 )
 def test_wrong_use_names_its_cause(site, arguments, message):

@@ -23,7 +23,7 @@ FAULT = "nvcc fatal   : Unsupported gpu architecture 'compute_35'\n"
             "archfix install git+https://example.org/op.git@v1",
         ),
         (
-            f"{FAULT}make[2]: *** [_deps/dep-build/CMakeFiles/dep.dir/build.make:76: k.o] Error 1\n",
+            f"{FAULT}make[2]: *** [_deps/dep-build/CMakeFiles/dep.dir/build.make:7: k.o] Error 1\n",
             "archfix build -- YOUR_BUILD_COMMAND",
         ),
         (

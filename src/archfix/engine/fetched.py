@@ -1,6 +1,7 @@
 """Repairs the sources that CMake has fetched into a build folder of the project."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from archfix.results import Finding
 from archfix.workspace import files
 from archfix.workspace.changes import Change, combined, diff_of
 from archfix.workspace.listing import list_tree
+
+_SOURCE_FOLDER = re.compile(r"CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)")
 
 
 @dataclass
@@ -43,8 +46,11 @@ class FetchedSources:
     def _folders(self, dependency: Dependency) -> Iterator[Path]:
         """Only those inside the project: a cache that projects share is not archfix's to edit."""
         root = self._session.root
-        builds = [(root / cache).parent for cache in list_tree(root).cmake_caches]
-        places = {(base / path).resolve() for base in builds for path in dependency.folders}
+        caches = list_tree(root).cmake_caches
+        # make names a file from the build folder, and CMake from the top of the sources.
+        tops = (top for text in caches.values() for top in _SOURCE_FOLDER.findall(text))
+        bases = [*((root / cache).parent for cache in caches), *map(Path, tops)]
+        places = {(base / path).resolve() for base in bases for path in dependency.folders}
         return (p for p in sorted(places) if p.is_dir() and p != root and p.is_relative_to(root))
 
     def _fix(self, name: str, place: Path, scan: Scan) -> bool:

@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import zipfile
 from ast import literal_eval
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pip
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
@@ -23,6 +23,11 @@ from archfix.toolchain.detect import chosen_python
 from archfix.toolchain.probes import output_of, running
 
 _RUN_PIP = "import runpy; runpy.run_module('pip', run_name='__main__', alter_sys=True)"
+# archfix's copy alone: putting its folder on the path would show archfix's other packages too.
+_RUN_OWN_PIP = (
+    f"sys.path.insert(0, {str(Path(pip.__file__).parent.parent)!a}); import pip; del sys.path[0]; "
+    + _RUN_PIP
+)
 _OLDEST_PIP = (23, 0)
 """The first whose reports have a stable format."""
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
@@ -84,7 +89,7 @@ class Environment:
         """`python` is one that sees this environment's packages. uv's environments have no pip."""
         if self._has_pip:
             return running(python or self.python, _RUN_PIP)
-        return [*running(sys.executable, _RUN_PIP), "--python", python or self.python]
+        return running(python or self.python, _RUN_OWN_PIP)
 
     def pip(
         self, *arguments: str, python: str | None = None, variables: Mapping[str, str] = {}

@@ -126,7 +126,8 @@ class Request:
 
     @staticmethod
     def _add(wanted: Wanted, to: list[Wanted]) -> None:
-        if wanted.editable and not (Link(wanted.url).is_vcs or Link(wanted.url).is_file):
+        link = Link(wanted.url)
+        if wanted.editable and not (link.is_vcs or (link.is_file and link.file_path.is_dir())):
             raise ArchfixError(f"{wanted} cannot be editable: that takes a folder or a git URL.")
         to.append(wanted)
 

@@ -36,7 +36,7 @@ class Dependency(NamedTuple):
     name: str
     """For pip, the requirement as the log shows it."""
     folders: tuple[str, ...] = ()
-    """Where its source may be: absolute, or from the build folder."""
+    """Where its source may be: absolute, or from the build or source folder."""
 
     def command(self, repo: object, *flags: str) -> str:
         """The one that reaches its source."""
