@@ -1,6 +1,7 @@
 """Every rule's own example is its test: it fails with a real tool, and builds after the fix."""
 
 import io
+import re
 import shutil
 
 import pytest
@@ -13,7 +14,6 @@ from archfix.manual import EXAMPLE_TARGET, reference
 
 RULES = list(load_catalogue().values())
 WITH_EXAMPLE = [rule for rule in RULES if rule.example]
-QUICK_TORCH_RULES = ("at-check", "thc-state", "thc-ceil-div", "torch-cuda-gate", "torch-std-flag")
 QUICK_PYTHON_RULES = (
     "numpy-names",
     "standard-names",
@@ -28,7 +28,6 @@ EARLIER_CUDAS = ("12.9", "12.8", "11.8")
 def cases(rules, builds=False):
     for rule in rules:
         marks = [pytest.mark.torch] * (builds and rule.area == "torch")
-        marks += [pytest.mark.slow] * (bool(marks) and rule.id not in QUICK_TORCH_RULES)
         if builds and rule.area == "python" and rule.id not in QUICK_PYTHON_RULES:
             marks += [pytest.mark.slow]
         yield pytest.param(rule, id=rule.id, marks=marks)
@@ -45,8 +44,9 @@ def options(rule, **overrides):
     return archfix.Options(**target, gpu=gpu, library=library, unsafe_fixes=rule.fix == "unsafe")
 
 
-def test_every_rule_that_reads_files_has_an_example():
-    assert [rule.id for rule in RULES if rule.trigger_words and not rule.example] == []
+def test_every_rule_that_reads_or_edits_files_has_an_example():
+    at_work = (rule for rule in RULES if rule.trigger_words or rule.fix != "manual")
+    assert [rule.id for rule in at_work if not rule.example] == []
 
 
 def test_files_are_named_after_their_rules():
@@ -68,7 +68,8 @@ def test_example_fails_and_is_fixed(rule, tmp_path):
             cause.rule for cause in archfix.diagnose(io.BytesIO(log.encode())).causes
         ], log
 
-    report = archfix.apply(project, options(rule))
+    log_file = write(tmp_path, {"build.log": log}) / "build.log" if rule.example.log else None
+    report = archfix.apply(project, options(rule), log=log_file)
     assert (rule.id, rule.fix) in {(finding.rule, finding.fix) for finding in report.findings}
     if rule.fix != "manual":
         assert not report.remaining
@@ -90,7 +91,7 @@ def test_look_alike_is_left_alone(rule):
 
 def boundaries():
     """Each example with the newest earlier CUDA on which archfix takes it for healthy."""
-    for rule in (rule for rule in WITH_EXAMPLE if rule.area in ("cuda", "cmake")):
+    for rule in (r for r in WITH_EXAMPLE if r.area in ("cuda", "cmake") and not r.example.log):
         for cuda in EARLIER_CUDAS:
             if not plan(files(rule, "broken"), **{**rule.example.target, "cuda": cuda}).findings:
                 marks = [pytest.mark.slow] * (cuda == "11.8")
@@ -120,10 +121,11 @@ VARIANTS = {
 def test_a_file_as_people_save_it_gets_the_same_fix(rule, variant):
     save = VARIANTS[variant]
     clean = {path: text.encode() for path, text in files(rule, "broken").items()}
-    expected = plan(clean, unsafe=True, **rule.example.target)
-    saved = plan(
-        {path: save(path, data) for path, data in clean.items()}, True, **rule.example.target
-    )
+    log, target = rule.example.log, rule.example.target
+    expected = plan(clean, True, log, **target)
+    if variant == "gbk":
+        log = re.sub(r"(?<=\w[:(])\d+", lambda line: str(int(line[0]) + 1), log)
+    saved = plan({path: save(path, data) for path, data in clean.items()}, True, log, **target)
     assert [finding.rule for finding in saved.findings] == [f.rule for f in expected.findings] != []
     edited = {change.path: change.after for change in saved.changes if change.before}
     assert edited == {c.path: save(c.path, c.after) for c in expected.changes if c.before}

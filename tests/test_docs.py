@@ -102,7 +102,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_flag_is_documented():
-    commands = ("apply", "check", "revert", "diagnose", "doctor", "build")
+    commands = ("apply", "check", "revert", "diagnose", "doctor", "build", "install", "versions")
     flags = {
         f for name in commands for f in re.findall(r"(?m)^  (--[\w-]+)", archfix(name, "-h").stdout)
     }

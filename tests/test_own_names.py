@@ -112,7 +112,9 @@ def edited(rule, files):
 
 def test_every_rule_that_edits_for_a_name_is_here():
     editing = (
-        r for r in RULES.values() if r.example and r.fix != "manual" and "cpp" in r.languages
+        r
+        for r in RULES.values()
+        if r.example and r.fix != "manual" and "cpp" in r.languages and not r.example.log
     )
     assert {rule.id for rule in editing} == {*NAMES, *ABOUT_NO_NAME.split()}
 

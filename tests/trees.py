@@ -47,11 +47,11 @@ def snapshot(folder):
     }
 
 
-def plan(files, unsafe=False, **target):
+def plan(files, unsafe=False, log="", **target):
     """The report for files in memory, having checked that a second run would change nothing."""
     rules = list(load_catalogue().values())
     data = {path: as_bytes(text) for path, text in files.items()}
-    report = plan_in_memory(data, target, rules, unsafe)
+    report = plan_in_memory(data, target, rules, unsafe, log)
     assert not [entry for entry in report.skipped if "bug in archfix" in entry.reason]
     after = data | {change.path: change.after for change in report.changes}
     assert not plan_in_memory(after, target, rules, unsafe).changes, "not stable"

@@ -3,13 +3,16 @@
 `python -m archfix.manual > docs/rules.md` writes the reference.
 """
 
+import io
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from archfix.catalogue import Rule, load_catalogue
+from archfix.engine.log_fixes import fixes_from
 from archfix.engine.planner import Planner
+from archfix.logs.diagnosis import scan_log
 from archfix.project.tree import Files
 from archfix.results import Report
 from archfix.text.languages import language_of
@@ -48,6 +51,7 @@ def plan_in_memory(
     settings: Mapping[str, str],
     rules: Sequence[Rule],
     unsafe_fixes: bool,
+    log: str = "",
 ) -> Report:
     """Runs rules on files that are not on disk, for a target that owes nothing to this machine."""
     languages = {path: language for path in sorted(data) if (language := language_of(path))}
@@ -58,7 +62,10 @@ def plan_in_memory(
     python = Version.parse(settings["python_version"]) if "python_version" in settings else None
     libraries = given_libraries(settings.get("library", "").split())
     target = Target(cuda, torch, cmake, gcc, system, gpus, python=python, libraries=libraries)
-    return Planner(Files(languages, data.get), target, rules, unsafe_fixes=unsafe_fixes).plan()
+    planner = Planner(Files(languages, data.get), target, rules, unsafe_fixes=unsafe_fixes)
+    if log:
+        planner.from_log = fixes_from(scan_log(io.BytesIO(log.encode()), rules))
+    return planner.plan()
 
 
 def example_diff(rule: Rule) -> str:
@@ -67,7 +74,7 @@ def example_diff(rule: Rule) -> str:
         return ""
     texts = {**rule.example.shared, **rule.example.broken}
     data = {path: text.encode() for path, text in texts.items()}
-    report = plan_in_memory(data, rule.example.target, [rule], unsafe_fixes=True)
+    report = plan_in_memory(data, rule.example.target, [rule], True, rule.example.log)
     report.changes = [change for change in report.changes if change.before is not None]
     lines = report.diff.decode().splitlines()
     shown = [line.rstrip() for line in lines if not line.startswith(("diff --git", "--- ", "@@"))]

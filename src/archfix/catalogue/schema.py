@@ -223,6 +223,8 @@ class Example:
     shared: Mapping[str, str] = field(default_factory=dict)
     target: Mapping[str, str] = field(default_factory=dict)
     also_builds: str = ""
+    log: str = ""
+    """The errors of `broken`, for showing a rule that needs them without running a compiler."""
 
 
 @dataclass(frozen=True)
