@@ -30,6 +30,7 @@ _NAMED_FOR_A_VERSION = re.compile(
     r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
 )
 _PUBLISHES = re.compile(r"\b(?:auditwheel repair|twine upload)\b")
+_SETS_THE_PATH = re.compile(r"\bPATH *[:+]?=|\bmodule (?:load|add)\b|\b(?:conda|source) activate")
 _ONLY_LOOKS = re.compile(
     r"(?i)find_(?:path|library|program|file)|wildcard|exists|isdir|apt(?:-get)? |yum |\bln -s"
     r"|update-alternatives"
@@ -105,7 +106,8 @@ def _objection(project: Project, statement: Statement, name: str, before: str) -
         if is_obsolete or _is_for_nvcc(project, statement):
             return f"CUDA {cuda} does not work with {name}"
     replaceable = from_path and not only_asks and target.gcc and target.gcc.major in accepted
-    if replaceable and installed is not None and name not in installed:
+    is_missing = installed is not None and name not in installed
+    if replaceable and is_missing and not _SETS_THE_PATH.search(statement.source.text):
         return f"{name} is not installed, and CUDA {cuda} works with your {name[:3]}"
     return None
 
