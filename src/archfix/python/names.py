@@ -66,6 +66,7 @@ class Names:
         self._lines = readable(source.text).split("\n")
         self._nodes: dict[type, list[ast.AST]] = defaultdict(list)
         self._bindings: dict[tuple[ast.AST, str], list[Binding]] = defaultdict(list)
+        self._meanings: dict[ast.AST, str] = {}
         pending: list[tuple[ast.AST, ast.AST]] = [(module, module)]
         while pending:
             node, scope = pending.pop()
@@ -158,9 +159,10 @@ class Names:
         bindings = self.bindings(node.id, node)
         if not bindings:
             return f"builtins.{node.id}{rest}" if hasattr(builtins, node.id) else ""
-        meanings = {b.qualified for b in bindings if not self._is_placeholder(b.node)}
-        meaning = meanings.pop() if len(meanings) == 1 else ""
-        return meaning and meaning + rest
+        if (first := bindings[0].node) not in self._meanings:
+            meanings = {b.qualified for b in bindings if not self._is_placeholder(b.node)}
+            self._meanings[first] = meanings.pop() if len(meanings) == 1 else ""
+        return self._meanings[first] and self._meanings[first] + rest
 
     def _is_placeholder(self, target: ast.AST) -> bool:
         """The `np = None` that follows a failed import."""

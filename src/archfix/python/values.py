@@ -1,9 +1,11 @@
 """What a variable holds at one place, and what a chain of methods did to it."""
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from archfix.python.names import Names
+from archfix.text.source import Source
 
 _MOST_STEPS = 20
 
@@ -12,25 +14,38 @@ def value_at(names: Names, node: ast.expr) -> ast.expr:
     """What a name was last set to on every way to it. Anything else stays as it is."""
     if not isinstance(node, ast.Name):
         return node
-    binders = [binding.node for binding in names.bindings(node.id, node)]
-    setters = [names.parents[binder] for binder in binders]
-    if len(binders) > 1 and any(names.scopes[b] is not names.scopes[node] for b in binders):
+    binders = names.source.view(_Binders, names).in_order(node)
+    around = list(names.ancestors(node))
+    statement = next(outer for outer in around if isinstance(outer, ast.stmt))
+    # An assignment's own targets are set after its value is read.
+    count = bisect_left(
+        binders, _start(statement if isinstance(statement, ast.Assign) else node), key=_start
+    )
+    last = names.parents[binders[count - 1]] if count else None
+    if not (isinstance(last, ast.Assign) and names.runs_before(last, node)):
         return node
-    earlier = [s for s in setters if isinstance(s, ast.Assign) and names.runs_before(s, node)]
-    if not earlier:
-        return node
-    last, around = max(earlier, key=_start), list(names.ancestors(node))
     # A loop that the assignment is not in brings later values back round.
     loops = [n for n in around if isinstance(n, ast.For | ast.While) and _start(n) > _start(last)]
-    statement = next(outer for outer in around if isinstance(outer, ast.stmt))
-    limit = (loops[-1].end_lineno or 0, 10**6) if loops else _start(node)
-    rivals = (
-        binder
-        for binder, setter in zip(binders, setters, strict=True)
-        if setter is not last
-        and (loops or not isinstance(setter, ast.Assign) or setter is not statement)
-    )
-    return node if any(_start(last) < _start(rival) < limit for rival in rivals) else last.value
+    if loops and count < len(binders) and _start(binders[count])[0] <= (loops[-1].end_lineno or 0):
+        return node
+    return last.value
+
+
+class _Binders:
+    def __init__(self, _source: Source, names: Names) -> None:
+        self._names = names
+        self._sorted: dict[tuple[ast.AST, str], list[ast.AST]] = {}
+
+    def in_order(self, name: ast.Name) -> list[ast.AST]:
+        """Empty where several scopes take part, as their order cannot be told."""
+        names, scope = self._names, self._names.scopes[name]
+        if (scope, name.id) not in self._sorted:
+            nodes = sorted((binding.node for binding in names.bindings(name.id, name)), key=_start)
+            is_local = all(
+                names.scopes[node] is scope or isinstance(node, ast.arg) for node in nodes
+            )
+            self._sorted[scope, name.id] = nodes if is_local or len(nodes) == 1 else []
+        return self._sorted[scope, name.id]
 
 
 def _start(node: ast.AST) -> tuple[int, int]:

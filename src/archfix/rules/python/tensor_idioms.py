@@ -31,6 +31,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+    differentiated = set(re.findall(r"\b(\w+)\.backward\(\)", names.source.text))
     for node in names.nodes(ast.Subscript):
         data = node.value
         if not (isinstance(data, ast.Attribute) and isinstance(node.ctx, ast.Load)):
@@ -39,10 +40,7 @@ def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
             continue
         is_certain = _is_scalar(names, data.value)
         last_name = getattr(data.value, "id", "") or getattr(data.value, "attr", "")
-        is_likely = _SOUNDS_LIKE_A_LOSS.search(last_name) or (
-            f"{names.text(data.value)}.backward()" in names.source.text
-        )
-        if is_certain or is_likely:
+        if is_certain or _SOUNDS_LIKE_A_LOSS.search(last_name) or last_name in differentiated:
             end = names.span(node).end
             edit = names.source.replace((end - len("data[0]"), end), "item()")
             message = "a tensor without dimensions takes no index: use item()"
