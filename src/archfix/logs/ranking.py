@@ -1,5 +1,6 @@
 """Chooses the hits that name a log's causes, by how exact their signatures are."""
 
+import re
 from collections.abc import Iterable
 
 from archfix.logs.hits import Hit, Scan
@@ -19,8 +20,7 @@ def telling_hits(scan: Scan) -> list[Hit]:
         first = [hit for hit in broad if _is_first_error(hit, scan)]
         if scan.first_error and not (first or chosen or _has_a_compilers_error(scan)):
             first = [hit for hit in broad if not hit.error]
-        # What a hint tells of, before any error, is the reason for that error.
-        if first and not any(hit.position < first[0].position for hit in chosen):
+        if first and not any(_explains(hit, first[0]) for hit in chosen):
             chosen.append(first[0])
     first_of_rule: dict[str, Hit] = {}
     for hit in [*chosen, *_of_rank(hits, "symptom")]:
@@ -30,6 +30,13 @@ def telling_hits(scan: Scan) -> list[Hit]:
 
 def _of_rank(hits: Iterable[Hit], *ranks: str) -> list[Hit]:
     return [hit for hit in hits if hit.signature.rank in ranks]
+
+
+def _explains(exact: Hit, broad: Hit) -> bool:
+    """What comes before an error is its reason, and so is a later line on the same symbol."""
+    name = re.search(r"reference to \W(?:\w+ )*(?:\w+::)*(\w+)", broad.evidence)
+    mangled = name and f"{len(name[1])}{name[1]}"
+    return exact.position < broad.position or bool(mangled and mangled in exact.evidence)
 
 
 def _is_first_error(hit: Hit, scan: Scan) -> bool:
