@@ -178,3 +178,12 @@ def test_pkg_resources_goes_safely_only_where_the_shape_proves_it(code, is_safe)
     results = {}
     exec(after(code, unsafe=True, library="setuptools=82"), results)
     assert results["v"] == pytest.__version__
+
+
+def test_a_handler_keeps_its_exception_while_the_raiser_stays():
+    code = (
+        "from pkg_resources import DistributionNotFound, get_distribution\n"
+        "def find(name):\n    try:\n        return get_distribution(name)\n"
+        "    except DistributionNotFound:\n        return None\n"
+    )
+    assert after(code, library="setuptools=82") == code

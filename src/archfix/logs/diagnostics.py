@@ -23,7 +23,7 @@ _HEADINGS: dict[Tool, str] = {
     "cmake": rf"CMake Error(?: (?:at|in) {_PATH}(?::(?P<line>\d{{1,9}}))?(?: \(\w+\))?)?:"
     r" ?(?P<message>.*)",
     "cython": rf"(?=\S+\.p(?:yx|xd|xi):\d){_COLONS}(?P<message>.*)",
-    "python": r"(?P<message>(?:\w+\.)*\w+(?:Error|Exception): .*)",
+    "python": r"(?P<message>(?:\w+\.)*\w+(?:Error|Exception|NotFound): .*)",
 }
 _HEADING = {tool: re.compile(pattern) for tool, pattern in _HEADINGS.items()}
 _NOTE = re.compile(r"(?:\S.{0,400}?: )?note: (.*)")

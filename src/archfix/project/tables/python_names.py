@@ -79,10 +79,31 @@ def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
         )
     successor = new.removeprefix("builtins.") or entry.value
     cure = entry.advice or (f"use {successor}" if successor else "a stand-in takes its place")
-    difference = "" if _has_safe_shape(use, entry, project) else entry.unsafe
-    doubt = (difference or doubt_about_use(use, project)) if edits else ""
+    doubts = _difference(use, project), _raiser_stays(use, project), doubt_about_use(use, project)
+    doubt = next(filter(None, doubts), "") if edits else ""
     message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
     return Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
+
+
+def _difference(use: Use, project: Project) -> str:
+    """Why this use gets no safe successor."""
+    if not use.entry:
+        return "it has no successor"
+    is_same = _has_safe_shape(use, use.entry, project)
+    return use.entry.advice or ("" if is_same else use.entry.unsafe)
+
+
+def _raiser_stays(use: Use, project: Project) -> str:
+    """Where the old library is still installed, a new exception's handler would catch nothing."""
+    names, library = use.names, use.name.partition(".")[0]
+    reads = [use.node] if isinstance(use.node, ast.expr) else use.reads
+    handlers = [handler.type for handler in names.nodes(ast.ExceptHandler) if handler.type]
+    if not any(node in reads for handler in handlers for node in ast.walk(handler)):
+        return ""
+    uses = survey(project).uses[names.source.path]
+    others = (other for other in uses if other.name.startswith(f"{library}.") and other is not use)
+    is_left = any(_difference(other, project) for other in others)
+    return "what raises it has no safe successor" if is_left else ""
 
 
 def _has_safe_shape(use: Use, entry: PythonName, project: Project) -> bool:
