@@ -122,3 +122,9 @@ def test_c_that_is_no_cpp_is_kept_from_ninja():
     old += "setup(ext_modules=[Extension('a', ['a.c'])], cmdclass={'build_ext': BuildExtension})\n"
     for code, is_fixed in (("void f(int *restrict p);\n", True), ("void f(int* p);\n", False)):
         assert ("use_ninja=False" in fixed("setup.py", old, {"a.c": code}, unsafe=True)) == is_fixed
+
+
+def test_cython_beside_a_vendored_setup_script_is_fixed():
+    old = "cimport numpy as np\ncdef np.int_t count\n"
+    setup = {"external/setup.py": "setup(ext_modules=cythonize('nms.pyx'))\n"}
+    assert "np.intp_t" in fixed("external/nms.pyx", old, setup, library="numpy=2.1")

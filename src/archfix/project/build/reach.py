@@ -92,7 +92,7 @@ def _as_subproject(project: Project, source: Source) -> CMakeFile:
 def _within_reach(project: Project, source: Source) -> bool:
     """A vendored build file counts only if the project's own build runs it."""
     vendored = VENDORED.search(source.path)
-    if not vendored or source.language == "python":
+    if not vendored or source.language in ("python", "cython"):
         return True
     unit = source.path[: vendored.end()]
     ancestors = project.analysis(links.ancestors, source)
