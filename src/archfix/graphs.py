@@ -9,7 +9,14 @@ T = TypeVar("T")
 
 def closure(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
     """Everything that can be reached from the starts, nearest first."""
-    return list(walk(starts, step))
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for current in found:
+        for following in step(current):
+            if following not in seen:
+                seen.add(following)
+                found.append(following)
+    return found
 
 
 def walk(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> Iterator[T]:

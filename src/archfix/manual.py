@@ -13,7 +13,7 @@ from archfix.catalogue import Rule, load_catalogue
 from archfix.engine.log_fixes import fixes_from
 from archfix.engine.planner import Planner
 from archfix.logs.diagnosis import scan_log
-from archfix.project.tree import Files
+from archfix.project.files import Files
 from archfix.results import Report
 from archfix.text.languages import language_of
 from archfix.toolchain.arch import Arch

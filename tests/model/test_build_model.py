@@ -4,7 +4,7 @@ import pytest
 
 from archfix.project import Project
 from archfix.project.build.model import Build
-from archfix.project.tree import Files
+from archfix.project.files import Files
 from archfix.text.languages import language_of
 from archfix.toolchain.target import Target
 from archfix.toolchain.version import Version

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from archfix.project import Project
+from archfix.project.files import Files
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.lanes import may_diverge
-from archfix.project.tree import Files
 from archfix.text.languages import language_of
 from archfix.text.source import Span
 from archfix.toolchain.target import Target

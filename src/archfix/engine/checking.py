@@ -17,9 +17,9 @@ from archfix.errors import ArchfixError
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.reach import reached
+from archfix.project.files import Files
 from archfix.project.symbols.switches import is_switched_off
 from archfix.project.tables import check_table
-from archfix.project.tree import Files
 from archfix.results import Report, Skipped
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault, Note

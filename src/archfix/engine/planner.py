@@ -12,7 +12,7 @@ from archfix.engine.parts import part_of
 from archfix.engine.reparsing import check_still_parses
 from archfix.errors import ArchfixError
 from archfix.project import Project
-from archfix.project.tree import Files
+from archfix.project.files import Files
 from archfix.results import Finding, Report, Skipped
 from archfix.text.faults import Fault, Note
 from archfix.text.languages import language_of
@@ -113,16 +113,13 @@ class Planner:
         for _, fault in fixed:
             for path, text in fault.new_files.items():
                 self._originals.setdefault(path, None)
-                self.files.languages[path] = language_of(path) or "cpp"
                 newline = "\r\n" if b"\r\n" in fault.source.data else "\n"
                 data = encode(text.replace("\n", newline))
-                results.append(Source(path, self.files.languages[path], data))
+                results.append(Source(path, language_of(path) or "cpp", data))
         for result in results:
             if result.path not in self._originals:
                 self._originals[result.path] = self.files[result.path].data
-            self.files.loaded[result.path] = result
-            self.files.pinned.add(result.path)
-            self.files.headers.pop(result.path, None)
+            self.files.replace(result)
             self._checker.scan(result.path)
         return fixed
 

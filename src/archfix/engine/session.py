@@ -8,7 +8,7 @@ from archfix.catalogue import load_catalogue, rule_named
 from archfix.config import Options, with_settings
 from archfix.engine.checking import Progress
 from archfix.engine.planner import FromLog, Planner
-from archfix.project.tree import Files
+from archfix.project.files import Files
 from archfix.results import Report
 from archfix.toolchain.detect import detect_target
 from archfix.toolchain.target import Target

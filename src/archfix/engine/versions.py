@@ -10,7 +10,7 @@ from archfix.engine.gate import builds_against_torch
 from archfix.engine.planner import Planner
 from archfix.engine.session import Session
 from archfix.project import Project
-from archfix.project.tree import Files
+from archfix.project.files import Files
 from archfix.results import Finding
 from archfix.toolchain import facts
 from archfix.toolchain.arch import Arch, Output, serves

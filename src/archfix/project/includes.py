@@ -1,24 +1,21 @@
 """Which C++ files include which, and what follows for the names that a file sees."""
 
-import posixpath
 import re
-import sys
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from archfix.cpp.preprocessor import Macros
-from archfix.graphs import closure, nearest, walk
+from archfix.graphs import closure, walk
 from archfix.project.tree import Project
 from archfix.text.languages import UNIT_SUFFIXES
-from archfix.text.source import Source, decode
+from archfix.text.source import Source
 
-_INCLUDE = re.compile(rb'#(?<![*/] #)(?<!//#)[ \t]*include[ \t]*[<"]([^>"\n]+)')
 _TORCH_HEADER = re.compile(r"(?:torch|ATen|c10|THC?)/")
 # torch compiles every file as C++, so a `.c` file may hold these.
 _TORCH_CPP_HEADER = re.compile(r"(?:torch|ATen|c10)/")
 _ONLY_IN_PYTORCH = re.compile(r"ATen/|c10/|torch/(?:extension|torch)\.h")
 HOST: Macros = dict.fromkeys(("__CUDACC__", "__NVCC__", "__CUDA_ARCH__"))
 """What is undefined where nvcc is not the compiler."""
+_MARK_OF_TORCH = "c10/core/TensorImpl.h"
 _LUA_HEADER = re.compile(r"(?:luaT|lua|lauxlib)\.h")
 
 
@@ -26,68 +23,23 @@ def is_unit(path: str) -> bool:
     return path.lower().endswith(UNIT_SUFFIXES)
 
 
-def _by_name(project: Project) -> dict[str, list[str]]:
-    index = defaultdict(list)
-    for path in project.paths("cpp"):
-        index[path.rpartition("/")[2].removesuffix(".in")].append(path)
-    return index
-
-
 def resolve(project: Project, header: str, folder: str) -> list[str]:
     """The project's files that an include may mean: the one beside it, else the nearest."""
-    header = header.replace("\\", "/")
-    matches = project.analysis(_ending_in, header)
-    # One file of that path, or none, is the answer from every folder.
-    if len(matches) < 2 and "./" not in header and "//" not in header:
-        return matches
-    beside = posixpath.normpath(posixpath.join(folder, header))
-    if beside in project.files.languages:
-        return [beside]
-    return nearest(matches, posixpath.dirname(beside))
-
-
-def _ending_in(project: Project, header: str) -> list[str]:
-    tail = "/" + re.sub(r"^(?:\.\.?/)+", "", header)
-    named = project.analysis(_by_name).get(header.rpartition("/")[2], ())
-    return [path for path in named if f"/{path}".removesuffix(".in").endswith(tail)]
+    return project.include_graph.resolve(header, folder)
 
 
 def headers_of(project: Project, path: str) -> list[str]:
     """Read from the bytes without parsing, so dead branches and some comments count too."""
-    known = project.files.headers
-    if path not in known:
-        found = _INCLUDE.findall(project.files.data(path))
-        known[path] = [sys.intern(decode(header).replace("\\", "/")) for header in found]
-    return known[path]
-
-
-def _included(project: Project, path: str) -> list[str]:
-    folder = path.rpartition("/")[0]
-    headers = headers_of(project, path)
-    return [found for header in headers for found in resolve(project, header, folder)]
-
-
-def _includers_by_name(project: Project) -> dict[str, list[str]]:
-    includers = defaultdict(list)
-    for path in project.paths("cpp"):
-        for header in headers_of(project, path):
-            includers[header.rpartition("/")[2]].append(path)
-    return includers
-
-
-def _includers(project: Project, path: str) -> list[str]:
-    name = posixpath.basename(path).removesuffix(".in")
-    candidates = project.analysis(_includers_by_name).get(name, ())
-    return [other for other in candidates if path in project.analysis(_included, other)]
+    return project.include_graph.headers_of(path)
 
 
 def is_included(project: Project, path: str) -> bool:
-    return any(other != path for other in project.analysis(_includers, path))
+    return any(other != path for other in project.include_graph.includers(path))
 
 
 def downwards(project: Project, *paths: str) -> list[str]:
     """The files themselves, and the project's headers that they include at any depth."""
-    return closure(paths, lambda path: project.analysis(_included, path))
+    return closure(paths, project.include_graph.included)
 
 
 def compiled_with(project: Project, path: str) -> list[str]:
@@ -97,14 +49,7 @@ def compiled_with(project: Project, path: str) -> list[str]:
 
 def upwards(project: Project, path: str) -> list[str]:
     """The file itself, and the files that include it at any depth."""
-    return closure([path], lambda current: project.analysis(_includers, current))
-
-
-def surroundings(project: Project, path: str) -> Iterator[str]:
-    """The files whose names a file may see: its includes, and for a header its includers' too."""
-    yield from downwards(project, path)
-    if not is_unit(path):
-        yield from downwards(project, *upwards(project, path))
+    return closure([path], project.include_graph.includers)
 
 
 def headers_seen(project: Project, source: Source) -> Iterator[str]:
@@ -121,10 +66,33 @@ def headers_seen(project: Project, source: Source) -> Iterator[str]:
 
 def included_live(project: Project, path: str) -> list[str]:
     """The project's headers that a file includes on this target."""
+    return project.analysis(_included_live, path)
+
+
+def _included_live(project: Project, path: str) -> list[str]:
+    if not project.include_graph.included(path):
+        return []
     source = project.files[path]
     code = project.or_skip(path, lambda: project.code(source))
-    headers = (include.header for include in (code.includes if code else ()))
-    return [found for header in headers for found in resolve(project, header, source.folder)]
+    headers, folder = (include.header for include in (code.includes if code else ())), source.folder
+    return [found for header in headers for found in resolve(project, header, folder)]
+
+
+def gets_live(project: Project, path: str, header: str) -> bool:
+    """Whether a file is the header, or includes it at any depth on this target."""
+    # Only the files on the way between the two are parsed, and one way is enough.
+    between, pending, seen = project.analysis(_above, header), [path], {path}
+    while pending and header not in seen:
+        following = [p for p in included_live(project, pending.pop()) if p in between]
+        new = [other for other in following if other not in seen]
+        seen.update(new)
+        pending += sorted(new, key=between.__getitem__, reverse=True)
+    return header in seen
+
+
+def _above(project: Project, header: str) -> dict[str, int]:
+    """Its includers at any depth, numbered from the nearest."""
+    return {path: number for number, path in enumerate(upwards(project, header))}
 
 
 def headers_under(project: Project, source: Source, macros: Macros) -> list[str]:
@@ -133,38 +101,56 @@ def headers_under(project: Project, source: Source, macros: Macros) -> list[str]
     return [i.header for i in code.includes if code.reachable_with(i.directive.span.start, macros)]
 
 
-def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
-    def included(source: Source) -> Iterator[Source]:
-        for header in headers_under(project, source, HOST):
-            yield from (project.files[path] for path in resolve(project, header, source.folder))
+def included_by_host_compiler(project: Project, path: str) -> list[str]:
+    source = project.files[path]
+    headers = headers_under(project, source, HOST)
+    return [found for header in headers for found in resolve(project, header, source.folder)]
 
-    return closure([project.files[unit]], included)
+
+def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
+    paths = closure([unit], project.cached(included_by_host_compiler))
+    return [project.files[path] for path in paths]
+
+
+def host_readers(project: Project, paths: Iterable[str]) -> set[str]:
+    """These files, and those through which the host compiler reads one."""
+    included = project.cached(included_by_host_compiler)
+
+    def includers(path: str) -> Iterator[str]:
+        return (other for other in project.include_graph.includers(path) if path in included(other))
+
+    return set(closure(paths, includers))
 
 
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:
     """Whether a matching header may reach a file, even through the files that include it."""
-    # What surrounds a header is slow to find, and most trees have no such include at all.
-    if not is_unit(path) and not project.analysis(_is_included_anywhere, pattern):
-        return False
-    paths = surroundings(project, path)
-    return any(pattern.match(header) for seen in paths for header in headers_of(project, seen))
+    graph = project.include_graph
+    return path in graph.including(pattern) or (not is_unit(path) and path in graph.seeing(pattern))
 
 
-def _is_included_anywhere(project: Project, pattern: re.Pattern[str]) -> bool:
-    headers = (header for path in project.paths("cpp") for header in headers_of(project, path))
-    return any(map(pattern.match, headers))
+def _torch_folders(project: Project) -> tuple[str, ...]:
+    """Where the tree holds torch's own headers."""
+    homes = [path.removesuffix(_MARK_OF_TORCH) for path in resolve(project, _MARK_OF_TORCH, "")]
+    return tuple(f"{home}{name}/" for home in homes for name in ("ATen", "c10", "torch"))
 
 
 def uses_torch(project: Project, source: Source) -> bool:
     """Lua Torch and C code use TH too, but cannot take PyTorch's C++ in its place."""
-    units = [path for path in compiled_with(project, source.path) if is_unit(path)]
-    is_only_c = bool(units) and all(path.endswith(".c") for path in units)
+    return project.analysis(_uses_torch, source.path)
+
+
+def _uses_torch(project: Project, path: str) -> bool:
+    is_torch_itself = path.startswith(project.analysis(_torch_folders))
+    if is_torch_itself or not sees_header(project, path, _TORCH_HEADER):
+        return False
+    units = [other for other in compiled_with(project, path) if is_unit(other)]
+    is_only_c = bool(units) and all(unit.endswith(".c") for unit in units)
     wanted = _TORCH_CPP_HEADER if is_only_c else _TORCH_HEADER
     if any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h")):
         wanted = _ONLY_IN_PYTORCH
-    if not project.analysis(sees_header, source.path, wanted):
+    if not sees_header(project, path, wanted):
         return False
-    return not any(map(_LUA_HEADER.match, headers_of(project, source.path)))
+    return not any(map(_LUA_HEADER.match, headers_of(project, path)))
 
 
 def compiled_by_nvcc(project: Project, source: Source) -> bool:

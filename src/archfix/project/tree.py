@@ -1,76 +1,22 @@
 """The tree as it stands in one pass of the engine."""
 
-from collections import deque
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from archfix.builds.cmake_statements import CMakeFile, read_cmake
 from archfix.builds.readers import read_statements
 from archfix.builds.statements import Statement
-from archfix.catalogue.schema import PythonName
 from archfix.cpp.code import Code
 from archfix.cpp.scopes import Scopes
+from archfix.project.files import Files
+from archfix.project.include_graph import IncludeGraph, Includes
 from archfix.text.languages import Language
-from archfix.text.source import ParseError, Source, encode
+from archfix.text.source import ParseError, Source
 from archfix.toolchain.target import Target
 
 T = TypeVar("T")
-_FILES_KEPT = 300
-_BYTES_KEPT = 32 * 2**20
-
-
-class Files:
-    """Loads files on demand. The bytes and parsed C++ files that stay in memory are limited."""
-
-    def __init__(self, languages: dict[str, Language], read: Callable[[str], bytes | None]) -> None:
-        self.languages = languages
-        self.loaded: dict[str, Source] = {}
-        self.skipped: dict[str, str] = {}
-        self.pinned: set[str] = set()
-        """Files that edits refer to. They are never read a second time."""
-        self.holders: dict[tuple[Language, str], set[str]] = {}
-        """The files that hold each trigger word; outside C++, in any letter case."""
-        self.headers: dict[str, list[str]] = {}
-        """What each C++ file includes, kept from one pass to the next."""
-        self.errors: dict[tuple[str, str], list[str]] = {}
-        """The lines of a build log that show a rule's fault, by the rule and the file, or ""."""
-        self.python_names: list[PythonName] = []
-        """The `[[python]]` entries of the rules that run."""
-        self._read = read
-        self._kept: dict[str, bytes] = {}
-        self._room = _BYTES_KEPT
-        self._unpinned: deque[str] = deque()
-
-    def forget_some(self) -> None:
-        while len(self._unpinned) > _FILES_KEPT:
-            if (path := self._unpinned.popleft()) not in self.pinned:
-                self.loaded.pop(path).release()
-
-    def may_hold(self, name: str) -> set[str] | None:
-        """The C++ files that may hold a name, if a trigger word is part of it."""
-        known = (
-            paths
-            for (language, word), paths in self.holders.items()
-            if language == "cpp" and word in name
-        )
-        return min(known, key=len, default=None)
-
-    def data(self, path: str) -> bytes:
-        if path in self.loaded:
-            return self.loaded[path].data
-        if path in self._kept:
-            return self._kept[path]
-        data = self._read(path) or b""
-        if len(data) <= self._room:
-            self._kept[path], self._room = data, self._room - len(data)
-        return data
-
-    def __getitem__(self, path: str) -> Source:
-        if path not in self.loaded:
-            self.loaded[path] = Source(path, self.languages[path], self.data(path))
-            if self.languages[path] == "cpp":
-                self._unpinned.append(path)
-        return self.loaded[path]
+_BUILDERS: tuple[Language, ...] = ("cmake", "make", "shell", "batch", "msbuild", "recipe")
 
 
 class Project:
@@ -79,15 +25,22 @@ class Project:
         self.target = target
         self.cmake_caches = caches
         """The text of each `CMakeCache.txt` in the tree, by path."""
-        self._analyses: dict[Hashable, Any] = {}
+        self._analyses: dict[Hashable, Callable[..., Any]] = {}
 
     def analysis(self, compute: Callable[..., T], *arguments: Hashable) -> T:
         """`compute(self, *arguments)`, computed once in this pass."""
-        key = (compute, *arguments)
-        if key not in self._analyses:
-            self._analyses[key] = compute(self, *arguments)
-        result: T = self._analyses[key]
+        result: T = (self._analyses.get(compute) or self.cached(compute))(*arguments)
         return result
+
+    def cached(self, compute: Callable[..., T]) -> Callable[..., T]:
+        """An analysis as a function of its arguments, for a loop or a walk."""
+        if compute not in self._analyses:
+            self._analyses[compute] = cache(partial(compute, self))
+        return self._analyses[compute]
+
+    @cached_property
+    def include_graph(self) -> IncludeGraph:
+        return self.files.view(Includes).current()
 
     def paths(self, *languages: Language) -> list[str]:
         return self.analysis(_paths, languages)
@@ -102,6 +55,9 @@ class Project:
     def build_files(self) -> list[Source]:
         """Every build file and script, and of the Python files those that build something."""
         return self.analysis(_build_files)
+
+    def build_files_mentioning(self, word: str) -> list[Source]:
+        return self.analysis(_build_files_mentioning, word)
 
     def code(self, source: Source) -> Code:
         return source.view(Code, self.target)
@@ -134,19 +90,25 @@ def _paths(project: Project, languages: tuple[Language, ...]) -> list[str]:
 
 
 def _mentioning(project: Project, word: str, languages: tuple[Language, ...]) -> list[str]:
-    files, needle = project.files, encode(word)
-    holders = files.holders.get((languages[0], word)) if len(languages) == 1 else None
-    paths = project.paths(*languages) if holders is None else sorted(holders)
-    # Build files are few and are asked about often, so they stay loaded.
-    read = files.data if {"cpp", "python"} & set(languages) else lambda path: files[path].data
-    return [path for path in paths if needle in read(path)]
+    return sorted(
+        path for language in languages for path in project.files.mentioning(word, language)
+    )
+
+
+def _build_files_mentioning(project: Project, word: str) -> list[Source]:
+    scripts = project.analysis(_build_scripts)
+    return [*project.mentioning(word, *_BUILDERS), *(s for s in scripts if word in s.text)]
+
+
+def _build_scripts(project: Project) -> list[Source]:
+    scripts = [path for path in project.paths("python") if path.endswith("setup.py")]
+    scripts += project.paths_mentioning("cpp_extension", "python")
+    return [project.files[path] for path in dict.fromkeys(scripts)]
 
 
 def _build_files(project: Project) -> list[Source]:
-    scripts = [path for path in project.paths("python") if path.endswith("setup.py")]
-    scripts += project.paths_mentioning("cpp_extension", "python")
-    others = project.paths("cmake", "make", "shell", "batch", "msbuild", "recipe")
-    return [project.files[path] for path in dict.fromkeys(others + scripts)]
+    others = [project.files[path] for path in project.paths(*_BUILDERS)]
+    return others + project.analysis(_build_scripts)
 
 
 def _scopes(source: Source, target: Target) -> Scopes:

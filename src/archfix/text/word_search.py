@@ -1,10 +1,12 @@
-"""Finds many words in one pass over a text."""
+"""Finds many words in one pass over a text, and one word in many texts."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
+from itertools import accumulate
 from typing import Any, AnyStr, Generic
 
 # It is compiled for each Python, so a new one goes without it for a while, and more slowly.
@@ -32,6 +34,22 @@ class WordSearch(Generic[AnyStr]):
     def starts_in(self, text: AnyStr) -> list[int]:
         """Where words start, in order. Of those that overlap, one counts."""
         return [hit[1] for hit in self._search.find_matches_as_indexes(text)]
+
+
+class JoinedTexts:
+    """Many short texts, which are quicker to search as one."""
+
+    def __init__(self, texts: Sequence[bytes]) -> None:
+        self._whole = b"\0".join(texts)
+        self._ends = list(accumulate(len(text) + 1 for text in texts))
+
+    def holding(self, word: bytes) -> Iterator[int]:
+        """The index of each text that holds a word."""
+        position = 0
+        while self._ends and (found := self._whole.find(word, position)) >= 0:
+            index = bisect_right(self._ends, found)
+            yield index
+            position = self._ends[index]
 
 
 class _PatternSearch:

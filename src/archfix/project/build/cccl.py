@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 
 from archfix.cpp.preprocessor import Macros
+from archfix.graphs import closure, walk
 from archfix.project import Project, includes
-from archfix.project.build.owners import units_of
+from archfix.project.build.reach import reached
 from archfix.text.source import Source
 
 CCCL_HEADER = re.compile(
@@ -18,24 +19,47 @@ _SWITCH = re.compile(
 
 
 def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
-    users = [source for source in sources if _includes_cccl(project, source, {})]
-    units = dict.fromkeys(unit for source in users for unit in units_of(project, source))
+    users = [source.path for source in sources if _includes_cccl(project, source, {})]
     return [
-        unit for unit in units if unit.endswith(".cu") or _host_compiler_sees_cccl(project, unit)
+        unit
+        for unit in _units_of_all(project, users)
+        if unit.endswith(".cu") or unit in project.analysis(_seeing_cccl_without_nvcc)
     ]
+
+
+def _units_of_all(project: Project, paths: list[str]) -> list[str]:
+    """In the order of the files, whose includers are each walked once."""
+    seen: set[str] = set()
+
+    def new_includers(path: str) -> list[str]:
+        return [other for other in project.include_graph.includers(path) if other not in seen]
+
+    found: list[str] = []
+    for path in paths:
+        if includes.is_unit(path):
+            found.append(path)
+        elif path not in seen:
+            above = closure([path], new_includers)
+            seen.update(above)
+            found += filter(includes.is_unit, above)
+    return [unit for unit in dict.fromkeys(found) if reached(project, unit)]
 
 
 def is_switched(project: Project, unit: str) -> bool:
     """Whether a unit gets these headers only behind a switch that is named for them."""
-    below = [project.files[path] for path in includes.downwards(project, unit)]
-    return not any(
-        _includes_cccl(project, source, _optional_switches(project, source)) for source in below
-    )
+    holders = project.include_graph.holders_of(CCCL_HEADER)
+    below = walk([unit], project.include_graph.included)
+    return not any(project.analysis(_is_unswitched, path) for path in below if path in holders)
+
+
+def _is_unswitched(project: Project, path: str) -> bool:
+    source = project.files[path]
+    return _includes_cccl(project, source, _optional_switches(project, source))
 
 
 def _optional_switches(project: Project, source: Source) -> Macros:
     def is_always_set(macro: str) -> bool:
-        builds = (build for build in project.build_files() if macro in build.text)
+        builds = project.build_files_mentioning(macro)
         statements = (s for build in builds for s in project.flag_statements(build))
         return any(f"D{macro}" in s.text and not s.guard for s in statements)
 
@@ -51,12 +75,13 @@ def _includes_cccl(project: Project, source: Source, macros: Macros) -> bool:
 
 
 def _is_never_set(project: Project, macro: str) -> bool:
-    if any(macro in build.text for build in project.build_files()):
+    if project.build_files_mentioning(macro):
         return False
     defined = re.compile(rf"define\w*\s+{macro}\b(?<!defined {macro})")
     return not any(defined.search(source.text) for source in project.mentioning(macro, "cpp"))
 
 
-def _host_compiler_sees_cccl(project: Project, unit: str) -> bool:
-    seen = includes.read_by_host_compiler(project, unit)
-    return any(_includes_cccl(project, source, includes.HOST) for source in seen)
+def _seeing_cccl_without_nvcc(project: Project) -> set[str]:
+    holders = map(project.files.__getitem__, sorted(project.include_graph.holders_of(CCCL_HEADER)))
+    users = [source.path for source in holders if _includes_cccl(project, source, includes.HOST)]
+    return includes.host_readers(project, users)

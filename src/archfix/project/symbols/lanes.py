@@ -5,7 +5,7 @@ does not arrive can hang the kernel.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from archfix.cpp.blocks import CONTROLS, Block, Statement
 from archfix.cpp.declarations import BUILT_IN, Declaration
@@ -68,15 +68,19 @@ class _Lanes:
         function = symbols.scopes.function_at(offset)
         if not function or _is_kernel(function):
             return not (function or self._assumes)
-        callers = list(symbols.callers_of(function.declaration))
         if not self._assumes and _may_be_called_unseen(symbols, function):
             return True
-        return self._part_at_any([(there, call.span.start) for there, call in callers])
+        callers = symbols.callers_of(function.declaration)
+        return self._part_at_any((there, call.span.start) for there, call in callers)
 
-    def _part_at_any(self, places: list[tuple[Symbols, int]]) -> bool:
-        if not places:
-            return not self._assumes
-        return any(self.part_before(there, offset) for there, offset in places)
+    def _part_at_any(self, places: Iterable[tuple[Symbols, int]]) -> bool:
+        """The first place often settles it, and finding the others is slow."""
+        is_unused = True
+        for there, offset in places:
+            if self.part_before(there, offset):
+                return True
+            is_unused = False
+        return is_unused and not self._assumes
 
     def _part_within(self, symbols: Symbols, offset: int) -> bool:
         conditions = [*_conditions(symbols, offset)]

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from archfix.cpp.scopes import Macro
 from archfix.graphs import closure
 from archfix.project import Project, includes
 from archfix.project.symbols.sight import all_in_sight, files_in_sight
-from archfix.text.source import Span
+from archfix.text.source import Span, decode, encode
 
+_DEFINITION = re.compile(rb"#[ \t]*define[ \t]+(\w+)\(((?:[^\n]*\\\r?\n)*[^\n]*)")
+_CALLEE = re.compile(rb"\b(\w+)[\s\\]*\(")
 _PASTED = re.compile(r"\b\w+(?:\s*##\s*\w+)+")
 
 
@@ -29,6 +32,20 @@ def argument_at(code: Code, offset: int) -> tuple[str, int, Span] | None:
     return (
         (name, index, arguments[index]) if index >= 0 and arguments[index].holds(offset) else None
     )
+
+
+def called_by_any_definition(project: Project, name: str) -> list[str]:
+    """What the tree's macros of a name may call, in any file and any branch."""
+    bodies = project.analysis(_bodies).get(encode(name), ())
+    return [decode(callee) for body in bodies for callee in _CALLEE.findall(body)]
+
+
+def _bodies(project: Project) -> dict[bytes, list[bytes]]:
+    index = defaultdict(list)
+    for path in project.paths("cpp"):
+        for name, body in _DEFINITION.findall(project.files.data(path)):
+            index[name].append(body)
+    return index
 
 
 def landings(project: Project, place: Place) -> list[Place] | None:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import chain
 
 from archfix.cpp.declarations import Declaration
-from archfix.graphs import walk
 from archfix.project import Project, includes
 
 _FEW_FILES = 20
@@ -27,11 +26,13 @@ def files_in_sight(project: Project, path: str, word: str) -> Iterator[str]:
     """Those that hold a word. The trigger words often rule out all others without reading them."""
     holders, needle = project.files.may_hold(word), word.encode()
     paths = [path] if holders is not None and holders <= {path} else _sight_of(project, path)
+    if holders is not None:
+        paths = [other for other in paths if other in holders]
     return (other for other in paths if needle in project.files.data(other))
 
 
 def _sight_of(project: Project, path: str) -> list[str]:
-    below = includes.downwards(project, path)
+    below = project.analysis(includes.downwards, path)
     return [*below, *project.analysis(_paths_around, path)]
 
 
@@ -52,27 +53,43 @@ def _is_macro_parameter(project: Project, entry: Declaration) -> bool:
 def _below(project: Project, path: str, name: str) -> list[Declaration]:
     return [
         entry
-        for other in includes.downwards(project, path)
-        if (found := declared_in(project, other, name))
-        if other in walk([path], lambda current: includes.included_live(project, current))
+        for other, found in _declaring(project, project.analysis(includes.downwards, path), name)
+        if includes.gets_live(project, path, other)
         for entry in found
     ]
+
+
+def _declaring(
+    project: Project, paths: list[str], name: str
+) -> list[tuple[str, list[Declaration]]]:
+    """Those of some files that declare a name. Each is searched for it once in a pass."""
+    searched, declared = project.analysis(_searches_for, name)
+    holders = project.files.may_hold(name)
+    for path in [path for path in paths if path not in searched]:
+        if (holders is None or path in holders) and (found := declared_in(project, path, name)):
+            declared[path] = found
+        searched.add(path)
+    return [(path, declared[path]) for path in paths if path in declared] if declared else []
+
+
+def _searches_for(_: Project, _name: str) -> tuple[set[str], dict[str, list[Declaration]]]:
+    return set(), {}
 
 
 def _around(project: Project, path: str, name: str) -> list[Declaration]:
     # Finding what surrounds a file reads the whole tree, so a few holders are ruled out first.
     holders = project.files.may_hold(name)
     if holders is not None and len(holders) <= _FEW_FILES:
-        if not any(declared_in(project, other, name) for other in holders - {path}):
+        if not _declaring(project, sorted(holders - {path}), name):
             return []
     others = project.analysis(_paths_around, path)
-    return [entry for other in others for entry in declared_in(project, other, name)]
+    return [entry for _, found in _declaring(project, others, name) for entry in found]
 
 
 def _paths_around(project: Project, path: str) -> list[str]:
     """What the files that include this one see, and what a build includes by force."""
     starts = [*includes.upwards(project, path)[1:], *chain(*project.analysis(forced_includes))]
-    below = set(includes.downwards(project, path))
+    below = set(project.analysis(includes.downwards, path))
     return [other for other in includes.downwards(project, *starts) if other not in below]
 
 
@@ -88,5 +105,6 @@ def forced_includes(project: Project) -> list[list[str]]:
 
 
 def defined_by_a_build(project: Project, name: str) -> bool:
-    as_flag = re.compile(rf"""(?:[-/]D\s*{name}\b|[\s("']{name}=|["']{name}["'],)""")
-    return any(name in build.text and as_flag.search(build.text) for build in project.build_files())
+    as_flag = rf"""(?:[-/]D\s*{name}\b|[\s("']{name}=|["']{name}["'],)"""
+    builds = project.build_files_mentioning(name)
+    return any(re.search(as_flag, build.text) for build in builds)

@@ -9,6 +9,7 @@ from archfix.cpp.code import KEYWORDS
 from archfix.cpp.editing import without_base
 from archfix.cpp.includes import add_include, insert_at_top
 from archfix.cpp.patterns import Match
+from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.build.model import Build
 from archfix.project.symbols import Owner, Symbols, lookup, macros, sight
@@ -63,11 +64,19 @@ def _matches(entry: Rewrite, symbols: Symbols) -> Iterator[Match]:
         yield from entry.pattern.matches(code)
         return
     for name in code.find(r"\b[A-Z]\w*(?=\s*\()" if _are_macros(entry) else r"\b\w+(?=\s*\()"):
+        if not symbols.project.analysis(_may_lead_to, name[0], entry.argument_of):
+            continue
         call = None if code.defines_macro_at(name.start()) else code.call(Span(*name.span()))
         for argument in call.arguments if call else ():
             match = entry.pattern.match_whole(code, argument)
             if match and _types_fit(entry, symbols, match) and _reaches(entry, symbols, argument):
                 yield match
+
+
+def _may_lead_to(project: Project, callee: str, globs: tuple[str, ...]) -> bool:
+    """Whether a name is one of the callees, or a macro that mentions one at any depth."""
+    names = walk([callee], project.cached(macros.called_by_any_definition))
+    return any(fnmatchcase(name, glob) for name in names for glob in globs)
 
 
 def _are_macros(entry: Rewrite) -> bool:

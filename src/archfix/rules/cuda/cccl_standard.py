@@ -22,10 +22,11 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         builds.setdefault(tuple(build_files_of(project, unit)), []).append(unit)
     reason = f"Thrust, CUB and cooperative groups need C++17 in CUDA {project.target.cuda}"
     for build_files, units in builds.items():
-        is_left_out = all(
+        faults = list(raise_standards(project, build_files, 17, reason, units))
+        is_left_out = bool(faults) and all(
             is_passed_over(project, unit) or is_switched(project, unit) for unit in units
         )
-        for fault in raise_standards(project, build_files, 17, reason, units):
+        for fault in faults:
             yield replace(
                 fault,
                 doubt=f"unless the build does not compile that part of {units[0]}" * is_left_out,

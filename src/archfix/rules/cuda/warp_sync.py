@@ -63,11 +63,13 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
 def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
     code, symbols = project.code(source), Symbols(project, source)
     for name in (name for name in _NAMES if name in source.text):
+        if not any(_compiled_for_volta(code, use.start) for use in code.uses(name)):
+            continue
         for diverges, (mask, caveat) in _MASKS.items():
             rename = Rename(name, f"{name}_sync", first_argument=mask)
             for fault in renamed(rename, source, project):
                 at = fault.offset
-                if may_diverge(symbols, at) != diverges or not _compiled_for_volta(code, at):
+                if not _compiled_for_volta(code, at) or may_diverge(symbols, at) != diverges:
                     continue
                 if lanes := _ACTIVE_LANES.match(code.text, at):
                     edit = source.replace(lanes.span(), "__activemask()")

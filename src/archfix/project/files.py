@@ -1,0 +1,115 @@
+"""The files of a tree, loaded on demand, and what is known of them from one pass to the next."""
+
+from collections import deque
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+from archfix.catalogue.schema import PythonName
+from archfix.text.languages import Language
+from archfix.text.source import Source, encode
+from archfix.text.word_search import JoinedTexts
+
+T = TypeVar("T")
+_FILES_KEPT = 300
+_BYTES_KEPT = 48 * 2**20
+
+
+class Files:
+    """The bytes and parsed C++ files that stay in memory are limited."""
+
+    def __init__(self, languages: dict[str, Language], read: Callable[[str], bytes | None]) -> None:
+        self.languages = languages
+        self.loaded: dict[str, Source] = {}
+        self.skipped: dict[str, str] = {}
+        self.pinned: set[str] = set()
+        """Files that edits refer to. They are never read a second time."""
+        self.holders: dict[tuple[Language, str], set[str]] = {}
+        """The files that hold each trigger word; outside C++, in any letter case."""
+        self.errors: dict[tuple[str, str], list[str]] = {}
+        """The lines of a build log that show a rule's fault, by the rule and the file, or ""."""
+        self.python_names: list[PythonName] = []
+        """The `[[python]]` entries of the rules that run."""
+        self.edited: list[str] = []
+        """The path of each file that has been replaced, in order."""
+        self._read = read
+        self._kept: dict[str, bytes] = {}
+        self._room = _BYTES_KEPT
+        self._unpinned: deque[str] = deque()
+        self._views: dict[Hashable, Any] = {}
+        self._joined: dict[Language, JoinedTexts] = {}
+        self._paths: dict[Language, list[str]] = {}
+        self._mentions: dict[tuple[Language, str], set[str]] = {}
+        self._candidates: dict[str, set[str] | None] = {}
+
+    def replace(self, source: Source) -> None:
+        """Puts an edited or a new file in place."""
+        path, language = source.path, source.language
+        self.languages[path], self.loaded[path] = language, source
+        self.pinned.add(path)
+        self.edited.append(path)
+        self._paths.pop(language, None)
+        self._joined.pop(language, None)
+        for (other, word), paths in self._mentions.items():
+            if other == language:
+                (paths.add if encode(word) in source.data else paths.discard)(path)
+
+    def view(self, reader: Callable[["Files"], T]) -> T:
+        """`reader(self)`, made once in a run. It must itself keep up with `edited`."""
+        if reader not in self._views:
+            self._views[reader] = reader(self)
+        result: T = self._views[reader]
+        return result
+
+    def forget_some(self) -> None:
+        while len(self._unpinned) > _FILES_KEPT:
+            if (path := self._unpinned.popleft()) not in self.pinned:
+                self.loaded.pop(path).release()
+
+    def paths(self, language: Language) -> list[str]:
+        if language not in self._paths:
+            self._paths[language] = [p for p, own in self.languages.items() if own == language]
+        return self._paths[language]
+
+    def may_hold(self, name: str) -> set[str] | None:
+        """The C++ files that may hold a name, if a trigger word is part of it."""
+        if name not in self._candidates:
+            known = (
+                paths
+                for (language, word), paths in self.holders.items()
+                if language == "cpp" and word in name
+            )
+            self._candidates[name] = min(known, key=len, default=None)
+        return self._candidates[name]
+
+    def mentioning(self, word: str, language: Language) -> set[str]:
+        """The files of a language that hold a word anywhere."""
+        if (language, word) not in self._mentions:
+            self._mentions[language, word] = self._search(word, language)
+        return self._mentions[language, word]
+
+    def _search(self, word: str, language: Language) -> set[str]:
+        needle, paths = encode(word), self.paths(language)
+        if language not in ("cpp", "python"):
+            # Build files are small and are asked about often, so they are searched as one text.
+            if language not in self._joined:
+                self._joined[language] = JoinedTexts([self[path].data for path in paths])
+            return {paths[index] for index in self._joined[language].holding(needle)}
+        known = self.may_hold(word) if language == "cpp" else self.holders.get((language, word))
+        return {path for path in (paths if known is None else known) if needle in self.data(path)}
+
+    def data(self, path: str) -> bytes:
+        if path in self.loaded:
+            return self.loaded[path].data
+        if path in self._kept:
+            return self._kept[path]
+        data = self._read(path) or b""
+        if len(data) <= self._room:
+            self._kept[path], self._room = data, self._room - len(data)
+        return data
+
+    def __getitem__(self, path: str) -> Source:
+        if path not in self.loaded:
+            self.loaded[path] = Source(path, self.languages[path], self.data(path))
+            if self.languages[path] == "cpp":
+                self._unpinned.append(path)
+        return self.loaded[path]
