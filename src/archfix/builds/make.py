@@ -26,10 +26,10 @@ _MODES: dict[str, Mode] = {"?=": "default", "+=": "append", "!=": "derive"}
 def closing_index(text: str, start: int, end: int, stops: str = "") -> int:
     """The end of the function argument or bracket that begins at `start`."""
     depth = 0
-    for index in range(start, end):
-        depth += (text[index] in "({") - (text[index] in ")}")
-        if depth < 0 or (depth == 0 and text[index] in stops):
-            return index
+    for mark in re.compile(f"[(){{}}{re.escape(stops)}]").finditer(text, start, end):
+        depth += (mark[0] in "({") - (mark[0] in ")}")
+        if depth < 0 or (depth == 0 and mark[0] in stops):
+            return mark.start()
     return end
 
 
@@ -98,7 +98,11 @@ class _Reader:
 
     def _loops(self, span: Span) -> Iterator[Statement]:
         text, arms = self.source.text, self.conditionals.arms
+        ends: list[int] = []
         for loop in _FOREACH.finditer(text, *span):
+            ends = [end for end in ends if end > loop.start()]
+            ends.append(closing_index(text, loop.end(), span.end))
+            check_nesting(self.source, len(ends))
             values = Span(loop.end(), closing_index(text, loop.end(), span.end, ","))
             words, reads = words_in(self.source, values), references(self.source[values])
             yield Statement(self.source, span, "foreach", "loop", loop[1], words, arms, reads)

@@ -7,7 +7,7 @@ of the file, so tokens are found by pattern and only the stretches that matter a
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from archfix.cpp.brackets import pair_brackets
@@ -30,6 +30,7 @@ _MACRO = re.compile(r"\s*(\w+)(.*)")
 _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif": "{}"}
 _ACCESSORS = (".", "->", "::")
 _LAST_LINK = re.compile(r"(?:\b\w+(?:<[\w\s:*,]*>)?|[.)\]]|->|::)\Z")
+_AFTER_WORD_OR_DOT = re.compile(r"(?<=[\w.])|(?<=->)")
 TOKEN = re.compile(r"\w+|::|->|\S")
 # Words that stand before a name without being its type or part of it.
 KEYWORDS = frozenset({
@@ -76,6 +77,11 @@ def mask(text: str) -> str:
 
 def comments(text: str) -> Iterator[re.Match[str]]:
     return (match for match in _NOISE.finditer(text) if match[0][0] == "/")
+
+
+@lru_cache(maxsize=4096)
+def _pattern_of(name: str) -> re.Pattern[str]:
+    return re.compile(r"\s*::\s*".join(map(re.escape, name.split("::"))) + r"\b")
 
 
 class Code:
@@ -153,10 +159,8 @@ class Code:
 
     def uses(self, name: str, within: Span | None = None) -> Iterator[Span]:
         """Where a name stands as a whole token, and not as a member of something."""
-        pattern = r"\s*::\s*".join(map(re.escape, name.split("::")))
-        for match in self.find(pattern + r"\b", within):
-            before = self.text[max(match.start() - 2, 0) : match.start()]
-            if not re.search(r"(?:[\w.]|->)\Z", before):
+        for match in _pattern_of(name).finditer(self.text, *(within or (0, len(self.text)))):
+            if not _AFTER_WORD_OR_DOT.match(self.text, match.start()):
                 yield Span(*match.span())
 
     def before(self, offset: int, length: int = 200) -> str:
@@ -181,11 +185,12 @@ class Code:
 
     def reachable_with(self, offset: int, macros: Macros) -> bool:
         """Whether an offset can be compiled when these macros are known as well."""
-        known = {**self.macros, **macros}
+        arms = self.arms_at(offset)
+        known = {**self.macros, **macros} if arms else {}
         return not any(
             (arm.condition and evaluate(arm.condition, known) is False)
             or any(evaluate(other.condition, known) for other in arm.earlier)
-            for arm in self.arms_at(offset)
+            for arm in arms
         )
 
     def has_alternative(self, offset: int, name: str) -> bool:

@@ -123,7 +123,12 @@ class Pattern:
     def may_match(self, text: str) -> bool:
         """A look at a file's plain text, which spares most files from being parsed."""
         has_word = any(word in text for word in self.trigger_words)
-        return has_word and bool(re.search(_GAP.join(self._opening), text))
+        return has_word and bool(self._rough_opening.search(text))
+
+    @cached_property
+    def _rough_opening(self) -> re.Pattern[str]:
+        # Without a test of its left edge, the search skips ahead by the first letters.
+        return re.compile(_GAP.join(self._opening).replace(r"(?<!\w)", "", 1))
 
     def match_whole(self, code: Code, span: Span) -> Match | None:
         spans = self._spans(code, 0, span, span.end, set())

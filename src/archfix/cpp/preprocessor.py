@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 
 from archfix.text.branches import Truth, all_true, any_true, negate
 from archfix.text.source import MAX_NESTING
@@ -71,15 +72,19 @@ def target_macros(target: Target) -> dict[str, int | bool | None]:
 
 
 def evaluate(condition: str, macros: Macros) -> Truth:
-    tokens = [_SPELLED.get(token, token) for token in _TOKEN.findall(condition)]
+    tokens = list(_tokens_backwards(condition))
     if len(tokens) > 3 * MAX_NESTING:
         return None
-    tokens.reverse()
     try:
         value = _expression(tokens, macros, 0)
     except (IndexError, ZeroDivisionError, ValueError):
         return None
     return None if tokens else _truth(value)
+
+
+@lru_cache(maxsize=4096)
+def _tokens_backwards(condition: str) -> tuple[str, ...]:
+    return tuple(_SPELLED.get(token, token) for token in reversed(_TOKEN.findall(condition)))
 
 
 def number_in(literal: str) -> int:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from archfix.cpp.blocks import CONTROLS, OUTER, Block, Statement
 from archfix.cpp.code import Code
 from archfix.cpp.declarations import Declaration, declared_in
+from archfix.cpp.mentions import possible_declarators
 from archfix.cpp.parameters import declared_by_lambda, parameters_in, placeholders_of
 from archfix.cpp.tokens import Token, shape_of, span_of, split, tokens_in
 from archfix.text.branches import exclusive
 from archfix.text.source import Span
 
+_DEFINES = re.compile(r"struct\b|class\b|union\b|enum\b|namespace\b|extern\b|define\b")
 _USING = re.compile(r"using\s+namespace\s+([\w\s:]+);")
 
 
@@ -42,6 +44,7 @@ class Scopes:
         self._lambdas: dict[Block, list[Declaration]] = {}
         self._in_block: dict[tuple[Block, str], list[Declaration]] = {}
         self._outer: dict[str, list[Declaration]] = {}
+        self._defining: dict[Block, bool] = {}
 
     def inwards(self, offset: int) -> Iterator[Statement]:
         """The statements around an offset, from the outermost."""
@@ -139,13 +142,28 @@ class Scopes:
         """The declarations of a name other than local variables, with macros and theirs."""
         if name not in self._outer:
             found: dict[Declaration, None] = {}
-            for use in self.code.uses(name):
-                for statement in self.inwards(use.start):
-                    is_macro = statement.body is not None and statement.body.kind == "macro"
-                    if is_macro or statement.block.kind in (*OUTER, "macro"):
-                        found |= {d: None for d in self.declared(statement) if d.name == name}
+            for start in possible_declarators(self.code.text, name):
+                for statement in self._outer_statements(start):
+                    found |= {d: None for d in self.declared(statement) if d.name == name}
             self._outer[name] = list(found)
         return self._outer[name]
+
+    def _outer_statements(self, offset: int) -> Iterator[Statement]:
+        """Those around an offset that may declare it for others. Plain bodies are not read."""
+        for statement in self.inwards(offset):
+            body = statement.body
+            if body and body.kind == "macro":
+                yield statement
+            elif body and body.inside.holds(offset):
+                if body.kind in ("function", "compound") and not self._may_define(body):
+                    return
+            elif statement.block.kind in (*OUTER, "macro"):
+                yield statement
+
+    def _may_define(self, body: Block) -> bool:
+        if body not in self._defining:
+            self._defining[body] = bool(_DEFINES.search(self.code.text, *body.inside))
+        return self._defining[body]
 
     def declared_at(self, name: Span) -> Declaration | None:
         """The declaration that this mention of a name is, if it is one."""

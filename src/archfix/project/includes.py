@@ -98,13 +98,18 @@ def _above(project: Project, header: str) -> dict[str, int]:
 def headers_under(project: Project, source: Source, macros: Macros) -> list[str]:
     """The headers that a file itself includes when these macros are known as well."""
     code = project.code(source)
-    return [i.header for i in code.includes if code.reachable_with(i.directive.span.start, macros)]
+    places = {include.directive.arms: include.directive.span.start for include in code.includes}
+    live = {arms for arms, start in places.items() if code.reachable_with(start, macros)}
+    return [include.header for include in code.includes if include.directive.arms in live]
+
+
+def _headers_for_host(project: Project, path: str) -> list[str]:
+    return headers_under(project, project.files[path], HOST)
 
 
 def included_by_host_compiler(project: Project, path: str) -> list[str]:
-    source = project.files[path]
-    headers = headers_under(project, source, HOST)
-    return [found for header in headers for found in resolve(project, header, source.folder)]
+    headers, folder = project.analysis(_headers_for_host, path), path.rpartition("/")[0]
+    return [found for header in headers for found in resolve(project, header, folder)]
 
 
 def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
@@ -120,6 +125,18 @@ def host_readers(project: Project, paths: Iterable[str]) -> set[str]:
         return (other for other in project.include_graph.includers(path) if path in included(other))
 
     return set(closure(paths, includers))
+
+
+def host_compiler_gets(project: Project, unit: str, pattern: re.Pattern[str]) -> bool:
+    """Whether the host compiler comes to an include of a matching header."""
+    including = project.include_graph.including(pattern)
+
+    def included(path: str) -> Iterator[str]:
+        return filter(including.__contains__, project.analysis(included_by_host_compiler, path))
+
+    below = walk([unit], included) if unit in including else ()
+    holders = filter(project.include_graph.holders_of(pattern).__contains__, below)
+    return any(any(map(pattern.match, project.analysis(_headers_for_host, p))) for p in holders)
 
 
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any, AnyStr, Generic
 
 # It is compiled for each Python, so a new one goes without it for a while, and more slowly.
@@ -29,7 +30,7 @@ class WordSearch(Generic[AnyStr]):
     def found_in(self, text: AnyStr) -> set[AnyStr]:
         """Words that overlap count too."""
         hits = self._search.find_matches_as_indexes(text, overlapping=True)
-        return {self._words[hit[0]] for hit in hits}
+        return {self._words[index] for index in set(map(itemgetter(0), hits))}
 
     def starts_in(self, text: AnyStr) -> list[int]:
         """Where words start, in order. Of those that overlap, one counts."""

@@ -110,17 +110,20 @@ def parents(project: Project, source: Source) -> list[Source]:
 def links_to(project: Project, source: Source) -> list[Statement]:
     """The statements, reachable or not, that pull a build file in."""
     candidates = parents(project, source) if source.language != "python" else []
-    return [
-        s
-        for parent in candidates
-        for s in project.statements(parent)
-        if source in linked_by(project, s)
-    ]
+    return [s for parent in candidates for s in project.analysis(_links_in, parent).get(source, ())]
+
+
+def _links_in(project: Project, parent: Source) -> dict[Source, list[Statement]]:
+    index = defaultdict(list)
+    for statement in project.statements(parent):
+        for child in dict.fromkeys(linked_by(project, statement)):
+            index[child].append(statement)
+    return index
 
 
 def ancestors(project: Project, source: Source) -> list[Source]:
     """The file itself, and the files that pull it in at any depth."""
-    return closure([source], lambda current: project.analysis(parents, current))
+    return closure([source], project.cached(parents))
 
 
 def tops(project: Project, sources: Iterable[Source]) -> list[Source]:
@@ -130,7 +133,7 @@ def tops(project: Project, sources: Iterable[Source]) -> list[Source]:
 
 
 def descendants(project: Project, *sources: Source) -> list[Source]:
-    return closure(sources, lambda current: project.analysis(children, current))
+    return closure(sources, project.cached(children))
 
 
 def family(project: Project, source: Source) -> list[Source]:
@@ -147,9 +150,10 @@ def in_scope(project: Project, source: Source) -> list[Source]:
 
 def with_settings(project: Project, starts: tuple[Source, ...]) -> list[Source]:
     """Some build files, those above them, and what any of these include."""
+    above = (a for start in starts for a in project.analysis(ancestors, start))
+    return closure(above, project.cached(_included))
 
-    def included(source: Source) -> list[Source]:
-        below = project.analysis(children, source)
-        return [child for child in below if child.name.lower() != "cmakelists.txt"]
 
-    return closure((a for start in starts for a in project.analysis(ancestors, start)), included)
+def _included(project: Project, source: Source) -> list[Source]:
+    below = project.analysis(children, source)
+    return [child for child in below if child.name.lower() != "cmakelists.txt"]

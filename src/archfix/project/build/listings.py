@@ -2,20 +2,24 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from fnmatch import fnmatchcase
+from itertools import chain, count
 from typing import NamedTuple
 
 from archfix.builds.statements import Statement
+from archfix.graphs import folders_above
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
 _SUFFIX = re.compile(r"\.(?:c|cc|cpp|cxx|cu|o|obj)(?![\w.])")
-_PATH_BEFORE = re.compile(r"[\w./\\*+-]*\Z")
+_NOT_IN_A_PATH = re.compile(r"[^\w./\\*+-]")
 _LONGEST_PATH = 200
 
 
 class _Mention(NamedTuple):
+    number: int
     source: Source
     offset: int
     written: str
@@ -28,25 +32,41 @@ class Listing(NamedTuple):
 
 
 def _mentions(project: Project) -> dict[str, list[_Mention]]:
-    """By the file's stem, or under `*`. Found by pattern, so that few build files are parsed."""
+    """By what a unit must be for a mention to mean it. Found by pattern, so few files are parsed."""
     index = defaultdict(list)
+    numbers = count()
     for source in project.build_files():
         for suffix in _SUFFIX.finditer(source.text) if source.language != "recipe" else ():
-            start = max(suffix.start() - _LONGEST_PATH, source.line_span(suffix.start()).start)
-            path = _PATH_BEFORE.search(source.text[start : suffix.start()].rpartition(" ")[2])
-            written = path[0].replace("\\", "/") if path else ""
-            stem = "*" if "*" in written else posixpath.basename(written)
-            index[stem].append(_Mention(source, suffix.start(), written + suffix[0]))
+            before = source.text[max(suffix.start() - _LONGEST_PATH, 0) : suffix.start()]
+            stem = _NOT_IN_A_PATH.split(before[::-1], maxsplit=1)[0][::-1]
+            written = stem.replace("\\", "/") + suffix[0]
+            mention = _Mention(next(numbers), source, suffix.start(), written)
+            index[_key_of(project, mention)].append(mention)
     return index
+
+
+def _key_of(project: Project, mention: _Mention) -> str:
+    """A unit's whole path after a slash, its stem, or `*` with the folder that it is under."""
+    written, folder = mention.written.lstrip("/"), mention.source.folder
+    if "*" in written:
+        return "*" if "/" in written.partition("*")[0] else f"*{folder}"
+    beside = posixpath.normpath(posixpath.join(folder, written))
+    return f"/{beside}" if beside in project.files.languages else _stem(written)
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).rpartition(".")[0]
 
 
 def listings_of(project: Project, unit: str) -> list[Listing]:
     """In every branch, the dead ones too."""
-    stem = posixpath.splitext(posixpath.basename(unit))[0]
     index = project.analysis(_mentions)
+    named = sorted([*index.get(f"/{unit}", ()), *index.get(_stem(unit), ())])
+    folders = folders_above(posixpath.dirname(unit))
+    wildcards = sorted(mention for folder in folders for mention in index.get(f"*{folder}", ()))
     return [
         Listing(statement, "*" in mention.written)
-        for mention in (*index.get(stem, ()), *index.get("*", ()))
+        for mention in (*named, *wildcards)
         if _means(project, mention, unit)
         for statement in _statements_at(project, mention.source, mention.offset)
     ]
@@ -55,24 +75,46 @@ def listings_of(project: Project, unit: str) -> list[Listing]:
 def is_passed_over(project: Project, unit: str) -> bool:
     """Whether no build names a unit, although one names a unit of its kind beside it."""
     folder, (stem, suffix) = posixpath.dirname(unit), posixpath.splitext(posixpath.basename(unit))
-    if listings_of(project, unit) or any(stem in build.text for build in project.build_files()):
+    if listings_of(project, unit) or project.build_files_mentioning(stem):
         return False
-    beside = (
-        p for p in project.paths("cpp") if posixpath.dirname(p) == folder and p.endswith(suffix)
-    )
-    return any(listings_of(project, other) for other in beside)
+    return project.analysis(_has_listed_unit, folder, suffix)
+
+
+def _has_listed_unit(project: Project, folder: str, suffix: str) -> bool:
+    beside = project.analysis(_by_folder).get(folder, ())
+    return any(listings_of(project, other) for other in beside if other.endswith(suffix))
+
+
+def _by_folder(project: Project) -> dict[str, list[str]]:
+    index = defaultdict(list)
+    for path in project.paths("cpp"):
+        index[posixpath.dirname(path)].append(path)
+    return index
 
 
 def _statements_at(project: Project, source: Source, offset: int) -> list[Statement]:
     if source.language == "msbuild":
         # A project file lists its sources in attributes, which are no statements.
         return [Statement(source, source.line_span(offset), "", "run", "", (), (), frozenset())]
-    return [
-        statement
-        for statement in project.statements(source)
-        if statement.span.holds(offset)
-        and (statement.variable == "LANGUAGE" or any(w.span.holds(offset) for w in statement.words))
-    ]
+    return project.analysis(_by_suffix, source).get(offset, [])
+
+
+def _by_suffix(project: Project, source: Source) -> dict[int, list[Statement]]:
+    """The statements that have a unit's suffix at each offset."""
+    offsets = [suffix.start() for suffix in _SUFFIX.finditer(source.text)]
+    index = defaultdict(list)
+    for statement in project.statements(source):
+        start, end = statement.span
+        spans = (
+            [w.span for w in statement.words]
+            if statement.variable != "LANGUAGE"
+            else [(start, end)]
+        )
+        held = (offsets[bisect_left(offsets, a) : bisect_left(offsets, b)] for a, b in spans)
+        for offset in set(chain(*held)):
+            if start <= offset < end:
+                index[offset].append(statement)
+    return index
 
 
 def _means(project: Project, mention: _Mention, unit: str) -> bool:

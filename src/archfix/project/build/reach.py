@@ -83,8 +83,10 @@ def _as_subproject(project: Project, source: Source) -> CMakeFile:
 
     def keeps_default(option: str) -> bool:
         turned_on = re.compile(rf"""\b{re.escape(option)}\b(?![\s="']+(?i:OFF|FALSE|NO|0)\b)""")
-        outside = (build for build in project.build_files() if not build.path.startswith(library))
-        return not any(option in build.text and turned_on.search(build.text) for build in outside)
+        outside = (
+            b for b in project.build_files_mentioning(option) if not b.path.startswith(library)
+        )
+        return not any(turned_on.search(build.text) for build in outside)
 
     return read_as_subproject(source, project.target, keeps_default)
 
@@ -139,11 +141,11 @@ def _compiled(project: Project, path: str) -> bool:
 def _named_by_a_build(project: Project, word: str, shape: str) -> bool:
     """Whether a build that is reached has the word in this shape, other than as a search path."""
     pattern = shape.replace("{}", re.escape(word))
+    folders = project.analysis(_build_files)
     return any(
         reached(project, build.path)
-        for builds in project.analysis(_build_files).values()
-        for build in builds
-        if word in build.text
+        for build in project.build_files_mentioning(word)
+        if build in folders.get(build.folder, ())
         for match in re.finditer(pattern, build.text)
         if "." in match[0] or not _SEARCH_PATH.search(build[build.line_span(match.start())])
     )

@@ -76,8 +76,8 @@ def _needs_linux(project: Project, unit: str) -> bool:
     """Whether a unit always includes a header of the Linux kernel or of its graphics drivers."""
     # Where a tree has a build for Windows, a file that needs POSIX is not part of it.
     foreign = _OF_POSIX if project.analysis(_is_built_for_windows) else _OF_THE_KERNEL
-    below = includes.downwards(project, unit)
-    if not any(foreign.match(h) for path in below for h in includes.headers_of(project, path)):
+    including = project.include_graph.including(foreign)
+    if unit not in including:
         return False
 
     def always(path: str) -> list[str]:
@@ -88,7 +88,8 @@ def _needs_linux(project: Project, unit: str) -> bool:
 
     def included(path: str) -> Iterator[str]:
         folder = posixpath.dirname(path)
-        return (p for header in always(path) for p in includes.resolve(project, header, folder))
+        found = (p for header in always(path) for p in includes.resolve(project, header, folder))
+        return filter(including.__contains__, found)
 
     return any(foreign.match(h) for path in walk([unit], included) for h in always(path))
 
@@ -108,7 +109,7 @@ def _unit_listed(project: Project, unit: str) -> Truth:
     removals = [listing for listing in listings if listing.statement.mode == "remove"]
     if any(_takes_effect(project, listing) and _is_cmake(listing) for listing in removals):
         return False
-    listings = [listing for listing in listings if listing not in removals]
+    listings = [listing for listing in listings if listing.statement.mode != "remove"]
     if foreign := foreign_part(unit, project.target.windows):
         # `arm/` may be a robot's: a build outside that always lists the file shows it.
         named = (listing for listing in listings if not listing.by_wildcard)
@@ -140,17 +141,21 @@ def _has_unit_for_linux(project: Project, statement: Statement) -> bool:
 
 def _takes_effect(project: Project, listing: Listing) -> Truth:
     statement = listing.statement
-    if project.target.windows and _has_unit_for_linux(project, statement):
+    if project.target.windows and project.analysis(_has_unit_for_linux, statement):
         return False
     own = runs(project, statement)
     if own is False or statement.source.language != "cmake" or "PARENT_SCOPE" in statement.text:
         return own
     name, source = written_by(statement), statement.source
-    uses = [use for use in project.statements(source) if name in use.reads - {use.variable}]
+    uses = project.analysis(_uses_of, source, name)
     is_local = source.name == "CMakeLists.txt"
     if uses and is_local and all(_reached(project, use) is False for use in uses):
         return False
     return own
+
+
+def _uses_of(project: Project, source: Source, name: str) -> list[Statement]:
+    return [use for use in project.statements(source) if name in use.reads and use.variable != name]
 
 
 def runs(project: Project, statement: Statement) -> Truth:

@@ -49,7 +49,7 @@ def languages_of(project: Project, unit: str) -> frozenset[CodeLanguage]:
             found.add(usual)
         else:
             commands = list(_commands(project, build, uses, suffix))
-            found.update(lang for c in commands for lang in _in_command(project, c, usual))
+            found.update(lang for c in commands for lang in project.analysis(_in_command, c, usual))
             if uses and not commands and build.language == "make":
                 compilers = _values(project, build, frozenset({_IMPLICIT[usual]}))
                 found.update(_of_compilers(compilers or [""], "", usual))
@@ -107,10 +107,11 @@ def _in_command(project: Project, command: Statement, usual: CodeLanguage) -> se
 def _of_compilers(programs: list[str], flags: str, usual: CodeLanguage) -> set[CodeLanguage]:
     """nvcc goes by the suffix, so to it a `.c` file is C."""
     found: set[CodeLanguage] = set()
+    forced_by_flags = _DASH_X.findall(flags)
     for program in programs:
         if _HIP_COMPILER.search(program):
             found.add("hip")
-        elif forced := _DASH_X.findall(f"{program} {flags}"):
+        elif forced := _DASH_X.findall(program) + forced_by_flags:
             found.update(_NAMED[name] for name in forced)
         else:
             found.add("c++" if usual == "c" and _CXX_COMPILER.search(program) else usual)
@@ -118,5 +119,9 @@ def _of_compilers(programs: list[str], flags: str, usual: CodeLanguage) -> set[C
 
 
 def _values(project: Project, build: Source, names: frozenset[str]) -> list[str]:
-    feeding = Variables(project, links.descendants(project, build)).feeding(names)
+    feeding = project.analysis(_variables_below, build).feeding(names)
     return [" ".join(word.text for word in statement.words) for statement in feeding]
+
+
+def _variables_below(project: Project, build: Source) -> Variables:
+    return Variables(project, links.descendants(project, build))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from archfix.builds.statements import Statement, references
 from archfix.graphs import closure
@@ -15,6 +16,7 @@ READ_BY_TOOLS = re.compile(
     r"|CUDA\w*CXX|NVCC_CCBIN|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT"
     r"|CUDA_ARCHITECTURES|CUDAARCHS|TORCH_CUDA_ARCH_LIST|extra_compile_args"
 )
+_FEW_FILES = 20
 _Index = dict[str, list[Statement]]
 
 
@@ -24,39 +26,64 @@ class Variables:
     def __init__(self, project: Project, files: Sequence[Source]) -> None:
         self.project = project
         self.files = files
+        self._writers: _Index = {}
+        self._readers: _Index = {}
 
     @classmethod
     def around(cls, project: Project, source: Source) -> "Variables":
         """For the files that may share a variable with this one."""
-        return cls(project, project.analysis(links.in_scope, source))
+        return project.analysis(_around, source)
 
     def holding(self, name: str) -> list[Source]:
-        return [file for file in self.files if name and name in file.text]
+        if not name:
+            return []
+        if len(self.files) <= _FEW_FILES or self._has_scripts:
+            return [file for file in self.files if name in file.text]
+        holders = self.project.build_files_mentioning(name)
+        return sorted(filter(self._numbers.__contains__, holders), key=self._numbers.__getitem__)
+
+    @cached_property
+    def _numbers(self) -> dict[Source, int]:
+        return {file: number for number, file in enumerate(self.files)}
+
+    @cached_property
+    def _has_scripts(self) -> bool:
+        """A module that a script imports need not be among the project's build files."""
+        return any(file.language == "python" for file in self.files)
 
     def writers(self, name: str) -> list[Statement]:
-        indexes = (self.project.analysis(_indexes, file)[0] for file in self.holding(name))
-        return [statement for index in indexes for statement in index.get(name, ())]
+        if name not in self._writers:
+            indexes = (self.project.analysis(_indexes, file)[0] for file in self.holding(name))
+            self._writers[name] = [s for index in indexes for s in index.get(name, ())]
+        return self._writers[name]
 
     def readers(self, name: str) -> list[Statement]:
-        indexes = (self.project.analysis(_indexes, file)[1] for file in self.holding(name))
-        return [statement for index in indexes for statement in index.get(name, ())]
+        if name not in self._readers:
+            indexes = (self.project.analysis(_indexes, file)[1] for file in self.holding(name))
+            self._readers[name] = [s for index in indexes for s in index.get(name, ())]
+        return self._readers[name]
 
     def feeding(self, names: Iterable[str]) -> list[Statement]:
         """The statements whose words may end up in these variables."""
 
-        def writers(names: Iterable[str]) -> Iterable[Statement]:
-            return (writer for name in sorted(names) for writer in self.writers(name))
+        def read_by_writers(name: str) -> Iterable[str]:
+            return (read for writer in self.writers(name) for read in sorted(writer.reads))
 
-        return closure(writers(names), lambda statement: writers(statement.reads))
+        return [s for name in closure(sorted(names), read_by_writers) for s in self.writers(name)]
 
     def fed_by(self, statement: Statement) -> list[Statement]:
         """The statement, and those that its words may end up in."""
-        return closure([statement], lambda current: self.readers(written_by(current)))
+        names = closure([written_by(statement)], lambda name: map(written_by, self.readers(name)))
+        return list(dict.fromkeys([statement, *(s for name in names for s in self.readers(name))]))
 
     def expanded(self, text: str) -> str:
         """A text, followed by every word that its variables may hold."""
         feeding = self.feeding(references(text))
         return " ".join([text, *(word.text for statement in feeding for word in statement.words)])
+
+
+def _around(project: Project, source: Source) -> Variables:
+    return Variables(project, project.analysis(links.in_scope, source))
 
 
 def written_by(statement: Statement) -> str:

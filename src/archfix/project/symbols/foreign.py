@@ -55,11 +55,7 @@ def sees_cuda(project: Project, path: str) -> bool:
     """Whether a file gets CUDA's own headers, which no emulator or loader can stand beside."""
     units = [other for other in includes.compiled_with(project, path) if includes.is_unit(other)]
     return all(
-        any(
-            _CUDAS_OWN.match(header)
-            for source in includes.read_by_host_compiler(project, unit)
-            for header in includes.headers_under(project, source, includes.HOST)
-        )
+        includes.host_compiler_gets(project, unit, _CUDAS_OWN)
         for unit in units
         if project.analysis(languages_of, unit) != {"cuda"}
     )

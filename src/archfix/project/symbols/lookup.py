@@ -1,10 +1,12 @@
 """Finds the declarations that a name refers to."""
 
 import re
+from itertools import chain
 
 from archfix.cpp.blocks import Block
 from archfix.cpp.code import KEYWORDS, Code
 from archfix.cpp.declarations import Declaration
+from archfix.cpp.mentions import may_define_class
 from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.symbols.sight import all_in_sight, files_in_sight, in_sight
@@ -107,7 +109,12 @@ def body_of(entry: Declaration) -> Block | None:
 
 
 def classes_named(project: Project, path: str, name: str) -> list[Block]:
-    return list(filter(None, map(body_of, all_in_sight(project, path, name))))
+    return project.analysis(_classes_named, path, name)
+
+
+def _classes_named(project: Project, path: str, name: str) -> list[Block]:
+    found = chain(*in_sight(project, path, name, may_define_class))
+    return list(filter(None, map(body_of, found)))
 
 
 def with_bases(project: Project, path: str, names: list[str]) -> list[str]:

@@ -1,21 +1,57 @@
 """The declarations that a file can see, in itself and in the files that it is compiled with."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 
 from archfix.cpp.declarations import Declaration
+from archfix.cpp.mentions import possible_declarators
 from archfix.project import Project, includes
+from archfix.text.source import decode, encode
 
+_Sieve = Callable[[str, str], bool]
 _FEW_FILES = 20
 _FORCED = re.compile(r"(?i)(?:(?<![\w-])--?(?:pre-)?include\b|/FI|precompile_headers)[^\n]*")
 _FILE_NAME = re.compile(r"[\w.+-]+\.(?:h|hpp|hh|hxx|cuh|inl)\b")
 
 
-def in_sight(project: Project, path: str, name: str) -> Iterator[list[Declaration]]:
-    """A name's declarations outside functions: below a file, and then around it."""
-    yield project.analysis(_below, path, name)
-    yield project.analysis(_around, path, name)
+def _may_declare(text: str, name: str) -> bool:
+    return next(possible_declarators(text, name), None) is not None
+
+
+class _Search:
+    """For the declarations of one name. It looks into each file once."""
+
+    def __init__(self, project: Project, name: str, may_declare: _Sieve) -> None:
+        self._project, self._name, self._may_declare = project, name, may_declare
+        self.holders = project.files.may_hold(name)
+        self._searched: set[str] = set()
+        self._found: dict[str, list[Declaration]] = {}
+
+    def among(self, paths: list[str]) -> dict[str, list[Declaration]]:
+        """By file, in the order of the paths."""
+        new = set(paths) if self.holders is None else self.holders.intersection(paths)
+        new -= self._searched
+        needle = encode(self._name)
+        for path in sorted(new):
+            data = self._project.files.data(path)
+            if needle in data and self._may_declare(decode(data), self._name):
+                if found := declared_in(self._project, path, self._name):
+                    self._found[path] = found
+        self._searched |= new
+        return {path: self._found[path] for path in filter(self._found.__contains__, paths)}
+
+
+def in_sight(
+    project: Project, path: str, name: str, may_declare: _Sieve = _may_declare
+) -> Iterator[list[Declaration]]:
+    """A name's declarations outside functions: below a file, and then around it.
+
+    Only the files whose text passes `may_declare` are parsed.
+    """
+    search = project.analysis(_Search, name, may_declare)
+    yield project.analysis(_below, path, search)
+    yield project.analysis(_around, path, search)
 
 
 def all_in_sight(project: Project, path: str, name: str) -> list[Declaration]:
@@ -50,40 +86,21 @@ def _is_macro_parameter(project: Project, entry: Declaration) -> bool:
     return macro is not None and entry.name in macro.parameters
 
 
-def _below(project: Project, path: str, name: str) -> list[Declaration]:
+def _below(project: Project, path: str, search: _Search) -> list[Declaration]:
     return [
         entry
-        for other, found in _declaring(project, project.analysis(includes.downwards, path), name)
+        for other, found in search.among(project.analysis(includes.downwards, path)).items()
         if includes.gets_live(project, path, other)
         for entry in found
     ]
 
 
-def _declaring(
-    project: Project, paths: list[str], name: str
-) -> list[tuple[str, list[Declaration]]]:
-    """Those of some files that declare a name. Each is searched for it once in a pass."""
-    searched, declared = project.analysis(_searches_for, name)
-    holders = project.files.may_hold(name)
-    for path in [path for path in paths if path not in searched]:
-        if (holders is None or path in holders) and (found := declared_in(project, path, name)):
-            declared[path] = found
-        searched.add(path)
-    return [(path, declared[path]) for path in paths if path in declared] if declared else []
-
-
-def _searches_for(_: Project, _name: str) -> tuple[set[str], dict[str, list[Declaration]]]:
-    return set(), {}
-
-
-def _around(project: Project, path: str, name: str) -> list[Declaration]:
+def _around(project: Project, path: str, search: _Search) -> list[Declaration]:
     # Finding what surrounds a file reads the whole tree, so a few holders are ruled out first.
-    holders = project.files.may_hold(name)
-    if holders is not None and len(holders) <= _FEW_FILES:
-        if not _declaring(project, sorted(holders - {path}), name):
+    if search.holders is not None and len(search.holders) <= _FEW_FILES:
+        if not search.among(sorted(search.holders - {path})):
             return []
-    others = project.analysis(_paths_around, path)
-    return [entry for _, found in _declaring(project, others, name) for entry in found]
+    return list(chain(*search.among(project.analysis(_paths_around, path)).values()))
 
 
 def _paths_around(project: Project, path: str) -> list[str]:
