@@ -11,15 +11,15 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from archfix.cpp.brackets import pair_brackets
-from archfix.cpp.preprocessor import Macros, evaluate, number_in, target_macros
+from archfix.cpp.preprocessor import Macros, evaluate, may_take, number_in, target_macros
 from archfix.text.branches import Arm, Conditionals, Truth, reachable
 from archfix.text.source import Source, Span, check_nesting
 from archfix.toolchain.target import Target
 
 _NOISE = re.compile(
-    r"""//[^\n\\]*(?:\\.?[^\n\\]*)*|/\*.*?(?:\*/|\Z)"""
-    r"""|"(?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\1"|\Z)"""
-    r"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'(?:(?<![0-9a-fA-F]')|(?<=\bu8'))(?:[^'\\\n]|\\.){1,8}'""",
+    r"""(//[^\n\\]*(?:\\.?[^\n\\]*)*|/\*.*?(?:\*/|\Z)"""
+    r"""|"(?<=R")([^\s()\\"]{0,16})\(.*?(?:\)\2"|\Z)"""
+    r"""|"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|'(?:(?<![0-9a-fA-F]')|(?<=\bu8'))(?:[^'\\\n]|\\.){1,8}')""",
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*(#[ \t]*(\w*)([^\n]*))")
@@ -63,16 +63,18 @@ class Call(NamedTuple):
     arguments: list[Span]
 
 
-def _blank(match: re.Match[str]) -> str:
-    text = match[0]
-    if text[0] == "/" or len(text) < 2:
-        return " " * len(text)
-    return text[0] + " " * (len(text) - 2) + text[0]
-
-
 def mask(text: str) -> str:
     """Blanks comments and string contents, and joins continued lines."""
-    return _NOISE.sub(_blank, text).replace("\\\n", "  ")
+    # In threes: code, a comment or a string, and the delimiter of a raw string.
+    parts = _NOISE.split(text)
+    parts[1::3] = [
+        " " * len(noise)
+        if noise[0] == "/" or len(noise) < 2
+        else noise[0] + " " * (len(noise) - 2) + noise[0]
+        for noise in parts[1::3]
+    ]
+    del parts[2::3]
+    return "".join(parts).replace("\\\n", "  ")
 
 
 def comments(text: str) -> Iterator[re.Match[str]]:
@@ -186,12 +188,7 @@ class Code:
     def reachable_with(self, offset: int, macros: Macros) -> bool:
         """Whether an offset can be compiled when these macros are known as well."""
         arms = self.arms_at(offset)
-        known = {**self.macros, **macros} if arms else {}
-        return not any(
-            (arm.condition and evaluate(arm.condition, known) is False)
-            or any(evaluate(other.condition, known) for other in arm.earlier)
-            for arm in arms
-        )
+        return not arms or may_take(arms, {**self.macros, **macros})
 
     def has_alternative(self, offset: int, name: str) -> bool:
         """Whether another arm of an enclosing `#if` uses `name`: the project chooses itself."""

@@ -4,12 +4,19 @@ import re
 
 from archfix.cpp.code import Code, Include
 from archfix.text.branches import Arm, runs_whenever
-from archfix.text.source import Edit
+from archfix.text.source import Edit, Source
+from archfix.toolchain.target import Target
 
 NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/|^cuda/")
 NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
 _NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
+
+
+def read_includes(path: str, data: bytes, target: Target) -> list[Include]:
+    """A file's live includes. What follows the last of them is not read."""
+    end = data.find(b"\n", data.rfind(b"include") + 1)
+    return Code(Source(path, "cpp", data[: end + 1] if end >= 0 else data), target).includes
 
 
 def add_include(code: Code, header: str, needed_at: int) -> list[Edit]:

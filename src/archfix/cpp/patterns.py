@@ -123,12 +123,13 @@ class Pattern:
     def may_match(self, text: str) -> bool:
         """A look at a file's plain text, which spares most files from being parsed."""
         has_word = any(word in text for word in self.trigger_words)
-        return has_word and bool(self._rough_opening.search(text))
+        return has_word and all(re.search(rough, text) for rough in self._rough_openings)
 
     @cached_property
-    def _rough_opening(self) -> re.Pattern[str]:
-        # Without a test of its left edge, the search skips ahead by the first letters.
-        return re.compile(_GAP.join(self._opening).replace(r"(?<!\w)", "", 1))
+    def _rough_openings(self) -> list[str]:
+        """First from a part that begins with plain text, to which a search can skip ahead."""
+        plain = list(dropwhile(lambda part: not re.match(r"\(\?:[\w:]", part), self._opening))
+        return [_GAP.join(parts) for parts in (plain, self._opening) if parts]
 
     def match_whole(self, code: Code, span: Span) -> Match | None:
         spans = self._spans(code, 0, span, span.end, set())

@@ -2,14 +2,14 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
 
-from archfix.text.branches import Truth, all_true, any_true, negate
+from archfix.text.branches import Arm, Truth, all_true, any_true, negate
 from archfix.text.source import MAX_NESTING
 from archfix.toolchain import facts
 from archfix.toolchain.target import Target
-from archfix.toolchain.version import COMPARISONS
+from archfix.toolchain.version import COMPARISONS, Version
 
 Macros = Mapping[str, int | bool | None]
 """A number is the macro's value, `True` a macro of unknown value, and `None` an undefined one."""
@@ -45,8 +45,13 @@ _NEVER_WITH_MSVC = (
 AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
 
 
-def target_macros(target: Target) -> dict[str, int | bool | None]:
-    windows = True if target.windows else None
+def target_macros(target: Target) -> Macros:
+    return _macros_for(target.windows, target.cuda, target.torch)
+
+
+@cache
+def _macros_for(for_windows: bool, cuda: Version | None, torch: Version | None) -> Macros:
+    windows = True if for_windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
     # Only editors define these.
     macros |= dict.fromkeys(("__INTELLISENSE__", "__CDT_PARSER__", "__JETBRAINS_IDE__"))
@@ -57,13 +62,13 @@ def target_macros(target: Target) -> dict[str, int | bool | None]:
     macros["__GNUC__"] = None if windows else True
     if windows:
         macros |= dict.fromkeys(_NEVER_WITH_MSVC.split())
-    if cuda := target.cuda:
+    if cuda:
         macros["CUDART_VERSION"] = macros["CUDA_VERSION"] = cuda.major * 1000 + cuda.minor * 10
         macros["__CUDACC_VER_MAJOR__"], macros["__CUDACC_VER_MINOR__"] = cuda
         macros["THRUST_VERSION"] = macros["CUB_VERSION"] = facts.thrust_version(cuda)
         for name in ("THRUST_MAJOR_VERSION", "CUB_MAJOR_VERSION", "CCCL_MAJOR_VERSION"):
             macros[name] = facts.thrust_version(cuda) // 100_000
-    if torch := target.torch:
+    if torch:
         if torch >= (1, 8):
             macros["TORCH_VERSION_MAJOR"], macros["TORCH_VERSION_MINOR"] = torch
         macros["TORCH_CHECK"] = macros["TORCH_WARN"] = True if torch >= (1, 2) else None
@@ -85,6 +90,15 @@ def evaluate(condition: str, macros: Macros) -> Truth:
 @lru_cache(maxsize=4096)
 def _tokens_backwards(condition: str) -> tuple[str, ...]:
     return tuple(_SPELLED.get(token, token) for token in reversed(_TOKEN.findall(condition)))
+
+
+def may_take(arms: Iterable[Arm], macros: Macros) -> bool:
+    """Whether code in these arms can be compiled, judged by these macros alone."""
+    return not any(
+        (arm.condition and evaluate(arm.condition, macros) is False)
+        or any(evaluate(other.condition, macros) for other in arm.earlier)
+        for arm in arms
+    )
 
 
 def number_in(literal: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from archfix.catalogue.schema import PythonName
+from archfix.cpp.code import Include
 from archfix.text.languages import Language
 from archfix.text.source import Source, encode
 from archfix.text.word_search import JoinedTexts
@@ -31,6 +32,8 @@ class Files:
         """The `[[python]]` entries of the rules that run."""
         self.edited: list[str] = []
         """The path of each file that has been replaced, in order."""
+        self.includes: dict[str, list[Include]] = {}
+        """The live includes of the C++ files that were asked about."""
         self._read = read
         self._kept: dict[str, bytes] = {}
         self._room = _BYTES_KEPT
@@ -47,6 +50,7 @@ class Files:
         self.languages[path], self.loaded[path] = language, source
         self.pinned.add(path)
         self.edited.append(path)
+        self.includes.pop(path, None)
         self._paths.pop(language, None)
         self._joined.pop(language, None)
         for (other, word), paths in self._mentions.items():

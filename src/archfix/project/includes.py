@@ -1,9 +1,10 @@
 """Which C++ files include which, and what follows for the names that a file sees."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator
 
-from archfix.cpp.preprocessor import Macros
+from archfix.cpp.preprocessor import Macros, may_take, target_macros
 from archfix.graphs import closure, walk
 from archfix.project.tree import Project
 from archfix.text.languages import UNIT_SUFFIXES
@@ -54,14 +55,8 @@ def upwards(project: Project, path: str) -> list[str]:
 
 def headers_seen(project: Project, source: Source) -> Iterator[str]:
     """Every header that a file gets on this target, as the includes spell it."""
-
-    def included(current: Source) -> Iterator[Source]:
-        for include in project.code(current).includes:
-            for path in resolve(project, include.header, current.folder):
-                yield project.files[path]
-
-    for current in walk([source], included):
-        yield from (include.header for include in project.code(current).includes)
+    for path in walk([source.path], project.cached(_included_live)):
+        yield from (include.header for include in project.includes(path))
 
 
 def included_live(project: Project, path: str) -> list[str]:
@@ -72,10 +67,8 @@ def included_live(project: Project, path: str) -> list[str]:
 def _included_live(project: Project, path: str) -> list[str]:
     if not project.include_graph.included(path):
         return []
-    source = project.files[path]
-    code = project.or_skip(path, lambda: project.code(source))
-    headers, folder = (include.header for include in (code.includes if code else ())), source.folder
-    return [found for header in headers for found in resolve(project, header, folder)]
+    live, folder = project.or_skip(path, lambda: project.includes(path)), path.rpartition("/")[0]
+    return [found for include in live or () for found in resolve(project, include.header, folder)]
 
 
 def gets_live(project: Project, path: str, header: str) -> bool:
@@ -95,48 +88,39 @@ def _above(project: Project, header: str) -> dict[str, int]:
     return {path: number for number, path in enumerate(upwards(project, header))}
 
 
-def headers_under(project: Project, source: Source, macros: Macros) -> list[str]:
+def headers_under(project: Project, path: str, macros: Macros) -> list[str]:
     """The headers that a file itself includes when these macros are known as well."""
-    code = project.code(source)
-    places = {include.directive.arms: include.directive.span.start for include in code.includes}
-    live = {arms for arms, start in places.items() if code.reachable_with(start, macros)}
-    return [include.header for include in code.includes if include.directive.arms in live]
+    live, known = project.includes(path), {**target_macros(project.target), **macros}
+    taken = {arms for arms in {i.directive.arms for i in live} if may_take(arms, known)}
+    return [include.header for include in live if include.directive.arms in taken]
 
 
-def _headers_for_host(project: Project, path: str) -> list[str]:
-    return headers_under(project, project.files[path], HOST)
+def headers_for_host(project: Project, path: str) -> list[str]:
+    return headers_under(project, path, HOST)
 
 
 def included_by_host_compiler(project: Project, path: str) -> list[str]:
-    headers, folder = project.analysis(_headers_for_host, path), path.rpartition("/")[0]
+    headers, folder = project.analysis(headers_for_host, path), path.rpartition("/")[0]
     return [found for header in headers for found in resolve(project, header, folder)]
 
 
-def read_by_host_compiler(project: Project, unit: str) -> list[Source]:
-    paths = closure([unit], project.cached(included_by_host_compiler))
-    return [project.files[path] for path in paths]
+def host_readers(
+    project: Project, units: Iterable[str], including: Container[str], counts: Callable[[str], bool]
+) -> set[str]:
+    """The units in which the host compiler comes to a file that counts, and the files between.
 
+    `including` holds every file that may lead to one. Each is read once, for all of the units.
+    """
+    includers = defaultdict(list)
 
-def host_readers(project: Project, paths: Iterable[str]) -> set[str]:
-    """These files, and those through which the host compiler reads one."""
-    included = project.cached(included_by_host_compiler)
+    def included(path: str) -> list[str]:
+        found = [p for p in project.analysis(included_by_host_compiler, path) if p in including]
+        for other in found:
+            includers[other].append(path)
+        return found
 
-    def includers(path: str) -> Iterator[str]:
-        return (other for other in project.include_graph.includers(path) if path in included(other))
-
-    return set(closure(paths, includers))
-
-
-def host_compiler_gets(project: Project, unit: str, pattern: re.Pattern[str]) -> bool:
-    """Whether the host compiler comes to an include of a matching header."""
-    including = project.include_graph.including(pattern)
-
-    def included(path: str) -> Iterator[str]:
-        return filter(including.__contains__, project.analysis(included_by_host_compiler, path))
-
-    below = walk([unit], included) if unit in including else ()
-    holders = filter(project.include_graph.holders_of(pattern).__contains__, below)
-    return any(any(map(pattern.match, project.analysis(_headers_for_host, p))) for p in holders)
+    read = closure((unit for unit in units if unit in including), included)
+    return set(closure(filter(counts, read), includers.__getitem__))
 
 
 def sees_header(project: Project, path: str, pattern: re.Pattern[str]) -> bool:

@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from archfix.builds.cmake_statements import CMakeFile, read_cmake
 from archfix.builds.readers import read_statements
 from archfix.builds.statements import Statement
-from archfix.cpp.code import Code
+from archfix.cpp.code import Code, Include
+from archfix.cpp.includes import read_includes
 from archfix.cpp.scopes import Scopes
 from archfix.project.files import Files
 from archfix.project.include_graph import IncludeGraph, Includes
@@ -61,6 +62,13 @@ class Project:
 
     def code(self, source: Source) -> Code:
         return source.view(Code, self.target)
+
+    def includes(self, path: str) -> list[Include]:
+        """As in `code`, for a file that need not be parsed whole or stay in memory."""
+        known = self.files.includes
+        if path not in known:
+            known[path] = read_includes(path, self.files.data(path), self.target)
+        return known[path]
 
     def scopes(self, source: Source) -> Scopes:
         return source.view(_scopes, self.target)

@@ -1,30 +1,36 @@
 """Finds the translation units that use the toolkit's Thrust, CUB or libcu++."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 
 from archfix.cpp.preprocessor import Macros
-from archfix.graphs import closure, walk
+from archfix.graphs import closure
 from archfix.project import Project, includes
 from archfix.project.build.reach import reached
-from archfix.text.source import Source
+from archfix.text.source import Source, decode
 
 CCCL_HEADER = re.compile(
     r"thrust/(?!version\.h)|cub/(?!version\.cuh|cub/)|cooperative_groups|"
     r"cuda/(?:std/\w+|atomic|barrier|pipeline|functional|semaphore|latch|ptx|cmath)$"
 )
 _SWITCH = re.compile(
-    r"#\s*if(?:def| defined)?[ (]+(\w*(?:WITH|USE|ENABLE|HA(?:S|VE))_\w*(?:THRUST|CUB|CCCL))\b"
+    rb"#\s*if(?:def| defined)?[ (]+(\w*(?:WITH|USE|ENABLE|HA(?:S|VE))_\w*(?:THRUST|CUB|CCCL))\b"
 )
 
 
 def cccl_units(project: Project, sources: Iterable[Source]) -> list[str]:
-    users = [source.path for source in sources if _includes_cccl(project, source, {})]
-    return [
-        unit
-        for unit in _units_of_all(project, users)
-        if unit.endswith(".cu") or unit in project.analysis(_seeing_cccl_without_nvcc)
-    ]
+    graph = project.include_graph
+    holders = graph.holders_of(CCCL_HEADER)
+    paths = (source.path for source in sources if source.path in holders)
+    units = _units_of_all(project, [path for path in paths if _includes_cccl(project, path, {})])
+    for_host = includes.host_readers(
+        project,
+        (unit for unit in units if not unit.endswith(".cu")),
+        graph.including(CCCL_HEADER),
+        lambda path: path in holders and _includes_cccl(project, path, includes.HOST),
+    )
+    return [unit for unit in units if unit.endswith(".cu") or unit in for_host]
 
 
 def _units_of_all(project: Project, paths: list[str]) -> list[str]:
@@ -47,31 +53,37 @@ def _units_of_all(project: Project, paths: list[str]) -> list[str]:
 
 def is_switched(project: Project, unit: str) -> bool:
     """Whether a unit gets these headers only behind a switch that is named for them."""
-    holders = project.include_graph.holders_of(CCCL_HEADER)
-    below = walk([unit], project.include_graph.included)
-    return not any(project.analysis(_is_unswitched, path) for path in below if path in holders)
+    return unit not in project.analysis(_including_unswitched)
 
 
-def _is_unswitched(project: Project, path: str) -> bool:
-    source = project.files[path]
-    return _includes_cccl(project, source, _optional_switches(project, source))
+def _including_unswitched(project: Project) -> set[str]:
+    graph = project.include_graph
+    holders = sorted(graph.holders_of(CCCL_HEADER))
+    users = (p for p in holders if _includes_cccl(project, p, _optional_switches(project, p)))
+    return set(closure(users, graph.includers))
 
 
-def _optional_switches(project: Project, source: Source) -> Macros:
+def _switches_in(project: Project, path: str) -> list[str]:
+    return [decode(name) for name in _SWITCH.findall(project.files.data(path))]
+
+
+def _optional_switches(project: Project, path: str) -> Macros:
     def is_always_set(macro: str) -> bool:
         builds = project.build_files_mentioning(macro)
         statements = (s for build in builds for s in project.flag_statements(build))
         return any(f"D{macro}" in s.text and not s.guard for s in statements)
 
-    return dict.fromkeys(name for name in _SWITCH.findall(source.text) if not is_always_set(name))
+    return dict.fromkeys(
+        name for name in project.analysis(_switches_in, path) if not is_always_set(name)
+    )
 
 
-def _includes_cccl(project: Project, source: Source, macros: Macros) -> bool:
-    switches = _SWITCH.findall(source.text)
+def _includes_cccl(project: Project, path: str, macros: Macros) -> bool:
+    switches = project.analysis(_switches_in, path)
     unused = dict.fromkeys(name for name in switches if project.analysis(_is_never_set, name))
-    seen = includes.headers_under(project, source, {**unused, **macros})
+    seen = includes.headers_under(project, path, {**unused, **macros})
     headers = filter(CCCL_HEADER.match, seen)
-    return any(not includes.resolve(project, header, source.folder) for header in headers)
+    return any(not includes.resolve(project, header, posixpath.dirname(path)) for header in headers)
 
 
 def _is_never_set(project: Project, macro: str) -> bool:
@@ -79,9 +91,3 @@ def _is_never_set(project: Project, macro: str) -> bool:
         return False
     defined = re.compile(rf"define\w*\s+{macro}\b(?<!defined {macro})")
     return not any(defined.search(source.text) for source in project.mentioning(macro, "cpp"))
-
-
-def _seeing_cccl_without_nvcc(project: Project) -> set[str]:
-    holders = map(project.files.__getitem__, sorted(project.include_graph.holders_of(CCCL_HEADER)))
-    users = [source.path for source in holders if _includes_cccl(project, source, includes.HOST)]
-    return includes.host_readers(project, users)

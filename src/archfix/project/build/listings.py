@@ -4,6 +4,7 @@ import posixpath
 import re
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from itertools import chain, count
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from archfix.text.source import Source
 
 _SUFFIX = re.compile(r"\.(?:c|cc|cpp|cxx|cu|o|obj)(?![\w.])")
 _NOT_IN_A_PATH = re.compile(r"[^\w./\\*+-]")
+_RECURSES = re.compile(r"(?i)GLOB_RECURSE|\*\*|rglob|\bfind\b")
 _LONGEST_PATH = 200
 
 
@@ -118,18 +120,36 @@ def _by_suffix(project: Project, source: Source) -> dict[int, list[Statement]]:
 
 
 def _means(project: Project, mention: _Mention, unit: str) -> bool:
+    return bool(project.analysis(_paths_meant, mention, unit.rpartition(".")[2])(unit))
+
+
+def _paths_meant(project: Project, mention: _Mention, suffix: str) -> Callable[[str], object]:
+    """A test of the path of a unit with this suffix."""
     written, folder = mention.written.lstrip("/"), mention.source.folder
     if written.endswith((".o", ".obj")):
-        written = posixpath.splitext(written)[0] + posixpath.splitext(unit)[1]
+        written = f"{posixpath.splitext(written)[0]}.{suffix}"
     beside = posixpath.normpath(posixpath.join(folder, written))
     if "*" not in written and beside in project.files.languages:
-        return beside == unit
-    if fnmatchcase(unit, beside):
-        line = mention.source[mention.source.line_span(mention.offset)]
-        recurses = re.search(r"(?i)GLOB_RECURSE|\*\*|rglob|\bfind\b", line)
-        # After a variable, or among the parts of a Python path, the folder is unknown.
-        anywhere = mention.written.startswith("/") or mention.source.language == "python"
-        return bool(recurses or anywhere) or unit.count("/") == beside.count("/")
+        return beside.__eq__
+    line = mention.source[mention.source.line_span(mention.offset)]
+    recurses = "*" in written and _RECURSES.search(line)
+    # After a variable, or among the parts of a Python path, the folder is unknown.
+    anywhere = mention.written.startswith("/") or mention.source.language == "python"
     tail = re.sub(r"^(?:\.\.?/)+", "", written)
-    is_near = not folder or unit.startswith(f"{folder}/") or "/" in tail.partition("*")[0]
-    return is_near and fnmatchcase(f"/{unit}", f"*/{tail}")
+    has_a_folder = "/" in tail.partition("*")[0]
+
+    def means(unit: str) -> bool:
+        if _fits(unit, beside):
+            return bool(recurses or anywhere) or unit.count("/") == beside.count("/")
+        is_near = not folder or has_a_folder or unit.startswith(f"{folder}/")
+        return is_near and _fits(f"/{unit}", f"*/{tail}")
+
+    return means
+
+
+def _fits(path: str, glob: str) -> bool:
+    """Plain text rules most paths out, and then the glob need not be compiled."""
+    parts = glob.split("*")
+    return (
+        path.startswith(parts[0]) and all(map(path.__contains__, parts)) and fnmatchcase(path, glob)
+    )

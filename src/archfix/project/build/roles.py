@@ -23,8 +23,8 @@ def torch_scripts(project: Project) -> list[Source]:
 
 
 def calls_setup(script: Source) -> bool:
-    called = re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text)
-    return bool(called and re.search(r"setuptools|distutils|skbuild", script.text))
+    names_a_builder = any(word in script.text for word in ("setuptools", "distutils", "skbuild"))
+    return names_a_builder and bool(re.search(r"(?m)^[ \t]*(?:\w+\.)*setup\(", script.text))
 
 
 def is_setup_script(script: Source) -> bool:

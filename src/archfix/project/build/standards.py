@@ -135,6 +135,8 @@ def _inherited_by_cuda(statement: Statement, statements: list[Statement]) -> boo
 def _pins(statement: Statement, variables: Variables) -> Iterator[tuple[Statement, Span]]:
     """Where a statement's standard is written: in itself, or in the variable that it reads."""
     source, words = statement.source, statement.words
+    if "std" not in statement.text and "STANDARD" not in statement.variable:
+        return
     spans = [
         Span(*flag.span(1))
         for pattern in (_FLAG, _WHOLE_VALUE)

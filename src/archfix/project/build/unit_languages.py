@@ -39,21 +39,31 @@ def languages_of(project: Project, unit: str) -> frozenset[CodeLanguage]:
     nearest = nearest_build_files(project, posixpath.dirname(unit))
     makefiles = [build for build in nearest if build.language == "make"]
     for build in dict.fromkeys([*(statement.source for statement in listed), *makefiles]):
-        own = (statement for statement in listed if statement.source is build)
-        uses = [use for statement in own for use in Variables(project, [build]).fed_by(statement)]
-        if build.language == "cmake":
-            found.update(_in_cmake(uses, usual))
-        elif build.language == "python":
-            found.add("c++" if usual == "c" and builds_with_torch(build) else usual)
-        elif build.language == "msbuild":
-            found.add(usual)
-        else:
-            commands = list(_commands(project, build, uses, suffix))
-            found.update(lang for c in commands for lang in project.analysis(_in_command, c, usual))
-            if uses and not commands and build.language == "make":
-                compilers = _values(project, build, frozenset({_IMPLICIT[usual]}))
-                found.update(_of_compilers(compilers or [""], "", usual))
+        own = tuple(statement for statement in listed if statement.source is build)
+        found |= project.analysis(_in_build, build, own, suffix, usual)
     return frozenset(found or {usual})
+
+
+def _in_build(
+    project: Project, build: Source, listed: tuple[Statement, ...], suffix: str, usual: CodeLanguage
+) -> set[CodeLanguage]:
+    """The same for all units of a kind that these statements list."""
+    found: set[CodeLanguage] = set()
+    variables = Variables(project, [build])
+    uses = [use for statement in listed for use in variables.fed_by(statement)]
+    if build.language == "cmake":
+        found.update(_in_cmake(uses, usual))
+    elif build.language == "python":
+        found.add("c++" if usual == "c" and builds_with_torch(build) else usual)
+    elif build.language == "msbuild":
+        found.add(usual)
+    else:
+        commands = list(_commands(project, build, uses, suffix))
+        found.update(lang for c in commands for lang in project.analysis(_in_command, c, usual))
+        if uses and not commands and build.language == "make":
+            compilers = _values(project, build, frozenset({_IMPLICIT[usual]}))
+            found.update(_of_compilers(compilers or [""], "", usual))
+    return found
 
 
 def kernel_files(project: Project) -> list[str]:
@@ -65,7 +75,7 @@ def kernel_files(project: Project) -> list[str]:
 
 
 def _in_cmake(uses: list[Statement], usual: CodeLanguage) -> Iterator[CodeLanguage]:
-    with_hip = usual != "c" and _CMAKE_USES_HIP.search(uses[0].source.text)
+    with_hip = usual != "c" and uses[0].source.view(_uses_hip)
     chosen = [use for use in uses if use.variable == "LANGUAGE" and use.words]
     for use in chosen:
         language = _NAMED.get(use.words[0].text.lower(), usual)
@@ -74,6 +84,10 @@ def _in_cmake(uses: list[Statement], usual: CodeLanguage) -> Iterator[CodeLangua
         yield usual
         if with_hip:
             yield "hip"
+
+
+def _uses_hip(build: Source) -> bool:
+    return "hip" in build.text.lower() and bool(_CMAKE_USES_HIP.search(build.text))
 
 
 def _commands(

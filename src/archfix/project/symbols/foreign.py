@@ -54,10 +54,14 @@ _COMPILES_TEXT = ("nvrtcCreateProgram", "jitify", "SourceModule", "RawModule", "
 def sees_cuda(project: Project, path: str) -> bool:
     """Whether a file gets CUDA's own headers, which no emulator or loader can stand beside."""
     units = [other for other in includes.compiled_with(project, path) if includes.is_unit(other)]
-    return all(
-        includes.host_compiler_gets(project, unit, _CUDAS_OWN)
-        for unit in units
-        if project.analysis(languages_of, unit) != {"cuda"}
+    for_host = {unit for unit in units if project.analysis(languages_of, unit) != {"cuda"}}
+
+    def includes_one(other: str) -> bool:
+        return any(map(_CUDAS_OWN.match, project.analysis(includes.headers_for_host, other)))
+
+    including = project.include_graph.including(_CUDAS_OWN)
+    return for_host <= including and for_host <= includes.host_readers(
+        project, for_host, including, includes_one
     )
 
 

@@ -1,14 +1,17 @@
 """Where a variable gets its values."""
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.tokens import shape_of
+from archfix.project import Project
 from archfix.project.symbols import macros, sight
 from archfix.project.symbols.macros import Place
 from archfix.project.symbols.model import Symbols
-from archfix.text.source import Span
+from archfix.text.source import Source, Span
 
 _WRITTEN_AFTER = re.compile(
     r"(?:\s*(?:(?:\.|->)\s*\w+|\[[^\]]*\]))*\s*(?:(?:<<|>>|[-+*/%&|^])?=(?!=)|\+\+|--)"
@@ -18,18 +21,33 @@ _WRITTEN_BEFORE = re.compile(r"(?:\+\+|--|>>|(?:[(,={]|\*\s*\)|return)\s*&|&\s*\
 
 def changes(symbols: Symbols, variable: Declaration, within: Span) -> Iterator[Span]:
     """The mentions of a variable that may give it another value."""
-    code = symbols.code
-    for use in code.uses(variable.name, within):
-        if use == variable.name_span or variable not in symbols.declarations(use):
-            continue
-        for there, span in macros.expansions(symbols.project, Place(code, use)):
-            is_written = _WRITTEN_AFTER.match(there.text, span.end)
-            if is_written or _WRITTEN_BEFORE.search(there.before(span.start, 40)):
-                yield use
-                break
-        else:
-            if _is_passed_by_reference(symbols, use):
-                yield use
+    function = symbols.scopes.function_at(within.start)
+    is_inside = function and function.body.start <= within.start and within.end <= function.body.end
+    region = function.body if function and is_inside else within
+    found = symbols.project.analysis(_changes_in, symbols.source, variable.name, region)
+    uses = found.get(variable, [])
+    return iter(uses[bisect_left(uses, (within.start,)) : bisect_left(uses, (within.end,))])
+
+
+def _changes_in(
+    project: Project, source: Source, name: str, region: Span
+) -> dict[Declaration, list[Span]]:
+    """For all variables of one name in a function at once."""
+    symbols, found = Symbols(project, source), defaultdict(list)
+    for use in symbols.code.uses(name, region):
+        variables = [entry for entry in symbols.declarations(use) if use != entry.name_span]
+        if variables and _may_write(symbols, use):
+            for variable in variables:
+                found[variable].append(use)
+    return found
+
+
+def _may_write(symbols: Symbols, use: Span) -> bool:
+    return any(
+        _WRITTEN_AFTER.match(there.text, span.end)
+        or _WRITTEN_BEFORE.search(there.before(span.start, 40))
+        for there, span in macros.expansions(symbols.project, Place(symbols.code, use))
+    ) or _is_passed_by_reference(symbols, use)
 
 
 def last_change(symbols: Symbols, variable: Declaration, offset: int) -> tuple[Span, Span] | None:

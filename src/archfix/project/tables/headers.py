@@ -113,8 +113,10 @@ def _is_cudas(project: Project, source: Source, include: Include) -> bool:
 
 
 def _host_reads(source: Source, offset: int, project: Project) -> bool:
-    return project.code(source).reachable_with(offset, includes.HOST) and any(
-        source in includes.read_by_host_compiler(project, unit)
-        for unit in Build(project, source).units
-        if project.analysis(languages_of, unit) & {"c", "c++"}
-    )
+    if not project.code(source).reachable_with(offset, includes.HOST):
+        return False
+    units = {
+        u for u in Build(project, source).units if project.analysis(languages_of, u) & {"c", "c++"}
+    }
+    above = set(includes.upwards(project, source.path))
+    return bool(units & includes.host_readers(project, units, above, source.path.__eq__))

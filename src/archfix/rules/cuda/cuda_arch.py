@@ -37,13 +37,7 @@ _OTHER_HARDWARE = Note(
 @heeds_readers
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
     builds = list(sources)
-    sources = [
-        source
-        for source in builds
-        if _STATES_ARCHS.search(source.text.lower())
-        and (source.language != "python" or _PYTHON_STATES_ARCHS.search(source.text))
-        and not only_tests(source)
-    ]
+    sources = [source for source in builds if source.view(_may_state_archs)]
     # Where no build reaches, only literal lists are looked for, to be counted.
     for source in (s for s in sources if project.target.cuda and not reached(project, s.path)):
         literal = _LITERAL_LIST.search(source.text)
@@ -72,6 +66,13 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         yield from notes.no_place_for_the_gpu(project, builds)
     yield from notes.stale_caches(project, trace)
     yield from notes.native_without_gpu(project, trace)
+
+
+def _may_state_archs(source: Source) -> bool:
+    text = source.text
+    if source.language == "python" and not _PYTHON_STATES_ARCHS.search(text):
+        return False
+    return bool(_STATES_ARCHS.search(text.lower())) and not only_tests(source)
 
 
 def _policy_for(project: Project, arch_list: ArchList) -> ArchPolicy:

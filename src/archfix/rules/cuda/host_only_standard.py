@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from archfix.builds.statements import Statement, references
-from archfix.graphs import closure
+from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units
@@ -22,9 +22,12 @@ _PASSED_ON = re.compile(
     r"""(?:\\?"[^"]*"|'[^']*'|[^\s;]+)"""
 )
 _NVCC_FLAGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
-# These two spare a large project the parsing of every build file.
-_KEPT_APART = re.compile(r"(?im)^[ \t]*set\s*\(\s*CUDA_PROPAGATE_HOST_FLAGS\s+(?:OFF|FALSE)")
-_HAS_A_PART = re.compile(r"(?i)cuda|nvcc|\.cu\b|-Xcompiler|-compiler-op|-std|-ansi|CXX_STANDARD")
+# These spare a large project the parsing of every build file.
+_MARKS = {
+    "adds targets": re.compile("cuda_add_"),
+    "kept apart": re.compile(r"(?m)^[ \t]*set\s*\(\s*cuda_propagate_host_flags\s+(?:off|false)"),
+    "has a part": re.compile(r"cuda|nvcc|\.cu\b|-xcompiler|-compiler-op|-std|-ansi|cxx_standard"),
+}
 _SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
 
 
@@ -37,16 +40,26 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     ]
     for top in links.tops(project, suspects):
         family = project.analysis(links.descendants, top)
-        text = "".join(member.text for member in family)
-        propagated = "cuda_add_" in text.lower() and not _KEPT_APART.search(text)
-        if "CUDA_STANDARD" in text or not (propagated or _PASSED_ON.search(text)):
+        marks = set().union(*(member.view(_marks) for member in family))
+        propagated = "adds targets" in marks and "kept apart" not in marks
+        if "own standard" in marks or not (propagated or "passed on" in marks):
             continue
-        members = [member for member in family if _HAS_A_PART.search(member.text)]
+        members = [member for member in family if "has a part" in member.view(_marks)]
         statements = [s for member in members for s in project.flag_statements(member)]
         if (
             faults := list(_faults(statements, Variables(project, members)))
         ) and not project.analysis(_rises_to_17):
             yield from faults
+
+
+def _marks(source: Source) -> set[str]:
+    text, lowered = source.text, source.text.lower()
+    found = {name for name, pattern in _MARKS.items() if pattern.search(lowered)}
+    if "CUDA_STANDARD" in text:
+        found.add("own standard")
+    if "compiler" in text and _PASSED_ON.search(text):
+        found.add("passed on")
+    return found
 
 
 def _number(flag: re.Match[str]) -> int:
@@ -65,21 +78,28 @@ def _rises_to_17(project: Project) -> bool:
 
 
 def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault]:
-    def given_to_nvcc(statement: Statement) -> Iterator[Statement]:
-        names = references(_PASSED_ON.sub("", statement.text))
-        return (writer for name in sorted(names) for writer in variables.writers(name))
+    followed: set[str] = set()
+
+    def given_to_nvcc(statement: Statement) -> list[Statement]:
+        names = references(_PASSED_ON.sub("", statement.text)) - followed
+        followed.update(names)
+        return [writer for name in sorted(names) for writer in variables.writers(name)]
 
     roots = [
         *nvcc_commands(statements),
         *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable)),
     ]
-    for_nvcc = closure(roots, given_to_nvcc)
     # CMake gives nvcc the C++ standard where its own CUDA language is in use.
     inherits = any("CXX_STANDARD" in s.variable for s in statements) and any(
         s.variable.startswith("CMAKE_CUDA_FLAGS") for s in roots
     )
-    if inherits or any("-std" in _PASSED_ON.sub("", s.text) for s in for_nvcc):
+    if inherits:
         return
+    for_nvcc = []
+    for statement in walk(roots, given_to_nvcc):
+        if "-std" in _PASSED_ON.sub("", statement.text):
+            return
+        for_nvcc.append(statement)
     for statement in for_nvcc:
         source = statement.source
         # These make no host code.

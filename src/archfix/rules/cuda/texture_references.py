@@ -20,8 +20,9 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
 _HOST_NAMES = (
-    r"\bcuda(?:(?:Bind|Unbind)(?:Texture|Surface)\w*|Get(?:Texture|Surface)Reference"
-    r"|GetTextureAlignmentOffset)(?=\s*\()|(?<![\w.>])(?:texture|surface)Reference(?=\s*[*&])"
+    r"cuda(?<!\wcuda)(?:(?:Bind|Unbind)(?:Texture|Surface)\w*|Get(?:Texture|Surface)Reference"
+    r"|GetTextureAlignmentOffset)(?=\s*\()"
+    r"|(?:texture|surface)(?<![\w.>].{7})Reference(?=\s*[*&])"
 )
 _SETTING = (
     r"(\.|->)\s*(?:addressMode\s*\[[^\]]*\]|filterMode|normalized|sRGB|maxAnisotropy"

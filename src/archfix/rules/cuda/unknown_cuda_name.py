@@ -11,23 +11,24 @@ from archfix.project.symbols import Symbols
 from archfix.project.symbols.foreign import sees_cuda
 from archfix.text.faults import Fault
 from archfix.text.source import Source
+from archfix.text.word_search import WordSearch
 from archfix.toolchain.cuda_names import lifetimes
 from archfix.toolchain.version import Version
-
-_CANDIDATE = re.compile(r"(?:cu|CU)\w+")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not (cuda := project.target.cuda):
         return
-    for name in sorted(_absent(cuda).intersection(_CANDIDATE.findall(source.text))):
-        if _has_its_own_rule(name) or not _is_surely_compiled(project, source):
+    for name in sorted(_absent(cuda).found_in(source.text)):
+        if not re.search(rf"{name}\b", source.text):
             continue
         symbols, life = Symbols(project, source), lifetimes()[name]
         code = symbols.code
         # A macro may never be used, and the project's own `#if` may be for this very purpose.
         uses = (use for use in code.uses(name) if not code.directive_at(use.start))
-        plain = (u for u in uses if not any(arm.is_own_choice for arm in code.arms_at(u.start)))
+        plain = [u for u in uses if not any(arm.is_own_choice for arm in code.arms_at(u.start))]
+        if not plain or _has_its_own_rule(name) or not _is_surely_compiled(project, source):
+            continue
         if use := next((use for use in plain if symbols.owner(use) == "vendor"), None):
             end = life.last if life.is_gone_from(cuda) else life.first
             message = f"CUDA {cuda} does not have {name}; {end} has it, in <{life.header}>"
@@ -35,9 +36,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 @cache
-def _absent(cuda: Version) -> frozenset[str]:
+def _absent(cuda: Version) -> WordSearch[str]:
     lives = lifetimes().items()
-    return frozenset(n for n, life in lives if life.is_gone_from(cuda) or life.is_too_new_for(cuda))
+    return WordSearch(
+        n for n, life in lives if life.is_gone_from(cuda) or life.is_too_new_for(cuda)
+    )
 
 
 @cache
