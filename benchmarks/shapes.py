@@ -34,10 +34,10 @@ def shared_headers(count):
 
 def subfolders(count):
     top = "cmake_minimum_required(VERSION 3.18)\nproject(p CXX CUDA)\n"
-    files = {"CMakeLists.txt": top + lines("add_subdirectory(s{0})\n", count)}
+    files = {"CMakeLists.txt": top + lines("add_subdirectory(s{0:05})\n", count)}
     for n in range(count):
-        files[f"s{n}/main.cu"] = "#include <thrust/sort.h>\nvoid f() { cudaThreadExit(); }\n"
-        files[f"s{n}/CMakeLists.txt"] = (
+        files[f"s{n:05}/main.cu"] = "#include <thrust/sort.h>\nvoid f() { cudaThreadExit(); }\n"
+        files[f"s{n:05}/CMakeLists.txt"] = (
             "set(CMAKE_CUDA_ARCHITECTURES 35)\nset(CMAKE_CUDA_STANDARD 11)\n"
             f"add_executable(s{n} main.cu)\n"
         )

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -31,9 +32,13 @@ def walk(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> Iterator[T]:
                 found.append(following)
 
 
-def folders_above(folder: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def folders_above(folder: str) -> tuple[str, ...]:
     """The folder itself, then each one above it, up to the top of the tree."""
-    return closure([folder], lambda current: [posixpath.dirname(current)])
+    found = [folder]
+    while (above := posixpath.dirname(found[-1])) != found[-1]:
+        found.append(above)
+    return tuple(found)
 
 
 def nearest(paths: list[str], folder: str) -> list[str]:

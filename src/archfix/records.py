@@ -3,6 +3,7 @@
 import dataclasses
 import types
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -34,21 +35,37 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def build(kind: type[T], table: Any, where: str) -> T:
     """A field `unsafe_fixes` is the key `unsafe-fixes`."""
-    assert dataclasses.is_dataclass(kind)
     _expect(isinstance(table, dict), where, "a table")
-    fields = {field.name.replace("_", "-"): field for field in dataclasses.fields(kind)}
+    fields, required = _keys_of(kind)
     values = {}
     for key, value in table.items():
         if key not in fields:
             raise ArchfixError(f"{where}: unknown key '{key}'{suggestion(key, fields)}")
-        values[fields[key].name] = _convert(fields[key].type, value, f"{where}: {key}")
-    for key, field in fields.items():
-        if key not in table and field.default is field.default_factory is dataclasses.MISSING:
+        name, field_type = fields[key]
+        # Most values are plain text, which needs no further look.
+        is_text = field_type is str and type(value) is str and "\0" not in value
+        values[name] = value if is_text else _convert(field_type, value, f"{where}: {key}")
+    for key in required:
+        if key not in table:
             raise ArchfixError(f"{where}: the key '{key}' is missing.")
     try:
         return kind(**values)
     except ArchfixError as error:
         raise ArchfixError(f"{where}: {error}") from error
+
+
+@cache
+def _keys_of(kind: Any) -> tuple[dict[str, tuple[str, Any]], list[str]]:
+    """Each key's field and type, and the keys that must be given."""
+    fields = {field.name.replace("_", "-"): field for field in dataclasses.fields(kind)}
+    missing = dataclasses.MISSING
+    required = [key for key, f in fields.items() if f.default is f.default_factory is missing]
+    return {key: (field.name, field.type) for key, field in fields.items()}, required
+
+
+@cache
+def _parts_of(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
 
 
 def _expect(holds: bool, where: str, wanted: str) -> None:
@@ -57,7 +74,7 @@ def _expect(holds: bool, where: str, wanted: str) -> None:
 
 
 def _convert(kind: Any, value: Any, where: str) -> Any:
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin, arguments = _parts_of(kind)
     if origin is types.UnionType:
         return _convert(arguments[0], value, where)
     if origin is Literal:

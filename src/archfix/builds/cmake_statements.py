@@ -2,15 +2,17 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from archfix.builds.cmake import Argument, Command, read_commands
 from archfix.builds.cmake_conditions import Scope
 from archfix.builds.statements import Mode, Statement, Word, references, split_item
 from archfix.builds.toolkit_guards import mentions_toolkit_version
 from archfix.text.branches import Arm, Conditionals, all_true, conditions_around, reachable
-from archfix.text.source import Source, check_nesting
+from archfix.text.source import Source, Span, check_nesting
 from archfix.toolchain.target import Target
 
 _PROBES = re.compile(r"message|file|execute_process|try_\w+|\w*check_\w+|option|function|macro")
@@ -28,6 +30,23 @@ _Part = tuple[Mode, str, Sequence[Argument], set[str]]
 class CMakeFile:
     statements: list[Statement] = field(default_factory=list)
     commands: list[tuple[Command, tuple[Arm, ...]]] = field(default_factory=list)
+
+    @cached_property
+    def by_word(self) -> dict[str, list[tuple[Command, tuple[Arm, ...]]]]:
+        """The commands whose arguments hold each run of letters, digits and underscores."""
+        index = defaultdict(list)
+        for command, arms in self.commands:
+            for word in set(re.findall(r"\w+", " ".join(command.texts))):
+                index[word].append((command, arms))
+        return index
+
+    @cached_property
+    def by_span(self) -> dict[Span, list[Statement]]:
+        """The statements that each command was read as."""
+        index = defaultdict(list)
+        for statement in self.statements:
+            index[statement.span].append(statement)
+        return index
 
     def live(self, *names: str) -> Iterator[Command]:
         """The commands of these names that the target can reach."""

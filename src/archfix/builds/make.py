@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from archfix.builds.command_lines import evaluate_test, read_command, words_in
 from archfix.builds.statements import Mode, Statement, references
 from archfix.builds.toolkit_guards import ToolkitVariables
 from archfix.text.branches import Arm, Conditionals, Truth, negate
-from archfix.text.source import Source, Span, check_nesting
+from archfix.text.source import MAX_NESTING, Source, Span, check_nesting
 from archfix.toolchain.target import Target
 
 # A logical line: the code, then any comment. Both go on after a backslash.
@@ -98,11 +99,11 @@ class _Reader:
 
     def _loops(self, span: Span) -> Iterator[Statement]:
         text, arms = self.source.text, self.conditionals.arms
-        ends: list[int] = []
-        for loop in _FOREACH.finditer(text, *span):
-            ends = [end for end in ends if end > loop.start()]
-            ends.append(closing_index(text, loop.end(), span.end))
-            check_nesting(self.source, len(ends))
+        loops = list(_FOREACH.finditer(text, *span))
+        if len(loops) > MAX_NESTING:
+            steps = ((mark in "({") - (mark in ")}") for mark in self.source[span])
+            check_nesting(self.source, max(accumulate(steps)))
+        for loop in loops:
             values = Span(loop.end(), closing_index(text, loop.end(), span.end, ","))
             words, reads = words_in(self.source, values), references(self.source[values])
             yield Statement(self.source, span, "foreach", "loop", loop[1], words, arms, reads)

@@ -126,6 +126,10 @@ def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:
     """The innermost call or kernel launch that has an offset among its arguments, and its name."""
     position = code.opening_around(offset) + 1
     callee = re.compile(r"(\w+)\s*(?:<[^;()<>]*>\s*)?(?:<<<[^;]*>>>\s*)?\(\Z")
-    name = callee.search(code.text, max(position - 400, 0), position)
+    start = max(position - 400, 0)
+    if not code.text[start : position - 1].rstrip().endswith(">"):
+        # A plain name cannot begin before these, which saves trying each word of the stretch.
+        start = max(start, *(code.text.rfind(mark, start, position - 1) for mark in ";(){},"))
+    name = callee.search(code.text, start, position) if position else None
     call = code.call(Span(name.start(), position - 1)) if name else None
     return (name[1], call) if name and call else None

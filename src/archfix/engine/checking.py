@@ -20,6 +20,7 @@ from archfix.project.build.reach import reached
 from archfix.project.files import Files
 from archfix.project.symbols.switches import is_switched_off
 from archfix.project.tables import check_table
+from archfix.python.names import read_names
 from archfix.results import Report, Skipped
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault, Note
@@ -84,6 +85,7 @@ class Checker:
                 for fault in self._guarded(rule, partial(check, source, project), path):
                     if isinstance(fault, Fault) and not suppressed(source, fault.offset, rule.id):
                         yield rule, fault
+                self._set_aside(path)
 
     def faults(self, project: Project) -> Iterator[tuple[Rule, Fault]]:
         """Rules that look at one file see it again only if it changed, or still had a fault."""
@@ -103,21 +105,29 @@ class Checker:
                 results = self._guarded(rule, partial(module.check_all, sources, project))
                 yield from self.sifted(rule, results, project)
                 continue
+            own: list[tuple[Rule, Check]] = [(rule, partial(check_table, rule))] * rule.is_table
+            own += [(rule, module.check)] if module else []
             for path in self._due.intersection(paths):
-                checks[path] += [(rule, partial(check_table, rule))] * rule.is_table
-                checks[path] += [(rule, module.check)] if module else []
+                checks[path] += own
         self._due = set()
         for done, path in enumerate(sorted(checks)):
             self._progress("checking", done, len(checks))
+            source = self._files[path]
             for rule, check in checks[path]:
                 # Other libraries have tensors too, and their types are slow to follow.
-                if rule.rewrite and not _has_evidence(rule, self._files[path], project):
+                if rule.rewrite and not _has_evidence(rule, source, project):
                     continue
-                results = self._guarded(rule, partial(check, self._files[path], project), path)
-                for found in self.sifted(rule, results, project):
+                results = self._guarded(rule, partial(check, source, project), path)
+                for found in self.sifted(rule, results, project) if results else ():
                     self._due.add(path)
                     yield found
-            self._files.forget_some()
+            self._set_aside(path)
+
+    def _set_aside(self, path: str) -> None:
+        """A tree of `ast` takes sixty times the room of its text."""
+        if self._files.languages[path] in ("cpp", "python"):
+            self._files[path].set_aside(read_names)
+        self._files.forget_some()
 
     def _guarded(
         self, rule: Rule, check: Callable[[], Iterable[Fault | Note]], path: str = ""

@@ -7,13 +7,19 @@ from archfix.catalogue import Rule
 from archfix.text.languages import Language
 from archfix.text.word_search import WordSearch
 
+_EVERY_FILE = ""
+
 
 class Triggers:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._rules: dict[Language, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self._always: dict[Language, set[str]] = defaultdict(set)
         for rule in rules:
+            words = rule.trigger_words
             for language in rule.languages:
-                for word in filter(None, rule.trigger_words):
+                if _EVERY_FILE in rule.triggers:
+                    self._always[language].add(rule.id)
+                for word in filter(None, words):
                     self._rules[language][word].add(rule.id)
         self.words = [(language, word) for language, words in self._rules.items() for word in words]
         self._spellings: dict[tuple[Language, bytes], set[str]] = defaultdict(set)
@@ -27,10 +33,10 @@ class Triggers:
     def found_in(self, data: bytes, language: Language) -> tuple[set[str], set[str]]:
         """The words, and the ids of their rules."""
         if language not in self._searches:
-            return set(), set()
+            return set(), self._always[language]
         hits = self._searches[language].found_in(_folded(data, language))
         words = {word for hit in hits for word in self._spellings[language, hit]}
-        return words, {rule for word in words for rule in self._rules[language][word]}
+        return words, self._always[language].union(*(self._rules[language][word] for word in words))
 
 
 def _folded(data: bytes, language: Language) -> bytes:

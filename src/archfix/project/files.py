@@ -57,6 +57,12 @@ class Files:
             if other == language:
                 (paths.add if encode(word) in source.data else paths.discard)(path)
 
+    def unparsed(self) -> "Files":
+        """The same bytes, for a reading for another target that ends before the next edit."""
+        files = Files(self.languages, self.data)
+        files.holders, files._mentions = self.holders, self._mentions
+        return files
+
     def view(self, reader: Callable[["Files"], T]) -> T:
         """`reader(self)`, made once in a run. It must itself keep up with `edited`."""
         if reader not in self._views:

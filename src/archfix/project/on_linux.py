@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import wraps
 
 from archfix.project.build.systems import runs
-from archfix.project.tree import Files, Project
+from archfix.project.tree import Project
 from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -21,9 +21,10 @@ def on_linux(project: Project) -> Project:
 
 def _on_linux(project: Project) -> Project:
     # A file keeps what was read from it for one target, so these are loaded again.
-    files = Files(project.files.languages, project.files.data)
-    files.holders, files.headers = project.files.holders, project.files.headers
-    return Project(files, replace(project.target, os="linux"), project.cmake_caches)
+    target = replace(project.target, os="linux")
+    linux = Project(project.files.unparsed(), target, project.cmake_caches)
+    linux.include_graph = project.include_graph
+    return linux
 
 
 def checked_on_linux(check: _Check) -> _Check:

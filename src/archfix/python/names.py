@@ -15,6 +15,9 @@ Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _BLOCKS = ("body", "orelse", "finalbody")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_SCOPES = frozenset(
+    {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, *_COMPREHENSIONS}
+)
 
 
 class Binding(NamedTuple):
@@ -72,9 +75,12 @@ class Names:
             node, scope = pending.pop()
             self.scopes[node] = scope
             self._nodes[type(node)].append(node)
-            for child in reversed(list(ast.iter_child_nodes(node))):
+            has_a_scope = type(node) in _SCOPES
+            for child in reversed(_children(node)):
                 self.parents[child] = node
-                pending.append((child, node if _opens_scope(node, child) else scope))
+                pending.append(
+                    (child, node if has_a_scope and _opens_scope(node, child) else scope)
+                )
         self._bind_all()
 
     def _bind_all(self) -> None:
@@ -220,6 +226,18 @@ class Names:
 
 def bound_by(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    """Without the marks of loading and storing, which are a third of all nodes."""
+    found: list[ast.AST] = []
+    for field in node._fields:
+        value = getattr(node, field, None)
+        if isinstance(value, list):
+            found += [entry for entry in value if isinstance(entry, ast.AST)]
+        elif isinstance(value, ast.AST) and field != "ctx":
+            found.append(value)
+    return found
 
 
 def _opens_scope(node: ast.AST, child: ast.AST) -> bool:

@@ -8,7 +8,13 @@ from archfix.python.names import read_names
 from archfix.text.source import Edit, Source, Span
 
 _QUOTED = re.compile(
-    r"""#.*|("{3}|'{3})(?:\\[\s\S]|[^\\])*?\1|(["'])(?:\\[\s\S]|(?!\2)[^\\\n])*\2"""
+    "|".join(
+        [
+            "#.*",
+            *(rf"{q * 3}[^{q}\\]*(?:(?:\\[\s\S]|{q}(?!{q * 2}))[^{q}\\]*)*{q * 3}" for q in "\"'"),
+            *(rf"{q}[^{q}\\\n]*(?:\\[\s\S][^{q}\\\n]*)*{q}" for q in "\"'"),
+        ]
+    )
 )
 _PRINT = re.compile(
     r"(?m)(?:^|(?<=[:;]))[ \t]*(print)[ \t]*(?=>>|[\"'`]|(?<=[ \t])[\w\[{])(?!i[nfs]\b|and\b|or\b)"
@@ -18,6 +24,33 @@ _RAISE = re.compile(r"(?m)(?:^|(?<=[:;]))[ \t]*raise +[\w.]+( *, *)")
 _EXEC = re.compile(r"(?m)^[ \t]*exec( +)(?=[\w\"'])")
 _OCTAL = re.compile(r"(?<![\w.])(?<![eE][-+])0(?=0*[1-7][0-7]*(?![\w.]))")
 _LONG = re.compile(r"(?<![\w.])(?:0[xX][\da-fA-F]+|\d+)([lL])\b")
+
+# Each begins with plain text, to which a search can skip ahead.
+_SIGNS_OF_AGE = [
+    r"async\b(?!\s+(?:def|for|with)\b)",
+    r"print[ \t]*(?:>>|[\"'`]|(?<=[ \t])[\w\[{])",
+    r"except +(?:[\w.]+|\([^()]*\)) *, *\w+ *:",
+    r"raise +[\w.]+ *,",
+    r"exec +[\w\"']",
+    r"0(?<![\w.]0)(?<![eE][-+]0)(?:0*[1-7]|[xX][\da-fA-F]+[lL]\b)",
+    r"L(?<=\dL)\b",
+    r"l(?<=\dl)\b",
+    "<>",
+    "`",
+    "\t",
+]
+
+
+def looks_old(source: Source) -> bool:
+    """False for a file that has nothing to mend. It is far quicker than parsing."""
+    return code_matches(source, _SIGNS_OF_AGE)
+
+
+def code_matches(source: Source, patterns: Iterable[str]) -> bool:
+    """Whether a pattern is found outside comments and strings."""
+    found = [pattern for pattern in patterns if re.search(pattern, source.text)]
+    code = masked(source) if found else ""
+    return any(re.search(pattern, code) for pattern in found)
 
 
 def masked(source: Source) -> str:

@@ -1,6 +1,7 @@
 """A file's text as rules see it, and the way back from edits to its bytes."""
 
 import re
+import weakref
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
@@ -59,6 +60,7 @@ class Source:
         self.language = language
         self.data = data
         self._views: dict[Hashable, Any] = {}
+        self._loose: dict[Hashable, weakref.ref[Any]] = {}
         self._made_from: tuple[Source, Sequence[Edit]] | None = None
 
     def __repr__(self) -> str:
@@ -79,9 +81,17 @@ class Source:
     def view(self, reader: Callable[..., T], *arguments: Any) -> T:
         """`reader(self, *arguments)`, computed once. The arguments must not vary within a run."""
         if reader not in self._views:
-            self._views[reader] = reader(self, *arguments)
+            alive = self._loose[reader]() if reader in self._loose else None
+            self._views[reader] = alive or reader(self, *arguments)
         result: T = self._views[reader]
         return result
+
+    def set_aside(self, *readers: Hashable) -> None:
+        """Frees what can be made again: the text, and these views unless they are still in use."""
+        self.__dict__.pop("text", None)
+        for reader in readers:
+            if self._views.get(reader):
+                self._loose[reader] = weakref.ref(self._views.pop(reader))
 
     def release(self) -> None:
         """Drops the views, which refer back to this file and would keep it alive."""

@@ -12,13 +12,16 @@ from archfix.builds.uses.kinds import Use
 
 
 def cmake_uses(file: CMakeFile, name: str) -> Iterator[Use]:
-    commands = [(c, arms) for c, arms in file.commands if any(name in text for text in c.texts)]
-    measured = any(command.texts[:2] == ["LENGTH", name] for command, _ in commands)
-    measured &= any(c.name == "math" or "RANGE" in c.texts for c, _ in file.commands)
-    readers = {s.span: s for s in file.statements if name in s.reads}
+    word = re.search(r"\w+", name)
+    candidates = file.by_word.get(word[0], []) if word else file.commands
+    commands = [(c, arms) for c, arms in candidates if any(name in text for text in c.texts)]
+    measured = any(command.texts[:2] == ["LENGTH", name] for command, _ in commands) and any(
+        c.name == "math" or "RANGE" in c.texts for c, _ in file.commands
+    )
     for command, arms in commands:
         uses = list(_inspections(command, name, measured))
-        reader = readers.get(command.span)
+        parts = reversed(file.by_span.get(command.span, ()))
+        reader = next((statement for statement in parts if name in statement.reads), None)
         if not uses and reader and reader.command != "message":
             uses = [Use("each" if reader.mode == "loop" else "whole", reader.variable)]
         yield from (use._replace(offset=command.span.start, arms=arms) for use in uses)

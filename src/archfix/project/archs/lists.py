@@ -196,8 +196,8 @@ def _aliases(project: Project, source: Source) -> dict[str, list[Slot]]:
     aliases = {}
     if source.language not in ("make", "cmake", "shell"):
         return {}
-    for member in project.analysis(links.family, source):
-        for statement in project.statements(member) if "=compute_" in member.text else ():
+    for member in links.family_holding(project, source, "=compute_"):
+        for statement in project.statements(member):
             number = re.search(r"\d{2,3}", statement.variable)
             slots = list(flag_slots(statement)) if number and statement.mode != "append" else []
             whole = sum(len(slot.words) for slot in slots) == len(statement.words)

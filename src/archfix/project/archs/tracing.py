@@ -155,9 +155,9 @@ class Trace:
     def _neighbours(self, name: str, origin: Source) -> list[Source]:
         if origin.language in ("python", "batch", "msbuild", "recipe"):
             return [origin]
-        family = self.project.analysis(links.family, origin)
+        holders = links.family_holding(self.project, origin, name)
         named = re.compile(rf"(?<![\w/.-]){re.escape(name)}(?![\w/.-])")
-        return [source for source in family if name in source.text and named.search(source.text)]
+        return [source for source in holders if named.search(source.text)]
 
     def _cross_languages(self) -> None:
         """Scripts and setup.py hand values to CMake and Make by name."""
@@ -202,7 +202,7 @@ def _pasted_variables(statement: Statement) -> Iterator[tuple[str, bool]]:
 
 def _writers(project: Project, source: Source, name: str) -> list[Statement]:
     """The statements that give a variable a value, calls of the project's functions included."""
-    writers = []
+    writers, followed = [], set()
     for statement in project.statements(source):
         if statement.variable == name:
             writers.append(statement)
@@ -210,7 +210,11 @@ def _writers(project: Project, source: Source, name: str) -> list[Statement]:
             texts = [word.text for word in statement.words]
             defines = statement.command in ("function", "macro") and texts
             if defines and name in (*texts[1:], "ARGN"):
-                writers += _arguments_passed(project, statement, [*texts[1:], name].index(name))
+                index = [*texts[1:], name].index(name)
+                parameter = (texts[0].lower(), index, index == len(texts) - 1)
+                if parameter not in followed:
+                    followed.add(parameter)
+                    writers += _arguments_passed(project, source, *parameter)
             elif statement.mode == "run" and name in texts:
                 writers += _results_returned(project, statement, texts.index(name))
     return writers
@@ -222,9 +226,10 @@ def _statements_naming(project: Project, origin: Source, function: str) -> Itera
             yield from project.statements(source)
 
 
-def _arguments_passed(project: Project, definition: Statement, index: int) -> Iterator[Statement]:
-    function, is_rest = definition.words[0].text.lower(), index == len(definition.words) - 1
-    for call in _statements_naming(project, definition.source, function):
+def _arguments_passed(
+    project: Project, origin: Source, function: str, index: int, is_rest: bool
+) -> Iterator[Statement]:
+    for call in _statements_naming(project, origin, function):
         if call.command == function:
             items = call.items[index : None if is_rest else index + 1]
             words = tuple(word for word in call.words if word.item in items)

@@ -141,6 +141,20 @@ def family(project: Project, source: Source) -> list[Source]:
     return descendants(project, *project.analysis(ancestors, source))
 
 
+def family_holding(project: Project, source: Source, word: str) -> list[Source]:
+    """The members that hold a word. A thousand subfolders do not each walk their family for it."""
+    # A file is among the descendants of those above it, so its siblings have the same answer.
+    above = project.analysis(ancestors, source)
+    found = project.analysis(_holding_below, tuple(above[1:] or above), word)
+    if len(found) < 2:
+        return list(found)
+    return [member for member in project.analysis(family, source) if member in found]
+
+
+def _holding_below(project: Project, starts: tuple[Source, ...], word: str) -> set[Source]:
+    return {member for member in project.analysis(descendants, *starts) if word in member.text}
+
+
 def in_scope(project: Project, source: Source) -> list[Source]:
     """The files that share variables with this one, which a CMake folder's siblings do not."""
     if source.name != "CMakeLists.txt":

@@ -1,8 +1,9 @@
 """Whether another value of a variable wins before anything reads this one."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 
 from archfix.builds.statements import Statement
 from archfix.project.build.variables import READ_BY_TOOLS
@@ -15,24 +16,26 @@ _ANOTHER_BLOCK = re.compile(r"(?m)^\s*(?:except\b|for |while |\}$)|\(\) *\{")
 _ASSIGNS = ("set", "assign", "list", "literal", "unset")
 
 
-def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Source, int]]) -> bool:
+def is_overwritten(project: Project, own: Statement, reads: Iterable[tuple[Source, int]]) -> bool:
     """`reads` are the places where the statement's value is used."""
     source = own.source
-    rivals = [
-        other
-        for other in project.analysis(_by_variable, source).get(own.variable, ())
-        if (other.scope, other.rule) == (own.scope, own.rule)
-        and runs_whenever(other.guard, own.guard)
-    ]
-    if "PARENT_SCOPE" in own.text or own.command not in _ASSIGNS:
+
+    def rivals(others: Iterable[Statement]) -> Iterator[Statement]:
+        for other in others:
+            if (other.scope, other.rule) == (own.scope, own.rule):
+                if runs_whenever(other.guard, own.guard):
+                    yield other
+
+    if "PARENT_SCOPE" in own.text or own.command not in _ASSIGNS or own.mode == "loop":
         return False
-    if own.mode in ("default", "loop"):
-        earlier = (other for other in rivals if other.span < own.span and other.mode != "append")
+    if own.mode == "default":
+        writers = rivals(project.analysis(_by_variable, source).get(own.variable, ()))
+        earlier = (other for other in writers if other.span < own.span and other.mode != "append")
         is_set = any(other.carries_flags and other.words and not other.reads for other in earlier)
-        return is_set and own.mode == "default" and source.language in ("make", "cmake")
-    later = (other for other in rivals if other.span.start >= own.span.end)
-    winners = (o for o in later if o.command == "unset" or (o.replaces and o.command in _ASSIGNS))
-    if not (winner := next(winners, None)) or "CACHE" in winner.text:
+        return is_set and source.language in ("make", "cmake")
+    replacing = project.analysis(_replacing, source, own.variable)
+    later = replacing[bisect_left(replacing, own.span.end, key=lambda other: other.span.start) :]
+    if not (winner := next(rivals(later), None)) or "CACHE" in winner.text:
         return False
     if _ANOTHER_BLOCK.search(source.text, own.span.end, winner.span.start):
         return False
@@ -42,6 +45,13 @@ def is_overwritten(project: Project, own: Statement, reads: Sequence[tuple[Sourc
             return False
     end = source.line_span(winner.span.end).end
     return not any(file is not source or own.span.start < offset < end for file, offset in reads)
+
+
+def _replacing(project: Project, source: Source, name: str) -> list[Statement]:
+    """The statements after which a variable's earlier value is gone, in order."""
+    writers = project.analysis(_by_variable, source).get(name, ())
+    found = (w for w in writers if w.command == "unset" or (w.replaces and w.command in _ASSIGNS))
+    return sorted(found, key=lambda writer: writer.span.start)
 
 
 def _by_variable(project: Project, source: Source) -> dict[str, list[Statement]]:

@@ -1,6 +1,7 @@
 """Which build files set the flags for a source file."""
 
 import posixpath
+from collections import defaultdict
 
 from archfix.graphs import folders_above
 from archfix.project import includes
@@ -33,14 +34,22 @@ def build_files_of(project: Project, unit: str) -> list[Source]:
     """The nearest build file of each tool above a unit, with the files that feed it settings."""
     nearest = nearest_build_files(project, posixpath.dirname(unit))
     folder, name = posixpath.split(unit)
-    above = folders_above(folder)
     # Many folders have a main.cu, so a build elsewhere must name the folder too.
-    scripts = [
-        script
-        for script in project.mentioning(name, "shell", "batch", "make", "cmake")
-        if script.folder in above or posixpath.basename(folder) in script.text
-    ]
+    naming, by_folder = project.analysis(_scripts_naming, name)
+    near = {path for place in folders_above(folder) for path in by_folder.get(place, ())}
+    if len(near) < len(naming):
+        near |= naming & project.analysis(_scripts_naming, posixpath.basename(folder))[0]
+    scripts = [project.files[path] for path in sorted(near)]
     return project.analysis(links.with_settings, tuple(dict.fromkeys([*nearest, *scripts])))
+
+
+def _scripts_naming(project: Project, word: str) -> tuple[set[str], dict[str, list[str]]]:
+    """Their paths, and the same by folder."""
+    paths = project.paths_mentioning(word, "shell", "batch", "make", "cmake")
+    by_folder = defaultdict(list)
+    for path in paths:
+        by_folder[posixpath.dirname(path)].append(path)
+    return set(paths), by_folder
 
 
 def nearest_build_files(project: Project, folder: str) -> list[Source]:

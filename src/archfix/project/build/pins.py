@@ -1,6 +1,7 @@
 """Recognises files, commands and paths that are meant for one particular toolkit."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from archfix.builds.statements import Statement
@@ -90,8 +91,14 @@ def _switches_left_off(project: Project, statement: Statement) -> Iterator[str]:
 def _shell_function(statement: Statement) -> str:
     if statement.source.language != "shell":
         return ""
-    before = statement.source.text[: statement.span.start].rpartition("\n}")[2]
-    return "".join(re.findall(r"(?m)^(?:function )?([\w-]+) *\(\)", before)[-1:])
+    marks = statement.source.view(_function_marks)
+    return marks[bisect_left(marks, (statement.span.start, "")) - 1][1]
+
+
+def _function_marks(script: Source) -> list[tuple[int, str]]:
+    """Where each function begins, with its name, and where one ends."""
+    found = re.finditer(r"(?m)^(?:(?:function )?([\w-]+) *\(\)|\})", script.text)
+    return [(-1, ""), *((mark.end() - 1, mark[1] or "") for mark in found)]
 
 
 def _names_another(name: str, target: Target) -> bool:

@@ -1,6 +1,7 @@
 """Who else reads the list that a statement fills."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -10,8 +11,8 @@ from typing import NamedTuple
 from archfix.builds.statements import Statement, Word, references
 from archfix.builds.uses.cmake import cmake_uses
 from archfix.builds.uses.commands import command_uses, holder_of
-from archfix.builds.uses.kinds import Use
-from archfix.graphs import walk
+from archfix.builds.uses.kinds import Kind, Use
+from archfix.graphs import closure, walk
 from archfix.project.build import consumers, links
 from archfix.project.build.overwriting import is_overwritten
 from archfix.project.build.variables import READ_BY_TOOLS, Variables
@@ -45,6 +46,8 @@ class Readers:
     @cached_property
     def subtracted(self) -> bool:
         """Whether its entries are taken out of another list."""
+        if "operand" not in self._kinds:
+            return False
         loops = (reading for reading in self._readings if reading.use.kind == "each")
         entries = (r for loop in loops for r in self._after(loop, entries_too=True))
         return any(reading.use.kind == "operand" for reading in (*self._readings, *entries))
@@ -52,13 +55,13 @@ class Readers:
     @property
     def by_position(self) -> bool:
         """The first and the last of a list that is also used whole are its lowest and highest."""
-        picks = (reading for reading in self._readings if reading.use.kind == "position")
+        picks = self._of_kind("position")
         return any(not pick.use.at_an_end or self._is_only_way(pick) for pick in picks)
 
     @property
     def filtered(self) -> bool:
         """Whether some test decides which of the entries are used."""
-        return any(r.use.kind == "filter" and self._is_only_way(r) for r in self._readings)
+        return any(map(self._is_only_way, self._of_kind("filter")))
 
     @property
     def as_number(self) -> bool:
@@ -68,7 +71,8 @@ class Readers:
             is_whole = reading.use.kind in ("whole", "removal") and reading.use.into
             return (r for r in self._readings if is_whole and r.name == reading.use.into)
 
-        return any(reading.use.kind == "number" for reading in walk(self._own, onwards))
+        readings = walk(self._own, onwards) if "number" in self._kinds else ()
+        return any(reading.use.kind == "number" for reading in readings)
 
     @property
     def understood(self) -> bool:
@@ -87,7 +91,7 @@ class Readers:
         """Whether the build removes or overwrites a word before it uses the list."""
         if self._is_overwritten:
             return True
-        removals = (r for r in self._readings if r.use.kind == "removal" and self._hits(r, word))
+        removals = (r for r in self._of_kind("removal") if self._hits(r, word))
         return any_true([*map(self._is_certain, removals), self._drops_by_position(word)])
 
     def lines(self) -> Iterator[str]:
@@ -96,7 +100,7 @@ class Readers:
 
     @cached_property
     def _is_overwritten(self) -> bool:
-        reads = [(r.source, r.use.offset) for r in self._readings if r.name]
+        reads = ((r.source, r.use.offset) for r in self._followed(entries_too=False) if r.name)
         return is_overwritten(self.project, self.statement, reads)
 
     def _hits(self, reading: _Reading, word: Word) -> bool:
@@ -111,6 +115,8 @@ class Readers:
         statement = self.statement
         by_item = statement.source.language == "python" and statement.command != "literal"
         entries = statement.items if by_item else statement.words
+        if "keeps" not in self._kinds:
+            return False
         if statement.mode == "append" or (statement.reads and statement.mode != "run"):
             return False
         is_one_value = len(entries) == 1 and statement.command not in ("list", "set")
@@ -167,17 +173,29 @@ class Readers:
         """Every use of the list, also under the other names that it gets."""
         return list(self._followed(entries_too=False))
 
+    @cached_property
+    def _kinds(self) -> set[str]:
+        """What any use of its variables does. Most lists need no closer look than this."""
+        use = self._own[0].use
+        later = self.project.analysis(_kinds_from, self.statement.source, use.into)
+        return _kinds_in([use]) | later
+
+    def _of_kind(self, kind: Kind) -> Iterator[_Reading]:
+        return (r for r in (self._readings if kind in self._kinds else ()) if r.use.kind == kind)
+
     def _followed(self, entries_too: bool) -> Iterator[_Reading]:
-        followed: set[str] = set()
-
-        def once(reading: _Reading) -> list[_Reading]:
-            if reading.use.into in followed:
-                return []
-            found = list(self._after(reading, entries_too))
-            followed.update(after.name for after in found)
-            return found
-
-        return walk(self._own, once)
+        found, followed = list(self._own), set[str]()
+        seen = set(found)
+        yield from self._own
+        for reading in found:
+            for after in (
+                self._after(reading, entries_too) if reading.use.into not in followed else ()
+            ):
+                followed.add(after.name)
+                if after not in seen:
+                    seen.add(after)
+                    found.append(after)
+                    yield after
 
     def _after(self, reading: _Reading, entries_too: bool) -> Iterator[_Reading]:
         name, origin = reading.use.into, reading.source
@@ -186,13 +204,35 @@ class Readers:
             return
         for source in _files_around(self.project, self.statement.source, name):
             in_order = source is origin and source.language not in ("make", "python")
-            for use in self.project.analysis(_uses, source, name):
-                too_early = in_order and use.offset <= reading.use.offset
-                is_called_later = too_early and source.view(_has_functions)
-                if (not too_early or is_called_later) and not exclusive(
-                    use.arms, self.statement.arms
-                ):
+            uses = self.project.analysis(_uses, source, name)
+            if in_order and not source.view(_has_functions):
+                uses = uses[bisect_right(uses, reading.use.offset, key=lambda use: use.offset) :]
+            for use in uses:
+                if not exclusive(use.arms, self.statement.arms):
                     yield _Reading(name, source, use)
+
+
+def _kinds_from(project: Project, origin: Source, start: str) -> set[str]:
+    """Of all uses of a variable, and of the variables that it goes into, wherever they stand."""
+    kinds: set[str] = set()
+
+    def filled_from(name: str) -> list[str]:
+        own, filled = project.analysis(_summary, origin, name)
+        kinds.update(own)
+        return filled
+
+    closure([start] if start else [], filled_from)
+    return kinds
+
+
+def _summary(project: Project, origin: Source, name: str) -> tuple[set[str], list[str]]:
+    files = _files_around(project, origin, name)
+    uses = [use for source in files for use in project.analysis(_uses, source, name)]
+    return _kinds_in(uses), sorted({use.into for use in uses if use.kind not in _ONLY_LOOKS} - {""})
+
+
+def _kinds_in(uses: list[Use]) -> set[str]:
+    return {use.kind for use in uses} | {"keeps" for use in uses if use.keeps}
 
 
 def _open(use: Use) -> tuple[Arm, ...]:
@@ -222,7 +262,7 @@ def _uses(project: Project, source: Source, name: str) -> list[Use]:
         uses = cmake_uses(project.cmake(source), name)
     else:
         uses = command_uses(statements, name)
-    return [use for use in uses if reachable(use.arms)]
+    return sorted((use for use in uses if reachable(use.arms)), key=lambda use: use.offset)
 
 
 def _python_destination(project: Project, statement: Statement) -> Use:

@@ -3,6 +3,8 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import chain
 
 from archfix.builds.statements import Statement, references
 from archfix.project import Project
@@ -29,8 +31,10 @@ def raise_standards(
     """Raises the settings that may reach these units, or with none given, any unit."""
     variables = Variables(project, sources)
     host_too = not units or not all(unit.endswith(".cu") for unit in units)
-    statements = [statement for source in sources for statement in project.flag_statements(source)]
-    for statement in filter(_chooses_a_standard, statements):
+    # Only where an old standard is found are the other files parsed.
+    everything = cache(lambda: list(chain(*map(project.cached(_flag_statements), sources))))
+    naming = chain(*(project.analysis(_naming_a_standard, source) for source in sources))
+    for statement in filter(_chooses_a_standard, naming):
         pins = [
             (holder, span)
             for holder, span in _pins(statement, variables)
@@ -40,10 +44,10 @@ def raise_standards(
         if pins and units and all(_is_overruled(variables, statement, u, needed) for u in given):
             continue
         edits = [holder.source.replace(span, str(needed)) for holder, span in pins]
-        if pins and (host_too or _reaches_nvcc(statement, statements, variables)):
+        if pins and (host_too or _reaches_nvcc(statement, everything(), variables)):
             for (holder, span), edit in zip(pins, edits, strict=True):
                 yield Fault(holder.source, span.start, reason, [edit])
-        elif pins and _inherited_by_cuda(statement, statements):
+        elif pins and _inherited_by_cuda(statement, everything()):
             source, (start, end) = statement.source, statement.span
             if statement.command == "set":
                 command = f"{statement.text[:3]}(CMAKE_CUDA_STANDARD {needed})"
@@ -51,12 +55,23 @@ def raise_standards(
             yield Fault(source, start, reason, edits)
 
 
+def _flag_statements(project: Project, source: Source) -> list[Statement]:
+    return list(project.flag_statements(source))
+
+
+def _naming_a_standard(project: Project, source: Source) -> list[Statement]:
+    if not any(word in source.text for word in ("std", "STANDARD")):
+        return []
+    statements = project.flag_statements(source)
+    return [s for s in statements if "std" in s.text or "STANDARD" in s.variable]
+
+
 def _is_overruled(variables: Variables, pin: Statement, unit: str, needed: int) -> bool:
     """Whether a unit gets a high enough standard from a setting that is nearer to it."""
     project, name = variables.project, posixpath.basename(unit)
     if suffixes_compiled(project, pin) and not pin.variable:
         return False
-    for other in (s for file in variables.holding(name) for s in project.flag_statements(file)):
+    for other in chain(*map(project.cached(_naming_a_standard), variables.holding(name))):
         if other is pin or other.source.language != pin.source.language or other.guard:
             continue
         asked = [standard_of(holder.source[span]) for holder, span in _pins(other, variables)]
@@ -135,8 +150,6 @@ def _inherited_by_cuda(statement: Statement, statements: list[Statement]) -> boo
 def _pins(statement: Statement, variables: Variables) -> Iterator[tuple[Statement, Span]]:
     """Where a statement's standard is written: in itself, or in the variable that it reads."""
     source, words = statement.source, statement.words
-    if "std" not in statement.text and "STANDARD" not in statement.variable:
-        return
     spans = [
         Span(*flag.span(1))
         for pattern in (_FLAG, _WHOLE_VALUE)

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import torch_code_since
+from archfix.project.python.imports import runs_with_torch
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
+from archfix.python.old_syntax import code_matches
 from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -21,10 +23,13 @@ _CALLEES = (
     (re.compile(r"torch\.nn\.(?:Batch|Instance)Norm\dd|numpy\.(?:zeros|ones|empty)"), 1),
 )
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
+_DIVISION = r"/(?<!//)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))"
 _METHODS = ("view", "reshape")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not runs_with_torch(project, source) or not code_matches(source, [_DIVISION]):
+        return
     names = torch_code_since(project, source, "builtins", (3, 0), r"[\w)\]] */ *[\w(]")
     if not names or "__future__.division" in map(names.imported, names.nodes(ast.alias)):
         return

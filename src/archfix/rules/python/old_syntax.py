@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.imports import runs_with_torch
-from archfix.python.old_syntax import masked, mended
+from archfix.python.old_syntax import looks_old, masked, mended
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -18,7 +18,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     python = project.target.python
     if not python or python < (3, 7) or not runs_with_torch(project, source):
         return
-    if source.name == "setup.py" or modules.names_in(source):
+    if source.name == "setup.py" or not source.view(looks_old) or modules.names_in(source):
         return
     code = source.view(masked)
     renames = [source.replace(match.span(), "non_blocking") for match in _ASYNC.finditer(code)]

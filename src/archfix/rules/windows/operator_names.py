@@ -31,6 +31,7 @@ _SIGNS = {
 _NAME = re.compile("|".join(rf"{name}\b(?<!\w{name})" for name in _SIGNS))
 _SPACED = WordSearch(f"{gap}{name}".encode() for name in _SIGNS for gap in " \t\n()]")
 _NAME_IN_BYTES = re.compile(_NAME.pattern.encode())
+_LONG_LINE = 1000
 _UNARY = ("not", "compl")
 _PROVIDERS = re.compile(r"ciso646|iso646\.h")
 
@@ -42,6 +43,8 @@ def _may_be_in_code(data: bytes) -> bool:
         if gap < code_from or not _NAME_IN_BYTES.match(data, gap + 1):
             continue
         line = data[data.rfind(b"\n", 0, gap + 1) + 1 : gap + 1]
+        if len(line) > _LONG_LINE:
+            return True
         if line.count(b'"') % 2 or b"//" in line.rpartition(b'"')[2] or b"#error" in line:
             continue
         opened = data.rfind(b"/*", code_from, gap)
