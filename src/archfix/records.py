@@ -2,10 +2,10 @@
 
 import dataclasses
 import types
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import tomli
 
@@ -36,7 +36,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 def build(kind: type[T], table: Any, where: str) -> T:
     """A field `unsafe_fixes` is the key `unsafe-fixes`."""
     _expect(isinstance(table, dict), where, "a table")
-    fields, required = _keys_of(kind)
+    fields, required = _keys_of(cast(Hashable, kind))
     values = {}
     for key, value in table.items():
         if key not in fields:

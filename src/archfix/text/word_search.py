@@ -29,12 +29,12 @@ class WordSearch(Generic[AnyStr]):
 
     def found_in(self, text: AnyStr) -> set[AnyStr]:
         """Words that overlap count too."""
-        hits = self._search.find_matches_as_indexes(text, overlapping=True)
+        hits = self._search.find_matches_as_indexes(_valid(text), overlapping=True)
         return {self._words[index] for index in set(map(itemgetter(0), hits))}
 
     def starts_in(self, text: AnyStr) -> list[int]:
         """Where words start, in order. Of those that overlap, one counts."""
-        return [hit[1] for hit in self._search.find_matches_as_indexes(text)]
+        return [hit[1] for hit in self._search.find_matches_as_indexes(_valid(text))]
 
 
 class JoinedTexts:
@@ -71,6 +71,13 @@ class _PatternSearch:
             hits += [(number, match.start()) for number in numbers[: None if overlapping else 1]]
             position = match.start() + 1 if overlapping else match.end()
         return hits
+
+
+def _valid(text: AnyStr) -> AnyStr:
+    """The library takes no surrogates, which stand for bytes that are not UTF-8."""
+    if isinstance(text, bytes) or text.isascii():
+        return text
+    return text.encode(errors="replace").decode()
 
 
 def _as_text(text: str | bytes) -> str:

@@ -34,7 +34,7 @@ class Listing(NamedTuple):
 
 
 def _mentions(project: Project) -> dict[str, list[_Mention]]:
-    """By what a unit must be for a mention to mean it. Found by pattern, so few files are parsed."""
+    """By what a unit must be for a mention to mean it. Found by pattern, so little is parsed."""
     index = defaultdict(list)
     numbers = count()
     for source in project.build_files():
