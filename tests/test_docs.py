@@ -39,6 +39,15 @@ def test_a_dockerfiles_run_lines(recipe, tmp_path):
     assert len(lines) >= 2 and (project.parent / "build/saxpy").exists()
 
 
+@pytest.mark.torch
+def test_the_walk_through(tmp_path):
+    project = shutil.copytree(ROOT / "examples/old-paper", tmp_path / "paper")
+    steps = blocks("docs/walk-through.md", "sh")
+    look, _, result = (assert_builds(f"CXXFLAGS=-O0 {step}", project) for step in steps)
+    report, tensor = blocks("docs/walk-through.md", "text")
+    assert report in look and result.endswith(tensor)
+
+
 @pytest.fixture
 def extension(tmp_path):
     return shutil.copytree(ROOT / "examples/torch-extension", tmp_path / "project")

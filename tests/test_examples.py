@@ -11,6 +11,7 @@ ROWS = re.findall(r"(?m)^\| `([\w-]+)` .* `(--.*)` \|$", (ROOT / "examples/READM
 BUILDS = {
     "old-cmake": "cmake --fresh -B build && cmake --build build",
     "torch-extension": "python setup.py build_ext --inplace && python -c 'import torch, twice'",
+    "old-paper": "python setup.py build_ext --inplace && python demo.py",
     "windows-flags": "cmake-standin --no-repeats",
     "ceil-div": "x86_64-w64-mingw32-g++ -I. -c grid.cpp",
     "include-guard": "nvcc -c area.cu",
@@ -27,7 +28,7 @@ def test_every_example_is_listed():
 
 @pytest.mark.parametrize(
     ("name", "flags"),
-    [pytest.param(*row, id=row[0], marks=LONG * ("torch-" in row[0])) for row in ROWS],
+    [pytest.param(*row, id=row[0], marks=LONG * ("--torch 2" in row[1])) for row in ROWS],
 )
 def test_example(name, flags, tmp_path):
     project = shutil.copytree(ROOT / "examples" / name, tmp_path / "examples" / name)
