@@ -29,6 +29,22 @@ template <class T> struct Row : Base<T> { int last() { return size() - 1; } };
 template <class T> void walk() { Base<T>::count n = 0; }
 int f() { return Row<int>().last(); }
 """
+RANDOM = """\
+#include <cstddef>
+using namespace std;
+template <class T> double draw(T& engine) {
+  uniform_real_distribution<> unit(0, 1);
+  return unit(engine);
+}
+"""
+NULL_TESTS = """\
+#include <fstream>
+bool f(std::ifstream& in, int* at) {
+  if (in == NULL) return false;
+  if (in != 0 && at) return true;
+  return at > 0;
+}
+"""
 
 
 def compiled(name, text, flags=""):
@@ -68,6 +84,13 @@ REPAIRS = [
     (
         "glued-literals",
         compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'),
+        "make",
+    ),
+    ("library-includes", compiled("a.cc", RANDOM), "make"),
+    ("null-comparisons", compiled("a.cc", NULL_TESTS), "make"),
+    (
+        "missing-output-folder",
+        {"a.c": "", "Makefile": "OUT = ./obj\n$(OUT)/a.o: a.c\n\tgcc -c a.c -o $@\n"},
         "make",
     ),
     ("now-built-in", {"a.cu": OWN_ATOMIC}, "nvcc -cuda a.cu"),

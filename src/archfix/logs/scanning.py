@@ -73,6 +73,15 @@ class _Match(NamedTuple):
         return Hit(self.rule, self.signature, fields, evidence, path, number, error, position)
 
 
+def _knows_the_name(rule: Rule, text: re.Match[str]) -> bool:
+    """Some patterns match any name, and leave it to a table to say whether it is theirs."""
+    if rule.id == vendor_names.RULE:
+        return vendor_names.is_cudas(text["name"])
+    listed = text.groupdict().get("listed")
+    names = (name for entry in rule.include for name in entry.names)
+    return not listed or any(name.rpartition("::")[2] == listed for name in names)
+
+
 class Scanner:
     def __init__(self, rules: Iterable[Rule]) -> None:
         bounded = BoundedPatterns()
@@ -168,7 +177,7 @@ class Scanner:
             _Match(rule, signature, text)
             for rule, signature, find in candidates
             for text in find(line)
-            if rule.id != vendor_names.RULE or vendor_names.is_cudas(text["name"])
+            if _knows_the_name(rule, text)
         ]
         matches.sort(key=lambda match: match.text.start())
         starts = [match.text.start() for match in matches]

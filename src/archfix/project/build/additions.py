@@ -50,11 +50,36 @@ def adding_c_flag(project: Project, build: Source, flag: str) -> list[Edit]:
     return edits
 
 
-def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:
-    """A linker does not say which build ran it, so each of the outermost ones gets the library."""
+def outermost_builds(project: Project) -> list[Source]:
     builds = [] if project.target.windows else list(entry_points(project))
     outermost = min((build.path.count("/") for build in builds), default=0)
-    for build in (build for build in builds if build.path.count("/") == outermost):
+    return [build for build in builds if build.path.count("/") == outermost]
+
+
+def adding_search_folder(project: Project, build: Source, flag: str, folder: str) -> list[Edit]:
+    """`flag` is -I or -L. nvcc's commands get none: this is for folders that nvcc searches."""
+    if build.language == "cmake":
+        command = "include_directories" if flag == "-I" else "link_directories"
+        is_there = f"{command}({folder})" in build.text.lower()
+        return [] if is_there else _after_project(project, build, command, folder)
+    if build.language != "make":
+        return []
+    variables, edits, word = Variables.around(project, build), [], flag + folder
+    for recipe in _recipes(project, build):
+        line = variables.expanded(" ".join(word.text for word in _first_command(recipe))).split()
+        is_host = _COMPILER.search(recipe.command) and "nvcc" not in "".join(line[:1]).lower()
+        if is_host and word not in line and (flag == "-I" or not _DOES_NOT_LINK & set(line)):
+            edits.append(recipe.source.insert(recipe.words[0].end, f" {word}"))
+    # For make's built-in rules.
+    variable = "CPPFLAGS" if flag == "-I" else "LDFLAGS"
+    if not edits and word not in build.text:
+        edits.append(build.insert_line_after(len(build.text.rstrip()), f"\n{variable} += {word}"))
+    return edits
+
+
+def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:
+    """A linker does not say which build ran it, so each of the outermost ones gets the library."""
+    for build in outermost_builds(project):
         if edits := _adding_library(project, build, library, target):
             yield Fault(build, 0, f"the link needs -l{library}, after its objects", edits)
 

@@ -25,6 +25,12 @@ _IN_COMMAND = re.compile(
 TOOLKIT_FOLDER = re.compile(
     r"(?<![)}])/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
 )
+SITE_TOOLKIT_FOLDER = re.compile(
+    r"(?:(?<=-[IL])|(?<![\w)}/.:~-]))(?!/usr/local/cuda-)(?:/[\w.-]+)*?/(?i:cuda(?:toolkit)?)[-_/]?v?"
+    r"(?P<version>\d{1,2}\.\d)(?:\.\d+)?(?![\w.$-])"
+)
+"""Where a cluster or a home folder keeps one release, as in /opt/cuda/10.1."""
+USUAL_TOOLKIT = "/usr/local/cuda"
 _RELEASE_FOLDER = re.compile(r"(?i)(?:^|/)(?:ci|\.\w*ci|\.?travis|packaging)/")
 _TOOLKIT_PACKAGE = re.compile(r"\bcuda-(?:nvcc|toolkit|compiler)-\d|/local_installers/")
 PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
@@ -39,6 +45,11 @@ def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault
     span, new = ((start, end), str(cuda)) if target.windows else ((start - 1, end), "")
     message = f"this path names CUDA {pin[system]}, not {cuda}"
     return Fault(source, start, message, [source.replace(span, new)])
+
+
+def has_usual_toolkit(target: Target) -> bool:
+    """Whether the target's nvcc was seen in the folder that NVIDIA's installers make."""
+    return not target.windows and target.nvcc == f"{USUAL_TOOLKIT}/bin/nvcc"
 
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:

@@ -85,7 +85,9 @@ def include_after_error(
     code = project.code(source)
     for entry in entries:
         available = not entry.on_error or entry.when.holds(project.target) is not False
-        names = (name for name in entry.names if name.rpartition("::")[2] in missed)
+        names = [name for name in entry.names if name.rpartition("::")[2] in missed]
+        # A header may get its `using namespace std` from another.
+        names += [name.removeprefix("std::") for name in names]
         # The first use, as the log may name only a later one.
         use = min((use for name in names for use in code.uses(name)), default=None)
         if use and available and (edits := add_include(code, entry.header, use.start)):

@@ -10,8 +10,11 @@ from archfix.project.build.effects import effects_of
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.pins import (
     PROPS_IMPORT,
+    SITE_TOOLKIT_FOLDER,
     TOOLKIT_FOLDER,
+    USUAL_TOOLKIT,
     belongs_to_another_toolkit,
+    has_usual_toolkit,
     moved_to_target,
     named_for_another_toolkit,
 )
@@ -48,7 +51,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             if pin[1] != str(cuda):
                 message = f"the project imports CUDA {pin[1]}'s build rules"
                 yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
-    if not any(pin.search(source.text) for pin in (TOOLKIT_FOLDER, _COMPILER, _BY_VARIABLE)):
+    pins = (TOOLKIT_FOLDER, _COMPILER, _BY_VARIABLE, SITE_TOOLKIT_FOLDER)
+    if not any(pin.search(source.text) for pin in pins):
         return
     if source.language == "python" and not (is_setup_script(source) or builds_with_torch(source)):
         return
@@ -63,7 +67,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if _NAMED_FOR_A_VERSION.search(statement.variable):
             continue
-        faults = list(_folders(statement, project.target))
+        faults = [*_folders(statement, project.target), *_site_folders(statement, project.target)]
         if about_cuda:
             faults += _compilers(project, statement)
             faults += _through_variables(project, statement, cuda)
@@ -90,6 +94,24 @@ def _folders(statement: Statement, target: Target) -> Iterator[Fault]:
         in_value = any(word.span.holds(pin.end() - 1) for word in statement.words)
         if in_value and (fault := moved_to_target(source, pin, target)):
             yield fault
+
+
+def _site_folders(statement: Statement, target: Target) -> Iterator[Fault]:
+    """Under a condition, such a path is one of several machines' and may never be used."""
+    source = statement.source
+    if target.windows or statement.guard or source.language not in ("make", "cmake"):
+        return
+    pins = list(SITE_TOOLKIT_FOLDER.finditer(source.text, *statement.span))
+    if len({pin[0] for pin in pins}) > 1 or USUAL_TOOLKIT + "/" in statement.text:
+        return
+    # The environment wins over `?=`, so the build may work as it is.
+    is_sure = has_usual_toolkit(target) and statement.mode != "default"
+    for pin in pins:
+        in_value = any(word.span.holds(pin.end() - 1) for word in statement.words)
+        if in_value and pin["version"] != str(target.cuda):
+            message = f"this path names CUDA {pin['version']}, not {target.cuda}"
+            edit = source.replace(pin.span(), USUAL_TOOLKIT)
+            yield Fault(source, pin.start(), message, [edit], unsafe=not is_sure)
 
 
 def _objection(project: Project, statement: Statement, name: str, before: str) -> str | None:

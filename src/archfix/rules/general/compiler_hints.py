@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.cpp.includes import add_include
+from archfix.cpp.scopes import Scopes
 from archfix.logs.hits import Hit
 from archfix.project import Project
 from archfix.text.faults import Fault
@@ -23,7 +25,8 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
         unsure = "this->" not in hit.evidence
         for call in code.calls(member, line):
             start = call.span.start
-            if not code.before(start).endswith("::"):
+            is_free = unsure and not _may_be_inherited(project.scopes(source), code, start)
+            if not (is_free or code.before(start).endswith("::")):
                 message = f"{member} is in a base class that depends on a template parameter"
                 yield Fault(source, start, message, [source.insert(start, "this->")], unsure)
     elif last := hit.fields.get("type"):
@@ -34,3 +37,11 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
                     source, name.start(), message, [source.insert(name.start(), "typename ")]
                 )
                 return
+
+
+def _may_be_inherited(scopes: Scopes, code: Code, offset: int) -> bool:
+    """Only a member function has a `this`, and only a class with a base inherits."""
+    if any(block.bases for block in scopes.block_at(offset).outwards() if block.kind == "class"):
+        return True
+    function = scopes.function_at(offset)
+    return bool(function and re.search(r">\s*::\s*~?\w+\s*\(", code[function.header]))

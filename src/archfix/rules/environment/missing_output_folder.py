@@ -1,0 +1,27 @@
+"""A folder for objects or programs that a makefile names and never makes."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from archfix.logs.hits import Hit
+from archfix.project import Project
+from archfix.project.build.additions import entry_points
+from archfix.project.build.variables import Variables
+from archfix.text.faults import Fault
+
+
+def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
+    folder = posixpath.normpath(hit.fields["folder"])
+    if not re.fullmatch(r"[\w.+-][\w./+-]*", folder) or project.target.windows:
+        return
+    named = re.compile(rf"(?<![\w.-])(?:\./)?{re.escape(folder)}(?![\w.-])")
+    line = f"$(shell mkdir -p {folder})"
+    for build in (build for build in entry_points(project) if build.language == "make"):
+        leaves_the_tree = posixpath.normpath(posixpath.join(build.folder, folder)).startswith("..")
+        if line in build.text or leaves_the_tree:
+            continue
+        variables = Variables.around(project, build)
+        if any(named.search(variables.expanded(s.text)) for s in project.flag_statements(build)):
+            edit = build.insert_line_after(len(build.text.rstrip()), f"\n{line}")
+            yield Fault(build, 0, f"nothing makes the folder {folder}", [edit])
