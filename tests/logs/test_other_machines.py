@@ -127,3 +127,8 @@ def test_the_stand_in_for_the_samples_helpers_works(fixed_by, tmp_path):
 )
 def test_the_stand_in_is_only_for_what_it_covers(files, fixed_by):
     assert "archfix_samples.h" not in fixed_by(NO_HELPER, files)
+
+
+def test_another_toolkits_headers_are_found_through_cuda_home(fixed_by):
+    files = fixed_by(NO_RUNTIME, {"CMakeLists.txt": CMAKE}, nvcc="/opt/conda/bin/nvcc")
+    assert files["CMakeLists.txt"] == f"{CMAKE}include_directories($ENV{{CUDA_HOME}}/include)\n"

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from compilers import environment
-from trees import OPTIONS, snapshot, write
+from trees import OPTIONS, plan, snapshot, write
 
 import archfix
 from archfix.engine import build_loop
@@ -83,7 +83,10 @@ REPAIRS = [
     ("former-warnings", compiled("a.cc", "char bytes[] = {0x1ff, 1};\n"), "make"),
     (
         "glued-literals",
-        compiled("a.cc", '#define SAY(x) "a"x\nconst char* s = SAY("b");\n'),
+        {
+            **compiled("a.cc", '#include "a.h"\nconst char* s = SAY("b");\n'),
+            "a.h": '#define SAY(x) "a"x\n',
+        },
         "make",
     ),
     ("library-includes", compiled("a.cc", RANDOM), "make"),
@@ -214,3 +217,21 @@ def test_only_the_c_compiler_gets_its_flag(name, old, new, tmp_path):
 def test_a_cause_that_no_edit_cures_is_passed_on(tmp_path):
     report, _ = fixed_by("error STL1002: Unexpected compiler version", {"a.cu": ""}, tmp_path)
     assert any("older MSVC toolset" in note for note in report.notes)
+
+
+@pytest.mark.parametrize(
+    ("use", "flags", "count"), [('FAIL("x");', "", 1), ("", "", 0), ('FAIL("x");', "-std=c++03", 0)]
+)
+def test_a_parameter_glued_to_a_literal_needs_no_log(use, flags, count):
+    files = {
+        "a.h": '#define FAIL(msg) \\\n  puts("[a] "msg"\\n"); puts("msg")\n',
+        "a.cu": f'#include "a.h"\nvoid f() {{ {use} }}\n',
+        "Makefile": f"a.o:\n\tnvcc {flags} -c a.cu\n",
+    }
+    assert [f.rule for f in plan(files).findings] == ["glued-literals"] * count
+
+
+def test_a_variable_of_an_undeclared_type_is_no_inherited_member():
+    text = "template <class T> struct A : T {\n  void f() { range<> pick(0, 1); pick(2); }\n};\n"
+    log = "a.cc:2:22: error: there are no arguments to 'pick' that depend on a template parameter"
+    assert not plan({"a.cc": text}, True, log).changes

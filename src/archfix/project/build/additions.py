@@ -60,7 +60,7 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
     """`flag` is -I or -L. nvcc's commands get none: this is for folders that nvcc searches."""
     if build.language == "cmake":
         command = "include_directories" if flag == "-I" else "link_directories"
-        is_there = f"{command}({folder})" in build.text.lower()
+        is_there = f"{command}({folder})".lower() in build.text.lower()
         return [] if is_there else _after_project(project, build, command, folder)
     if build.language != "make":
         return []
@@ -68,7 +68,8 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
     for recipe in _recipes(project, build):
         line = variables.expanded(" ".join(word.text for word in _first_command(recipe))).split()
         is_host = _COMPILER.search(recipe.command) and "nvcc" not in "".join(line[:1]).lower()
-        if is_host and word not in line and (flag == "-I" or not _DOES_NOT_LINK & set(line)):
+        is_told = word in line or word in recipe.text
+        if is_host and not is_told and (flag == "-I" or not _DOES_NOT_LINK & set(line)):
             edits.append(recipe.source.insert(recipe.words[0].end, f" {word}"))
     # For make's built-in rules.
     variable = "CPPFLAGS" if flag == "-I" else "LDFLAGS"

@@ -23,6 +23,8 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     elif member := hit.fields.get("member"):
         # Without the note, it may as well be a function that is declared too late.
         unsure = "this->" not in hit.evidence
+        if unsure and _is_a_variable(code, member):
+            return
         for call in code.calls(member, line):
             start = call.span.start
             is_free = unsure and not _may_be_inherited(project.scopes(source), code, start)
@@ -45,3 +47,8 @@ def _may_be_inherited(scopes: Scopes, code: Code, offset: int) -> bool:
         return True
     function = scopes.function_at(offset)
     return bool(function and re.search(r">\s*::\s*~?\w+\s*\(", code[function.header]))
+
+
+def _is_a_variable(code: Code, name: str) -> bool:
+    """`Type<T> name(1, 2);` is read as a call where the type's header is missing."""
+    return any(code.find(rf"(?<!-)>\s*{name}\s*\(\s*[\d.-]"))
