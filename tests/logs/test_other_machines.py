@@ -89,6 +89,15 @@ def test_a_makefile_is_pointed_at_this_machine(log, old, new, fixed_by):
     assert fixed_by(log, {**KERNEL, "Makefile": old})["Makefile"] == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "head", "arch"), [("config.h", "", 75), ("rules", "", 75), ("a.h", "#define A\n", 35)]
+)
+def test_what_a_makefile_includes_is_read_as_make(name, head, arch, fixed_by):
+    makefile = f"include {name}\na:\n\tnvcc $(FLAGS) a.cu\n"
+    files = {**KERNEL, "Makefile": makefile, name: f"{head}FLAGS = -arch=sm_35\n"}
+    assert fixed_by("", files)[name] == f"{head}FLAGS = -arch=sm_{arch}\n"
+
+
 def test_cmake_is_told_of_the_toolkits_libraries(fixed_by):
     files = fixed_by(NO_CUDART, {"CMakeLists.txt": CMAKE})
     assert files["CMakeLists.txt"] == f"{CMAKE}link_directories(/usr/local/cuda/lib64)\n"

@@ -1,6 +1,8 @@
 """Lists and reads the files that rules can work on."""
 
 import os
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +17,8 @@ _NEVER_SOURCE = frozenset({
 })  # fmt: skip
 _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 _GENERATED = (b"# CMAKE generated file", b"# Install script for directory")
+_MAKE_INCLUDE = re.compile(rb"(?m)^-?include +(?:\./)?([\w.-]+)[ \t\r]*$")
+_DIRECTIVE = re.compile(rb"(?m)^#(?:define|include|if|ifn?def) ")
 _MOUNT_POINT_TAG = 0xA0000003
 StrPath = str | os.PathLike[str]
 
@@ -82,8 +86,25 @@ def list_tree(root: Path) -> Listing:
                 place = os.path.realpath(entry.path)
                 if os.path.isfile(place) and not Path(place).is_relative_to(root):
                     listing.skipped[folder + name] = "it is a link that leads outside the project"
+        for name in _included_by_make(listing, folder, entries):
+            listing.languages[folder + name] = "make"
     listing.languages = dict(sorted(listing.languages.items()))
     return listing
+
+
+def _included_by_make(
+    listing: Listing, folder: str, entries: Mapping[str, os.DirEntry[str]]
+) -> Iterator[str]:
+    """The files beside a makefile that it includes, whatever their names: `config.h`, `rules`."""
+    for makefile in entries.keys() & ("Makefile", "makefile", "GNUmakefile"):
+        data = listing.read(folder + makefile) if folder + makefile in listing.languages else None
+        for name in map(os.fsdecode, _MAKE_INCLUDE.findall(data or b"")):
+            is_file = name in entries and entries[name].is_file(follow_symlinks=False)
+            is_generated = name.endswith(".d") or "dep" in name.lower()
+            if is_file and not is_generated and language_of(name) in (None, "cpp"):
+                # Some files are written for both make and the preprocessor.
+                if not _DIRECTIVE.search(listing.read(folder + name) or b""):
+                    yield name
 
 
 def _is_output(folder: str, name: str) -> bool:
