@@ -32,3 +32,9 @@ NO_GPU = "No CUDA runtime is found, using CUDA_HOME='/opt/cuda'"
 def test_which_causes_are_named(lines, rules):
     diagnosis = archfix.diagnose(io.BytesIO("\n".join([*lines, ""]).encode()))
     assert [cause.rule for cause in diagnosis.causes] == rules
+
+
+@pytest.mark.parametrize(("path", "rules"), [("a.cu", ["unsigned-aliases"]), ("/src/a.cu", [])])
+def test_an_error_on_linux_is_not_blamed_on_windows(path, rules):
+    log = f'{path}(4): error: identifier "uint" is undefined\n'
+    assert [cause.rule for cause in archfix.diagnose(io.BytesIO(log.encode())).causes] == rules

@@ -18,7 +18,7 @@ _SYMPTOM = re.compile(
 _COMPLAINT = re.compile(
     r"(?i): (?:command )?not found|No such file|is not recognized as|cannot (?:find|open|execute)"
     r"|No rule to make target|没有那个文件|Permission denied|can't cd|No module named"
-    r"|Segmentation fault"
+    r"|Segmentation fault|Exec format error"
 )
 _STOPPED = re.compile(
     r"(?i)(?:make(?:\[\d+\])?|scons): ?\*\*\*|build stopped|failed with exit|ld returned"

@@ -11,6 +11,8 @@ _EXACT = ("cause", "generic")
 def telling_hits(scan: Scan) -> list[Hit]:
     """One for each rule, in the order of the log. Symptoms are among them."""
     hits = sorted((hit for hits in scan.hits.values() for hit in hits), key=lambda h: h.position)
+    # No compiler on Windows names a file from the root.
+    hits = [hit for hit in hits if not (hit.rule.when.os == "windows" and hit.path[:1] == "/")]
     chosen = _of_rank(hits, *_EXACT)
     if scan.first_error or scan.first_symptom:
         chosen = chosen or _of_rank(hits, "hint")

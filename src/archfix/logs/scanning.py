@@ -25,7 +25,7 @@ _ALARMS = [
     "error:", "error ", "error]", "fatal", "undefined", "not found", "no such", "cannot ",
     "could not", "failed", "killed", "unsupported", "has been removed", "mismatch", "exception",
     "is not recognized", "***", "错误", "无法", "未定义", "没有那个", "multiple definition",
-    "assertionerror", ".pyx:", ".pxd:",
+    "assertionerror", "permission denied", "format error", ".pyx:", ".pxd:",
 ]  # fmt: skip
 _ALARMING = WordSearch(_ALARMS)
 _PLACE = re.compile(

@@ -52,6 +52,8 @@ def _has_its_own_rule(name: str) -> bool:
         or re.search(signature.pattern, f"error: '{name}' was not declared in this scope")
         for rule in others
         for signature in rule.signature
+        # These match any name: a table decides, or the cause is a broad one.
+        if signature.rank != "family" and "<listed>" not in signature.pattern
     )
 
 
