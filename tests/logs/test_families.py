@@ -38,3 +38,16 @@ def test_which_causes_are_named(lines, rules):
 def test_an_error_on_linux_is_not_blamed_on_windows(path, rules):
     log = f'{path}(4): error: identifier "uint" is undefined\n'
     assert [cause.rule for cause in archfix.diagnose(io.BytesIO(log.encode())).causes] == rules
+
+
+@pytest.mark.parametrize(
+    ("log", "first"),
+    [
+        (f"{UNKNOWN}\nmake: *** No rule to make target 'b.o', needed by 'b'.  Stop.", []),
+        (": not found: b.sh: \nb.sh: 9: b.sh: -D: not found", ["makefile-syntax"]),
+        ("make: Makefile: No such file or directory\nmake: *** Stop.", ["makefile-syntax"]),
+    ],
+)
+def test_what_follows_from_the_first_fault_does_not_take_its_place(log, first):
+    causes = archfix.diagnose(io.BytesIO(log.encode())).causes
+    assert [cause.rule for cause in causes[:1]] == first
