@@ -13,7 +13,8 @@ from archfix.cpp.scopes import Function
 from archfix.cpp.tokens import Token
 from archfix.project.symbols.model import Symbols
 from archfix.project.symbols.writes import changes
-from archfix.text.source import Span
+from archfix.project.tree import Project
+from archfix.text.source import Source, Span
 
 _WARP_SIZE = r"(?:32|64|128|256|512|(?i:\w*warp_?size|warp_?threads))\b"
 # `tid / 32` and `tid < 32` are the same for all lanes of a warp.
@@ -211,7 +212,7 @@ def _controls(statement: Statement) -> Iterator[tuple[str, Token]]:
 def _jumps_past(symbols: Symbols, offset: int) -> Iterator[int]:
     """The jumps that may take a lane past an offset. Nothing waits for one that left the kernel."""
     function = symbols.scopes.function_at(offset)
-    for jump in symbols.code.find(_JUMP, function.body) if function else ():
+    for jump in symbols.project.analysis(_jumps, symbols.source, function.body) if function else ():
         blocks = symbols.scopes.block_at(jump.start()).outwards()
         if jump[0] in ("continue", "break"):
             loop = next(filter(_is_loop, blocks), None)
@@ -223,6 +224,11 @@ def _jumps_past(symbols: Symbols, offset: int) -> Iterator[int]:
             is_own = symbols.scopes.statement_at(jump.start()).span.holds(offset)
             if (jump.start() < offset or repeats) and not is_own:
                 yield jump.start()
+
+
+def _jumps(project: Project, source: Source, body: Span) -> list[re.Match[str]]:
+    """Found once: a generated kernel may hold hundreds of shuffles."""
+    return list(project.code(source).find(_JUMP, body))
 
 
 def _is_loop(block: Block) -> bool:
