@@ -1,0 +1,83 @@
+"""Warp intrinsics and inline PTX that need a mask."""
+
+import pytest
+from compilers import assert_builds, assert_fails
+from trees import fixed, plan, write
+
+
+def test_inline_ptx_gets_sync_and_a_mask(tmp_path):
+    kernel = '__global__ void f(int* x) {{ asm({} : "+r"(*x)); }} // shfl.up.b32\n'.format
+    old = kernel(
+        r'"{.reg .pred p;\tshfl.up.b32 %0|p, %0, 1, 0;" /* vote.any.pred */ '
+        '"vote.ballot.b32 %0, p ;}"'
+    )
+    assert_fails("nvcc -cubin a.cu", write(tmp_path, {"a.cu": old}))
+    assert not plan({"a.cu": old}).changes
+    new = fixed("a.cu", old, unsafe=True)
+    assert r"\tshfl.sync.up.b32 %0|p, %0, 1, 0, 0xffffffff;" in new and "/* vote.any.pred */" in new
+    assert_builds("nvcc -cubin a.cu", write(tmp_path, {"a.cu": new}))
+    split = plan({"a.cu": kernel('"shfl.up.b32 %0, " "%0, 1, 0;"')}, unsafe=True)
+    assert [(f.rule, f.fix) for f in split.findings] == [("warp-sync", "manual")]
+
+
+def test_a_ballot_of_all_active_lanes(tmp_path):
+    kernel = "__global__ void f(unsigned* x) {{ *x = {}; }}\n".format
+    (change,) = plan({"a.cu": kernel("__ballot(1)")}, unsafe=True).changes
+    assert change.after.decode() == kernel("__activemask()")
+    assert_builds("nvcc -cubin a.cu", write(tmp_path, {"a.cu": change.after}))
+
+
+@pytest.mark.parametrize(
+    ("body", "mask"),
+    [
+        ("if (threadIdx.x < 4) { x[0]++; CALL; }", "__activemask()"),
+        (
+            "int i = blockIdx.x * 64 + threadIdx.x, j = 0; if (x[i]) j++; else CALL;",
+            "__activemask()",
+        ),
+        (
+            "for (int i = threadIdx.x; i < n; i += 64) for (int j = 0; j < 2; j++) CALL;",
+            "__activemask()",
+        ),
+        ("int t = threadIdx.x % 32; int u = t + 1; while (u < n) { CALL; }", "__activemask()"),
+        ("if (threadIdx.x == 0) { x[0]++; } CALL;", "0xffffffff"),
+        ("if (threadIdx.x == 0) x[0]++; CALL;", "0xffffffff"),
+        ("if (threadIdx.x < 32) CALL;", "0xffffffff"),
+        ("int warp = threadIdx.x / warpSize; if (warp == 0) { CALL; }", "0xffffffff"),
+        ("for (int step = 16; step > n; step /= 2) CALL;", "0xffffffff"),
+    ],
+)
+def test_the_mask_names_only_lanes_that_come(body, mask):
+    kernel = f"__global__ void f(int* x, int n) {{ {body} }}\n"
+    after = fixed("a.cu", kernel.replace("CALL", "*x = __any(*x)"), unsafe=True)
+    assert after == kernel.replace("CALL", f"*x = __any_sync({mask}, *x)")
+
+
+def test_inline_ptx_in_a_branch_of_some_lanes_is_listed():
+    text = 'void f(int* x) { if (threadIdx.x) asm("shfl.up.b32 %0, %0, 1, 0;" : "+r"(*x)); }'
+    assert [finding.fix for finding in plan({"a.cu": text}, unsafe=True).findings] == ["manual"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'asm("{.reg .pred p; vote.ballot.sync.b32 %0, p, -1;}" : "=r"(*x));',
+        '#ifdef NEW\nasm("shfl.sync.up.b32 %0, %0, 1, 0, -1;" : "+r"(*x));\n'
+        '#else\nasm("shfl.up.b32 %0, %0, 1, 0;" : "+r"(*x));\n#endif',
+    ],
+)
+def test_inline_ptx_that_has_its_sync_stays(body, tmp_path):
+    files = {"a.cu": f"__global__ void f(int* x) {{\n{body}\n}}\n"}
+    assert_builds("nvcc -DNEW -cubin a.cu", write(tmp_path, files))
+    assert not plan(files, unsafe=True).findings
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "float shade(float x) { return saturate(x); }\n",
+        "__device__ int times(int mul24) { return mul24 + math::mul24(1, 2); }\n",
+    ],
+)
+def test_a_name_like_an_old_intrinsic_stays(text):
+    assert not plan({"a.cu": text}).findings
