@@ -24,12 +24,9 @@ app = typer.Typer(
 for _fixing in (fixing.apply, fixing.check):
     # A folder given without --repo gets its own message.
     app.command(context_settings={"allow_extra_args": True})(_fixing)
-for _command in (
-    fixing.revert,
-    troubleshooting.diagnose,
-    troubleshooting.doctor,
-):
-    app.command()(_command)
+app.command()(fixing.revert)
+app.command()(troubleshooting.diagnose)
+app.command()(troubleshooting.doctor)
 app.command(context_settings={"allow_interspersed_args": False})(building.build)
 app.command()(installing.install)
 app.command()(versions.versions)

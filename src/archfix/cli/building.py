@@ -11,9 +11,9 @@ import typer
 
 import archfix
 from archfix.cli import options as flags
+from archfix.cli.diagnosis_text import print_diagnosis
 from archfix.cli.fixing import asking_for_cuda
 from archfix.cli.terminal import Printer, counted, duration, print_json
-from archfix.cli.troubleshooting import print_diagnosis
 from archfix.command_text import archfix_command
 
 if TYPE_CHECKING:
