@@ -10,14 +10,7 @@ T = TypeVar("T")
 
 def closure(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> list[T]:
     """Everything that can be reached from the starts, nearest first."""
-    found = list(dict.fromkeys(starts))
-    seen = set(found)
-    for current in found:
-        for following in step(current):
-            if following not in seen:
-                seen.add(following)
-                found.append(following)
-    return found
+    return list(walk(starts, step))
 
 
 def walk(starts: Iterable[T], step: Callable[[T], Iterable[T]]) -> Iterator[T]:

@@ -100,7 +100,8 @@ def page(rule: Rule) -> str:
         samples.setdefault(entry.remedy, []).append(entry.sample)
     # An error with a remedy of its own stands right above it.
     for remedy, lines in samples.items():
-        parts += ["\n".join(["```text", *lines, "```"])] * bool(lines)
+        if lines:
+            parts.append("\n".join(["```text", *lines, "```"]))
         texts = [remedy] if remedy else [rule.reason, rule.remedy]
         parts += [_filled(_placeholders(text)) for text in texts if text]
     if diff := example_diff(rule):

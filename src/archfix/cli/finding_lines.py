@@ -28,8 +28,8 @@ def finding_lines(findings: list[Finding], verbose: bool) -> Iterator[Line]:
         if headed:
             yield Line(f"  {heading}:", is_heading=True)
         for kind in _kinds(members, verbose):
-            line = _line(kind, verbose)
-            yield line._replace(text="  " * (1 + headed) + line.text)
+            line, margin = _line(kind, verbose), "    " if headed else "  "
+            yield line._replace(text=margin + line.text)
 
 
 def _grouped(
@@ -42,6 +42,7 @@ def _grouped(
 
 
 def _sections(findings: list[Finding], verbose: bool) -> dict[tuple[int, str], list[Finding]]:
+    """By each section's rank and heading."""
     own = _grouped((f for f in findings if f.project and not f.vendored), lambda f: f.rule)
     widespread = {rule for rule in own if len({f.project for f in own[rule]}) > _MOST_ALIKE}
 

@@ -21,7 +21,9 @@ def rules(patches: flags.Patches = None, output: flags.Output = flags.Format.tex
     say, width, area = Printer(), max(len(rule.id) for rule in catalogue), None
     for rule in catalogue:
         if rule.area != area:
-            (say.paragraph if area else say)(rule.area, bold=True)
+            if area:
+                say()
+            say(rule.area, bold=True)
             area = rule.area
         say(f"  {rule.id:{width}}  {rule.fix:6}  {rule.title}")
 

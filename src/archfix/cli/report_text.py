@@ -44,8 +44,10 @@ class ReportPrinter:
         self.findings("Unsafe fixes, made only with --unsafe-fixes:", unsafe, "yellow")
         others = [finding for finding in report.remaining if finding.fix != "unsafe"]
         self.findings("Left for you:", others, "red")
-        for index, note in enumerate(self._notes(report)):
-            (self._say if index else self._say.paragraph)(note)
+        if notes := list(self._notes(report)):
+            self._say()
+        for note in notes:
+            self._say(note)
 
     def _notes(self, report: Report) -> Iterator[str]:
         unused = [entry for entry in report.skipped if entry.path not in report.unchecked]
@@ -63,7 +65,8 @@ class ReportPrinter:
                 f"file reaches, such as {report.unreached[0]}. To fix one, give its folder as "
                 "--repo."
             )
-            yield from (f"  {path}" for path in report.unreached if self._verbose)
+            if self._verbose:
+                yield from (f"  {path}" for path in report.unreached)
         by_flags = defaultdict(list)
         for rule, flags in report.inactive.items():
             by_flags[flags_named(flags)].append(rule)
@@ -82,8 +85,9 @@ class ReportPrinter:
         self.remainder(report)
         more = " --verbose lists every place." if self._shortened else ""
         say.paragraph(_summary(report, written, next_command) + more, bold=True)
-        for line in () if gate else report.unknown_parts:
-            say(line, "yellow")
+        if not gate:
+            for line in report.unknown_parts:
+                say(line, "yellow")
         if written and report.changes:
             if report.remaining:
                 say("A build that uses the code of a finding left above will still fail there.")
@@ -95,10 +99,11 @@ class ReportPrinter:
 def _summary(report: Report, written: bool, next_command: str) -> str:
     files = counted(len(report.changes), "file")
     left = f"; {counted(len(report.remaining), 'finding')} left" if report.remaining else ""
-    partly = report.inactive or report.needs or report.unchecked
     if not report.changes:
-        scope = " automatically" if left else " in what was checked" if partly else ""
-        return f"Nothing to fix{scope}{left}."
+        if left:
+            return f"Nothing to fix automatically{left}."
+        is_partial = report.inactive or report.needs or report.unchecked
+        return "Nothing to fix in what was checked." if is_partial else "Nothing to fix."
     if not written:
         return f"Would change {files}{left}. `{next_command}` makes the changes."
     committed = f" Committed as {report.commit[:12]}." if report.commit else ""

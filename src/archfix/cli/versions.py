@@ -84,16 +84,12 @@ def _advice(rows: Sequence["Row"]) -> Iterator[str]:
         yield "archfix finds nothing to change for any of these."
     elif not untouched:
         yield "It needs an edit for each of these."
+    elif untouched[0] is rows[0]:
+        yield f"Untouched up to {_named(untouched[-1])}."
+    elif len(untouched) == 1:
+        yield f"Untouched only on {_named(untouched[0])}."
     else:
-        first, last = untouched[0], untouched[-1]
-        start = (
-            "up to"
-            if first is rows[0]
-            else "only on"
-            if first is last
-            else f"from {_named(first)} to"
-        )
-        yield f"Untouched {start} {_named(last)}."
+        yield f"Untouched from {_named(untouched[0])} to {_named(untouched[-1])}."
     usable = [row for row in rows if row.gpu == "yes"]
     if rows[0].gpu == "unknown":
         yield "Add --gpu 8.6, with your card's compute capability, to see which can use it."
