@@ -11,7 +11,7 @@ from trees import fake_tool, fixed, posix_only, write
 from archfix.toolchain import facts, probes
 from archfix.toolchain.arch import Arch, Output
 from archfix.toolchain.detect import chosen_python, detect_target
-from archfix.toolchain.doctor import compilers, gpus, surroundings
+from archfix.toolchain.doctor import compilers, gpus, memory
 from archfix.toolchain.version import Version
 
 LIST = "set(CMAKE_CUDA_ARCHITECTURES {})\n"
@@ -175,9 +175,9 @@ def test_the_host_compiler_may_be_named_by_its_folder(
 )
 def test_doctor_reads_a_containers_memory_limit(files, tmp_path, monkeypatch):
     monkeypatch.delenv("MAX_JOBS", raising=False)
-    monkeypatch.setattr(surroundings, "_GROUPS", write(tmp_path, files))
-    monkeypatch.setattr(surroundings, "_OWN_GROUPS", tmp_path / "own")
-    (check,) = surroundings.check_memory()
+    monkeypatch.setattr(memory, "_GROUPS", write(tmp_path, files))
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    (check,) = memory.check_memory()
     assert check.detail.startswith("1.0 GiB") and check.remedy == "Set MAX_JOBS=1."
 
 

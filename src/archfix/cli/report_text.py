@@ -27,7 +27,7 @@ class ReportPrinter:
             if (version := target.version_of(part))
         }
         parts["os"] = target.os
-        if gpus := target.gpus or target.detected_gpus:
+        if gpus := target.user_gpus:
             parts["gpu"] = "GPU " + ", ".join(gpu.dotted for gpu in gpus)
         described = (f"{text} ({target.sources[part]})" for part, text in parts.items())
         self._say(f"Target: {', '.join(described)}")

@@ -91,7 +91,7 @@ def _in_front(folders: Iterable[Path], variable: str) -> str:
 def _gpu_variables(target: Target, environment: Environment) -> dict[str, str]:
     """The user's own values win."""
     nvcc = next(probes.nvccs(), None)
-    gpus = target.gpus or target.detected_gpus
+    gpus = target.user_gpus
     if not nvcc or not gpus or (target.torch and not target.torch_cuda):
         return {}
     variables = {"FORCE_CUDA": "1"}

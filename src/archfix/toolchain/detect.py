@@ -35,7 +35,9 @@ def detect_target(
     sources.setdefault("os", "this machine")
 
     nvcc = next(probes.nvccs(), None)
-    cuda_version = _given_cuda(cuda) if cuda else nvcc.version if nvcc else None
+    cuda_version = nvcc.version if nvcc else None
+    if cuda:
+        cuda_version = _given_cuda(cuda)
     if nvcc and nvcc.version != cuda_version:
         nvcc = None
     if nvcc:
@@ -55,7 +57,9 @@ def detect_target(
         language, libraries = interpreter.version, {**interpreter.libraries, **libraries}
 
     cmake_version = Version.parse(cmake) if cmake else probes.cmake_version()
-    gcc_version = Version.parse(gcc) if gcc else probes.gcc_version() if system == "linux" else None
+    gcc_version = Version.parse(gcc) if gcc else None
+    if not gcc and system == "linux":
+        gcc_version = probes.gcc_version()
     for part, version in (("cmake", cmake_version), ("gcc", gcc_version)):
         if version:
             sources.setdefault(part, "PATH")

@@ -141,7 +141,10 @@ def _accumulate(steps: Steps[str], version: Version) -> frozenset[Arch]:
     for since, changes in steps.items():
         if since <= version:
             for change in changes.split():
-                archs ^= {Arch.parse(change.lstrip("-"))}
+                if change.startswith("-"):
+                    archs.remove(Arch.parse(change[1:]))
+                else:
+                    archs.add(Arch.parse(change))
     return frozenset(archs)
 
 

@@ -69,10 +69,14 @@ class Target:
         return GENERATIONS | (facts.torch_generations(self.torch) if self.torch else {})
 
     @property
+    def user_gpus(self) -> tuple[Arch, ...]:
+        """Those that were asked for, or else those that were detected."""
+        return self.gpus or self.detected_gpus
+
+    @property
     def stranded_gpus(self) -> tuple[Arch, ...]:
         """The user's GPUs that this toolkit cannot build for at all."""
-        gpus = self.gpus or self.detected_gpus
-        return tuple(gpu for gpu in gpus if self.archs and gpu < min(self.archs))
+        return tuple(gpu for gpu in self.user_gpus if self.archs and gpu < min(self.archs))
 
     def policy(self, limit: frozenset[Arch] | None = None) -> ArchPolicy:
         """The list model for this toolkit, narrowed to what another reader of the list takes."""
@@ -90,7 +94,7 @@ class Target:
             f"The last CUDA that can is {facts.last_cuda_for(gpu)}."
             for gpu in self.stranded_gpus
         ]
-        for gpu in self.gpus or self.detected_gpus:
+        for gpu in self.user_gpus:
             known = {gpu, Arch(RENAMED.get(gpu.number, 0), gpu.suffix)} & self.archs
             if self.archs and not known and gpu not in self.stranded_gpus:
                 first = facts.first_cuda_for(gpu)
@@ -107,7 +111,7 @@ class Target:
         """What no edit can cure in a project that builds against torch."""
         if not self.torch:
             return []
-        lines = mismatches.of_torch_and_gpus(self.torch, self.gpus or self.detected_gpus)
+        lines = mismatches.of_torch_and_gpus(self.torch, self.user_gpus)
         if self.cuda:
             lines += mismatches.of_torch_and_cuda(self.torch, self.torch_cuda, self.cuda)
         return lines

@@ -78,9 +78,10 @@ def _caps_below(bounds: str, version: Version) -> bool:
 
 
 def _harm(name: str, bounds: str, target: Target, has_own_python: bool) -> str:
-    for gpu in target.gpus or target.detected_gpus if name == "torch" else ():
-        if (first := facts.first_torch_for(gpu)) and _caps_below(bounds, first):
-            return f"has no release for compute capability {gpu.dotted}"
+    if name == "torch":
+        for gpu in target.user_gpus:
+            if (first := facts.first_torch_for(gpu)) and _caps_below(bounds, first):
+                return f"has no release for compute capability {gpu.dotted}"
     if has_own_python:
         return ""
     installed = target.library(name) if name.startswith("torch") else None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from archfix.toolchain import facts, probes
 from archfix.toolchain.detect import given_gpus
-from archfix.toolchain.doctor import compilers, gpus, surroundings, toolkit
+from archfix.toolchain.doctor import checkout, compilers, gpus, memory, toolkit
 from archfix.toolchain.doctor.check import Check
 
 
@@ -30,7 +30,7 @@ def examine(
         ]
     return [
         *checks,
-        surroundings.check_cmake(),
-        *surroundings.check_project(root),
-        *surroundings.check_memory(),
+        toolkit.check_cmake(),
+        *checkout.check_project(root),
+        *memory.check_memory(),
     ]

@@ -1,4 +1,4 @@
-"""Whether there is a toolkit, and whether the environment and torch agree on it."""
+"""Whether there are a toolkit and CMake, and whether the environment and torch agree on CUDA."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from archfix.toolchain.doctor.check import Check
-from archfix.toolchain.probes import Nvcc, Torch
+from archfix.toolchain.probes import Nvcc, Torch, cmake_version
 
 
 def check_nvccs(nvccs: list[Nvcc], has_torch: bool) -> Iterator[Check]:
@@ -60,3 +60,9 @@ def check_torch(torch: Torch | None, nvcc: Nvcc | None) -> Check:
         )
         return Check("torch", "problem", f"{detail}, but nvcc is {nvcc.version}", remedy)
     return Check("torch", "ok", detail)
+
+
+def check_cmake() -> Check:
+    if version := cmake_version():
+        return Check("CMake", "ok", str(version))
+    return Check("CMake", "warning", "not found", "If the project uses CMake: pip install cmake")

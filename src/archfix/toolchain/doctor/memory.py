@@ -1,4 +1,4 @@
-"""What a build needs besides compilers: CMake, a whole checkout at a plain path, and memory."""
+"""Whether there is memory for one compiler on each core."""
 
 import contextlib
 import os
@@ -7,27 +7,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from archfix.toolchain import probes
 from archfix.toolchain.doctor.check import Check
-from archfix.workspace.submodules import FETCH_THEM, empty_submodules
 
 _GIB_PER_JOB = 2.5
 _OWN_GROUPS = Path("/proc/self/cgroup")
 _GROUPS = Path("/sys/fs/cgroup")
-
-
-def check_cmake() -> Check:
-    if version := probes.cmake_version():
-        return Check("CMake", "ok", str(version))
-    return Check("CMake", "warning", "not found", "If the project uses CMake: pip install cmake")
-
-
-def check_project(root: Path) -> Iterator[Check]:
-    if " " in str(root) or not str(root).isascii():
-        remedy = "Many build scripts do not quote paths: move the project to a plain one."
-        yield Check("path", "warning", f"{root} has spaces or non-ASCII characters", remedy)
-    if empty := empty_submodules(root):
-        yield Check("submodules", "warning", f"{', '.join(empty)}: empty", FETCH_THEM)
 
 
 def check_memory() -> Iterator[Check]:
