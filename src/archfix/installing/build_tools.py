@@ -3,7 +3,6 @@
 import os
 import subprocess
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -46,14 +45,22 @@ def tools_for(
         python, packages = _layer(environment, place)
         folders.insert(0, Path(python).parent)
         variables["PYTHONPATH"] = _in_front([packages], "PYTHONPATH")
-        flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
-        for group in [lacking, *([tool] for tool in lacking if lacking[1:])]:
-            # If the build does need a tool that cannot be had, it will say so.
-            with suppress(PipError):
-                environment.pip("install", *flags, *(tool.line for tool in group), python=python)
-                if group is lacking:
-                    break
+        _install(lacking, environment, settings, python)
     return Tools(python, variables | {"PATH": _in_front(folders, "PATH")})
+
+
+def _install(
+    tools: list[Wanted], environment: Environment, settings: IndexSettings, python: str
+) -> None:
+    """All together if pip can, and otherwise each that it can."""
+    flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
+    try:
+        environment.pip("install", *flags, *(tool.line for tool in tools), python=python)
+    except PipError:
+        # If the build does need a tool that cannot be had, it will say so.
+        if len(tools) > 1:
+            for tool in tools:
+                _install([tool], environment, settings, python)
 
 
 def _lacking(needed: Iterable[str], environment: Environment) -> list[Wanted]:

@@ -33,7 +33,6 @@ class Declared:
     """As far as it is written out: the built wheel has the last word."""
     tools: list[str] = field(default_factory=list)
     """What its build needs."""
-    imports_torch: bool = False
 
 
 def declared_by(package: Path) -> Declared:
@@ -71,7 +70,6 @@ def declared_by(package: Path) -> Declared:
         stated("version"),
         requires or listed("install_requires"),
         [tool for tool in tools if not tool.startswith("pytest-runner")],
-        "torch" in imported,
     )
 
 

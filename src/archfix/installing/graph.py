@@ -103,7 +103,7 @@ class Graph:
         stated = requirements_in(node.requires, needed_by=node.name)
         return [need for need in stated if need.applies(self._environment.markers, wanted.extras)]
 
-    def below(self, tops: Iterable[Wanted]) -> Iterator[Wanted]:
+    def below(self, starts: Iterable[Wanted]) -> Iterator[Wanted]:
         """These and all that they need, each after what it needs."""
         seen: set[Wanted] = set()
 
@@ -114,10 +114,10 @@ class Graph:
                     yield from visit(need)
                 yield wanted
 
-        return (found for top in tops for found in visit(top))
+        return (found for start in starts for found in visit(start))
 
-    def sources(self, tops: Iterable[Wanted]) -> list[Node]:
-        nodes = (self[wanted] for wanted in self.below(tops))
+    def sources(self, starts: Iterable[Wanted]) -> list[Node]:
+        nodes = (self[wanted] for wanted in self.below(starts))
         return list(dict.fromkeys(node for node in nodes if node.kind == "source"))
 
     def keeps(self, name: str) -> bool:

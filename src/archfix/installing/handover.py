@@ -25,7 +25,7 @@ class Handover:
             self._met.update((wanted.line, wanted) for wanted in new)
             return
         self._builder.watcher.step(f"pip installs {', '.join(map(str, new))}")
-        if not self._try(new) and new[1:]:
+        if not self._try(new) and len(new) > 1:
             for wanted in new:
                 self._try([wanted])
         self._environment.refresh()
@@ -74,7 +74,7 @@ class Handover:
         try:
             self._environment.pip("install", *arguments)
         except PipError as error:
-            if not group[1:]:
+            if len(group) == 1:
                 self.refused[group[0].line] = str(error)
             return False
         self._met.update((wanted.line, wanted) for wanted in group)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from archfix.engine.products import Problem, import_error
 from archfix.errors import ArchfixError
+from archfix.graphs import closure
 from archfix.installing.builder import Builder, binaries_in
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
@@ -106,15 +107,15 @@ class Installer:
         if any(self._made[node].status == "failed" for node in graph.sources([root])):
             return []
         return [
-            w for w in self._edges(root) if graph[w].kind != "source" and not graph.keeps(w.name)
+            w
+            for w in self._through_sources(root)
+            if graph[w].kind != "source" and not graph.keeps(w.name)
         ]
 
-    def _edges(self, root: Wanted) -> list[Wanted]:
-        edges = [root]
-        for wanted in edges:
-            if self._graph[wanted].kind == "source":
-                edges += [need for need in self._graph.needs(wanted) if need not in edges]
-        return edges
+    def _through_sources(self, root: Wanted) -> list[Wanted]:
+        """A requirement, and what each source among these needs."""
+        graph = self._graph
+        return closure([root], lambda w: graph.needs(w) if graph[w].kind == "source" else ())
 
     def _outcome_of(self, root: Wanted) -> Outcome:
         node = self._graph[root]
@@ -132,7 +133,7 @@ class Installer:
         for node in graph.sources([root]):
             if self._made[node].status == "failed":
                 yield f"it needs {node.name}, which failed"
-        for wanted in self._edges(root):
+        for wanted in self._through_sources(root):
             node, subject = graph[wanted], f"it needs {wanted}, but " if wanted is not root else ""
             is_unmet = bool(node.version) and not wanted.admits(node.version)
             if graph.keeps(wanted.name) and (is_unmet or wanted.url):
@@ -168,5 +169,5 @@ class Installer:
 
 def _modules(libraries: Iterable[Path]) -> list[str]:
     """The top of each one's package: a library that torch loads as an operator has no import."""
-    tops = {library.parts[0].partition(".")[0] for library in libraries}
-    return sorted(filter(str.isidentifier, tops))
+    packages = {library.parts[0].partition(".")[0] for library in libraries}
+    return sorted(filter(str.isidentifier, packages))

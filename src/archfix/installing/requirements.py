@@ -94,10 +94,11 @@ class Request:
             if re.search(r"[/\\.]", place) and os.path.exists(place):
                 # A path may hold blanks and `#`, which a line of a file may not.
                 names = frozenset(re.findall(r"[\w.-]+", extras))
-                name = Link.from_path(Path(place).resolve()).filename.partition("-")[0]
-                name = canonicalize_name(name) if place.endswith(".whl") else ""
-                url = Path(place).resolve().as_uri()
-                self._add(Wanted(name, extras=names, url=url, editable=editable), self.wanted)
+                path, name = Path(place).resolve(), ""
+                if place.endswith(".whl"):
+                    name = canonicalize_name(path.name.partition("-")[0])
+                wanted = Wanted(name, extras=names, url=path.as_uri(), editable=editable)
+                self._add(wanted, self.wanted)
             else:
                 for entry in _parsed(f"-e {spec}" if editable else spec, "").requirements:
                     self._add(_wanted(entry), self.wanted)

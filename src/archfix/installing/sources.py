@@ -58,14 +58,18 @@ def fetch(wanted: Wanted, link: Link, finder: PackageFinder, place: Path) -> Tre
     package = (top / (link.subdirectory or "")).resolve()
     if not package.is_relative_to(top.resolve()):
         raise ArchfixError(f"the subdirectory {link.subdirectory} leads outside the source")
-    root = top.resolve() if _needs_its_surroundings(package) else package
+    _require_package(package)
+    root = top.resolve() if _reads_above_itself(package) else package
     return Tree(root, package, f"{digest}/{link.subdirectory or ''}")
 
 
-def _needs_its_surroundings(package: Path) -> bool:
-    scripts = [package / name for name in _BUILD_FILES if (package / name).is_file()]
-    if not any(script.name in ("setup.py", "pyproject.toml") for script in scripts):
+def _require_package(folder: Path) -> None:
+    if not any((folder / name).is_file() for name in ("setup.py", "pyproject.toml")):
         raise ArchfixError("its folder has neither a setup.py nor a pyproject.toml")
+
+
+def _reads_above_itself(package: Path) -> bool:
+    scripts = filter(Path.is_file, (package / name for name in _BUILD_FILES))
     return any(_LOOKS_UPWARDS.search(script.read_bytes()) for script in scripts)
 
 
@@ -130,7 +134,8 @@ def _local(wanted: Wanted, package: Path, place: Path) -> Tree:
     if wanted.hashes:
         raise ArchfixError("a folder has no hash to check")
     package = package.resolve()
-    top = (clone_around(package) if _needs_its_surroundings(package) else None) or package
+    _require_package(package)
+    top = (clone_around(package) if _reads_above_itself(package) else None) or package
     if wanted.editable:
         return Tree(top, package, "")
 
