@@ -1,1 +1,4 @@
-"""Reads one Python file. Its modules load libcst, so they are imported only when needed."""
+"""Reads one Python file: `names` with `ast`, and `file` with libcst.
+
+libcst is slow to load, so `file` and the modules that use it are imported only when needed.
+"""

@@ -30,7 +30,8 @@ def imports_of(file: PythonFile, package: str) -> Iterator[tuple[cst.CSTNode, st
         spelled = [alias.evaluated_name for alias in names]
         if isinstance(node, cst.ImportFrom):
             module = "." * len(node.relative) + (file.text(node.module) if node.module else "")
-            spelled = [module, *(module + "." * bool(node.module) + name for name in spelled)]
+            prefix = f"{module}." if node.module else module
+            spelled = [module, *(prefix + name for name in spelled)]
         yield from ((node, name) for name in spelled if f".{name}".endswith(tail))
 
 

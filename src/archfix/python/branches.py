@@ -21,9 +21,9 @@ _SIGNS = {
 _TOOLKIT = re.compile(r"(?i)(?:cuda|nvcc|bare_metal)\w*?(?:ver|major|minor)|version\.cuda")
 _TORCH = re.compile(r"(?i)torch\W*_*(?:ver|major)")
 _PLATFORMS = {
-    "sys.platform": ("linux", "win32"),
-    "os.name": ("posix", "nt"),
-    "platform.system()": ("Linux", "Windows"),
+    "sys.platform": {"linux": "linux", "windows": "win32"},
+    "os.name": {"linux": "posix", "windows": "nt"},
+    "platform.system()": {"linux": "Linux", "windows": "Windows"},
 }
 
 
@@ -38,12 +38,12 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     if re.fullmatch(r"(?i)(?:\w+\.)*_?(?:is|on)_?win(?:dows|32)?(?:\(\))?", text):
         return target.windows
     if prefix := re.fullmatch(r"""sys\.platform\.startswith\(['"](\w+)['"]\)""", text):
-        return _PLATFORMS["sys.platform"][target.windows].startswith(prefix[1])
+        return _PLATFORMS["sys.platform"][target.os].startswith(prefix[1])
     if start := re.fullmatch(r"""(.*)\.startswith\(['"](\d+)\.?['"]\)""", text):
         version = _version_meant(file, start[1], target)
         return str(version).startswith(start[2]) if version else None
     if part := re.fullmatch(r"""['"](darwin|linux|win32)['"] in (?:sys\.)?platform""", text):
-        return part[1] == _PLATFORMS["sys.platform"][target.windows]
+        return part[1] == _PLATFORMS["sys.platform"][target.os]
     if not isinstance(node, cst.Comparison) or len(node.comparisons) != 1:
         return None
     left, right = file.text(node.left), file.text(node.comparisons[0].comparator)
@@ -52,7 +52,7 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     sign = _SIGNS.get(type(node.comparisons[0].operator))
     numbers = tuple(int(number) for number in re.findall(r"\b\d{1,6}\b", right))[:2]
     if sign and left in _PLATFORMS:
-        return COMPARISONS[sign](_PLATFORMS[left][target.windows], right.strip("'\""))
+        return COMPARISONS[sign](_PLATFORMS[left][target.os], right.strip("'\""))
     version = _version_meant(file, left, target)
     if not (sign and version and numbers and numbers[0] < 30):
         return None

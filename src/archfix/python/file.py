@@ -238,8 +238,9 @@ class PythonFile:
             return [self.source.insert_line_before(self.statement_start(needed_at), line)]
         if others:
             return [self.source.insert_line_before(self.span(others[0]).start, line)]
-        body = self.module.body[bool(self.module.get_docstring()) + len(futures) :]
-        return [self.source.insert_line_before(self.span(body[0]).start, line)]
+        docstrings = 1 if self.module.get_docstring() else 0
+        first = self.module.body[docstrings + len(futures)]
+        return [self.source.insert_line_before(self.span(first).start, line)]
 
     def statement_start(self, offset: int) -> int:
         """The start of the innermost statement around an offset that a line can be put before."""

@@ -10,6 +10,8 @@ from archfix.text.source import Source
 _CATCHES = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
 )
+_MOST_VARIABLES = 2
+"""How many variables, each set from the next, a test is followed through."""
 _EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(")
 _ASKS_ABOUT_THE_TARGET = re.compile(
     r"__version__|sys\.version|version_info|[A-Za-z]_?(?:version|VERSION|ver\b)|\bVERSION|Version\("
@@ -27,9 +29,9 @@ def is_covered(names: Names, node: ast.AST, futile: Collection[ast.AST] = ()) ->
     inner = node
     for outer in names.ancestors(node):
         is_futile = outer in futile and not isinstance(inner, ast.ExceptHandler)
-        if (_catches(names, outer, inner) and not is_futile) or _is_idle_annotation(
-            names, outer, inner
-        ):
+        if _catches(names, outer, inner) and not is_futile:
+            return True
+        if _is_idle_annotation(names, outer, inner):
             return True
         if any(_asks(names, test) for test in _tests_before(outer, inner)):
             return True
@@ -57,7 +59,7 @@ def _is_idle_annotation(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     if inner not in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
         return False
     is_local = isinstance(outer, ast.AnnAssign) and isinstance(names.scopes[outer], Function)
-    return is_local or "__future__.annotations" in map(names.imported, names.nodes(ast.alias))
+    return is_local or names.imports("__future__.annotations")
 
 
 def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
@@ -89,12 +91,14 @@ def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
 
 
 def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:
+    """Whether a test is about the target, in itself or through the variables that it reads."""
     if _ASKS_ABOUT_THE_TARGET.search(names.text(test)):
         return True
-    for name in ast.walk(test) if depth < 2 else ():
-        for binding in names.bindings(name.id, name) if isinstance(name, ast.Name) else ():
-            setters = (n for n in names.ancestors(binding.node) if isinstance(n, ast.stmt))
-            setter = next(setters, None)
+    if depth == _MOST_VARIABLES:
+        return False
+    for name in (node for node in ast.walk(test) if isinstance(node, ast.Name)):
+        for binding in names.bindings(name.id, name):
+            setter = names.enclosing(binding.node, ast.stmt)
             if isinstance(setter, ast.Assign):
                 is_flag = isinstance(setter.value, ast.Constant)
                 if is_flag and isinstance(names.parents[setter], ast.ExceptHandler):

@@ -120,6 +120,12 @@ class Names:
     def nodes(self, kind: type[Node]) -> list[Node]:
         return self._nodes[kind]  # type: ignore[return-value]
 
+    def assigned_attributes(self) -> Iterator[ast.Attribute]:
+        return (node for node in self.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
+
+    def enclosing(self, node: ast.AST, kind: type[Node]) -> Node | None:
+        return next((outer for outer in self.ancestors(node) if isinstance(outer, kind)), None)
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         while node in self.parents:
             node = self.parents[node]
@@ -142,6 +148,9 @@ class Names:
         if not isinstance(statement, ast.ImportFrom):
             return alias.name
         return "" if statement.level else f"{statement.module}.{alias.name}".removesuffix(".*")
+
+    def imports(self, path: str) -> bool:
+        return path in map(self.imported, self.nodes(ast.alias))
 
     def bindings(self, name: str, at: ast.AST) -> list[Binding]:
         """Everything that binds a name in the scope where code at a node finds it."""

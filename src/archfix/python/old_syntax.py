@@ -75,7 +75,8 @@ def python_3_edits(source: Source) -> Iterator[Edit]:
     """Respells what Python 3 cannot parse."""
     code = source.view(masked)
     for match in _PRINT.finditer(code):
-        start, (end, commas), options = match.end(), _rest_of_statement(code, match.end()), []
+        start, options = match.end(), []
+        end, commas = _rest_of_statement(code, start)
         stop = end
         if commas and commas[-1] == end - 1:
             stop = commas.pop()
@@ -85,7 +86,8 @@ def python_3_edits(source: Source) -> Iterator[Edit]:
             start = commas[0] + 1 if commas else stop
         start = stop - len(code[start:stop].lstrip())
         yield source.replace((match.end(1), start), "(")
-        yield source.replace((stop, end), ", ".join([""] * (start < stop) + options) + ")")
+        comma = ", " if options and start < stop else ""
+        yield source.replace((stop, end), f"{comma}{', '.join(options)})")
     for match in _EXCEPT.finditer(code):
         yield source.replace(match.span(1), " as ")
     for match in (*_RAISE.finditer(code), *_EXEC.finditer(code)):

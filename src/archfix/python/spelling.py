@@ -47,7 +47,7 @@ def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
     if first is None:
         start = body[len(earlier)]
         line = min(node.lineno for node in (start, *getattr(start, "decorator_list", ())))
-        gap = "\n\n" * ("\n" in code)
+        gap = "\n\n" if "\n" in code else ""
         return None if start.col_offset else source.insert(source.offset_of(line), f"{code}\n{gap}")
     run = list(takewhile(lambda statement: isinstance(statement, Import), earlier[first:]))
     if body[first + len(run)].lineno == run[-1].end_lineno:
@@ -55,7 +55,7 @@ def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
     end = names.span(run[-1]).end
     if "\n" in code:
         has_gap = source.text.startswith("\n\n\n", source.line_span(end).end)
-        code = f"\n\n{code}" + "\n" * (not has_gap)
+        code = f"\n\n{code}" if has_gap else f"\n\n{code}\n"
     return source.insert_line_after(end, code)
 
 
@@ -74,18 +74,3 @@ def replace_statement(names: Names, statement: ast.stmt, lines: list[str]) -> Ed
     return source.replace(
         span, indent(re.sub(r"\n{4,}", "\n\n\n", text), margin).removeprefix(margin)
     )
-
-
-def add_argument(names: Names, call: ast.Call, text: str) -> Edit:
-    """Adds a last argument to a call that has one."""
-    close = names.span(call).end - 1
-    given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
-    end = max(names.span(argument).end for argument in given)
-    brackets = re.compile(r"(?:\s*\))*").match(names.source.text, end, close)
-    return names.source.insert(brackets.end() if brackets else end, f", {text}")
-
-
-def may_be_given(call: ast.Call, keyword: str, position: int) -> bool:
-    is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
-    is_named = any(given.arg in (keyword, None) for given in call.keywords)
-    return is_spread or is_named or len(call.args) > position

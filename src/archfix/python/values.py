@@ -69,5 +69,6 @@ def steps_behind(names: Names, node: ast.expr) -> Iterator[ast.expr]:
 
 def method_of(node: ast.AST) -> str:
     """`t` for `a.t()`. Empty for anything but the call of an attribute."""
-    is_method = isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
-    return node.func.attr if is_method else ""  # type: ignore[attr-defined]
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+        return node.func.attr
+    return ""

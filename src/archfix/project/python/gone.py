@@ -84,7 +84,7 @@ def _uses_of(bound: str) -> re.Pattern[str]:
     return re.compile(rf"{bound}(?<![\w.]{bound})((?:\.\w+)+)")
 
 
-def _guess(source: Source, tops: frozenset[str]) -> set[str]:
+def _guess(source: Source, packages: frozenset[str]) -> set[str]:
     """The dotted names that a file may use, read many times faster than it is parsed."""
     text, found, meanings = source.text, set(), set()
     for match in _IMPORT.finditer(text):
@@ -92,7 +92,7 @@ def _guess(source: Source, tops: frozenset[str]) -> set[str]:
         listed = re.sub(r"#.*", "", match[1])
         for name, alias in re.findall(r"([\w.*]+)(?:\s+as\s+(\w+))?", listed):
             path = f"{origin[1]}.{name}".removesuffix(".*") if origin else name
-            if (top := path.partition(".")[0]) in tops:
+            if (top := path.partition(".")[0]) in packages:
                 found.add(path)
                 meanings.add((alias or name, path) if alias or origin else (top, top))
     for bound, path in meanings:
@@ -109,10 +109,10 @@ def _survey(project: Project) -> Survey:
     target, result = project.target, Survey()
     built_in = (entry for rule in load_catalogue().values() for entry in rule.python)
     entries = {entry.old: entry for entry in (*built_in, *project.files.python_names)}
-    tops = _STANDARD.union(LIBRARIES, (old.partition(".")[0] for old in entries))
+    packages = _STANDARD.union(LIBRARIES, (old.partition(".")[0] for old in entries))
     paths = (path for path in project.paths("python") if modules.is_in_use(project, path))
     guesses = {
-        source: [n for n in source.view(_guess, tops) if not modules.is_own(project, n, source)]
+        source: [n for n in source.view(_guess, packages) if not modules.is_own(project, n, source)]
         for source in map(project.files.__getitem__, paths)
     }
     wanted = set().union(*guesses.values())

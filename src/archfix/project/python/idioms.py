@@ -16,7 +16,10 @@ from archfix.text.source import Source
 def names_since(
     project: Project, source: Source, library: str, since: tuple[int, int], pattern: str
 ) -> Names | None:
-    """A file's names, if it matches a pattern and the target's library is at least that new."""
+    """A file's names, if it matches a pattern and the target's library is at least that new.
+
+    A standard module, such as "builtins", has the version of Python itself.
+    """
     version = version_of(project.target, library)
     if not version or version < since or not re.search(pattern, source.text):
         return None

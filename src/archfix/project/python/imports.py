@@ -55,7 +55,8 @@ def _links(project: Project, source: Source) -> Iterator[tuple[str, bool]]:
             paths_named = project.analysis(_by_ending).get(".".join(parts[:size]), ())
             for path in paths_named:
                 is_package = path.endswith("/__init__.py")
-                root = "/".join(path.split("/")[: -size - is_package])
+                module = path.removesuffix("/__init__.py")
+                root = "/".join(module.split("/")[:-size])
                 if f"{root}/__init__.py" not in files or root in folders_above(source.folder):
                     yield path, size > 1 or is_package
 

@@ -63,9 +63,13 @@ def _is_imported(project: Project, folder: str) -> bool:
     return any(pattern.search(user.text) for user in users if not VENDORED.search(user.path))
 
 
+def torch_setup_scripts(project: Project) -> list[Source]:
+    return [script for script in torch_scripts(project) if script.name == "setup.py"]
+
+
 def is_torch_build_code(project: Project, source: Source) -> bool:
     """A torch extension's setup.py, its helpers, and the `__init__.py` of its package."""
-    scripts = [script for script in torch_scripts(project) if script.name == "setup.py"]
+    scripts = torch_setup_scripts(project)
     opens_package = source.name == "__init__.py" and any(
         script.folder == posixpath.dirname(source.folder) for script in scripts
     )
@@ -87,14 +91,11 @@ def is_supplied(project: Project, name: str) -> bool:
 
 def _is_set(project: Project, name: str) -> bool:
     module, _, last = name.rpartition(".")
-    for names in (
-        _matching(project, f".{last}", rf"\.{last}(?:, *\w+\.[\w.]+)* *=(?!=)", module)
-        if module
-        else ()
-    ):
-        stores = (n for n in names.nodes(ast.Attribute) if isinstance(n.ctx, ast.Store))
-        if name in map(names.qualified, stores):
-            return True
+    if module:
+        assigned = rf"\.{last}(?:, *\w+\.[\w.]+)* *=(?!=)"
+        for names in _matching(project, f".{last}", assigned, module):
+            if name in map(names.qualified, names.assigned_attributes()):
+                return True
     named = rf"""["'](?:{re.escape(name)}|{last})["']|\b{last}="""
     for source in project.analysis(_patchers):
         is_named = re.search(named, source.text)
@@ -124,7 +125,9 @@ def _patched_in(names: Names) -> Iterator[str]:
 def _importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
     stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
     for names in _matching(project, stem, rf"(?:from|import) .*\b{re.escape(stem)}\b"):
-        for alias in names.nodes(ast.alias) if names.source is not source else ():
+        if names.source is source:
+            continue
+        for alias in names.nodes(ast.alias):
             module = getattr(names.parents[alias], "module", "")
             if stem in f"{module}.{alias.name}".split("."):
                 yield names, alias

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
+from archfix.python.calls import add_argument
 from archfix.python.guards import is_covered
-from archfix.python.spelling import add_argument
 from archfix.python.values import method_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source

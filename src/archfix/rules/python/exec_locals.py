@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
+from archfix.python.calls import add_argument
 from archfix.python.guards import is_covered
 from archfix.python.names import Function, Names
-from archfix.python.spelling import add_argument
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
-from archfix.python.spelling import add_argument, may_be_given, spell
+from archfix.python.calls import add_argument, may_be_given
+from archfix.python.spelling import spell
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

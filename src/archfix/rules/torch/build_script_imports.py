@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from archfix.project import Project
-from archfix.project.build.roles import torch_scripts
-from archfix.project.python.modules import is_supplied, is_torch_build_code, may_be_exported
+from archfix.project.python.modules import (
+    is_supplied,
+    is_torch_build_code,
+    may_be_exported,
+    torch_setup_scripts,
+)
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -34,12 +38,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     if not is_torch_build_code(project, source):
         return
-    scripts = [script for script in torch_scripts(project) if script.name == "setup.py"]
+
     from archfix.python.branches import Branches
     from archfix.python.stand_ins import imported_modules, replace_import
 
     branches = source.view(Branches, project.target)
-    folders = {source.folder, *(script.folder for script in scripts)}
+    folders = {source.folder, *(script.folder for script in torch_setup_scripts(project))}
     for node in branches.file.imports():
         for module in imported_modules(branches.file, node):
             if (

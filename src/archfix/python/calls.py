@@ -1,0 +1,32 @@
+"""The arguments of a call, as `ast` reads them."""
+
+import ast
+import re
+
+from archfix.python.names import Names
+from archfix.text.source import Edit
+
+
+def argument(call: ast.Call, keyword: str, position: int) -> ast.expr | None:
+    if position < len(call.args):
+        return call.args[position]
+    return next((given.value for given in call.keywords if given.arg == keyword), None)
+
+
+def is_spread(call: ast.Call) -> bool:
+    """Whether `*` or `**` hides which arguments it has."""
+    is_starred = any(isinstance(given, ast.Starred) for given in call.args)
+    return is_starred or any(given.arg is None for given in call.keywords)
+
+
+def may_be_given(call: ast.Call, keyword: str, position: int) -> bool:
+    return is_spread(call) or argument(call, keyword, position) is not None
+
+
+def add_argument(names: Names, call: ast.Call, text: str) -> Edit:
+    """Adds a last argument to a call that has one."""
+    close = names.span(call).end - 1
+    given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    end = max(names.span(node).end for node in given)
+    brackets = re.compile(r"(?:\s*\))*").match(names.source.text, end, close)
+    return names.source.insert(brackets.end() if brackets else end, f", {text}")
