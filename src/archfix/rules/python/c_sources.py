@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
+from archfix.python.calls import argument
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.text.faults import Fault
@@ -27,8 +28,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _listed(names: Names) -> Iterator[tuple[ast.Constant, str]]:
     """The literal sources of the extensions that are not torch's, with their paths."""
     for call in names.calls(*_EXTENSIONS, *_DISTUTILS_EXTENSIONS):
-        given = [*call.args[1:2], *(k.value for k in call.keywords if k.arg == "sources")]
-        for node in getattr(names.value_of(given[0]), "elts", ()) if given else ():
+        if not (sources := argument(call, "sources", 1)):
+            continue
+        for node in getattr(names.value_of(sources), "elts", ()):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 if not is_covered(names, node):
                     yield node, posixpath.normpath(posixpath.join(names.source.folder, node.value))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
-from archfix.python.calls import add_argument
+from archfix.python.calls import add_argument, is_spread
 from archfix.python.guards import is_covered
 from archfix.python.values import method_of
 from archfix.text.faults import Fault
@@ -42,15 +42,15 @@ def _renamed_keywords(source: Source, project: Project) -> Iterator[Fault]:
 
 def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:
     names = names_since(project, source, "torch", (1, 1), r"_ConvNd\)")
-    for owner in names.nodes(ast.ClassDef) if names else ():
-        assert names
+    if not names:
+        return
+    for owner in names.nodes(ast.ClassDef):
         if list(map(names.qualified, owner.bases)) != ["torch.nn.modules.conv._ConvNd"]:
             continue
         for call in (node for node in ast.walk(owner) if isinstance(node, ast.Call)):
             if method_of(call) != "__init__" or not names.text(call).startswith("super("):
                 continue
-            is_spread = any(isinstance(argument, ast.Starred) for argument in call.args)
-            if is_spread or not all(keyword.arg for keyword in call.keywords):
+            if is_spread(call):
                 continue
             count = len(call.args) + len(call.keywords)
             if count == _ARGUMENTS_BEFORE_PADDING_MODE and not is_covered(names, call):

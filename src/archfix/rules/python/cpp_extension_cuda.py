@@ -7,6 +7,8 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
+from archfix.python.calls import argument
+from archfix.python.names import Names
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -20,22 +22,29 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not names or re.search(r"CUDAExtension\(|c10_cuda|torch_cuda|\bCDLL\b", source.text):
         return
     for call in names.calls("torch.utils.cpp_extension.CppExtension"):
-        given = [*call.args[1:2], *(k.value for k in call.keywords if k.arg == "sources")]
-        for node in ast.walk(names.value_of(given[0])) if given else ():
-            written = node.value if isinstance(node, ast.Constant) else None
-            path = posixpath.normpath(posixpath.join(source.folder, str(written)))
-            if project.files.languages.get(path) == "cpp" and _calls_cuda(project, path):
-                callee, edits = spell(names, "torch.utils.cpp_extension.CUDAExtension", call) or (
-                    "",
-                    [],
-                )
-                edits = [*edits, source.replace(names.span(call.func), callee)] if callee else []
-                message = (
-                    f"{path} calls torch's CUDA library, which only a CUDAExtension links; "
-                    "the build then needs the CUDA toolkit"
-                )
-                yield Fault(source, names.span(call).start, message, edits)
-                break
+        callers = (path for path in _sources(project, names, call) if _calls_cuda(project, path))
+        if not (path := next(callers, "")):
+            continue
+        edits = []
+        if spelled := spell(names, "torch.utils.cpp_extension.CUDAExtension", call):
+            callee, imports = spelled
+            edits = [*imports, source.replace(names.span(call.func), callee)]
+        message = (
+            f"{path} calls torch's CUDA library, which only a CUDAExtension links; "
+            "the build then needs the CUDA toolkit"
+        )
+        yield Fault(source, names.span(call).start, message, edits)
+
+
+def _sources(project: Project, names: Names, extension: ast.Call) -> Iterator[str]:
+    """The C++ files that literals among an extension's sources name."""
+    if not (given := argument(extension, "sources", 1)):
+        return
+    for node in ast.walk(names.value_of(given)):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            path = posixpath.normpath(posixpath.join(names.source.folder, node.value))
+            if project.files.languages.get(path) == "cpp":
+                yield path
 
 
 def _calls_cuda(project: Project, path: str) -> bool:

@@ -23,6 +23,7 @@ _SUCCESSORS = {
     },
 }
 _DECLARES = re.compile(r">| +(?!(?:if|else|for|in|is|and|or|not)\b)\w")
+_MAY_HAVE_A_FALLBACK = re.compile(r"hasattr|__version__|except (?:Attribute|Exception)|except:")
 _IS_A_TYPE = re.compile(r"(?:dtype *=|astype\(|\w*(?:TYPE|type)\w* *=) *$")
 
 
@@ -50,12 +51,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             # Cython itself reads `np.float x` as a declaration of Python's type.
             if not old.endswith("_t") and _DECLARES.match(code, use.end()):
                 continue
-            if re.search(r"hasattr|__version__|except (?:Attribute|Exception)|except:", code):
-                is_rebound = use
+            is_in_doubt = is_rebound or _MAY_HAVE_A_FALLBACK.search(code)
             # As a dtype the two agree. Called, or in isinstance, the alias was Python's own type.
             differs = old in ("bool", *_SUCCESSORS[1, 24]) and not _IS_A_TYPE.search(
                 code, line.start, use.start()
             )
             edit = source.replace(use.span(1), gone[old])
             message = f"numpy.{old} is gone: use numpy.{gone[old]}"
-            yield Fault(source, use.start(), message, [edit], unsafe=bool(is_rebound or differs))
+            yield Fault(source, use.start(), message, [edit], unsafe=bool(is_in_doubt or differs))

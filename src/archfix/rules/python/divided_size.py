@@ -31,7 +31,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not runs_with_torch(project, source) or not code_matches(source, [_DIVISION]):
         return
     names = torch_code_since(project, source, "builtins", (3, 0), r"[\w)\]] */ *[\w(]")
-    if not names or "__future__.division" in map(names.imported, names.nodes(ast.alias)):
+    if not names or names.imports("__future__.division"):
         return
     found: dict[ast.BinOp, bool] = {}
     for size, is_certain in _sizes(names):

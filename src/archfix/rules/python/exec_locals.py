@@ -51,7 +51,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _reads_result(names: Names, call: ast.Call) -> bool:
     """Whether `locals()` is asked for a name that the function itself does not bind."""
     key = re.match(r"""(?:\[|\.get\()["'](\w+)["']""", names.source.text[names.span(call).end :])
-    return bool(key) and not any(
-        names.scopes[call] in names.ancestors(binding.node)
-        for binding in names.bindings(key[1] if key else "", call)
-    )
+    if not key:
+        return False
+    binders = (binding.node for binding in names.bindings(key[1], call))
+    return not any(names.scopes[call] in names.ancestors(binder) for binder in binders)

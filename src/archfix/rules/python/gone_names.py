@@ -35,7 +35,7 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | 
             "--library NAME=VERSION."
         )
     if found.unparsed:
-        more = f" and {len(found.unparsed) - 1} more" if found.unparsed[1:] else ""
+        more = f" and {len(found.unparsed) - 1} more" if len(found.unparsed) > 1 else ""
         yield Note(
             f"The names in {found.unparsed[0]}{more} were not checked: that is Python 2, "
             "or newer than the Python that runs archfix."

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
+from archfix.python.calls import argument
 from archfix.python.names import Names
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
@@ -17,16 +18,16 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     loaders = ("torch.utils.cpp_extension.load", "torch.utils.cpp_extension.load_inline")
     for call in names.calls(*loaders):
-        given = [*call.args[:1], *(k.value for k in call.keywords if k.arg == "name")]
-        if not (given and isinstance(names.parents[call], ast.Expr)):
+        if not isinstance(names.parents[call], ast.Expr):
             continue
         if any(k.arg in ("is_python_module", "is_standalone") for k in call.keywords):
             continue
-        if isinstance(given[0], ast.Name | ast.Constant) and _is_imported(names, call, given[0]):
-            table, edits = spell(names, "sys.modules", call) or ("", [])
-            start = names.span(call).start
-            if table:
-                edits = [*edits, source.insert(start, f"{table}[{names.text(given[0])}] = ")]
+        name = argument(call, "name", 0)
+        if isinstance(name, ast.Name | ast.Constant) and _is_imported(names, call, name):
+            start, edits = names.span(call).start, []
+            if spelled := spell(names, "sys.modules", call):
+                table, imports = spelled
+                edits = [*imports, source.insert(start, f"{table}[{names.text(name)}] = ")]
             message = (
                 "load() no longer puts the module in sys.modules, where the import below looks"
             )

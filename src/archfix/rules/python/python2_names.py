@@ -38,9 +38,8 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
             values = _all_values(names, iterator)
         if not values or not all(_is_an_iterator(names, value) for value in values):
             continue
-        if not (is_covered(names, call) and not _only_tried(names, call)) and not names.bindings(
-            "next", call
-        ):
+        has_an_answer = is_covered(names, call) and not _only_tried(names, call)
+        if not has_an_answer and not names.bindings("next", call):
             edit = names.source.replace(names.span(call), f"next({names.text(iterator)})")
             yield Fault(names.source, edit.start, "an iterator has no method next()", [edit])
 
@@ -56,7 +55,7 @@ def _all_values(names: Names, variable: ast.Name | ast.Attribute) -> list[ast.AS
     if isinstance(variable, ast.Name):
         targets = [binding.node for binding in names.bindings(variable.id, variable)]
     else:
-        stores = (node for node in names.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
+        stores = names.assigned_attributes()
         targets = [node for node in stores if ast.unparse(node) == ast.unparse(variable)]
     setters = (names.parents[target] for target in targets)
     return [setter.value if isinstance(setter, ast.Assign) else setter for setter in setters]

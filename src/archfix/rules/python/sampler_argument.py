@@ -17,7 +17,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not names:
         return
     for call in names.nodes(ast.Call):
-        owner = next((n for n in names.ancestors(call) if isinstance(n, ast.ClassDef)), None)
+        owner = names.enclosing(call, ast.ClassDef)
         if not (owner and isinstance(call.func, ast.Attribute) and call.func.attr == "__init__"):
             continue
         bases = [base.value if isinstance(base, ast.Subscript) else base for base in owner.bases]

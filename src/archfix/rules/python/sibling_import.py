@@ -22,13 +22,17 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     if not project.target.python or project.target.python < (3, 0):
         return
     for source in map(project.files.__getitem__, sorted(_members(project))):
-        tops = {name.partition(".")[0] for name in source.view(imported_by)}
-        lost = {top for top in tops if _is_lost(project, source, top)}
+        lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
         if lost and runs_with_torch(project, source) and (names := modules.names_in(source)):
             for statement in dict.fromkeys(map(names.parents.__getitem__, names.nodes(ast.alias))):
                 if isinstance(statement, Import) and not is_covered(names, statement):
                     if not _runs_only_as_a_script(names, statement):
                         yield from _faults(project, names, statement, lost)
+
+
+def _first_names(source: Source) -> set[str]:
+    """`a` for each import of `a.b`."""
+    return {name.partition(".")[0] for name in source.view(imported_by)}
 
 
 def _runs_only_as_a_script(names: Names, statement: Import) -> bool:
@@ -41,8 +45,7 @@ def _members(project: Project) -> list[str]:
 
     def siblings(path: str) -> Iterator[str]:
         source = project.files[path]
-        tops = (name.partition(".")[0] for name in source.view(imported_by))
-        return filter(None, (_sibling(project, source, top) for top in tops))
+        return filter(None, (_sibling(project, source, name) for name in _first_names(source)))
 
     found = (
         link for path in project.analysis(torch_code) for link in project.analysis(links, path)
@@ -65,9 +68,8 @@ def _is_lost(project: Project, source: Source, name: str) -> bool:
     if name in sys.stdlib_module_names or name in LIBRARIES or project.target.library(name):
         return False
     # A wrapper that is named after the library which it wraps.
-    if any(n.partition(".")[0] == name for n in project.files[sibling].view(imported_by)):
-        if not sibling.endswith("/__init__.py"):
-            return False
+    if name in _first_names(project.files[sibling]) and not sibling.endswith("/__init__.py"):
+        return False
     elsewhere = project.analysis(_top_levels).get(name, set()) - {source.folder}
     return not elsewhere and not project.analysis(_may_be_on_path, source.folder)
 

@@ -58,10 +58,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _is_required(script: Source, offset: int) -> bool:
     """Whether a string is an item of a list, and no test of the target chooses it."""
-    names = modules.names_in(script)
-    lists = names.nodes(ast.List) if names else []
+    if not (names := modules.names_in(script)):
+        return False
+    lists = names.nodes(ast.List)
     items = (item for node in lists for item in node.elts if isinstance(item, ast.Constant))
-    return any(names and names.span(i).holds(offset) and not is_covered(names, i) for i in items)
+    return any(names.span(item).holds(offset) and not is_covered(names, item) for item in items)
 
 
 def _caps_below(bounds: str, version: Version) -> bool:

@@ -15,6 +15,7 @@ from archfix.text.source import Source
 _LOSS = re.compile(r"torch\.nn\.(?:\w+Loss|functional\.(?:\w+_loss|\w*cross_entropy\w*|kl_div))")
 _REDUCTIONS = ("mean", "sum", "norm", "max", "min")
 _SOUNDS_LIKE_A_LOSS = re.compile(r"(?i)loss|^err|cost")
+_BYTE_TENSORS = ("torch.ByteTensor", "torch.cuda.ByteTensor")
 _KEEPS_A_TYPE = ("unsqueeze", "expand", "expand_as", "view", "repeat", "cuda", "contiguous")
 
 
@@ -81,14 +82,13 @@ def _byte_masks(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
     for call in names.nodes(ast.Call):
         if not re.fullmatch(r"masked_(?:fill_?|select|scatter_?)", method_of(call)):
             continue
-        for mask in call.args[bool(names.qualified(call.func)) :][:1]:
+        # As a function of torch's, it takes the tensor first.
+        position = 1 if names.qualified(call.func) else 0
+        for mask in call.args[position : position + 1]:
             steps = steps_behind(names, mask)
             origin = next((step for step in steps if method_of(step) not in _KEEPS_A_TYPE), mask)
             maker = names.qualified(getattr(origin, "func", origin))
-            if method_of(origin) == "byte" or maker in (
-                "torch.ByteTensor",
-                "torch.cuda.ByteTensor",
-            ):
+            if method_of(origin) == "byte" or maker in _BYTE_TENSORS:
                 edit = names.source.insert(names.span(mask).end, ".bool()")
                 message = "a mask must hold booleans, and this one holds bytes"
                 yield call, Fault(names.source, edit.start, message, [edit])

@@ -16,10 +16,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not names:
         return
     for call in open_calls(project, names, "yaml.load", "yaml.load_all"):
+        if call.args and isinstance(call.args[0], ast.GeneratorExp):
+            continue
         if (call.args or call.keywords) and not may_be_given(call, "Loader", 1):
-            loader, edits = spell(names, "yaml.FullLoader", call) or ("", [])
-            if call.args and isinstance(call.args[0], ast.GeneratorExp):
-                continue
-            edits = [*edits, add_argument(names, call, f"Loader={loader}")] if loader else []
+            edits = []
+            if spelled := spell(names, "yaml.FullLoader", call):
+                loader, imports = spelled
+                edits = [*imports, add_argument(names, call, f"Loader={loader}")]
             message = "yaml.load needs a loader: FullLoader was the default of PyYAML 5"
             yield Fault(source, names.span(call).start, message, edits)
