@@ -146,6 +146,10 @@ class PythonFile:
         ]
         return iter(sorted(found, key=self.span))
 
+    def first_import_of(self, package: str) -> cst.Import | cst.ImportFrom | None:
+        named = re.compile(rf"\b{package}\b")
+        return next((node for node in self.imports() if named.search(self.text(node))), None)
+
     def qualified_name(self, node: cst.CSTNode) -> str:
         """`torch.cuda.is_available` for `cuda.is_available`, by the imports. Empty if none fits."""
         first, dot, rest = self.text(node).partition(".")

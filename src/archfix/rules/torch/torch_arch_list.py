@@ -74,49 +74,69 @@ def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]:
-    target, policy = project.target, project.target.torch_policy() if project.target.cuda else None
-    family = links.descendants(project, source) if source.name == "setup.py" else [source]
-    if any(_SETS_BY_DEFAULT.search(m.text) or _HAS_OWN_DEFAULT.search(m.text) for m in family):
+    if not _leaves_it_to_torch(source, project):
         return
-    files = project.paths("cpp")
-    host_only = files and not any(path.endswith(".cu") for path in files)
-    # torch asks for an architecture only when it compiles a kernel.
-    if host_only and not any(_MAY_NEED_IT.search(member.text) for member in family):
-        return
-    gated = "is_available" in source.text and _VARIABLE in source.text
-    if not policy or (any(_OWN_ARCH_FLAGS.search(member.text) for member in family) and not gated):
-        return
-    only_loads = "CUDAExtension" not in source.text
-    if is_test(source) or not (only_loads or _MAKES_AN_EXTENSION.search(source.text)):
-        return
-    if only_loads and "is_available" in source.text and not _ungated_loads(source, project):
-        return
+    policy = project.target.torch_policy()
     if not policy.gpus:
         compiles = re.search(r"CUDAExtension\(|= CUDAExtension\b|\bload\w*\(", source.text)
-        if not target.detected_gpus and (gated or compiles):
+        if not project.target.detected_gpus and (_is_gated(source) or compiles):
             yield Note(
                 "No GPU is visible here, and torch needs to know what to build for. Run archfix "
                 f"again with --gpu and your GPU's number, or set {_VARIABLE} to it for the build. "
                 f'For any card from {policy.floor.dotted} on, set "{policy.floor.dotted}+PTX".'
             )
         return
-    if only_loads and _has_setup_script(source, project):
+    if "CUDAExtension" not in source.text and _has_setup_script(source, project):
         # This load() is a fallback at run time, where torch sees the GPU by itself.
         return
-    for flag in flags_in(project, source) if _HOLDS_ARCH.search(source.text) else ():
-        if "nvcc" in flag.compilers and "arch" in flag.word.text and not gated:
+    if fault := _flag_that_holds_arch(source, project):
+        yield fault
+        return
+    outputs = policy.survivors(frozenset(map(Output, policy.gpus)))
+    entries = (
+        f"{arch.dotted}+PTX" if Output(arch, ptx=True) in outputs else arch.dotted
+        for arch in sorted({output.arch for output in outputs})
+    )
+    yield from _add_default(source, project, ";".join(entries))
+
+
+def _is_gated(source: Source) -> bool:
+    """Whether the script may let the variable stand in for a visible GPU."""
+    return "is_available" in source.text and _VARIABLE in source.text
+
+
+def _leaves_it_to_torch(source: Source, project: Project) -> bool:
+    """Whether a script compiles kernels where no GPU is visible, and names no architecture."""
+    family = links.descendants(project, source) if source.name == "setup.py" else [source]
+
+    def has(pattern: re.Pattern[str]) -> bool:
+        return any(pattern.search(member.text) for member in family)
+
+    if is_test(source) or has(_SETS_BY_DEFAULT) or has(_HAS_OWN_DEFAULT):
+        return False
+    files = project.paths("cpp")
+    host_only = files and not any(path.endswith(".cu") for path in files)
+    # torch asks for an architecture only when it compiles a kernel.
+    if host_only and not has(_MAY_NEED_IT):
+        return False
+    if has(_OWN_ARCH_FLAGS) and not _is_gated(source):
+        return False
+    if "CUDAExtension" in source.text:
+        return bool(_MAKES_AN_EXTENSION.search(source.text))
+    return "is_available" not in source.text or bool(_ungated_loads(source, project))
+
+
+def _flag_that_holds_arch(source: Source, project: Project) -> Fault | None:
+    if not _HOLDS_ARCH.search(source.text) or _is_gated(source):
+        return None
+    for flag in flags_in(project, source):
+        if "nvcc" in flag.compilers and "arch" in flag.word.text:
             message = (
                 f'torch ignores {_VARIABLE} and your GPU beside a flag that holds "arch": take '
                 f"{flag.word.text} out of nvcc's flags, or add a -gencode for your GPU"
             )
-            yield Fault(source, flag.word.start, message)
-            return
-    outputs = policy.survivors(frozenset(map(Output, policy.gpus)))
-    value = ";".join(
-        arch.dotted + "+PTX" * (Output(arch, True) in outputs)
-        for arch in sorted({o.arch for o in outputs})
-    )
-    yield from _add_default(source, project, value)
+            return Fault(source, flag.word.start, message)
+    return None
 
 
 def _has_setup_script(source: Source, project: Project) -> bool:
@@ -179,8 +199,8 @@ def _after_imports(file: "PythonFile") -> int | None:
     """The end of the imports that give a setup script torch: before any test of the variable."""
     import libcst as cst
 
-    from_torch = [node for node in file.imports() if re.search(r"\btorch\b", file.text(node))]
-    line = file.parents[from_torch[0]] if from_torch and is_setup_script(file.source) else None
+    first = file.first_import_of("torch")
+    line = file.parents[first] if first and is_setup_script(file.source) else None
     if not isinstance(line, cst.SimpleStatementLine):
         return None
     block = file.parents[line]

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
 
 from archfix.project import Project
 from archfix.project.build.heeding import heeds_readers
@@ -11,12 +12,24 @@ from archfix.project.build.script_flags import flags_in
 from archfix.project.build.script_helpers import Flag
 from archfix.project.build.search_paths import holds_sources, is_needed
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source
+from archfix.text.source import Edit, Item, Source
+
+if TYPE_CHECKING:
+    from archfix.python.file import PythonFile
 
 _RELATIVE = re.compile(r"-I(?![/\\$%{~]|[A-Za-z]:)([\w./-]+)")
 _JOINED = re.compile(r"[\w.]*join\((\w+),(.*)\)")
 _OWN_FOLDER = re.compile(r"(?!.*dirname.*dirname)(?:[\w.]+\(){1,3}__file__\)+")
 _PROBLEM = "ninja compiles from the build folder, where {} finds nothing".format
+
+
+class _Cure(NamedTuple):
+    edit: Edit
+    message: str
+    written: str
+    """The folder as the script spells it."""
+    absolute: str
+    """Code for the whole folder. Empty where more of the flag follows the part that is edited."""
 
 
 @heeds_readers
@@ -25,42 +38,54 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     for flag in flags_in(project, source):
         from archfix.python.file import PythonFile
-        from archfix.python.strings import is_relative_path, value_after
 
-        statement, word = flag.statement, flag.word
-        file, item = source.view(PythonFile), word.item
-        index = statement.words.index(word)
-        separate = index > 0 and statement.words[index - 1].text == "-I"
-        match = _RELATIVE.fullmatch("-I" * separate + word.text)
-        follows = source.text[item.outer.end : item.outer.end + 40].lstrip()
-        if match and word.span == item.inner and not follows.startswith((".", "%", "+")):
-            if "os.path.abspath(" in source.text[item.outer.start - 16 : item.outer.start]:
-                continue
-            folder = posixpath.normpath(posixpath.join(source.folder, match[1]))
-            # Two levels up from the build folder is where the script is.
-            from_the_build = match[1].startswith("../..") and not holds_sources(project, folder)
-            if from_the_build or (
-                holds_sources(project, folder) and not is_needed(project, folder)
-            ):
-                continue
-            absolute = f"os.path.abspath({file.quoted(match[1])})"
-            replacement = absolute if separate else f"{file.quoted('-I')} + {absolute}"
-            edit, message = source.replace(item.outer, replacement), _PROBLEM(match[0])
-            written = match[1]
-        elif (path := value_after(file, item.outer, "-I")) and is_relative_path(file, path):
-            absolute = f"os.path.abspath({file.text(path)})"
-            edit = source.replace(file.span(path), absolute)
-            message, written = _PROBLEM("this relative -I"), file.text(path)
-            if file.source[item.inner] not in ("-I", "-I{}", "-I{0}", "-I%s"):
-                absolute = ""
+        file, word, words = source.view(PythonFile), flag.word, flag.statement.words
+        index = words.index(word)
+        separate = index > 0 and words[index - 1].text == "-I"
+        match = _RELATIVE.fullmatch(f"-I{word.text}" if separate else word.text)
+        follows = source.text[word.item.outer.end : word.item.outer.end + 40].lstrip()
+        if match and word.span == word.item.inner and not follows.startswith((".", "%", "+")):
+            cure = _cure_literal(project, file, word.item, match[1], separate)
         else:
+            cure = _cure_computed(file, word.item)
+        if not cure or _is_among_include_dirs(source, cure.written):
             continue
-        if not _is_among_include_dirs(source, written):
-            # torch chooses no architectures if a flag for nvcc holds "arch", as /research/ does.
-            moves = "nvcc" in flag.compilers and absolute
-            edits = (_as_include_dir(flag, absolute, separate) if moves else None) or [edit]
-            imports = file.add_import("import os", "os", word.start)
-            yield Fault(source, word.start, message, [*imports, *edits])
+        edits = [cure.edit]
+        # torch chooses no architectures if a flag for nvcc holds "arch", as /research/ does.
+        if "nvcc" in flag.compilers and cure.absolute:
+            edits = _as_include_dir(flag, cure.absolute, separate) or edits
+        imports = file.add_import("import os", "os", word.start)
+        yield Fault(source, word.start, cure.message, [*imports, *edits])
+
+
+def _cure_literal(
+    project: Project, file: "PythonFile", item: Item, written: str, separate: bool
+) -> _Cure | None:
+    source = file.source
+    if source.text.endswith("os.path.abspath(", 0, item.outer.start):
+        return None
+    folder = posixpath.normpath(posixpath.join(source.folder, written))
+    if holds_sources(project, folder):
+        if not is_needed(project, folder):
+            return None
+    elif written.startswith("../.."):
+        # Two levels up from the build folder is where the script is.
+        return None
+    absolute = f"os.path.abspath({file.quoted(written)})"
+    edit = source.replace(item.outer, absolute if separate else f"{file.quoted('-I')} + {absolute}")
+    return _Cure(edit, _PROBLEM(f"-I{written}"), written, absolute)
+
+
+def _cure_computed(file: "PythonFile", item: Item) -> _Cure | None:
+    from archfix.python.strings import is_relative_path, value_after
+
+    path = value_after(file, item.outer, "-I")
+    if not (path and is_relative_path(file, path)):
+        return None
+    absolute = f"os.path.abspath({file.text(path)})"
+    edit = file.source.replace(file.span(path), absolute)
+    is_whole = file.source[item.inner] in ("-I", "-I{}", "-I{0}", "-I%s")
+    return _Cure(edit, _PROBLEM("this relative -I"), file.text(path), absolute if is_whole else "")
 
 
 def _as_include_dir(flag: Flag, path: str, separate: bool) -> list[Edit]:
@@ -83,12 +108,14 @@ def _as_include_dir(flag: Flag, path: str, separate: bool) -> list[Edit]:
         and not flag.statement.guard
         and re.fullmatch(r"os\.path\.abspath\(['\"][^'\"]*['\"]\)", path)
     )
-    if not (call := next(iter(around or (calls if is_plain else ())), None)):
+    if not (around or is_plain):
         return []
-    at = flags.elements.index(element)
+    call, last = (around or calls)[0], flags.elements.index(element)
+    first = last - 1 if separate else last
     keyword = "extra_include_paths" if flag.jit else "include_dirs"
-    added = extend_keyword(file, call, keyword, path)
-    return added and [*remove_elements(file, flags, flags.elements[at - separate : at + 1]), *added]
+    if not (added := extend_keyword(file, call, keyword, path)):
+        return []
+    return [*remove_elements(file, flags, flags.elements[first : last + 1]), *added]
 
 
 def _is_among_include_dirs(source: Source, path: str) -> bool:
