@@ -23,6 +23,18 @@ def test_a_sliced_version_is_fixed_only_where_it_is_misread():
     assert findings({"a.py": old}, library="torchvision=0.6") == []
 
 
+@pytest.mark.parametrize(
+    ("library", "test", "meant"),
+    [
+        ("numpy", "float(numpy.__version__[:4]) >= 1.17", ">= (1, 17)"),
+        ("PIL", "PIL.__version__[:4] < '10.1'", "< (10, 1)"),
+    ],
+)
+def test_a_slice_of_four_characters(library, test, meant):
+    new = fixed("a.py", f"import {library}\n{test}\n", library="numpy=2.4 pillow=9.5")
+    assert new.endswith(f'{library}.__version__.split(".")[:2])) {meant}\n')
+
+
 def test_exec_gets_a_dictionary():
     old = "def f(a):\n    if a:\n        exec('b = a + 1')\n    return locals().get('b')\n"
     new = fixed("a.py", old, **TARGET)

@@ -20,9 +20,10 @@ _SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]")
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _SLICED.search(source.text) or not modules.is_in_use(project, source.path):
         return
-    names = modules.names_in(source)
-    for test in names.nodes(ast.Compare) if names else ():
-        if names and len(test.ops) == 1 and (fault := _misread(names, test, project)):
+    if not (names := modules.names_in(source)):
+        return
+    for test in names.nodes(ast.Compare):
+        if len(test.ops) == 1 and (fault := _misread(names, test, project)):
             yield fault
 
 
@@ -44,16 +45,19 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
     seen, limit = f"{version}.0"[: int(width[1])], f"{written[2]}.{written[3]}"
     meant = (int(written[2]), int(written[3]))
     compare = COMPARISONS[sign]
-    answer = compare(float(seen), float(limit)) if as_number else compare(seen, limit)
-    if answer == compare(version, meant) or meant[1] != int(limit[2:].lstrip("0") or 0):
-        return None
-    whole, edits = spell(names, origin, test) or ("", [])
-    if whole and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
+    if as_number and seen.count(".") > 1:
+        harm = "which is no number"
+    else:
+        answer = compare(float(seen), float(limit)) if as_number else compare(seen, limit)
+        if answer == compare(version, meant):
+            return None
+        harm = "and so takes the wrong branch"
+    edits, spelled = [], spell(names, origin, test)
+    if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
+        whole, imports = spelled
         numbers = f'tuple(map(int, {whole}.split(".")[:2]))'
         numbers = f"{whole}_info[:2]" if origin == "sys.version" else numbers
-        edits = [*edits, names.source.replace(names.span(test), f"{numbers} {sign} {meant}")]
-    else:
-        edits = []
-    message = f"this test reads version {version} as {seen}, and so takes the wrong branch"
+        edits = [*imports, names.source.replace(names.span(test), f"{numbers} {sign} {meant}")]
+    message = f"this test reads version {version} as {seen}, {harm}"
     # 1.50 may stand for 1.5.
     return Fault(names.source, names.span(test).start, message, edits, unsafe=limit.endswith("0"))
