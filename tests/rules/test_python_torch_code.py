@@ -16,6 +16,10 @@ def after(files, unsafe=False):
 SAFE = [
     ("x.cuda(f(0), async=True)  # async", "x.cuda(f(0), non_blocking=True)  # async"),
     ("xrange(long(a))", "range(int(a))"),
+    (
+        "d = {}\ni = d.iterkeys()\nnext(i), next(d.itervalues()), d.iteritems().next()",
+        "d = {}\ni = iter(d.keys())\nnext(i), next(iter(d.values())), next(iter(d.items()))",
+    ),
     ("reduce(f, a)", "import functools\nfunctools.reduce(f, a)"),
     (
         "d = {}\nd.iteritems()\nif not d.has_key(a or b): 1 + d.has_key(1)",

@@ -81,12 +81,23 @@ def _old_method(
     if is_covered(names, call) or (not is_dict and project.analysis(_has_method, old)):
         return
     if old == "has_key":
-        edit, cure = _membership(names, call, method), "the operator in"
+        edits, cure = [_membership(names, call, method)], "the operator in"
     else:
         end = names.span(method).end
-        edit, cure = source.replace((end - len(old), end), _METHODS[old]), f"{_METHODS[old]}()"
+        edits, cure = [source.replace((end - len(old), end), _METHODS[old])], f"{_METHODS[old]}()"
+        if _is_stepped_through(names, call):
+            span, cure = names.span(call), f"iter() of its {cure}"
+            edits += [source.insert(span.start, "iter("), source.insert(span.end, ")")]
     message = f"a dictionary's {old}() is now {cure}"
-    yield Fault(source, edit.start, message, [edit], unsafe=not is_dict)
+    hides_iter = len(edits) > 1 and bool(names.bindings("iter", call))
+    yield Fault(source, edits[0].start, message, [] if hides_iter else edits, unsafe=not is_dict)
+
+
+def _is_stepped_through(names: Names, call: ast.Call) -> bool:
+    """Whether `next` is given a call's result, which a dictionary's view does not allow."""
+    stepped = [step.args[0] for step in names.calls("builtins.next") if step.args]
+    stepped += [node.value for node in names.nodes(ast.Attribute) if node.attr == "next"]
+    return any(value_at(names, iterator) is call for iterator in stepped)
 
 
 def _has_method(project: Project, name: str) -> bool:
