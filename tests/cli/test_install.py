@@ -109,6 +109,15 @@ def test_a_dry_run_runs_nothing_and_its_patches_replay(site):
     assert status == 0 and "reviewed()" in packages["op"]["diff"]
 
 
+def test_a_dry_run_takes_a_rule_file_in_gbk_and_a_script_with_old_escapes(site):
+    rule = 'format = 1\nid = "acme"\ntitle = "Acme"\nreason = "Renamed."  # 改名\n'
+    rule += '[[rename]]\nold = "acme_old"\nnew = "acme_new"\n'
+    write(site.folder, {"rules/acme.toml": rule.encode("gbk")})
+    site.sdist("op", files={"setup.py": "digits = '\\d'\n"})
+    done = site.run("op", "--dry-run", "--patches", "rules", PYTHONWARNINGS="default")
+    assert done.returncode == 0 and "invalid escape" not in done.stderr, done.stderr
+
+
 def test_a_git_url_with_a_tag_a_subdirectory_and_a_submodule(site):
     inner = checkout(site.folder / "inner", {"a.cpp": NEEDS_A_FIX["a.cpp"]})
     files = source_files("op", files={"build.sh": "g++ -fsyntax-only inner/a.cpp\n"})

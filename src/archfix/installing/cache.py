@@ -71,7 +71,7 @@ def entry_for(
         [target.cuda, target.torch_cuda, target.gcc, target.gpus, target.detected_gpus],
         [str(environment.tags[0]), *(library and library.version for library in libraries)],
         asdict(options)
-        | {"python": None, "patches": [path.read_text("utf-8") for path in own_rules]},
+        | {"python": None, "patches": [path.read_text("utf-8", "replace") for path in own_rules]},
         {k: v for k, v in os.environ.items() if k in _VARIABLES or k.startswith(_SWITCHES)},
         None if replayed is None else replayed.hex(),
     ]

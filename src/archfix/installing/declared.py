@@ -9,6 +9,7 @@ from email.parser import BytesParser
 from pathlib import Path
 
 from archfix.errors import ArchfixError
+from archfix.python.names import parse_text
 from archfix.records import read_toml
 
 # What setup scripts often import and do not declare. Any other name might be a stranger's package.
@@ -94,7 +95,7 @@ def _lines(value: object) -> list[str]:
 def _literal_keywords(script: str) -> Iterator[tuple[str, object]]:
     """Those of the `setup` call that are written out, there or in a variable."""
     try:
-        module = ast.parse(script)
+        module = parse_text(script)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return
     assignments = (node for node in module.body if isinstance(node, ast.Assign))
