@@ -37,6 +37,14 @@ def test_the_table_agrees_with_the_real_nvcc(cuda, monkeypatch):
     assert target.listed_archs == facts.nvcc_archs(Version.parse(cuda))
 
 
+def test_a_toolkit_that_was_put_aside_on_windows(tmp_path, monkeypatch):
+    names = ["v12.1", "v11.8_old", "v9.2"]
+    write(tmp_path / "NVIDIA GPU Computing Toolkit/CUDA", {f"{name}/a": "" for name in names})
+    monkeypatch.setenv("PROGRAMFILES", str(tmp_path))
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert [folder.name for folder in probes._install_folders()] == names
+
+
 def test_the_order_in_which_nvcc_is_found(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDACXX", str(fake_nvcc(tmp_path / "a", "11.1")))
     monkeypatch.setenv("CUDA_HOME", str(fake_nvcc(tmp_path / "b", "11.2").parents[1]))

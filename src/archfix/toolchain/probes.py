@@ -71,11 +71,16 @@ def _version_in(output: str | None, pattern: str) -> Version | None:
     return Version.parse(match[1]) if match else None
 
 
+def _numbers_in_name(folder: Path) -> list[int]:
+    """A toolkit may have been put aside under a name such as `v11.8_old`."""
+    return [int(number) for number in re.findall(r"\d+", folder.name)]
+
+
 def _install_folders() -> list[Path]:
     if sys.platform == "win32":
         programs = Path(os.environ.get("PROGRAMFILES", r"C:\Program Files"))
         versioned = (programs / "NVIDIA GPU Computing Toolkit" / "CUDA").glob("v[0-9]*")
-        return sorted(versioned, key=lambda folder: Version.parse(folder.name), reverse=True)
+        return sorted(versioned, key=_numbers_in_name, reverse=True)
     return [Path("/usr/local/cuda"), Path("/opt/cuda")]
 
 
