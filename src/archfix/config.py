@@ -74,8 +74,9 @@ def _inside(root: Path, place: Path) -> Path:
 
 def _rule_folder(root: Path, name: str) -> str:
     folder = _inside(root, root / name)
-    for path in folder.rglob("*.toml") if os.path.isdir(folder) else ():
-        _inside(root, path)
+    if os.path.isdir(folder):
+        for path in folder.rglob("*.toml"):
+            _inside(root, path)
     return str(folder)
 
 

@@ -82,27 +82,7 @@ def build(
     problems = problems_after_build(session, started) if result.ending == "built" else []
     repaired = [source for source in result.fetched.by_folder.values() if source.changes]
     if as_json:
-        outcome = {
-            "findings": [asdict(finding) for finding in (*result.fixed, *result.report.remaining)],
-            "ending": result.ending,
-            "builds": result.builds,
-            "taken_back": result.taken_back,
-            "changed": sorted(
-                [change.path for change in result.changes]
-                + [f"{s.folder}/{change.path}" for s in repaired for change in s.changes]
-            ),
-            "problems": [problem._asdict() for problem in problems],
-            "fetched": [
-                {
-                    "name": source.name,
-                    "folder": source.folder,
-                    "patch": source.patch,
-                    "findings": [asdict(finding) for finding in source.fixed + source.remaining],
-                }
-                for source in repaired
-            ],
-        }
-        print_json(result.report.as_json() | result.diagnosis.as_json() | outcome)
+        print_json(_as_json(result, repaired, problems))
     else:
         _print_summary(result, say, printer)
         for source in repaired:
@@ -113,6 +93,32 @@ def build(
         if result.fixed:
             say(f"To undo this run: {archfix_command('revert', repo)}")
     raise typer.Exit(0 if result.ending == "built" else 1)
+
+
+def _as_json(
+    result: "BuildResult", repaired: list["Repaired"], problems: list["Problem"]
+) -> dict[str, object]:
+    outcome = {
+        "findings": [asdict(finding) for finding in (*result.fixed, *result.report.remaining)],
+        "ending": result.ending,
+        "builds": result.builds,
+        "taken_back": result.taken_back,
+        "changed": sorted(
+            [change.path for change in result.changes]
+            + [f"{s.folder}/{change.path}" for s in repaired for change in s.changes]
+        ),
+        "problems": [problem._asdict() for problem in problems],
+        "fetched": [
+            {
+                "name": source.name,
+                "folder": source.folder,
+                "patch": source.patch,
+                "findings": [asdict(finding) for finding in source.fixed + source.remaining],
+            }
+            for source in repaired
+        ],
+    }
+    return result.report.as_json() | result.diagnosis.as_json() | outcome
 
 
 def _print_summary(result: "BuildResult", say: Printer, printer: "ReportPrinter") -> None:

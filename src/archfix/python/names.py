@@ -78,9 +78,8 @@ class Names:
             has_a_scope = type(node) in _SCOPES
             for child in reversed(_children(node)):
                 self.parents[child] = node
-                pending.append(
-                    (child, node if has_a_scope and _opens_scope(node, child) else scope)
-                )
+                is_inside = has_a_scope and _opens_scope(node, child)
+                pending.append((child, node if is_inside else scope))
         self._bind_all()
 
     def _bind_all(self) -> None:
@@ -94,9 +93,9 @@ class Names:
             scope = self.scopes[binding.node]
             if isinstance(binding.node, ast.arg):
                 scope = self.parents[self.parents[binding.node]]
-            while isinstance(scope, _COMPREHENSIONS) and isinstance(
-                self.parents[binding.node], ast.NamedExpr
-            ):
+            # `:=` in a comprehension binds outside it.
+            is_walrus = isinstance(self.parents[binding.node], ast.NamedExpr)
+            while is_walrus and isinstance(scope, _COMPREHENSIONS):
                 scope = self.scopes[scope]
             if declaration := shared.get((scope, name)):
                 scope = self.module if isinstance(declaration, ast.Global) else self.scopes[scope]

@@ -11,6 +11,8 @@ from functools import lru_cache
 
 # Importing these is slow, so their source is read first.
 HEAVY = ("torch", "torchvision", "scipy", "setuptools", "PIL", "yaml")
+# How many `import *` in a row are followed.
+MOST_STARS = 3
 RELEASE = re.compile(r"(\w+)-(\d+\.\d+).*\.(?:dist|egg)-info$")
 
 
@@ -58,7 +60,9 @@ def defined_in(module: str, depth: int = 0) -> "set[str]":
         names.update(re.findall(r"[\"'](\w+)[\"']", listed))
     for listed in re.findall(r"\nfrom \S+ import (\([^)]*\)|[^#\n]*)", text):
         names.update(re.findall(r"(\w+)\s*(?:[,)]|$)", listed))
-    for other in re.findall(r"\n *from (\S+) import \*", text) if depth < 3 else ():
+    if depth == MOST_STARS:
+        return names
+    for other in re.findall(r"\n *from (\S+) import \*", text):
         starred = defined_in(module + other if other.startswith(".") else other, depth + 1)
         names.update(name for name in starred if not name.startswith("_"))
     return names

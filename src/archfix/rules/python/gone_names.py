@@ -16,11 +16,9 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | 
     for use in (use for uses in found.uses.values() for use in uses):
         source, start = use.names.source, use.names.span(use.node).start
         top, version = use.name.partition(".")[0], version_of(project.target, use.name)
-        owner = (
-            f"{LIBRARIES.get(top, 'Python')} {version}"
-            if version and top != "apex"
-            else "the target"
-        )
+        owner = "the target"
+        if version and top != "apex":
+            owner = f"{LIBRARIES.get(top, 'Python')} {version}"
         message = f"{use.name} is not in {owner}"
         if isinstance(use.node, ast.alias) and is_droppable(use, project):
             doubt = doubt_about_use(use, project)

@@ -61,9 +61,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # Through apply(), such a forward takes the context for its self, and works.
         if is_mentioned(project, node.name, rf"\b{node.name}(?:\(\))?\.apply\b"):
             continue
-        if is_covered(names, node) or not is_mentioned(
-            project, node.name, rf"(?<!class )\b{node.name}\("
-        ):
+        called = rf"(?<!class )\b{node.name}\("
+        if is_covered(names, node) or not is_mentioned(project, node.name, called):
             continue
         edits = [source.replace(names.span(node.bases[0]), _NAME)]
         if not names.bindings(_NAME, node):

@@ -164,8 +164,9 @@ def _old_functions(script: "FfiScript") -> Iterator[tuple[Source, int, list[Edit
                 continue
             if not (file := project.or_skip(source.path, partial(source.view, PythonFile))):
                 continue
-            found = list(imports_of(file, package))
-            for node, base in instance_functions(file) if found else ():
+            if not (found := list(imports_of(file, package))):
+                continue
+            for node, base in instance_functions(file):
                 # Called through `apply`, it runs as it is.
                 if not project.mentioning(f"{node.name.value}.apply", "python"):
                     edits = rebased(file, base, "InstanceFunction", found)

@@ -35,9 +35,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
         files = links.descendants(project, source)
         doubt = "unless torch stays switched off" if _is_opt_in(project, source) else ""
-        for fault in raise_standards(
-            project, files, needed, reason, project.analysis(_torch_units)
-        ):
+        units = project.analysis(_torch_units)
+        for fault in raise_standards(project, files, needed, reason, units):
             yield replace(fault, doubt=doubt)
 
 
