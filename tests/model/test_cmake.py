@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from compilers import CMAKE_BIN, need
 
-from archfix.builds.cmake import all_tokens, read_commands
+from archfix.builds.cmake import all_tokens, parse_commands, read_commands, scan_commands
 from archfix.text.source import ParseError, Source, decode
 
 PIECES = [
@@ -61,6 +61,9 @@ def test_cmakes_own_modules_print_back(cmake, tmp_path):
     for module in modules:
         text = decode(module.read_bytes())
         assert "".join(all_tokens(text)) == text, module
+    for module in modules[::10]:
+        source = Source(module.name, "cmake", module.read_bytes())
+        assert scan_commands(source.text) in (parse_commands(source), None), module
 
 
 def test_arguments_split_as_in_cmake(cmake, tmp_path):
@@ -76,6 +79,17 @@ def test_arguments_split_as_in_cmake(cmake, tmp_path):
             assert "".join(all_tokens(call)) == call
             compared += 1
     assert compared > 150
+
+
+def test_the_scanner_reads_what_lark_reads():
+    generator, scanned = random.Random(2), 0
+    for _ in range(3000):
+        before, inside, after = ("".join(generator.choices(PIECES, k=k)) for k in (1, 6, 1))
+        text = f"{before}a({inside}){after}\nB (c)"
+        if (quick := scan_commands(text)) is not None:
+            assert quick == parse_commands(Source("a.cmake", "cmake", text.encode())), text
+            scanned += 1
+    assert scanned > 50
 
 
 def test_any_letter_case_and_template_lines():

@@ -18,6 +18,7 @@ from archfix.toolchain.target import Target
 _PROBES = re.compile(r"message|file|execute_process|try_\w+|\w*check_\w+|option|function|macro")
 _PROPERTY_COMMANDS = ("set_target_properties", "set_source_files_properties")
 _GENEX_MARK = re.compile(r"\$<|[>:]")
+_ONE_PLAIN_WORD = re.compile(r"[^\s;\\<>:]+")
 _IN_A_SUBPROJECT = {
     "PROJECT_IS_TOP_LEVEL": "OFF",
     **dict.fromkeys(("CMAKE_SOURCE_DIR", "CMAKE_PROJECT_NAME"), "outer"),
@@ -115,7 +116,7 @@ def _read(source: Source, scope: Scope, keeps_default: Callable[[str], bool]) ->
                 functions.append(arguments[0].text.lower())
         file.commands.append((command, (*returned.values(), *conditionals.arms)))
         tests = " ".join(conditions_around(conditionals.arms)) if name == "return" else ""
-        if mentions_toolkit_version(tests) and conditionals.taken:
+        if tests and mentions_toolkit_version(tests) and conditionals.taken:
             rest = Conditionals()
             rest.open(command.span, "", False)
             returned[len(functions)] = rest.arms[0]
@@ -192,6 +193,9 @@ def _list_or_string(command: Command) -> _Part:
 
 def _words(source: Source, argument: Argument) -> Iterator[Word]:
     """Splits an argument. The condition and the end of a generator expression are own words."""
+    if _ONE_PLAIN_WORD.fullmatch(argument.text):
+        yield Word(argument.text, *argument.item.inner, argument.item)
+        return
     for word in split_item(source, argument.item):
         if "$<" not in word.text and not word.text.endswith(">") and "SHELL:" not in word.text:
             yield word

@@ -86,6 +86,12 @@ def _pattern_of(name: str) -> re.Pattern[str]:
     return re.compile(r"\s*::\s*".join(map(re.escape, name.split("::"))) + r"\b")
 
 
+def may_use(text: str, name: str) -> bool:
+    """Whether `Code.uses` can find a name, judged by a file's plain text."""
+    starts = (use.start() for use in _pattern_of(name).finditer(text)) if name in text else ()
+    return any(not _AFTER_WORD_OR_DOT.match(text, start) for start in starts)
+
+
 class Code:
     def __init__(self, source: Source, target: Target) -> None:
         self.source = source

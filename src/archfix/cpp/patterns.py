@@ -5,7 +5,7 @@ given globs stands for a name, or for a part of one, as in `toC$kind`.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -19,10 +19,12 @@ from archfix.text.source import Edit, Span
 _HOLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _PART = re.compile(r'"[^"]*"|\$\w+\.\.\.|(?:\$\{\w+\}|[\w$])+|::|->|\S')
 _GLOB = re.compile(r"(?:\w|\?|\[\w+\])*(?:\*(?:\w|\?|\[\w+\])*)?")
+_WILDCARD = re.compile(r"\[\w+\]|[*?]")
 _STEP = re.compile(r"\s*(\w+|->|::|\S)")
 _GAP = r"(?:[\s\\]|/\*(?:[^*]|\*(?!/)){0,400}\*/|//.*\n)*"
 _LONGEST_MATCH = 4000
 _MOST_PARTS = 60
+_NEAR = 300
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ def holes_in(text: str) -> list[str]:
 
 def _is_word(part: str) -> bool:
     return bool(re.match(r"[\w$]", part))
+
+
+def _rarity(words: set[str]) -> tuple[int, float]:
+    """Long words are rare, unless one among them is so short that it is everywhere."""
+    lengths = list(map(len, words))
+    return min(*lengths, 3), sum(lengths) / len(lengths)
 
 
 class Pattern:
@@ -73,18 +81,21 @@ class Pattern:
         if stands_alone and not all(self.trigger_words):
             raise ArchfixError("old needs a name that is spelled out, at least in part.")
 
-    @cached_property
+    @property
     def trigger_words(self) -> set[str]:
         """A file with a match holds one of these: the spellings of the most telling name."""
-        choices = [{""}]
-        for part in (part for part in self.parts if _is_word(part) and not self.is_open(part)):
-            holes = holes_in(part)
-            spellings = (
-                _HOLE.sub("{}", part).format(*globs)
-                for globs in product(*(self.names[hole] for hole in holes))
-            )
-            choices.append({max(re.split(r"\[\w+\]|[*?]", s), key=len) for s in spellings})
-        return max(choices, key=lambda words: min(map(len, words), default=0))
+        return self._anchor[1]
+
+    @cached_property
+    def _anchor(self) -> tuple[int, set[str]]:
+        """That name's index among the parts, and its spellings."""
+        choices = [(0, {""})]
+        for index, part in enumerate(self.parts):
+            if _is_word(part) and not self.is_open(part):
+                lists = (self.names[hole] for hole in holes_in(part))
+                spellings = (_HOLE.sub("{}", part).format(*globs) for globs in product(*lists))
+                choices.append((index, {max(_WILDCARD.split(s), key=len) for s in spellings}))
+        return max(choices, key=lambda choice: _rarity(choice[1]))
 
     @cached_property
     def _expressions(self) -> list[re.Pattern[str] | None]:
@@ -120,16 +131,26 @@ class Pattern:
         spelled = dropwhile(lambda expression: not expression, self._expressions)
         return [f"(?:{part.pattern})" for part in takewhile(bool, spelled) if part]
 
-    def may_match(self, text: str) -> bool:
-        """A look at a file's plain text, which spares most files from being parsed."""
-        has_word = any(word in text for word in self.trigger_words)
-        return has_word and all(re.search(rough, text) for rough in self._rough_openings)
+    def may_match(self, text: str, words: Iterable[str]) -> bool:
+        """A look at the plain text around these trigger words, which spares most files a parse."""
+        before, after = self._around_the_anchor
+        # A search skips ahead only to plain text, so each begins with its word.
+        hits = (hit for word in words for hit in re.finditer(word + after, text))
+        return any(
+            not before or re.compile(before).search(text, max(hit.start() - _NEAR, 0), hit.end())
+            for hit in hits
+        )
 
     @cached_property
-    def _rough_openings(self) -> list[str]:
-        """First from a part that begins with plain text, to which a search can skip ahead."""
-        plain = list(dropwhile(lambda part: not re.match(r"\(\?:[\w:]", part), self._opening))
-        return [_GAP.join(parts) for parts in (plain, self._opening) if parts]
+    def _around_the_anchor(self) -> tuple[str, str]:
+        """Between the holes around it: all that is spelled out, and what follows its word."""
+        index, words = self._anchor
+        if not all(words):
+            return "", ""
+        earlier = list(takewhile(bool, reversed(self._expressions[: index + 1])))[::-1]
+        later = list(takewhile(bool, self._expressions[index + 1 :]))
+        spelled = [f"(?:{part.pattern})" for part in (*earlier, *later) if part]
+        return _GAP.join(spelled), _GAP.join([r"\w*", *spelled[len(earlier) :]])
 
     def match_whole(self, code: Code, span: Span) -> Match | None:
         spans = self._spans(code, 0, span, span.end, set())

@@ -84,7 +84,7 @@ class FfiScript:
         if is_cxx and (headers or any(code.find(r"\bTH\w+Tensor"))):
             yield f"TH for the C++ of {source.name}"
         for use in code.find(_TH_NAME):
-            if not SUPPLIED.fullmatch(use[0]) and symbols.owner(Span(*use.span())) != "project":
+            if not SUPPLIED.fullmatch(use[0]) and not symbols.is_own(Span(*use.span())):
                 yield use[0]
         for use in code.find(_OTHER_FIELD):
             holder = symbols.holder_of(Span(*use.span()))

@@ -80,6 +80,11 @@ class Files:
             self._paths[language] = [p for p, own in self.languages.items() if own == language]
         return self._paths[language]
 
+    def holds(self, source: Source, word: str) -> bool:
+        """Whether a word is in a file's text. For a trigger word, most files need no search."""
+        known = self.holders.get((source.language, word))
+        return (known is None or source.path in known) and word in source.text
+
     def may_hold(self, name: str) -> set[str] | None:
         """The C++ files that may hold a name, if a trigger word is part of it."""
         if name not in self._candidates:

@@ -57,7 +57,7 @@ def uses_of(
         use
         for use in (Span(*match.span()) for match in code.find(pattern))
         if code[use] in refused or is_compiled(use)
-        if not symbols.is_member(use) and symbols.owner(use) != "project"
+        if not symbols.is_member(use) and not symbols.is_own(use)
     ]
 
 

@@ -2,17 +2,19 @@
 
 import ast
 import builtins
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
-from archfix.text.source import Source, Span
+from archfix.text.source import Source, Span, encode
 
 Node = TypeVar("Node", bound=ast.AST)
 Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_DEFINITION = re.compile(r"\n(?=def |class |@)")
 _BLOCKS = ("body", "orelse", "finalbody")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = frozenset(
@@ -49,6 +51,13 @@ def read_names(source: Source) -> "Names | None":
         return Names(source, parse_text(source.text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def read_head(source: Source, offset: int) -> "Names | None":
+    """The names of a file's beginning, up to the first definition after an offset."""
+    following = _DEFINITION.search(source.text, offset)
+    head = source.text[: following.end()] if following else source.text
+    return read_names(Source(source.path, source.language, encode(head)))
 
 
 def starts_with(name: str, start: str) -> bool:

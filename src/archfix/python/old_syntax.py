@@ -24,14 +24,15 @@ _RAISE = re.compile(r"(?m)(?:^|(?<=[:;]))[ \t]*raise +[\w.]+( *, *)")
 _EXEC = re.compile(r"(?m)^[ \t]*exec( +)(?=[\w\"'])")
 _OCTAL = re.compile(r"(?<![\w.])(?<![eE][-+])0(?=0*[1-7][0-7]*(?![\w.]))")
 _LONG = re.compile(r"(?<![\w.])(?:0[xX][\da-fA-F]+|\d+)([lL])\b")
+_ALL_ROUND = bytes.maketrans(b"[{}]", b"(())")
 
 # Each begins with plain text, to which a search can skip ahead.
 _SIGNS_OF_AGE = [
-    r"async\b(?!\s+(?:def|for|with)\b)",
-    r"print[ \t]*(?:>>|[\"'`]|(?<=[ \t])[\w\[{])",
+    r"async\b(?<!\wasync)(?!\s+(?:def|for|with)\b)",
+    r"print(?<![\w.]print)[ \t]*(?:>>|[\"'`]|(?<=[ \t])[\w\[{])",
     r"except +(?:[\w.]+|\([^()]*\)) *, *\w+ *:",
     r"raise +[\w.]+ *,",
-    r"exec +[\w\"']",
+    r"exec(?<![\w.]exec) +[\w\"']",
     r"0(?<![\w.]0)(?<![eE][-+]0)(?:0*[1-7]|[xX][\da-fA-F]+[lL]\b)",
     r"L(?<=\dL)\b",
     r"l(?<=\dl)\b",
@@ -43,14 +44,27 @@ _SIGNS_OF_AGE = [
 
 def looks_old(source: Source) -> bool:
     """False for a file that has nothing to mend. It is far quicker than parsing."""
-    return code_matches(source, _SIGNS_OF_AGE)
+    code = source.view(bare_code)
+    return any(re.search(sign, code) for sign in _SIGNS_OF_AGE)
 
 
-def code_matches(source: Source, patterns: Iterable[str]) -> bool:
-    """Whether a pattern is found outside comments and strings."""
-    found = [pattern for pattern in patterns if re.search(pattern, source.text)]
-    code = masked(source) if found else ""
-    return any(re.search(pattern, code) for pattern in found)
+def bare_code(source: Source) -> str:
+    """With "" for each string and comment. Offsets are lost, so it is short and quickly made."""
+    return _QUOTED.sub('""', source.text)
+
+
+def logical_lines(code: str) -> list[str]:
+    """Of bare code. The lines that brackets or a backslash hold together are joined."""
+    code = code.replace("\\\n", " ")
+    brackets = code.encode(errors="replace").translate(_ALL_ROUND).split(b"\n")
+    found, parts, depth = [], [], 0
+    for line, marks in zip(code.split("\n"), brackets, strict=True):
+        parts.append(line)
+        depth += marks.count(b"(") - marks.count(b")")
+        if depth <= 0:
+            found.append(" ".join(parts))
+            parts, depth = [], 0
+    return [*found, " ".join(parts)]
 
 
 def masked(source: Source) -> str:

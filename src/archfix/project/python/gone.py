@@ -12,6 +12,7 @@ from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.python.guards import is_covered
+from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
@@ -38,8 +39,6 @@ _OPEN_ENDED = re.compile(
     r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
 )
 _BUILD_SCRIPT_MODULES = frozenset({"imp", "pkg_resources", "torch._six"})
-_IMPORT = re.compile(r"import[ \t]+(\([^)]*\)|(?:[\w .,*]|\\\n)+)")
-_FROM = re.compile(r"from[ \t]+([\w.]+)[ \t]+$")
 
 
 @dataclass
@@ -87,16 +86,14 @@ def _uses_of(bound: str) -> re.Pattern[str]:
 def _guess(source: Source, packages: frozenset[str]) -> set[str]:
     """The dotted names that a file may use, read many times faster than it is parsed."""
     text, found, meanings = source.text, set(), set()
-    for match in _IMPORT.finditer(text):
-        origin = _FROM.search(text, text.rfind("\n", 0, match.start()) + 1, match.start())
-        listed = re.sub(r"#.*", "", match[1])
-        for name, alias in re.findall(r"([\w.*]+)(?:\s+as\s+(\w+))?", listed):
-            path = f"{origin[1]}.{name}".removesuffix(".*") if origin else name
+    for origin, names, *_ in import_lines(source):
+        for name, alias in names:
+            path = f"{origin}.{name}".removesuffix(".*") if origin else name
             if (top := path.partition(".")[0]) in packages:
                 found.add(path)
                 meanings.add((alias or name, path) if alias or origin else (top, top))
     for bound, path in meanings:
-        if bound.isidentifier():
+        if bound.isidentifier() and f"{bound}." in text:
             found.update(path + rest for rest in _uses_of(bound).findall(text))
     return found
 

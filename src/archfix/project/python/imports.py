@@ -1,28 +1,25 @@
 """Which of the project's Python files import which, read without parsing them."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from archfix.graphs import closure, folders_above
 from archfix.project import Project
+from archfix.project.files import Files
 from archfix.project.python import modules
+from archfix.python.import_lines import import_lines
 from archfix.text.source import Source
 
-_STATEMENT = re.compile(
-    r"\n[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|(?:[\w .,*]|\\\n)+)"
-)
-_TORCH = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?[ \t]*(?:from|import) +(?:\w+, *)*torch(?:vision)?\b")
+_TORCH = ("torch", "torchvision")
 
 
 def imported_by(source: Source) -> set[str]:
     """The dotted names that a file imports. A relative one keeps its dots."""
     found: set[str] = set()
-    for origin, listed in _STATEMENT.findall(f"\n{source.text}"):
+    for origin, names, _, begins_its_line in import_lines(source):
         start = origin if not origin or origin.endswith(".") else f"{origin}."
-        names = re.findall(r"([\w.*]+)(?:\s+as\s+\w+)?", re.sub(r"#.*", "", listed))
-        found.update(start + name for name in names)
+        found.update(start + name for name, _ in names if begins_its_line)
     return found
 
 
@@ -38,7 +35,16 @@ def _by_ending(project: Project) -> dict[str, list[str]]:
 
 def links(project: Project, path: str) -> list[tuple[str, bool]]:
     """The files that one imports, each with whether it is then a member of its package."""
-    return list(_links(project, project.files[path]))
+    known = project.files.view(_known_links)
+    key = (project.files[path], len(project.paths("python")))
+    if key not in known:
+        known[key] = list(dict.fromkeys(_links(project, key[0])))
+    return known[key]
+
+
+def _known_links(_files: Files) -> dict[tuple[Source, int], list[tuple[str, bool]]]:
+    """They hold from pass to pass, until the file is edited or the tree gets another module."""
+    return {}
 
 
 def _links(project: Project, source: Source) -> Iterator[tuple[str, bool]]:
@@ -61,10 +67,13 @@ def _links(project: Project, source: Source) -> Iterator[tuple[str, bool]]:
                     yield path, size > 1 or is_package
 
 
+def _imports_torch(source: Source) -> bool:
+    return any(name.partition(".")[0] in _TORCH for name in source.view(imported_by))
+
+
 def torch_code(project: Project) -> frozenset[str]:
     """The files that import torch, and all that those import."""
-    users = project.paths_mentioning("torch", "python")
-    starts = (path for path in users if _TORCH.search(project.files.data(path)))
+    starts = (s.path for s in project.mentioning("torch", "python") if s.view(_imports_torch))
     reached = closure(starts, lambda path: (to for to, _ in project.analysis(links, path)))
     return frozenset(reached)
 

@@ -11,13 +11,18 @@ from archfix.project.build import links
 from archfix.project.build.reach import VENDORED
 from archfix.project.build.roles import torch_scripts
 from archfix.python.guards import is_covered
+from archfix.python.import_lines import import_lines
 from archfix.python.names import Names, read_names, starts_of
 from archfix.text.source import Source
 
-_PATCHES = re.compile(
-    r"setattr\(\s*(?!self\b|cls\b)"
-    r"|(?:sys\.modules|(?<!self)\.__dict__)(?:\[[^\n]*\] *=(?!=)|\.update\(|\.setdefault\()"
+# Each begins with plain text, to which a search can skip ahead.
+_STORE = r"(?:\[[^\n]*\] *=(?!=)|\.update\(|\.setdefault\()"
+_SIGNS_OF_A_PATCH = (
+    r"setattr\(\s*(?!self\b|cls\b)",
+    rf"sys\.modules{_STORE}",
+    rf"\.__dict__(?<!self\.__dict__){_STORE}",
 )
+_SIGNS_OF_A_LOOP = ("__all__", r"dir\((?<!\wdir\()", r"__name__\s*,")
 
 
 def names_in(source: Source) -> Names | None:
@@ -96,23 +101,52 @@ def _is_set(project: Project, name: str) -> bool:
         for names in _matching(project, f".{last}", assigned, module):
             if name in map(names.qualified, names.assigned_attributes()):
                 return True
+    return any(_patches(source, name) for source in project.analysis(_patchers))
+
+
+def _patches(source: Source, name: str) -> bool:
+    (module, _, last), text = name.rpartition("."), source.text
+    if name.partition(".")[0] not in text:
+        return False
     named = rf"""["'](?:{re.escape(name)}|{last})["']|\b{last}="""
-    for source in project.analysis(_patchers):
-        is_named = re.search(named, source.text)
-        # Or in a loop, as in `for name in abc.__all__: setattr(collections, name, ...)`.
-        if is_named or re.search(r"__all__|\bdir\(|__name__\s*,", source.text):
-            if name.partition(".")[0] in source.text and (patcher := names_in(source)):
-                patched = set(_patched_in(patcher)) - {""}
-                if module in patched or (is_named and "sys.modules" in patched):
-                    return True
-    return False
+    may_be_named = any(last + mark in text for mark in "\"'=")
+    if may_be_named and re.search(named, text):
+        return not {module, "sys.modules"}.isdisjoint(source.view(_patched_by))
+    # Or in a loop, as in `for name in abc.__all__: setattr(collections, name, ...)`.
+    return (
+        source.view(_may_loop)
+        and source.view(_patches_an_import)
+        and module in source.view(_patched_by)
+    )
+
+
+def _may_loop(source: Source) -> bool:
+    return any(re.search(sign, source.text) for sign in _SIGNS_OF_A_LOOP)
+
+
+def _patches_an_import(source: Source) -> bool:
+    """Most files set the attributes of plain objects alone, and are not parsed."""
+    lines = import_lines(source)
+    bound = {alias or name.partition(".")[0] for line in lines for name, alias in line.names}
+    rows = (row for row in source.text.split("\n") if "__dict__" in row)
+    owners = {owner for row in rows for owner in re.findall(r"(\w+)[\w.]*\.__dict__", row)}
+    return not bound.isdisjoint({*re.findall(r"setattr\([\s(]*(\w+)", source.text), *owners})
+
+
+def _patched_by(source: Source) -> set[str]:
+    names = names_in(source)
+    return set(_patched_in(names)) - {""} if names else set()
 
 
 def _patchers(project: Project) -> list[Source]:
     """The files that may change a module's contents by name."""
     words = ("setattr", "sys.modules", ".__dict__")
     holders = {source for word in words for source in project.mentioning(word, "python")}
-    return [source for source in holders if _PATCHES.search(source.text)]
+    return [source for source in holders if source.view(_may_patch)]
+
+
+def _may_patch(source: Source) -> bool:
+    return any(re.search(sign, source.text) for sign in _SIGNS_OF_A_PATCH)
 
 
 def _patched_in(names: Names) -> Iterator[str]:

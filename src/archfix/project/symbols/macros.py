@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from archfix.cpp.code import Code
+from archfix.cpp.code import Code, may_use
 from archfix.cpp.editing import enclosing_call
 from archfix.cpp.scopes import Macro
 from archfix.graphs import closure
@@ -141,30 +141,45 @@ def _is_declared_through(project: Project, code: Code, use: Span) -> bool:
 
 
 def _pastes(project: Project, path: str, name: str) -> Iterator[bool]:
-    for macro, pattern in project.analysis(_pasted_declarations, path):
-        if parts := re.fullmatch(pattern, name):
-            for other in files_in_sight(project, path, macro):
-                code = project.code(project.files[other])
-                given = ({code[span] for span in call.arguments} for call in code.calls(macro))
-                yield any(arguments.issuperset(parts.groups()) for arguments in given)
+    for home, macro, pattern in project.analysis(_pastes_below, path):
+        if not (parts := re.fullmatch(pattern, name)):
+            continue
+        for other in files_in_sight(project, path, macro):
+            source = project.files[other]
+            # The plain text rules out nearly all, and then neither file is parsed.
+            if all(may_use(source.text, part) for part in parts.groups()):
+                if (macro, pattern) in project.analysis(_pasted_in, home):
+                    code = project.code(source)
+                    given = ({code[span] for span in call.arguments} for call in code.calls(macro))
+                    yield any(arguments.issuperset(parts.groups()) for arguments in given)
 
 
-def _pasted_declarations(project: Project, path: str) -> list[tuple[str, str]]:
-    """Each macro that declares a pasted name, and a pattern for the names that it can make."""
-    from_below = project.analysis(_pasting_below, path)
-    return [entry for other in from_below for entry in project.analysis(_pasted_in, other)]
+def _pastes_below(project: Project, path: str) -> list[tuple[str, str, str]]:
+    below = project.analysis(includes.downwards, path)
+    return [(home, *entry) for home in below for entry in project.analysis(_pastes_written, home)]
 
 
-def _pasting_below(project: Project, path: str) -> list[str]:
-    return [p for p in includes.downwards(project, path) if b"##" in project.files.data(p)]
+def _pastes_written(project: Project, path: str) -> list[tuple[str, str]]:
+    """As `_pasted_in`, but from the bytes: in any branch, and whatever the pasted name is for."""
+    data, found = project.files.data(path), []
+    for macro, rest in _DEFINITION.findall(data) if b"##" in data else ():
+        listed, _, body = decode(rest if b"##" in rest else b"").replace("\\", " ").partition(")")
+        parameters = [*re.findall(r"\w+", listed), "__VA_ARGS__"]
+        for pasted in _PASTED.findall(body):
+            found.append((decode(macro), _pattern_for(pasted, parameters)))
+    return list(dict.fromkeys(found))
+
+
+def _pattern_for(pasted: str, parameters: list[str]) -> str:
+    parts = re.findall(r"\w+", pasted)
+    return "".join(r"(\w+)" if part in parameters else part for part in parts)
 
 
 def _pasted_in(project: Project, path: str) -> list[tuple[str, str]]:
+    """Each macro that declares a pasted name, and a pattern for the names that it can make."""
     scopes, found = project.scopes(project.files[path]), []
     for pasted in _PASTED.finditer(scopes.code.text):
         macro = scopes.macro_at(pasted.start())
         if macro and scopes.declared_at(Span(*pasted.span())):
-            parts = re.findall(r"\w+", pasted[0])
-            pattern = "".join(r"(\w+)" if part in macro.parameters else part for part in parts)
-            found.append((macro.name, pattern))
+            found.append((macro.name, _pattern_for(pasted[0], macro.parameters)))
     return found

@@ -50,27 +50,32 @@ class Symbols:
         """Whose name it is. A `common` name is one that other libraries give to things too."""
         if self.is_member(use):
             return self._owner_of_member(use, common)
-        project, path = self.project, self.source.path
-        span = lookup.last_name(self.code, use)
-        name, qualifiers = self.code[span], lookup.qualifiers_of(self.code, span) or []
-        found = [
-            entry
-            for entry in self.declarations(span)
-            if entry.kind != "import" or not foreign.VENDOR_NAMESPACES.issuperset(entry.owners[:1])
-        ]
-        tested = conditions_around(self.code.arms_at(use.start))
-        if (
-            found
-            or any(re.search(rf"defined[\s(]+{name}\b", condition) for condition in tested)
-            or project.analysis(sight.defined_by_a_build, name)
-            or project.analysis(macros.makes, path, name)
-            or macros.is_only_text(project, Place(self.code, use))
-        ):
+        if self.is_own(use):
             return "project"
-        if qualifiers:
+        span = lookup.last_name(self.code, use)
+        if qualifiers := lookup.qualifiers_of(self.code, span):
             return self._owner_of_scope(qualifiers[0])
         is_unsure = self._may_be_hidden(span) or (common and self._may_be_foreign(span))
         return "unknown" if is_unsure else "vendor"
+
+    def is_own(self, use: Span) -> bool:
+        """Whether the project owns a name. That is quicker to tell than that the vendor does."""
+        if self.is_member(use):
+            return self._owner_of_member(use, common=False) == "project"
+        project, span = self.project, lookup.last_name(self.code, use)
+        name, qualifiers = self.code[span], lookup.qualifiers_of(self.code, span)
+        tested = conditions_around(self.code.arms_at(use.start))
+        return (
+            any(
+                entry.kind != "import" or not foreign.VENDOR_NAMESPACES.issuperset(entry.owners[:1])
+                for entry in self.declarations(span)
+            )
+            or any(re.search(rf"defined[\s(]+{name}\b", condition) for condition in tested)
+            or project.analysis(sight.defined_by_a_build, name)
+            or project.analysis(macros.makes, self.source.path, name)
+            or macros.is_only_text(project, Place(self.code, use))
+            or bool(qualifiers and self._owner_of_scope(qualifiers[0]) == "project")
+        )
 
     def _may_be_foreign(self, name: Span) -> bool:
         opened = lookup.opened_namespaces(self.project, self.code, name.start)

@@ -11,6 +11,7 @@ from archfix.text.source import decode, encode
 
 _Sieve = Callable[[str, str], bool]
 _FEW_FILES = 20
+_BEFORE_A_MACRO = 20
 _FORCED = re.compile(r"(?i)(?:(?<![\w-])--?(?:pre-)?include\b|/FI|precompile_headers)[^\n]*")
 _FILE_NAME = re.compile(r"[\w.+-]+\.(?:h|hpp|hh|hxx|cuh|inl)\b")
 
@@ -122,6 +123,10 @@ def forced_includes(project: Project) -> list[list[str]]:
 
 
 def defined_by_a_build(project: Project, name: str) -> bool:
-    as_flag = rf"""(?:[-/]D\s*{name}\b|[\s("']{name}=|["']{name}["'],)"""
-    builds = project.build_files_mentioning(name)
-    return any(re.search(as_flag, build.text) for build in builds)
+    as_flag = re.compile(rf"""[-/]D\s*{name}\b|[\s("']{name}=|["']{name}["'],""")
+    # A search for the whole pattern could not skip ahead to the name.
+    return any(
+        as_flag.search(build.text, max(use.start() - _BEFORE_A_MACRO, 0), use.end() + 2)
+        for build in project.build_files_mentioning(name)
+        for use in re.finditer(rf"{name}\b", build.text)
+    )

@@ -19,7 +19,7 @@ def is_cudas(symbols: Symbols, use: Span) -> bool:
     """Whether a name is the one that CUDA had, and that archfix's header brings back."""
     found = symbols.declarations(use)
     if not found:
-        return symbols.owner(use) != "project" and not qualifiers_of(symbols.code, use)
+        return not symbols.is_own(use) and not qualifiers_of(symbols.code, use)
     return all(entry.code.source.name == COMPAT_HEADER for entry in found)
 
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from archfix.catalogue.schema import Rule
+from archfix.cpp.code import may_use
 from archfix.project import Project
 from archfix.project.tables.flags import flag_for_names, required_flag
 from archfix.project.tables.headers import include_after_error, missing_include, moved
@@ -19,22 +21,22 @@ def check_table(rule: Rule, source: Source, project: Project) -> Iterator[Fault]
 
         yield from replaced(rule.python, source, project)
         return
-    target, text = project.target, source.text
+    target, holds = project.target, partial(project.files.holds, source)
     for rename in rule.rename:
-        if rename.old in text and rename.when.holds(target):
+        if holds(rename.old) and may_use(source.text, rename.old) and rename.when.holds(target):
             yield from renamed(rename, source, project)
     rewrites = [
         entry
         for entry in rule.rewrite
-        if entry.on_error == "no" and entry.when.holds(target)
-        if entry.pattern.may_match(text)
+        if entry.on_error == "no" and (held := [*filter(holds, entry.pattern.trigger_words)])
+        if entry.when.holds(target) and entry.pattern.may_match(source.text, held)
     ]
     yield from rewritten(rewrites, source, project)
     for header in rule.header:
-        if header.old in text and header.when.holds(target):
+        if holds(header.old) and header.when.holds(target):
             yield from moved(header, source, project)
     for needed in rule.include:
-        if not needed.on_error and needed.header not in text and needed.when.holds(target):
+        if not needed.on_error and any(map(holds, needed.names)) and needed.when.holds(target):
             yield from missing_include(needed, source, project)
     for flag in rule.flag:
         if flag.when.holds(target):

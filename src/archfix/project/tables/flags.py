@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Flag
+from archfix.cpp.code import may_use
 from archfix.project import Project
 from archfix.project.build.model import Build, Tool
 from archfix.project.build.owners import is_compiled
@@ -13,7 +14,7 @@ from archfix.text.source import Source
 
 
 def flag_for_names(entry: Flag, source: Source, project: Project) -> Iterator[Fault]:
-    named = [name for name in entry.names if name in source.text]
+    named = [name for name in entry.names if may_use(source.text, name)]
     uses = sorted(use for name in named for use in project.code(source).uses(name))
     if not uses or not is_compiled(project, source):
         return

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from archfix.catalogue.schema import Header, NeededInclude
-from archfix.cpp.code import Include
+from archfix.cpp.code import Include, may_use
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
@@ -60,7 +60,9 @@ def missing_include(entry: NeededInclude, source: Source, project: Project) -> I
     # A tree that holds the header itself is the library, or has its own release of it.
     if "/" in entry.header and includes.resolve(project, entry.header, source.folder):
         return
-    named = [name for name in entry.names if name in source.text]
+    if entry.header in source.text:
+        return
+    named = [name for name in entry.names if may_use(source.text, name)]
     uses = sorted(use for name in named for use in project.code(source).uses(name))
     if not uses:
         return

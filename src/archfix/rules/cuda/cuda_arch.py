@@ -27,7 +27,13 @@ _STATES_ARCHS = re.compile(
     r"|cuda_?arch(?:itectures|s|_list|_bin|_ptx)|known_gpu_archs|cuda_select_nvcc_arch_flags"
 )
 _LITERAL_LIST = re.compile(r'CUDA_ARCHITECTURES[\s"]+(\d[\d; ]*)')
-_PYTHON_STATES_ARCHS = re.compile(r"-arch\b|gencode|generate-code|gpu-architecture|CUDA_?ARCH")
+_PYTHON_STATES_ARCHS = [
+    r"-arch\b(?<!--gpu-arch)",
+    "gencode",
+    "generate-code",
+    "gpu-architecture",
+    "CUDA_?ARCH",
+]
 _OTHER_HARDWARE = Note(
     "Architecture lists for other hardware stay as they are: this CUDA cannot build for it, and "
     "a plain build does not ask for it."
@@ -70,7 +76,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
 
 def _may_state_archs(source: Source) -> bool:
     text = source.text
-    if source.language == "python" and not _PYTHON_STATES_ARCHS.search(text):
+    if source.language == "python" and not any(re.search(p, text) for p in _PYTHON_STATES_ARCHS):
         return False
     return bool(_STATES_ARCHS.search(text.lower())) and not only_tests(source)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from archfix.cpp.code import Call, Code
+from archfix.cpp.code import Call, Code, may_use
 from archfix.cpp.editing import lines_of_statement, top_level_start
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
@@ -68,6 +68,8 @@ static inline cudaError_t {name}(
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not any(may_use(source.text, name) for name in (*_CALLS, *edge_data_parameters())):
+        return
     symbols, code = Symbols(project, source), project.code(source)
     yield from _without_edge_data(symbols)
     for name, api in _CALLS.items():

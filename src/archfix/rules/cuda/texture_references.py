@@ -28,6 +28,10 @@ _SETTING = (
     r"(\.|->)\s*(?:addressMode\s*\[[^\]]*\]|filterMode|normalized|sRGB|maxAnisotropy"
     r"|mipmap\w+|m(?:in|ax)MipmapLevelClamp)\s*=(?!=)"
 )
+# Linear algebra has a `normalized` too, but as a function.
+_MAY_USE = (
+    r"Texture|Surface|[et]Reference|addressMode|filterMode|sRGB|Anisotropy|ipmap|normalized\s*="
+)
 _BY_NAME = ("cuModuleGetTexRef", "cuModuleGetSurfRef", "get_texref", "get_surfref")
 _COST = "each new bind now waits for the GPU"
 
@@ -51,7 +55,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         else:
             faults.append(_ported(entry))
     for source in files:
-        faults += _other_uses(project, source, left)
+        if re.search(_MAY_USE, source.text) or type_mentions(project, source):
+            faults += _other_uses(project, source, left)
     yield from _with_header(project, faults)
 
 

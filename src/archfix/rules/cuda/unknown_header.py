@@ -17,7 +17,7 @@ _TITLES = {"cuda": "CUDA", "torch": "torch"}
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    absent = _absent("cuda", project.target.cuda) | _absent("torch", project.target.torch)
+    absent = _all_absent(project.target.cuda, project.target.torch)
     named = absent.keys() & _HEADER.findall(source.text)
     for include in project.code(source).includes if named else ():
         header = include.header
@@ -29,6 +29,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 @cache
+def _all_absent(cuda: Version | None, torch: Version | None) -> dict[str, str]:
+    return _absent("cuda", cuda) | _absent("torch", torch)
+
+
 def _absent(library: str, release: Version | None) -> dict[str, str]:
     """Each header with its message."""
     title, found = _TITLES[library], {}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from archfix.catalogue.schema import Rename
@@ -19,6 +20,7 @@ from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 
 _NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all")
+_STEMS = ("__shfl", "__ballot", "__any", "__all")
 _OLD_CALL = re.compile(rf"(?:{'|'.join(_NAMES)})\b")
 _OLD_INSTRUCTION = re.compile(
     r"(shfl|vote)\.(?:up|down|bfly|idx|ballot|any|all|uni)\.(?![\w.]*sync)"
@@ -43,9 +45,12 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
     """Runs in every pass, since a fix to the architectures can be what brings sm_70 in."""
     hazards: list[str] = []
     for source in sources:
-        if _OLD_CALL.search(source.text) and project.analysis(_builds_for_volta):
+        holds = partial(project.files.holds, source)
+        has_call = any(map(holds, _STEMS)) and bool(_OLD_CALL.search(source.text))
+        if has_call and project.analysis(_builds_for_volta):
             yield from _old_calls(source, project)
-        if _OLD_INSTRUCTION.search(source.text) and project.analysis(_builds_for_volta):
+        has_ptx = any(map(holds, ("shfl.", "vote."))) and bool(_OLD_INSTRUCTION.search(source.text))
+        if has_ptx and project.analysis(_builds_for_volta):
             yield from _old_instructions(source, project)
         if _VOLATILE_SHARED.search(source.text) and re.search("__(?:device|global)__", source.text):
             steps = lockstep_steps(Symbols(project, source))

@@ -4,12 +4,13 @@ import ast
 import re
 from collections.abc import Iterator
 
+from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.python.idioms import torch_code_since
 from archfix.project.python.imports import runs_with_torch
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
-from archfix.python.old_syntax import code_matches
+from archfix.python.old_syntax import bare_code, logical_lines
 from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -23,12 +24,15 @@ _CALLEES = (
     (re.compile(r"torch\.nn\.(?:Batch|Instance)Norm\dd|numpy\.(?:zeros|ones|empty)"), 1),
 )
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
-_DIVISION = r"/(?<!//)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))"
+_DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))")
+_TAKER = r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape)"
+_TAKES_A_SIZE = re.compile(rf"{_TAKER}\s*\(|\[[^\n]*:")
+_TARGETS = re.compile(r"(?<![\w.])(\w+)\s*=(?!=)")
 _METHODS = ("view", "reshape")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not runs_with_torch(project, source) or not code_matches(source, [_DIVISION]):
+    if not runs_with_torch(project, source) or not _may_divide_a_size(source.view(bare_code)):
         return
     names = torch_code_since(project, source, "builtins", (3, 0), r"[\w)\]] */ *[\w(]")
     if not names or names.imports("__future__.division"):
@@ -44,6 +48,22 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.insert(source.text.index("/", *gap), "/")
             message = "this size must be an integer, and / gives a float"
             yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)
+
+
+def _may_divide_a_size(code: str) -> bool:
+    """Whether a quotient may come to a call or a slice, by the words of the statements alone."""
+    if not _DIVISION.search(code):
+        return False
+    lines = logical_lines(code)
+    if any(re.search(rf"{_TAKER}\s+as\s", line) for line in lines if "import" in line):
+        return True
+
+    def readers(line: str) -> Iterator[str]:
+        targets = _TARGETS.findall(line.partition("(")[0])
+        for word in (re.compile(rf"{name}\b(?<![\w.]{name})(?![.(\[])") for name in targets):
+            yield from filter(word.search, lines)
+
+    return any(map(_TAKES_A_SIZE.search, walk(filter(_DIVISION.search, lines), readers)))
 
 
 def _sizes(names: Names) -> Iterator[tuple[ast.expr, bool]]:

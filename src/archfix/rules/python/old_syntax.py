@@ -18,7 +18,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     python = project.target.python
     if not python or python < (3, 7) or not runs_with_torch(project, source):
         return
-    if source.name == "setup.py" or not source.view(looks_old) or modules.names_in(source):
+    if source.name == "setup.py" or not source.view(looks_old) or source.view(_parses):
         return
     code = source.view(masked)
     renames = [source.replace(match.span(), "non_blocking") for match in _ASYNC.finditer(code)]
@@ -31,6 +31,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     else:
         message = "this is Python 2: its syntax is respelled, but division and strings may differ"
         yield Fault(source, edits[0].start, message, edits)
+
+
+def _parses(source: Source) -> bool:
+    return bool(modules.names_in(source))
 
 
 check_syntax = check

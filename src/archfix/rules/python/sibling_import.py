@@ -11,7 +11,8 @@ from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.imports import imported_by, links, runs_with_torch, torch_code
 from archfix.python.guards import is_covered
-from archfix.python.names import Import, Names, bound_by
+from archfix.python.import_lines import import_lines
+from archfix.python.names import Import, Names, bound_by, read_head
 from archfix.python.spelling import replace_statement
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
@@ -23,11 +24,37 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         return
     for source in map(project.files.__getitem__, sorted(_members(project))):
         lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
-        if lost and runs_with_torch(project, source) and (names := modules.names_in(source)):
-            for statement in dict.fromkeys(map(names.parents.__getitem__, names.nodes(ast.alias))):
-                if isinstance(statement, Import) and not is_covered(names, statement):
-                    if not _runs_only_as_a_script(names, statement):
-                        yield from _faults(project, names, statement, lost)
+        if not (lost and runs_with_torch(project, source)):
+            continue
+        # Such imports are mostly tried, and near the top, so the rest need not be parsed.
+        head = read_head(source, _last_import_of(source, lost))
+        if head and not any(_takes(statement, lost) for statement in _open_imports(head)):
+            continue
+        if names := modules.names_in(source):
+            for statement in _open_imports(names):
+                if _takes(statement, lost):
+                    yield from _faults(project, names, statement, lost)
+
+
+def _last_import_of(source: Source, tops: set[str]) -> int:
+    return max(
+        line.end
+        for line in import_lines(source)
+        if any((line.origin or name).partition(".")[0] in tops for name, _ in line.names)
+    )
+
+
+def _takes(statement: Import, tops: set[str]) -> bool:
+    if isinstance(statement, ast.ImportFrom):
+        return not statement.level and (statement.module or "").partition(".")[0] in tops
+    return any(alias.name in tops for alias in statement.names)
+
+
+def _open_imports(names: Names) -> Iterator[Import]:
+    for statement in dict.fromkeys(map(names.parents.__getitem__, names.nodes(ast.alias))):
+        if isinstance(statement, Import) and not is_covered(names, statement):
+            if not _runs_only_as_a_script(names, statement):
+                yield statement
 
 
 def _first_names(source: Source) -> set[str]:
@@ -103,8 +130,6 @@ def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -
     source, span = names.source, names.span(statement)
     if isinstance(statement, ast.ImportFrom):
         module = (statement.module or "").partition(".")[0]
-        if statement.level or module not in lost:
-            return
         taken = [alias.name for alias in statement.names]
         if "." in (statement.module or ""):
             taken = (statement.module or "").split(".")[1:2]
@@ -112,8 +137,6 @@ def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -
         edit: Edit | None = source.insert(start, ".")
     else:
         aliases = [alias for alias in statement.names if alias.name in lost]
-        if not aliases:
-            return
         module = aliases[0].name
         reads = (n for n in names.nodes(ast.Attribute) if isinstance(n.value, ast.Name))
         taken = [n.attr for n in reads if names.text(n.value) == bound_by(aliases[0])]

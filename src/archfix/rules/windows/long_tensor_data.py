@@ -20,6 +20,7 @@ _SEED = (
     r"|TensorAccessor(?:32|64)?)"
     rf"\s*<\s*({_LONG})"
 )
+_MAY_HAVE_A_SEED = re.compile(r"(?:data|_ptr|item|ccessor\d*)[\s\\]*<[\s\\]*long")
 _LONG_TYPE = re.compile(rf"\b{_LONG}")
 _UNNAMED_LONG = re.compile(rf"(?:const\s+)?({_LONG})")
 _TAKES_ANY_POINTER = re.compile(
@@ -33,6 +34,8 @@ class Untraceable(Exception):
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not _MAY_HAVE_A_SEED.search(source.text):
+        return
     code = project.code(source)
     message = "on Windows long has 32 bits, and torch's Long tensors hold int64_t"
     for seed in code.find(_SEED):

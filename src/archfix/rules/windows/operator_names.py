@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.code import Code
+from archfix.cpp.code import Code, mask
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
@@ -57,6 +57,8 @@ def _may_be_in_code(data: bytes) -> bool:
 @checked_on_linux
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if source.path.endswith(".c") or not _may_be_in_code(source.data):
+        return
+    if not _NAME.search(mask(source.text)):
         return
     symbols = Symbols(project, source)
     names = list(_operators(symbols))

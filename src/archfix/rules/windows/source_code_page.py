@@ -22,14 +22,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         or re.search("[\udc80-\udcff]", source.text)
     ):
         return
-    code = project.code(source)
     for comment in comments(source.text):
         is_line = comment[0].startswith("//")
-        following = source.line_span(min(comment.end() + 1, len(source.text)))
-        if is_line and not code.masked[following.start : following.end].strip():
-            continue
         body = comment[0] if is_line else comment[0].removesuffix("*/")
-        if not _PAIRS.fullmatch(body.rpartition("\n")[2].encode()):
+        if body.isascii() or _PAIRS.fullmatch(body.rpartition("\n")[2].encode()):
+            continue
+        start, end = source.line_span(min(comment.end() + 1, len(source.text)))
+        if not is_line or project.code(source).masked[start:end].strip():
             reason = "under a Chinese code page this UTF-8 comment swallows what follows it"
             yield from require_flag(project, source, comment.start(), "/utf-8", reason)
             return

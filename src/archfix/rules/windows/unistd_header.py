@@ -65,7 +65,7 @@ def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
     """Those of the system's function."""
     for call in code.calls(name):
         use = Span(call.span.start, call.span.start + len(name))
-        is_own = Symbols(project, code.source).owner(use) == "project"
+        is_own = Symbols(project, code.source).is_own(use)
         if not is_own and not lookup.qualifiers_of(code, use):
             yield call
 
@@ -73,7 +73,7 @@ def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
 def _posix_only(project: Project, users: Iterable[Code]) -> Iterator[str]:
     for user in users:
         for match in user.find(_POSIX_ONLY):
-            if Symbols(project, user.source).owner(Span(*match.span())) != "project":
+            if not Symbols(project, user.source).is_own(Span(*match.span())):
                 yield match[0]
 
 

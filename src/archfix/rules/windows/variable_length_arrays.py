@@ -50,7 +50,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         array = symbols.scopes.declared_at(name)
         if not array or array.kind != "variable" or "static" in array.qualifiers:
             continue
-        if symbols.space_at(name.start) == "host" and _varies(symbols, array.suffixes[0].inside):
+        if _varies(symbols, array.suffixes[0].inside) and symbols.space_at(name.start) == "host":
             message = f"MSVC has no variable-length arrays, and '{array.name}' is one"
             edits = _as_a_vector(symbols, array)
             yield Fault(source, name.start, message if edits else f"{message}: allocate it", edits)
@@ -218,22 +218,26 @@ def _varies(symbols: Symbols, span: Span, depth: int = 0) -> bool:
         declared = next(iter(symbols.scopes.local(word[0], word.start())), None)
         if not declared or not declared.is_local or declared.kind not in ("variable", "parameter"):
             continue
-        # An object may give a constant without being one, as std::array gives its size.
-        found = symbols.types.declared(declared)
-        is_member_call = re.compile(r"\s*\.\s*\w+\s*\(").match(code.text, word.end())
-        if not found or found.is_placeholder or _HAS_A_FIXED_SIZE.search(found.name):
-            if declared.type != "auto" or declared.kind == "parameter" or is_member_call:
-                continue
-        if _reads_a_constant_member(symbols, word.end()):
-            continue
         if "constexpr" in declared.qualifiers or any(map(str.isupper, declared.qualifiers)):
             continue
         is_constant = "const" in declared.qualifiers and "&" not in declared.qualifiers
-        if declared.kind == "parameter" or not is_constant:
-            return True
-        if _varies(symbols, declared.initializer, depth + 1):
+        is_set_once = is_constant and declared.kind != "parameter"
+        if is_set_once and not _varies(symbols, declared.initializer, depth + 1):
+            continue
+        # Types come last, as following one may read many headers.
+        if not _may_give_a_constant(symbols, declared, word.end()):
             return True
     return False
+
+
+def _may_give_a_constant(symbols: Symbols, declared: Declaration, end: int) -> bool:
+    """An object may do so without being one, as std::array gives its size."""
+    is_member_call = re.compile(r"\s*\.\s*\w+\s*\(").match(symbols.code.text, end)
+    if declared.type != "auto" or declared.kind == "parameter" or is_member_call:
+        found = symbols.types.declared(declared)
+        if not found or found.is_placeholder or _HAS_A_FIXED_SIZE.search(found.name):
+            return True
+    return _reads_a_constant_member(symbols, end)
 
 
 def _reads_a_constant_member(symbols: Symbols, end: int) -> bool:
