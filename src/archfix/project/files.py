@@ -12,7 +12,7 @@ from archfix.text.word_search import JoinedTexts
 
 T = TypeVar("T")
 _FILES_KEPT = 300
-_BYTES_KEPT = 48 * 2**20
+_BYTES_KEPT = 40 * 2**20
 
 
 class Files:

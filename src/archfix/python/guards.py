@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterator
 
 from archfix.python.names import Function, Names
-from archfix.text.source import Source
 
 _CATCHES = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
@@ -72,7 +71,7 @@ def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
         yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
 
 
-def _first_exits(_source: Source, names: Names) -> dict[ast.AST, int]:
+def _first_exits(names: Names) -> dict[ast.AST, int]:
     """In each body, the number of the first `if` that leaves it after a test of the target."""
     exits: dict[ast.AST, int] = {}
     for node in reversed(names.nodes(ast.If)):
@@ -87,7 +86,7 @@ def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     place = names.places.get(inner)
     if not place or place.block is not getattr(outer, "body", None):
         return False
-    return names.source.view(_first_exits, names).get(outer, place.number) < place.number
+    return names.derived(_first_exits).get(outer, place.number) < place.number
 
 
 def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:

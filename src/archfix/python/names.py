@@ -5,16 +5,17 @@ import builtins
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from archfix.text.source import Source, Span, encode
 
+T = TypeVar("T")
 Node = TypeVar("Node", bound=ast.AST)
 Import = ast.Import | ast.ImportFrom
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_DEFINITION = re.compile(r"\n(?=def |class |@)")
+_DEFINITION = re.compile(r"\n(?=def |class |@|\w+ *=)")
 _BLOCKS = ("body", "orelse", "finalbody")
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = frozenset(
@@ -54,7 +55,7 @@ def read_names(source: Source) -> "Names | None":
 
 
 def read_head(source: Source, offset: int) -> "Names | None":
-    """The names of a file's beginning, up to the first definition after an offset."""
+    """The names of a file's beginning, up to the first definition or assignment after an offset."""
     following = _DEFINITION.search(source.text, offset)
     head = source.text[: following.end()] if following else source.text
     return read_names(Source(source.path, source.language, encode(head)))
@@ -79,6 +80,7 @@ class Names:
         self._nodes: dict[type, list[ast.AST]] = defaultdict(list)
         self._bindings: dict[tuple[ast.AST, str], list[Binding]] = defaultdict(list)
         self._meanings: dict[ast.AST, str] = {}
+        self._derived: dict[Hashable, Any] = {}
         pending: list[tuple[ast.AST, ast.AST]] = [(module, module)]
         while pending:
             node, scope = pending.pop()
@@ -125,6 +127,13 @@ class Names:
         for kind in (*named, ast.MatchAs, ast.MatchStar):
             yield from ((getattr(n, "name", ""), Binding(n)) for n in self._nodes[kind])
 
+    def derived(self, compute: Callable[..., T], *arguments: Hashable) -> T:
+        """`compute(self, *arguments)`, computed once, and freed with the tree."""
+        if (key := (compute, *arguments)) not in self._derived:
+            self._derived[key] = compute(self, *arguments)
+        result: T = self._derived[key]
+        return result
+
     def nodes(self, kind: type[Node]) -> list[Node]:
         return self._nodes[kind]  # type: ignore[return-value]
 
@@ -162,7 +171,10 @@ class Names:
 
     def bindings(self, name: str, at: ast.AST) -> list[Binding]:
         """Everything that binds a name in the scope where code at a node finds it."""
-        scope = first = self.scopes[at]
+        return self.bindings_in(name, self.scopes[at])
+
+    def bindings_in(self, name: str, scope: ast.AST) -> list[Binding]:
+        first = scope
         while True:
             if scope is first or not isinstance(scope, ast.ClassDef):
                 if found := self._bindings.get((scope, name)):

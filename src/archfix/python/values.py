@@ -5,7 +5,6 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from archfix.python.names import Names
-from archfix.text.source import Source
 
 _MOST_STEPS = 20
 
@@ -14,7 +13,7 @@ def value_at(names: Names, node: ast.expr) -> ast.expr:
     """What a name was last set to on every way to it. Anything else stays as it is."""
     if not isinstance(node, ast.Name):
         return node
-    binders = names.source.view(_Binders, names).in_order(node)
+    binders = names.derived(_binders, node.id, names.scopes[node])
     around = list(names.ancestors(node))
     statement = next(outer for outer in around if isinstance(outer, ast.stmt))
     # An assignment's own targets are set after its value is read.
@@ -31,21 +30,11 @@ def value_at(names: Names, node: ast.expr) -> ast.expr:
     return last.value
 
 
-class _Binders:
-    def __init__(self, _source: Source, names: Names) -> None:
-        self._names = names
-        self._sorted: dict[tuple[ast.AST, str], list[ast.AST]] = {}
-
-    def in_order(self, name: ast.Name) -> list[ast.AST]:
-        """Empty where several scopes take part, as their order cannot be told."""
-        names, scope = self._names, self._names.scopes[name]
-        if (scope, name.id) not in self._sorted:
-            nodes = sorted((binding.node for binding in names.bindings(name.id, name)), key=_start)
-            is_local = all(
-                names.scopes[node] is scope or isinstance(node, ast.arg) for node in nodes
-            )
-            self._sorted[scope, name.id] = nodes if is_local or len(nodes) == 1 else []
-        return self._sorted[scope, name.id]
+def _binders(names: Names, name: str, scope: ast.AST) -> list[ast.AST]:
+    """In order. Empty where several scopes take part, as their order cannot be told."""
+    nodes = sorted((binding.node for binding in names.bindings_in(name, scope)), key=_start)
+    is_local = all(names.scopes[node] is scope or isinstance(node, ast.arg) for node in nodes)
+    return nodes if is_local or len(nodes) == 1 else []
 
 
 def _start(node: ast.AST) -> tuple[int, int]:

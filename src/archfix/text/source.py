@@ -60,6 +60,7 @@ class Source:
         self.language = language
         self.data = data
         self._views: dict[Hashable, Any] = {}
+        self._words: dict[str, bool] = {}
         self._loose: dict[Hashable, weakref.ref[Any]] = {}
         self._made_from: tuple[Source, Sequence[Edit]] | None = None
 
@@ -85,6 +86,12 @@ class Source:
             self._views[reader] = alive or reader(self, *arguments)
         result: T = self._views[reader]
         return result
+
+    def has(self, word: str) -> bool:
+        """`word in text`, for the questions that come up again and again."""
+        if word not in self._words:
+            self._words[word] = word in self.text
+        return self._words[word]
 
     def set_aside(self, *readers: Hashable) -> None:
         """Frees what can be made again: the text, and these views unless they are still in use."""

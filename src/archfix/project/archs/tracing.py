@@ -156,7 +156,7 @@ class Trace:
         if origin.language in ("python", "batch", "msbuild", "recipe"):
             return [origin]
         holders = links.family_holding(self.project, origin, name)
-        named = re.compile(rf"(?<![\w/.-]){re.escape(name)}(?![\w/.-])")
+        named = re.compile(rf"{re.escape(name)}(?<![\w/.-]{re.escape(name)})(?![\w/.-])")
         return [source for source in holders if named.search(source.text)]
 
     def _cross_languages(self) -> None:

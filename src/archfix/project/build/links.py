@@ -14,9 +14,9 @@ from archfix.text.source import Source
 _LINKING = ("include", "-include", "sinclude", "add_subdirectory", "find_package", "source", ".")
 _VARIABLE = re.compile(r"\$[({][^)}]*[)}]+|\$\w+")
 _LINK_PATTERNS = {
-    "cmake": re.compile(r'(?im)^[ \t]*(include|add_subdirectory|find_package)\s*\(\s*("?[^\s")]+)'),
-    "make": re.compile(r"(?m)^[ \t]*([-s]?include)[ \t]+([^\s#].*)"),
-    "shell": re.compile(r"(?m)^[ \t]*(source|\.)[ \t]+(\S+)"),
+    "cmake": re.compile(r'(?i)\n[ \t]*(include|add_subdirectory|find_package)\s*\(\s*("?[^\s")]+)'),
+    "make": re.compile(r"\n[ \t]*([-s]?include)[ \t]+([^\s#].*)"),
+    "shell": re.compile(r"\n[ \t]*(source|\.)[ \t]+(\S+)"),
 }
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))")
 
@@ -82,10 +82,13 @@ def children(project: Project, source: Source) -> list[Source]:
     """Found by pattern, in any branch: parsing every build file would take most of a run."""
     if source.language == "python":
         return list(imported_by(project, source))
+    return [child for link in source.view(_links) for child in _targets(project, source, *link)]
+
+
+def _links(source: Source) -> list[tuple[str, list[str]]]:
     pattern = _LINK_PATTERNS.get(source.language)
-    links = pattern.findall(source.text) if pattern else ()
-    named = ((command.lower(), [n.strip("\"'") for n in names.split()]) for command, names in links)
-    return [child for link in named for child in _targets(project, source, *link)]
+    links = pattern.findall(f"\n{source.text}") if pattern else ()
+    return [(command.lower(), [n.strip("\"'") for n in names.split()]) for command, names in links]
 
 
 def _parents(project: Project, language: Language) -> dict[Source, list[Source]]:
@@ -152,7 +155,7 @@ def family_holding(project: Project, source: Source, word: str) -> list[Source]:
 
 
 def _holding_below(project: Project, starts: tuple[Source, ...], word: str) -> set[Source]:
-    return {member for member in project.analysis(descendants, *starts) if word in member.text}
+    return {member for member in project.analysis(descendants, *starts) if member.has(word)}
 
 
 def in_scope(project: Project, source: Source) -> list[Source]:

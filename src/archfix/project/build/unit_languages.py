@@ -24,7 +24,7 @@ _NAMED: dict[str, CodeLanguage] = {
     "cuda": "cuda",
     "hip": "hip",
 }
-_DASH_X = re.compile(r"(?<![\w-])--?x[ =]?(cuda|cu|hip|c\+\+|c)(?![\w+])")
+_DASH_X = re.compile(r"-(?<![\w-]-)-?x[ =]?(cuda|cu|hip|c\+\+|c)(?![\w+])")
 _HIP_COMPILER = re.compile(r"(?i)hipcc|amdclang")
 _CXX_COMPILER = re.compile(r"(?:g|c|clang)\+\+(?:-[\d.]+)?(?:\s|$)|\$[({]CXX[)}]|mpicxx|icpc")
 _IMPLICIT = {"c": "CC", "c++": "CXX", "cuda": "NVCC"}
@@ -134,7 +134,11 @@ def _of_compilers(programs: list[str], flags: str, usual: CodeLanguage) -> set[C
 
 def _values(project: Project, build: Source, names: frozenset[str]) -> list[str]:
     feeding = project.analysis(_variables_below, build).feeding(names)
-    return [" ".join(word.text for word in statement.words) for statement in feeding]
+    return list(map(project.cached(_spelled), feeding))
+
+
+def _spelled(_project: Project, statement: Statement) -> str:
+    return " ".join(word.text for word in statement.words)
 
 
 def _variables_below(project: Project, build: Source) -> Variables:

@@ -38,7 +38,7 @@ class Variables:
         if not name:
             return []
         if len(self.files) <= _FEW_FILES or self._has_scripts:
-            return [file for file in self.files if name in file.text]
+            return [file for file in self.files if file.has(name)]
         holders = self.project.build_files_mentioning(name)
         return sorted(filter(self._numbers.__contains__, holders), key=self._numbers.__getitem__)
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import version_of
-from archfix.project.python.imports import runs_with_torch
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.text.source import Source
@@ -26,15 +25,6 @@ def names_since(
     if modules.is_own(project, library, source) or not modules.is_in_use(project, source.path):
         return None
     return modules.names_in(source)
-
-
-def torch_code_since(
-    project: Project, source: Source, library: str, since: tuple[int, int], pattern: str
-) -> Names | None:
-    """The same, for a fault that is looked for only in the code that runs with torch."""
-    if not re.search(pattern, source.text) or not runs_with_torch(project, source):
-        return None
-    return names_since(project, source, library, since, "")
 
 
 def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Call]:

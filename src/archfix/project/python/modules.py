@@ -134,7 +134,7 @@ def _patches_an_import(source: Source) -> bool:
 
 
 def _patched_by(source: Source) -> set[str]:
-    names = names_in(source)
+    names = read_names(source)
     return set(_patched_in(names)) - {""} if names else set()
 
 

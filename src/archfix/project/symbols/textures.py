@@ -12,7 +12,7 @@ from archfix.project.symbols.model import Symbols
 from archfix.text.source import Source, Span
 
 COMPAT_HEADER = "texture_references_compat.h"
-_TEMPLATE = r"(?<![\w.])(?:texture|surface)(?=\s*<)"
+_TEMPLATE = r"(?:texture|surface)(?<![\w.].{7})(?=\s*<)"
 
 
 def is_cudas(symbols: Symbols, use: Span) -> bool:
@@ -29,7 +29,8 @@ def type_mentions(project: Project, source: Source) -> list[Span]:
 
 
 def _type_mentions(project: Project, source: Source) -> list[Span]:
-    if source.name == COMPAT_HEADER or not re.search(_TEMPLATE, source.text):
+    is_named = "texture" in source.text or "surface" in source.text
+    if source.name == COMPAT_HEADER or not (is_named and re.search(_TEMPLATE, source.text)):
         return []
     symbols = Symbols(project, source)
     uses = (Span(*match.span()) for match in symbols.code.find(_TEMPLATE))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from archfix.graphs import walk
 from archfix.project import Project
-from archfix.project.python.idioms import torch_code_since
+from archfix.project.python.idioms import names_since
 from archfix.project.python.imports import runs_with_torch
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
@@ -34,7 +34,7 @@ _METHODS = ("view", "reshape")
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not runs_with_torch(project, source) or not _may_divide_a_size(source.view(bare_code)):
         return
-    names = torch_code_since(project, source, "builtins", (3, 0), r"[\w)\]] */ *[\w(]")
+    names = names_since(project, source, "builtins", (3, 0), r"/ *[\w(]")
     if not names or names.imports("__future__.division"):
         return
     found: dict[ast.BinOp, bool] = {}

@@ -1,10 +1,12 @@
 """Python 2's built-in names and methods, in code that runs with torch."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.python.idioms import torch_code_since
+from archfix.project.python.idioms import names_since
+from archfix.project.python.imports import runs_with_torch
 from archfix.project.python.python2 import old_names
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
@@ -12,14 +14,22 @@ from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_WORDS = (
-    r"(?<![\w.])(?:xrange|raw_input|basestring|unichr|unicode|reduce\(|long *[(,)])"
-    r"|\.(?:iter(?:items|keys|values)|has_key|next)\("
-)
+# Each begins with plain text, to which a search can skip ahead.
+_SIGNS = [
+    *(
+        rf"{name}(?<![\w.]{name})"
+        for name in ("xrange", "raw_input", "basestring", "unichr", "unicode")
+    ),
+    r"reduce(?<![\w.]reduce)\(",
+    r"long(?<![\w.]long) *[(,)]",
+    r"\.(?:iter(?:items|keys|values)|has_key|next)\(",
+]
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    names = torch_code_since(project, source, "builtins", (3, 0), _WORDS)
+    if not runs_with_torch(project, source) or not any(re.search(s, source.text) for s in _SIGNS):
+        return
+    names = names_since(project, source, "builtins", (3, 0), "")
     if names and source.name != "setup.py":
         yield from old_names(project, names)
         yield from _next_methods(project, names)

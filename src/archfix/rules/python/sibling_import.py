@@ -26,14 +26,16 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
         if not (lost and runs_with_torch(project, source)):
             continue
-        # Such imports are mostly tried, and near the top, so the rest need not be parsed.
-        head = read_head(source, _last_import_of(source, lost))
-        if head and not any(_takes(statement, lost) for statement in _open_imports(head)):
-            continue
-        if names := modules.names_in(source):
+        if source.view(_may_import_openly, lost) and (names := modules.names_in(source)):
             for statement in _open_imports(names):
                 if _takes(statement, lost):
                     yield from _faults(project, names, statement, lost)
+
+
+def _may_import_openly(source: Source, tops: set[str]) -> bool:
+    """Such imports are mostly tried, and near the top, so the rest need not be parsed."""
+    head = read_head(source, _last_import_of(source, tops))
+    return not head or any(_takes(statement, tops) for statement in _open_imports(head))
 
 
 def _last_import_of(source: Source, tops: set[str]) -> int:
