@@ -7,7 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from typing import Any, cast
 
@@ -71,7 +71,9 @@ def finder(rule: Rule, pattern: str, bounded: BoundedPatterns) -> Finder:
     """Finds a rule's pattern in any letter case. The built-in ones need no limit."""
     if rule.area == "user":
         return partial(bounded.matches, rule.id, pattern)
-    return re.compile(pattern, re.IGNORECASE).finditer
+    # Most are never tried, and compiling them all would take longer than reading a short log.
+    compiled = cache(partial(re.compile, pattern, re.IGNORECASE))
+    return lambda text: compiled().finditer(text)
 
 
 def parse_pattern(pattern: str) -> Any:

@@ -267,6 +267,11 @@ class Rule:
     def reason_line(self) -> str:
         return " ".join(self.reason.split())
 
+    @cached_property
+    def included_names(self) -> frozenset[str]:
+        """Those of the `[[include]]` entries, without their namespaces."""
+        return frozenset(name.rpartition("::")[2] for e in self.include for name in e.names)
+
     @property
     def is_table(self) -> bool:
         return any((self.rename, self.rewrite, self.flag, self.header, self.include, self.python))

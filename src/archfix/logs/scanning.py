@@ -4,6 +4,7 @@ import re
 from bisect import bisect
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import count
 from typing import BinaryIO, NamedTuple
 
@@ -15,7 +16,7 @@ from archfix.logs.dependencies import Dependencies
 from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
-from archfix.logs.literals import literals_of
+from archfix.logs.literals import Needs, literals_of, needs_of
 from archfix.logs.reading import WINDOW, excerpt, lines_in, pieces
 from archfix.logs.toolchain import read_toolchain
 from archfix.text.word_search import WordSearch
@@ -78,8 +79,7 @@ def _knows_the_name(rule: Rule, text: re.Match[str]) -> bool:
     if rule.id == vendor_names.RULE:
         return vendor_names.is_cudas(text["name"])
     listed = text.groupdict().get("listed")
-    names = (name for entry in rule.include for name in entry.names)
-    return not listed or any(name.rpartition("::")[2] == listed for name in names)
+    return not listed or listed in rule.included_names
 
 
 class Scanner:
@@ -91,10 +91,14 @@ class Scanner:
             for entry in rule.signature
         ]
         self._by_word: dict[str, set[int]] = defaultdict(set)
+        self._needs: list[Needs] = []
         for index, (_, entry, _) in enumerate(self._signatures):
+            self._needs.append(needs_of(entry.pattern))
             for word in literals_of(entry.pattern) or {" "}:
                 self._by_word[word].add(index)
-        self._words = WordSearch(self._by_word)
+        needed = (text for needs in self._needs for text in needs.all_texts())
+        self._words = WordSearch([*self._by_word, *needed])
+        self._candidates_for = lru_cache(maxsize=4096)(self._possible_with)
         self._alarms = WordSearch(sorted({*_ALARMS, "nvcc", *self._by_word}))
         self._recent_commands: deque[str] = deque(maxlen=16)
         self._commands_wanted = -1
@@ -153,8 +157,11 @@ class Scanner:
                 yield piece.rfind("\n", 0, start) + 1, end
 
     def _candidates(self, lowered: str) -> list[int]:
-        words = self._words.found_in(lowered)
-        return sorted({index for word in words for index in self._by_word[word]})
+        return self._candidates_for(frozenset(self._words.found_in(lowered)))
+
+    def _possible_with(self, words: frozenset[str]) -> list[int]:
+        indexes = {index for word in words for index in self._by_word.get(word, ())}
+        return [index for index in sorted(indexes) if self._needs[index].are_met(words)]
 
     def _look_at(self, line: str) -> None:
         scan, lowered = self._scan, line.lower()

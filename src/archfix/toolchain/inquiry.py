@@ -13,6 +13,7 @@ from functools import lru_cache
 HEAVY = ("torch", "torchvision", "scipy", "setuptools", "PIL", "yaml")
 # How many `import *` in a row are followed.
 MOST_STARS = 3
+OPERATORS = "torch._C._VariableFunctions"
 RELEASE = re.compile(r"(\w+)-(\d+\.\d+).*\.(?:dist|egg)-info$")
 
 
@@ -73,7 +74,11 @@ def is_written(name: str) -> bool:
     size = 1
     while size < len(parts) and source_of(".".join(parts[: size + 1])) is not None:
         size += 1
-    return size == len(parts) or parts[size] in defined_in(".".join(parts[:size]))
+    if size == len(parts) or parts[size] in defined_in(".".join(parts[:size])):
+        return True
+    # torch takes over these functions, the private ones too. Each module has its dunder names.
+    is_an_operator = parts[:size] == ["torch"] and parts[1] in defined_in(OPERATORS)
+    return is_an_operator or (parts[size].startswith("__") and source_of(parts[0]) is not None)
 
 
 def missing_part(name: str) -> str:
