@@ -48,6 +48,16 @@ def nested_foreach(count):
     return {"Makefile": f"F = {'$(foreach a,35,' * count}-arch=sm_$(a){')' * count}\n"}
 
 
+def long_run(name, text, mark):
+    """For patterns that backtrack."""
+    return lambda count: {name: text + mark * count}
+
+
+BEFORE_A_RUN = {
+    "a.cu": "void f(int n) { cudaThreadExit(); int a[4]; }\n",
+    "a.sh": "nvcc -arch=sm_35 /MP\n",
+    "Makefile": "a:\n\tnvcc -arch=sm_35 /MP\n",
+}
 SHAPES = {
     "faults in CUDA": Shape(
         one_file("a.cu", "void f{0}() {{\n  step({0});\n  cudaThreadSynchronize();\n}}\n"), 1000
@@ -61,6 +71,9 @@ SHAPES = {
     "faults in shell": Shape(one_file("build.sh", "echo {0}\nnvcc -arch=sm_35 -c k{0}.cu\n"), 500),
     "faults in Python": Shape(
         one_file("setup.py", "print({0})\nflags{0} = ['-O2', '-arch=sm_35']\n"), 1000
+    ),
+    "old names in Python": Shape(
+        one_file("train.py", "a{0} = np.float({0})\n", "import numpy as np\nimport torch\n"), 1000
     ),
     "host units over shared headers": Shape(shared_headers, 300),
     "reads of one field": Shape(
@@ -100,6 +113,14 @@ SHAPES = {
         one_file("a.cpp", "this and that or ", "int a; // ", "\nbool b = a and a;\n"),
         10_000,
         "windows",
+    ),
+    **{
+        f"a run of {mark!r} in {name}": Shape(long_run(name, text, mark), 10_000, "windows")
+        for name, text in BEFORE_A_RUN.items()
+        for mark in ('"', "[", "\n", "$(", "/*")
+    },
+    "Make statements before a pin": Shape(
+        one_file("Makefile", "A += b{0}\n", after="CXX = g++-4.8 # for nvcc\n"), 1000
     ),
     "nested $(foreach": Shape(nested_foreach, 1000),
 }

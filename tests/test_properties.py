@@ -1,13 +1,16 @@
 """Seeded properties: reading loses nothing, diffs replay and revert, and fixes converge."""
 
+import cProfile
+import pstats
 import random
 
+import libcst as cst
 import pytest
 from trees import git, plan, snapshot, write
 
 import archfix
 from archfix.catalogue import load_catalogue
-from archfix.python.file import parse
+from archfix.python.file import PythonFile
 from archfix.text.source import Edit, Source
 from archfix.workspace.changes import Change, diff_of
 
@@ -59,13 +62,15 @@ def test_any_diff_replays_and_reverts(seed, tmp_path):
     assert snapshot(by_archfix) == before
 
 
-def test_python_prints_back():
+def test_each_python_name_and_string_is_placed_on_its_text():
     in_python_2 = [load_catalogue()[rule].example for rule in ("python2-setup", "old-syntax")]
     in_python_3 = [example for example in EXAMPLES if example not in in_python_2]
     texts = [text for e in in_python_3 for path, text in e.broken.items() if path.endswith(".py")]
     assert texts
     for text in texts:
-        assert parse(Source("a.py", "python", text.encode())).code == text
+        file = PythonFile(Source("a.py", "python", text.encode()))
+        for node in file.nodes(cst.Name, cst.SimpleString):
+            assert file.text(node) == node.value
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -92,10 +97,28 @@ def test_fixes_converge_on_mixed_projects(seed):
         ("Makefile", "a:\n\tnvcc -arch=sm_35 /MP\n"),
     ],
 )
-def test_a_long_run_of_one_mark(path, text, filler):
-    """Patterns that backtrack take minutes on these."""
-    assert plan({path: text + filler * 50_000}, os="windows").changes
+def test_a_long_run_of_one_mark_changes_no_fix(path, text, filler):
+    """benchmarks/shapes.py measures what such a run costs."""
+    run = filler * (40 if filler == "$(" else 2000)
+    (plain,), (filled,) = (plan({path: text + end}, os="windows").changes for end in ("", run))
+    assert filled.after == plain.after + run.encode()
 
 
-def test_many_statements_before_the_first_word_about_cuda():
-    assert plan({"Makefile": "A += b\n" * 5000 + "CXX = g++-4.8 # for nvcc\n"}).changes
+def calls_to_plan(files):
+    """A measure of work that, unlike time, is the same on every run."""
+    with cProfile.Profile() as profile:
+        assert plan(files).changes
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize(
+    ("path", "repeated", "last"),
+    [
+        ("Makefile", "A += b\n", "CXX = g++-4.8 # for nvcc\n"),
+        ("CMakeLists.txt", "set(A 35)\ncuda_add_library(k k.cu OPTIONS -arch=sm_${A})\n", ""),
+        ("a.cu", "void f() { cudaThreadExit(); }\n", ""),
+    ],
+)
+def test_the_work_grows_with_the_statements_and_no_faster(path, repeated, last):
+    _warm_up, few, many = (calls_to_plan({path: repeated * n + last}) for n in (1, 20, 200))
+    assert many < 12 * few
