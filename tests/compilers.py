@@ -1,5 +1,6 @@
 """Runs the real tools. A test that lacks its tool is skipped, unless CI requires the tool."""
 
+import inspect
 import os
 import shutil
 import subprocess
@@ -70,6 +71,27 @@ def environment(cuda="13.0"):
     if TORCH:
         variables["TORCH_INCLUDE"] = str(Path(TORCH.origin).parent / "include")
     return variables
+
+
+def leads_to_a_compiler(names, namespace):
+    """Whether any of these names, or a helper that one of them uses, comes to look for nvcc."""
+    pending, seen = [namespace.get(name) for name in names], set()
+    while pending:
+        value = inspect.unwrap(pending.pop())
+        if not (inspect.isfunction(value) or inspect.isclass(value)) or value in seen:
+            continue
+        seen.add(value)
+        if inspect.isclass(value):
+            pending += vars(value).values() if value.__module__ == "packages" else ()
+        elif Path(value.__code__.co_filename).is_relative_to(STANDINS.parent):
+            pending += (value.__globals__.get(name) for name in _names_in(value.__code__))
+    return _nvccs.__wrapped__ in seen
+
+
+def _names_in(code):
+    yield from code.co_names
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from _names_in(inner)
 
 
 def run(command, folder, cuda="13.0"):

@@ -2,11 +2,14 @@ import os
 import signal
 
 import pytest
-from compilers import TORCH, need
+from compilers import TORCH, leads_to_a_compiler, need
 from trees import BROKEN, write
 
 # A shell starts a background job with Ctrl-C ignored, and archfix would inherit that from pytest.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# Hundreds of tests start archfix, and each start would compile its sources again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 LACKING = "archfix/lacking"
 
@@ -17,6 +20,11 @@ def pytest_addoption(parser):
         action="store_true",
         help="run only the tests that the last run skipped for lack of a tool",
     )
+
+
+def pytest_itemcollected(item):
+    if leads_to_a_compiler([item.originalname, *item.fixturenames], vars(item.module)):
+        item.add_marker("compiles")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -35,6 +43,8 @@ def pytest_terminal_summary(terminalreporter, config):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("torch"):
         need(TORCH, "the torch extra")
+    if item.get_closest_marker("long"):
+        need(os.environ.get("ARCHFIX_TEST_STRICT"), "ARCHFIX_TEST_STRICT=1, as it takes long")
 
 
 @pytest.fixture(autouse=True)

@@ -14,22 +14,13 @@ from archfix.manual import EXAMPLE_TARGET, reference
 
 RULES = list(load_catalogue().values())
 WITH_EXAMPLE = [rule for rule in RULES if rule.example]
-QUICK_PYTHON_RULES = (
-    "numpy-names",
-    "standard-names",
-    "gone-names",
-    "yaml-load",
-    "python2-setup",
-    "sliced-version",
-)
 EARLIER_CUDAS = ("12.9", "12.8", "11.8")
 
 
-def cases(rules, builds=False):
+def cases(rules, builds=False, over_torch=()):
     for rule in rules:
-        marks = [pytest.mark.torch] * (builds and rule.area == "torch")
-        if builds and rule.area == "python" and rule.id not in QUICK_PYTHON_RULES:
-            marks += [pytest.mark.slow]
+        marks = [pytest.mark.torch] if builds and rule.area in ("torch", "python") else []
+        marks += over_torch if rule.area == "torch" else ()
         yield pytest.param(rule, id=rule.id, marks=marks)
 
 
@@ -78,7 +69,10 @@ def test_example_fails_and_is_fixed(rule, tmp_path):
             assert_builds(rule.example.also_builds, project)
 
 
-@pytest.mark.parametrize("rule", list(cases(WITH_EXAMPLE, builds=True)))
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "rule", list(cases(WITH_EXAMPLE, builds=True, over_torch=[pytest.mark.slow]))
+)
 def test_look_alike_builds(rule, tmp_path):
     assert_builds(rule.example.build, write(tmp_path, files(rule, "healthy")))
 

@@ -28,6 +28,7 @@ def test_the_readmes_diff_is_real():
 
 
 @pytest.mark.parametrize("recipe", blocks("docs/dockerfile.md", "dockerfile")[1:3])
+@pytest.mark.long
 def test_a_dockerfiles_run_lines(recipe, tmp_path):
     """Each recipe follows the first block, which installs what the tests' environment has."""
     project = shutil.copytree(ROOT / "examples/old-cmake", tmp_path / "project")
@@ -40,6 +41,7 @@ def test_a_dockerfiles_run_lines(recipe, tmp_path):
 
 
 @pytest.mark.torch
+@pytest.mark.slow
 def test_the_walk_through(tmp_path):
     project = shutil.copytree(ROOT / "examples/old-paper", tmp_path / "paper")
     steps = blocks("docs/walk-through.md", "sh")

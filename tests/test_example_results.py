@@ -122,6 +122,7 @@ RUNS = {
     "name",
     [pytest.param(n, marks=[pytest.mark.torch] * (run.build == TORCH)) for n, run in RUNS.items()],
 )
+@pytest.mark.long
 def test_the_example_prints_the_same(name, tmp_path):
     example, run = load_catalogue()[name].example, RUNS[name]
     old = {**example.shared, **example.broken}

@@ -33,6 +33,7 @@ def build(project, script, *flags, **variables):
 
 
 @pytest.mark.parametrize("fetcher", FETCHERS, ids=["FetchContent", "ExternalProject"])
+@pytest.mark.long
 def test_a_fetched_source_is_repaired_and_its_patch_can_be_kept(tmp_path, fetcher):
     tar(tmp_path / "dep.tgz", DEPENDENCY)
     top = f"cmake_minimum_required(VERSION 3.24)\nproject(app CXX)\n{fetcher}"

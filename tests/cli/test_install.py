@@ -58,6 +58,7 @@ def test_a_broken_dependency_of_a_dependency_is_patched_built_and_cached(site):
     assert statuses(other_card) == {"op": "to-build"}
 
 
+@pytest.mark.long
 def test_a_build_for_another_card_that_does_not_import_is_no_success(site):
     unlinked = "void missing(); void call() { missing(); }\n"
     site.sdist("op", **kernels("$((70+5))", unlinked))
@@ -80,6 +81,7 @@ def test_a_failure_names_its_package_and_leaves_the_others(site):
     assert "No matching distribution" in packages["nowhere"]["cause"]
 
 
+@pytest.mark.long
 def test_torch_is_replaced_only_when_asked(site):
     site.wheel("torch", "2.14")
     site.wheel("torch", "1.4")
@@ -118,6 +120,7 @@ def test_a_dry_run_takes_a_rule_file_in_gbk_and_a_script_with_old_escapes(site):
     assert done.returncode == 0 and "invalid escape" not in done.stderr, done.stderr
 
 
+@pytest.mark.long
 def test_a_git_url_with_a_tag_a_subdirectory_and_a_submodule(site):
     inner = checkout(site.folder / "inner", {"a.cpp": NEEDS_A_FIX["a.cpp"]})
     files = source_files("op", files={"build.sh": "g++ -fsyntax-only inner/a.cpp\n"})
@@ -139,6 +142,7 @@ def test_a_git_url_with_a_tag_a_subdirectory_and_a_submodule(site):
     assert statuses(site.install(url, **allowed)[1]) == {"op": "cached"}
 
 
+@pytest.mark.long
 def test_a_folder_is_patched_in_a_copy_and_its_tools_stay_out_of_the_environment(site):
     site.wheel("tool")
     files = {**NEEDS_A_FIX, "build.sh": "python -c 'import tool' && " + NEEDS_A_FIX["build.sh"]}
@@ -148,6 +152,7 @@ def test_a_folder_is_patched_in_a_copy_and_its_tools_stay_out_of_the_environment
     assert (snapshot(folder), site.installed) == (before, ["op-1.0"])
 
 
+@pytest.mark.long
 def test_an_editable_folder_is_patched_where_it_lies(site):
     pytest.importorskip("setuptools", "70.1", reason="needs the torch extra")
     script = (
@@ -161,6 +166,7 @@ def test_an_editable_folder_is_patched_where_it_lies(site):
     assert "empty" not in (folder / "a.cpp").read_text()
 
 
+@pytest.mark.long
 def test_the_c_of_an_old_cython_is_generated_again(site):
     pytest.importorskip("Cython", "3", reason="needs the torch extra")
     files = {
@@ -174,6 +180,7 @@ def test_the_c_of_an_old_cython_is_generated_again(site):
     assert site.evaluate("import op; print(op.half)") == "3"
 
 
+@pytest.mark.long
 def test_hashes_and_constraints_are_kept(site):
     def pinned(name, path):
         return f"{name} --hash=sha256:{hashlib.sha256(path.read_bytes()).hexdigest()}\n"
@@ -192,6 +199,7 @@ def test_hashes_and_constraints_are_kept(site):
     assert (site.install("-r", "right.txt")[0], site.installed) == (0, ["helper-1.0", "op-1.0"])
 
 
+@pytest.mark.long
 def test_an_index_is_taken_from_pips_file(site):
     pages = site.folder / "pages"
     for name, path in (

@@ -37,6 +37,7 @@ def applied_rules(project, *flags):
 
 
 @pytest.mark.parametrize("rule", sorted(path.stem for path in PROGRAMS.glob("*.cu")))
+@pytest.mark.slow
 def test_a_fixed_program_passes_its_own_checks(rule, tmp_path):
     shutil.copy(PROGRAMS / f"{rule}.cu", tmp_path / "main.cu")
     shutil.copy(PROGRAMS / "expect.h", tmp_path)

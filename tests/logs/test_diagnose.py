@@ -105,6 +105,7 @@ def test_real_tools(tmp_path, command, rule):
         ("}\n#include <cuda/atomic>\nvoid host() {", "12.1", "60"),
     ],
 )
+@pytest.mark.long
 def test_code_that_needs_a_higher_architecture(tmp_path, body, cuda, needed):
     write(tmp_path, {"k.cu": f"__global__ void k(int* p) {{ {body} }}\n"})
     diagnosis = diagnose(io.BytesIO(assert_fails("nvcc -c k.cu", tmp_path, cuda).encode()))

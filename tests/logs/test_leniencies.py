@@ -58,6 +58,7 @@ def test_cmake_policies_that_have_no_old_behaviour(lists, said, tmp_path):
         ),
     ],
 )
+@pytest.mark.long
 def test_kernels(rule, flags, broken, cured, tmp_path):
     command = f"nvcc {flags} -c k.cu"
     assert first_cause(assert_fails(command, write(tmp_path, {"k.cu": broken}))).rule == rule

@@ -55,6 +55,7 @@ FIXES = [
 
 @pytest.mark.parametrize("command", ["g++ -std=c++17 -c a.cc", "nvcc -x cu -std=c++17 -c a.cc"])
 @pytest.mark.parametrize(("old", "new"), FIXES)
+@pytest.mark.long
 def test_the_log_leads_to_the_fix(command, old, new, tmp_path):
     project = write(tmp_path / "project", {"a.cc": old, "unnamed.cc": old})
     log = write(tmp_path, {"build.log": assert_fails(command, project)}) / "build.log"
@@ -81,6 +82,7 @@ def test_the_log_leads_to_the_fix(command, old, new, tmp_path):
         ),
     ],
 )
+@pytest.mark.long
 def test_a_fault_that_one_compiler_refuses(command, text, extra, tmp_path):
     project = write(tmp_path / "project", {"a.cc": text.format(extra)})
     log = write(tmp_path, {"build.log": assert_fails(command, project)}) / "build.log"
@@ -119,6 +121,7 @@ def test_a_fault_that_one_compiler_refuses(command, text, extra, tmp_path):
         ),
     ],
 )
+@pytest.mark.long
 def test_the_advised_flag_cures_the_link(files, command, rule, cure, tmp_path):
     log = assert_fails(command, write(tmp_path, files))
     (cause,) = archfix.diagnose(io.BytesIO(log.encode())).causes
@@ -126,6 +129,7 @@ def test_the_advised_flag_cures_the_link(files, command, rule, cure, tmp_path):
     assert_builds(f"{command} {cure}", tmp_path)
 
 
+@pytest.mark.long
 def test_a_macro_that_collides_with_cub(tmp_path):
     macro, include = "#define E 2.718\n", "#include <cub/detail/type_traits.cuh>\n"
     log = assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": macro + include}))

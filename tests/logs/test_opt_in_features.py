@@ -33,6 +33,7 @@ BOTH = ("--expt-relaxed-constexpr", "--extended-lambda")
         ("CMakeLists.txt", CMAKE.format("CXX)\nfind_package(CUDA", "cuda_add"), CONFIGURE_AND_MAKE),
     ],
 )
+@pytest.mark.long
 def test_each_option_is_added_once(name, text, command, tmp_path):
     project = write(tmp_path / "project", {**SOURCES, name: text})
     log = write(tmp_path, {"build.log": assert_fails(command, project)}) / "build.log"

@@ -34,6 +34,7 @@ BUILD = "cmake -S . -B ../{0} {1} && make VERBOSE=1 -C ../{0}".format
 @pytest.mark.parametrize(
     ("rungs", "use"), [(RUNGS, SPLIT + LOOP), (RUNGS.replace('"60 70"', '"70"'), PASTED)]
 )
+@pytest.mark.long
 def test_an_empty_list_that_stops_the_build_gets_a_default(rungs, use, tmp_path):
     files = {**KERNEL, "CMakeLists.txt": START + rungs + use + LIBRARY}
     project = write(tmp_path / "project", files)

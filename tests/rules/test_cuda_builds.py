@@ -32,6 +32,7 @@ THRUST = "#include <thrust/pair.h>\n"
         ),
     ],
 )
+@pytest.mark.slow
 def test_cmake_projects_build(lists, tmp_path):
     sources = {
         name: THRUST * (name != "c.cpp") for name in ("a.cu", "b.cpp", "c.cpp") if name in lists
@@ -86,6 +87,7 @@ add_library(a a.cu)
 """
 
 
+@pytest.mark.long
 def test_a_project_that_reads_the_detected_gpus_itself(tmp_path):
     build = "CUDA_VISIBLE_DEVICES= cmake -B {0} && cmake --build {0}".format
     write(tmp_path, {"CMakeLists.txt": DETECTION, "a.cu": ""})

@@ -130,12 +130,14 @@ def test_the_header_of_a_removed_iterator_goes_with_it(tmp_path):
 @pytest.mark.parametrize(
     "name", ["XcsrgemmNnz", "Dcsrsv2_analysis", "Sgtsv", "Scsrilu0", "Xcsrgeam2Nnz", "Sgtsv2"]
 )
+@pytest.mark.long
 def test_the_cusparse_routines_that_are_listed_are_those_that_fail(name, tmp_path):
     files = {"a.cu": f"#include <cusparse.h>\nvoid* f() {{ return (void*)cusparse{name}; }}\n"}
     judge = assert_fails if plan(files).findings else assert_builds
     judge("nvcc -c a.cu -o cusparse.o", write(tmp_path, files))
 
 
+@pytest.mark.long
 def test_a_log_brings_the_header_of_a_rarer_thrust_name(tmp_path):
     text = "#include <thrust/version.h>\nvoid f() { thrust::device_malloc<int>(1); }\n"
     log = assert_fails("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))
@@ -227,6 +229,7 @@ int main() {
 """
 
 
+@pytest.mark.slow
 def test_iterators_keep_the_type_that_they_compute_in(tmp_path):
     build = "nvcc -w a.cu && ./a.out"
     assert_builds(build, write(tmp_path, {"a.cu": VALUE_TYPES}), "12.9")

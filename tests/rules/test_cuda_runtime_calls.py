@@ -83,6 +83,7 @@ def test_only_fields_of_cuda_device_prop_change():
         ),
     ],
 )
+@pytest.mark.long
 def test_more_shapes_compile(text, tmp_path):
     assert_fails("nvcc -cuda a.cu", write(tmp_path, {"a.cu": text}))
     assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": fixed("a.cu", text)}))

@@ -29,6 +29,7 @@ FIND_CUDA = "rm -rf out && cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART && cmake -
         ("", "-O2 -Xptxas=-abi=no", "-O2"),
     ],
 )
+@pytest.mark.long
 def test_a_recipe(setting, old, new, tmp_path):
     assert_fails("make", write(tmp_path, {"Makefile": RECIPE(setting, old), **KERNEL}))
     assert fixed("Makefile", RECIPE(setting, old), KERNEL) == RECIPE(setting, new)
@@ -146,6 +147,7 @@ TEMPLATES = {
     ],
     ids=["FindCUDA", "language"],
 )
+@pytest.mark.long
 def test_a_template_from_another_file_links_under_cmake(lines, tmp_path):
     lists = fixed("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.18)\n{lines}", TEMPLATES)
     assert_builds(FIND_CUDA, write(tmp_path, {"CMakeLists.txt": lists, **TEMPLATES}))

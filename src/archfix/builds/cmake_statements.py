@@ -155,10 +155,10 @@ def _parts(command: Command) -> Iterator[_Part]:
         yield "loop", texts[0], () if lists else values, lists
     elif name in _PROPERTY_COMMANDS and "PROPERTIES" in texts:
         for key in range(texts.index("PROPERTIES") + 1, len(texts) - 1, 2):
-            if not texts[key][:1].isdigit():
+            if not texts[key][:1].isdecimal():
                 # Numbers after the value were meant as a list, but CMake reads them as pairs.
                 end = key + 2
-                while end + 1 < len(texts) and texts[end][:1].isdigit():
+                while end + 1 < len(texts) and texts[end][:1].isdecimal():
                     end += 2
                 yield "set", texts[key], arguments[key + 1 : end], set()
     elif name == "set_property" and "PROPERTY" in texts[:-1] and texts[0] != "CACHE":

@@ -194,7 +194,10 @@ class Pattern:
         return [
             span
             for part, after, span in zip(self.parts, following, match.spans, strict=True)
-            if _is_word(part) and not part[0].isdigit() and not self.is_open(part) and after != "::"
+            if _is_word(part)
+            and not part[0].isdecimal()
+            and not self.is_open(part)
+            and after != "::"
         ]
 
     def filled(self, code: Code, match: Match, template: str) -> str:

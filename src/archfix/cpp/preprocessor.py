@@ -102,7 +102,7 @@ def may_take(arms: Iterable[Arm], macros: Macros) -> bool:
 
 
 def number_in(literal: str) -> int:
-    return int(literal, 8 if literal.isdigit() and literal[0] == "0" else 0)
+    return int(literal, 8 if literal.isdecimal() and literal[0] == "0" else 0)
 
 
 def _truth(value: int | None) -> Truth:
@@ -137,7 +137,7 @@ def _operand(tokens: list[str], macros: Macros) -> int | None:
         if name == "(":
             name, _ = tokens.pop(), tokens.pop()
         return macros[name] is not None if name in macros else None
-    if token[0].isdigit():
+    if token[0].isdecimal():
         return number_in(token.rstrip("uUlL"))
     if tokens[-1:] == ["("]:
         depth = 0

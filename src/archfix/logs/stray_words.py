@@ -44,7 +44,7 @@ def explain_stray_word(cause: Cause, scan: Scan, root: Path | None) -> tuple[Cau
 def _named(cause: Cause, word: str, before: str, root: Path | None) -> Cause:
     if MSVC_FLAG.fullmatch(word):
         rule, step, written = cause.rule, f"It must be forwarded, as -Xcompiler={word}", word
-    elif before.startswith("--") and word.isdigit():
+    elif before.startswith("--") and word.isdecimal():
         rule, step, written = "nvcc-orphan-value", f"Delete it: {before} takes no value", before
     else:
         rule, written = "nvcc-split-values", word

@@ -133,7 +133,7 @@ class Journal:
 
     def _records(self) -> list[Path]:
         names = self.folder.glob("[0-9]" * 6 + "*.json")
-        numbered = (path for path in names if path.stem.isascii() and path.stem.isdigit())
+        numbered = (path for path in names if path.stem.isascii() and path.stem.isdecimal())
         return sorted(numbered, key=lambda path: int(path.stem))
 
     @contextlib.contextmanager

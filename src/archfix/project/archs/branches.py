@@ -91,7 +91,7 @@ def move_default(project: Project, default: Statement, arm: Arm, policy: ArchPol
     source, word = default.source, default.words[0]
     if _SWITCH_KEY.search(default.variable):
         return _flip_switches(project, default, arm, policy)
-    if word.text[0].isdigit():
+    if word.text[0].isdecimal():
         choices = [
             arch.dotted if "." in word.text else str(arch) for arch in sorted(policy.accepted)
         ]
@@ -132,7 +132,7 @@ def _flip_switches(
 
 
 def _number_of(key: str) -> int:
-    return int(key) if key.isdigit() else min(archs_in(GENERATIONS[key.capitalize()])).number
+    return int(key) if key.isdecimal() else min(archs_in(GENERATIONS[key.capitalize()])).number
 
 
 def _new_switch(old: Statement, arm: Arm, number: str) -> list[Edit]:

@@ -28,10 +28,14 @@ def filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, str
         if not (test := re.search(comparison, arm.condition)):
             continue
         operator, bound = test[1], test[2].strip('"${}()')
-        if not bound[:1].isdigit():
+        if not bound[:1].isdecimal():
             return True, bound if operator in ("GREATER_EQUAL", "LESS") else ""
         keeps_higher = (operator == "LESS") == (arm in skips or "NOT" in arm.condition)
-        if bound.isdigit() and keeps_higher and int(bound) + (operator == "GREATER") * 5 >= lowest:
+        if (
+            bound.isdecimal()
+            and keeps_higher
+            and int(bound) + (operator == "GREATER") * 5 >= lowest
+        ):
             return True, ""
     names_some = re.compile(rf'{variable} (?:MATCHES|(?:STR)?EQUAL) "?[\^(\[]*\d')
     turned_away = [*skips, *(arm for arm in reader.arms if arm.condition.startswith("NOT "))]

@@ -22,7 +22,7 @@ _RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
 
 
 def standard_of(text: str) -> int:
-    return _DRAFTS.get(text) or (int(text) if text.isdigit() else 99)
+    return _DRAFTS.get(text) or (int(text) if text.isdecimal() else 99)
 
 
 def raise_standards(

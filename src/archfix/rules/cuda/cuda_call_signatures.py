@@ -110,7 +110,7 @@ def _without_edge_data(symbols: Symbols) -> Iterator[Fault]:
 def _is_a_count(symbols: Symbols, argument: Span) -> bool:
     """Or the address of one. With defaults, an old call and a new one may be of one length."""
     text = symbols.code[argument]
-    if text.isdigit() or text.endswith(".size()"):
+    if text.isdecimal() or text.endswith(".size()"):
         return text != "0"
     name = Span(argument.start + text.startswith("&"), argument.end)
     found = symbols.type_of(name) if symbols.variable(name) else None
@@ -184,7 +184,7 @@ def _fields(symbols: Symbols, argument: Span, api: _Api) -> str:
     device = symbols.source[argument]
     if device == api.cpu:
         return f"{api.host}, 0"
-    if device.isdigit() or _is_filled_by_cuda(symbols, argument):
+    if device.isdecimal() or _is_filled_by_cuda(symbols, argument):
         return f"{api.device}, {device}"
     value = device if re.fullmatch(r"[\w.\[\]]+", device) else f"({device})"
     # Braces refuse a narrowing that the old parameter made silently.

@@ -201,7 +201,7 @@ def _ordinal(symbols: Symbols, owner: Span) -> str | None:
     if not last or not call or name != "cudaGetDeviceProperties" or len(call.arguments) != 2:
         return None
     device = call.arguments[1]
-    if code[device].isdigit():
+    if code[device].isdecimal():
         return code[device]
     if not (first := re.fullmatch(r"(\w+)(?:(?:\.|->)\w+)*", code[device])):
         return None
