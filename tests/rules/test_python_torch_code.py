@@ -1,7 +1,9 @@
 """Python 2 and old uses of tensors, in the code that runs with torch."""
 
 import pytest
-from trees import plan
+from trees import plan, write
+
+import archfix
 
 TARGET = {"python_version": "3.12", "library": "numpy=2.4 torchvision=0.29"}
 TORCH = "import torch\n"
@@ -146,3 +148,18 @@ for half in (True, False):
     assert torch.allclose(back, x, atol=1e-4)
 """
     exec(after({"a.py": old}, unsafe=True)["a.py"], {})
+
+
+@pytest.mark.parametrize(
+    ("packages", "repo", "is_own"),
+    [
+        (["torch"], "torch", True),
+        (["torch"], "", True),
+        (["tool", "tool/torch"], "tool/torch", False),
+    ],
+)
+def test_a_package_is_the_projects_own_also_as_the_root(packages, repo, is_own, tmp_path):
+    files = {f"{package}/__init__.py": "" for package in packages}
+    write(tmp_path, files | {f"{packages[-1]}/a.py": TORCH + "torch.mean(a).data[0]\n"})
+    report = archfix.check(tmp_path / repo, archfix.Options(cuda="13.0", torch="2.14"))
+    assert [finding.rule for finding in report.findings] == ([] if is_own else ["tensor-idioms"])

@@ -55,7 +55,7 @@ def survey(session: Session, progress: Progress) -> Survey:
     listing, own = list_tree(session.root), session.target
     read = cache(listing.read)
     rules = [rule for rule in session.rules if _CONVENIENCES.isdisjoint((rule.id, rule.area))]
-    project = Project(Files(dict(listing.languages), read), own, {})
+    project = Project(Files(dict(listing.languages), read, listing.package), own, {})
     with_torch = any(rule.area == "torch" for rule in rules) and builds_against_torch(
         project, session.options.excludes
     )
@@ -63,7 +63,7 @@ def survey(session: Session, progress: Progress) -> Survey:
     rows, unchecked, targets = [], set(), list(_targets(own, with_torch))
     for done, target in enumerate(targets):
         progress("checking", done, len(targets))
-        files = Files(dict(listing.languages), read)
+        files = Files(dict(listing.languages), read, listing.package)
         files.skipped = listing.skipped
         # A fix may bring a further fault to light, so the unsafe ones are made too.
         report = Planner(

@@ -18,8 +18,12 @@ _BYTES_KEPT = 40 * 2**20
 class Files:
     """The bytes and parsed C++ files that stay in memory are limited."""
 
-    def __init__(self, languages: dict[str, Language], read: Callable[[str], bytes | None]) -> None:
+    def __init__(
+        self, languages: dict[str, Language], read: Callable[[str], bytes | None], package: str = ""
+    ) -> None:
         self.languages = languages
+        self.package = package
+        """The Python package that the tree itself is, if any."""
         self.loaded: dict[str, Source] = {}
         self.skipped: dict[str, str] = {}
         self.pinned: set[str] = set()
@@ -59,7 +63,7 @@ class Files:
 
     def unparsed(self) -> "Files":
         """The same bytes, for a reading for another target that ends before the next edit."""
-        files = Files(self.languages, self.data)
+        files = Files(self.languages, self.data, self.package)
         files.holders, files._mentions = self.holders, self._mentions
         return files
 

@@ -36,6 +36,14 @@ class Listing:
     cmake_caches: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def package(self) -> str:
+        """The name by which Python imports the root, if that is the top of a package."""
+        own, above = (
+            (folder / "__init__.py").is_file() for folder in (self.root, self.root.parent)
+        )
+        return self.root.name if own and not above else ""
+
     def read(self, path: str) -> bytes | None:
         """A file's bytes, or `None` where it is not source text."""
         try:

@@ -35,6 +35,8 @@ def _homes(project: Project) -> dict[str, set[str]]:
     for path in project.paths("python", "cython"):
         module = posixpath.splitext(path)[0].removesuffix("/__init__")
         homes[posixpath.basename(module)].add(posixpath.dirname(module))
+    if project.files.package:
+        homes[project.files.package].add("")
     return homes
 
 
