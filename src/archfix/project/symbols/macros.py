@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from archfix.cpp.code import Code, may_use
@@ -11,7 +12,7 @@ from archfix.cpp.editing import enclosing_call
 from archfix.cpp.scopes import Macro
 from archfix.graphs import closure
 from archfix.project import Project, includes
-from archfix.project.symbols.sight import all_in_sight, files_in_sight
+from archfix.project.symbols.sight import all_in_sight, files_in_sight, in_sight
 from archfix.text.source import Span, decode, encode
 
 _DEFINITION = re.compile(rb"#[ \t]*define[ \t]+(\w+)\(((?:[^\n]*\\\r?\n)*[^\n]*)")
@@ -48,16 +49,20 @@ def _bodies(project: Project) -> dict[bytes, list[bytes]]:
     return index
 
 
+def _may_define(text: str, name: str) -> bool:
+    return re.search(rf"define(?:[\s\\]|/\*.*?\*/)+{re.escape(name)}\(", text) is not None
+
+
 def landings(project: Project, place: Place) -> list[Place] | None:
     """Where the body of a macro mentions the argument that holds a place.
 
     `None` where the place is not in an argument of one of the project's macros.
     """
     name, index, _ = argument_at(place.code, place.span.start) or ("", 0, None)
-    declared = all_in_sight(project, place.code.source.path, name) if name else ()
+    groups = in_sight(project, place.code.source.path, name, _may_define) if name else ()
     macros = [
         macro
-        for entry in declared
+        for entry in chain(*groups)
         if entry.kind == "macro" and entry.suffixes
         if (macro := project.scopes(entry.code.source).macro_at(entry.name_span.start))
     ]
