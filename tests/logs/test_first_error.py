@@ -37,3 +37,9 @@ def test_a_complaint_that_the_build_survives_is_no_error(tmp_path):
     makefile = "all:\n\t-@cat absent\n\t@echo done\n"
     log = assert_builds("make 2>&1 | grep -v ignored", write(tmp_path, {"Makefile": makefile}))
     assert "No such file" in log and not first_error(log)
+
+
+def test_cythons_own_line_comes_before_its_exception():
+    error = "crf/dense.pxd:1:0: 'eigen.pxd' not found"
+    log = f"warning: crf/dense.pyx:20:4: Unreachable code\n  {error}\nCompileError: crf/dense.pyx\n"
+    assert first_error(log) == error

@@ -9,6 +9,8 @@ from archfix.logs.reading import WINDOW, excerpt, lines_in
 _REAL_ERROR = re.compile(
     r"(?i)\berror\b {0,4}(?:[A-Z]+\d+ ?)?:|\bfatal\b|undefined reference|multiple definition"
     r"|\w+(?:Error|NotFound): |\w*Exception: |\bAssertionError$|CMake Error|:\d+: ?\*\*\* |错误"
+    # Cython labels its warnings, and not its errors.
+    r"|^\S+\.p(?:yx|xd|xi):\d+:\d+: "
 )
 _SYMPTOM = re.compile(
     r"(?i)make(?:\[\d+\])?: ?\*\*\*|subprocess-exited|returned non-zero|failed with exit"
