@@ -10,6 +10,8 @@ import pytest
 from packages import HEADERS, NEEDS_A_FIX, Site, source_files, tar
 from trees import checkout, git, posix_only, snapshot, write
 
+from archfix.installing.declared import declared_by
+
 pytestmark = posix_only
 MODULE = """#include <Python.h>
 __global__ void fill(int* out) { *out = 1; }
@@ -256,3 +258,15 @@ def test_wrong_use_names_its_cause(site, arguments, message):
     write(site.folder, {"loop.txt": "-r loop.txt\n", "bad.txt": "good\nop ==\n"})
     done = site.run(*arguments)
     assert done.returncode == 2 and message in done.stderr and "bug" not in done.stderr
+
+
+def test_plain_python_that_does_not_import_gets_a_note(site):
+    site.sdist("plain", files={"build.sh": "sed -i 's/version = /1 + /' wheel.json\n"})
+    status, packages = site.install("plain")
+    (note,) = (note for note in packages["plain"]["notes"] if "does not import" in note)
+    assert (status, "TypeError" in note) == (0, True)
+
+
+def test_a_version_from_git_needs_its_tool(tmp_path):
+    write(tmp_path, {"setup.py": "setup(use_scm_version=True, setup_requires=computed())\n"})
+    assert "setuptools_scm" in declared_by(tmp_path).tools

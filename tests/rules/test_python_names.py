@@ -187,3 +187,10 @@ def test_a_handler_keeps_its_exception_while_the_raiser_stays():
         "    except DistributionNotFound:\n        return None\n"
     )
     assert after(code, library="setuptools=82") == code
+
+
+def test_getargspec_keeps_its_four_fields():
+    script = "import inspect\nspec = inspect.getargspec(lambda a, b=1, *c, **d: 0)\n"
+    (change,) = plan({"a.py": script}, python_version="3.11").changes
+    exec(change.after, seen := {})
+    assert (seen["spec"], seen["spec"].keywords) == ((["a", "b"], "c", "d", (1,)), "d")

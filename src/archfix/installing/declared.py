@@ -65,6 +65,7 @@ def declared_by(package: Path) -> Declared:
     imported = set(re.findall(r"(?m)^[ \t]*(?:from|import) +(\w+)", script))
     tools = _lines(build_system.get("requires", ["setuptools"])) + listed("setup_requires")
     tools += [tool for module, tool in _UNDECLARED.items() if module in imported]
+    tools += ["setuptools_scm"] * ("use_scm_version" in script)
     requires = _lines(info.get_all("Requires-Dist") or project.get("dependencies"))
     return Declared(
         stated("name"),

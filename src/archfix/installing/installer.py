@@ -1,6 +1,7 @@
 """One run of `install`: wheels first, then each source, then all that needs them."""
 
 import re
+import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -165,6 +166,17 @@ class Installer:
             if error := import_error(self._environment.python, module, with_torch):
                 message = f"{module} does not import: {error}"
                 outcome.problems.append(Problem("does-not-load", module, message))
+        if not modules and (package := _namesake(outcome.wheel, outcome.name)):
+            # Only a note: plain Python may wait for a package that it does not declare.
+            if error := import_error(self._environment.python, package, with_torch=False):
+                outcome.notes.append(f"{package} is installed, but does not import: {error}")
+
+
+def _namesake(wheel: Path, name: str) -> str:
+    """The wheel's package or module that is called as the distribution is, if any."""
+    module = name.replace("-", "_")
+    with zipfile.ZipFile(wheel) as archive:
+        return module if {f"{module}.py", f"{module}/__init__.py"} & {*archive.namelist()} else ""
 
 
 def _modules(libraries: Iterable[Path]) -> list[str]:
