@@ -10,7 +10,7 @@ import sys
 from functools import lru_cache
 
 # Importing these is slow, so their source is read first.
-HEAVY = ("torch", "torchvision", "scipy", "setuptools", "PIL", "yaml")
+HEAVY = ("torch", "torchvision", "scipy", "setuptools", "pkg_resources", "PIL", "yaml")
 # How many `import *` in a row are followed.
 MOST_STARS = 3
 OPERATORS = "torch._C._VariableFunctions"
