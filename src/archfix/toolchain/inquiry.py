@@ -9,8 +9,8 @@ import re
 import sys
 from functools import lru_cache
 
-# Importing these is slow, so their source is read first.
-HEAVY = ("torch", "torchvision", "scipy", "setuptools", "pkg_resources", "PIL", "yaml")
+SOURCES = ("/__init__.py", ".py")
+STUBS = ("/__init__.pyi", ".pyi")
 # How many `import *` in a row are followed.
 MOST_STARS = 3
 OPERATORS = "torch._C._VariableFunctions"
@@ -42,10 +42,10 @@ def releases() -> "dict[str, str]":
 
 
 @lru_cache(None)
-def source_of(module: str) -> "str | None":
+def source_of(module: str, ends: "tuple[str, ...]" = SOURCES + STUBS) -> "str | None":
     for folder in sys.path:
         stem = os.path.join(folder, *module.split("."))
-        for end in ("/__init__.py", ".py", "/__init__.pyi", ".pyi"):
+        for end in ends:
             if os.path.isfile(stem + end):
                 with open(stem + end, encoding="utf-8", errors="replace") as file:
                     return "\n" + file.read()
@@ -57,7 +57,9 @@ def defined_in(module: str, depth: int = 0) -> "set[str]":
     """The names that a module's source is seen to bind. It may bind more."""
     text = source_of(module) or ""
     names = set(re.findall(r"\n(?:def | {0,4}class |(?=\w+(?:: | = )))(\w+)", text))
-    for listed in re.findall(r"\n__all__ = \[([^\]]*)", text):
+    # NumPy computes its list, and only its stub writes it out.
+    stub = source_of(module, STUBS) if module == "numpy" else ""
+    for listed in re.findall(r"\n__all__ = \[([^\]]*)", text + (stub or "")):
         names.update(re.findall(r"[\"'](\w+)[\"']", listed))
     for listed in re.findall(r"\nfrom \S+ import (\([^)]*\)|[^#\n]*)", text):
         names.update(re.findall(r"(\w+)\s*(?:[,)]|$)", listed))
@@ -86,9 +88,9 @@ def missing_part(name: str) -> str:
     parts = name.split(".")
     if parts[0] == "apex":
         return "" if source_of("apex.amp") is not None else "apex.amp"
-    if parts[0] in HEAVY and is_written(name):
-        return ""
-    if parts[0] == "distutils" and is_written("setuptools._" + name):
+    # Importing is slow, so the source is read first. setuptools puts its own distutils in place.
+    written = "setuptools._" + name if parts[0] == "distutils" else name
+    if source_of(written.partition(".")[0]) is not None and is_written(written):
         return ""
     value = None
     for size, part in enumerate(parts, 1):
