@@ -270,3 +270,9 @@ def test_plain_python_that_does_not_import_gets_a_note(site):
 def test_a_version_from_git_needs_its_tool(tmp_path):
     write(tmp_path, {"setup.py": "setup(use_scm_version=True, setup_requires=computed())\n"})
     assert "setuptools_scm" in declared_by(tmp_path).tools
+
+
+def test_a_source_that_builds_another_version_is_named(site):
+    site.archive("odd", "1.0", source_files("odd", "0.0"))
+    status, packages = site.install("odd==1.0")
+    assert (status, packages["odd"]["cause"]) == (1, "its source gives itself the version 0.0")

@@ -146,6 +146,8 @@ class Installer:
                         f"{subject}{kept}; --unsafe-fixes passes over the pin, "
                         "and --replace-torch obeys it"
                     )
+            elif node.kind == "source" and is_unmet and wanted == node.wanted:
+                yield f"{subject}its source gives itself the version {node.version}"
             elif node.kind == "source" and is_unmet:
                 yield f"{subject}another requirement has chosen {node.name} {node.version}"
             elif reason := self._pip.refused.get(wanted.line):
