@@ -63,6 +63,12 @@ def test_a_tree_gets_one_header_and_each_declaration_one_word():
     assert changes[0].after.decode() == f'#include "../{HEADER}"\n{marked}'
 
 
+@pytest.mark.parametrize("gap", ["  ", "\t", "\n", "\r\n"])
+def test_any_spacing_before_the_arguments_is_ported(gap):
+    (change, _) = plan({"a.cu": f"texture{gap}<float> line;\n{KERNEL}"}, unsafe=True).changes
+    assert f"ARCHFIX_TEXREF texture{gap}<float> line;" in change.after.decode()
+
+
 def test_a_reference_that_is_looked_up_by_name_is_reported():
     text = f"texture<float> line;\n{KERNEL}"
     files = {"a/k.cu": text, "a/host.cpp": 'void f() { cuModuleGetTexRef(&r, m, "line"); }\n'}
