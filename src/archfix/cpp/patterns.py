@@ -20,6 +20,7 @@ _HOLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _PART = re.compile(r'"[^"]*"|\$\w+\.\.\.|(?:\$\{\w+\}|[\w$])+|::|->|\S')
 _GLOB = re.compile(r"(?:\w|\?|\[\w+\])*(?:\*(?:\w|\?|\[\w+\])*)?")
 _WILDCARD = re.compile(r"\[\w+\]|[*?]")
+_ANY = {"?": r"\w", "*": r"\w*"}
 _STEP = re.compile(r"\s*(\w+|->|::|\S)")
 _GAP = r"(?:[\s\\]|/\*(?:[^*]|\*(?!/)){0,400}\*/|//.*\n)*"
 _LONGEST_MATCH = 4000
@@ -44,6 +45,12 @@ def holes_in(text: str) -> list[str]:
 
 def _is_word(part: str) -> bool:
     return bool(re.match(r"[\w$]", part))
+
+
+def _at_a_words_start(expression: str) -> str:
+    """With the left edge tested after the plain text, a search can skip ahead to that."""
+    plain = re.split(r"\W", expression)[0]
+    return rf"{plain}(?<!\w{plain}){expression[len(plain) :]}"
 
 
 def _rarity(words: set[str]) -> tuple[int, float]:
@@ -106,13 +113,13 @@ class Pattern:
     def _regex(self, part: str) -> str:
         def either(hole: re.Match[str]) -> str:
             globs = self.names[hole[1] or hole[2]]
-            return "({})".format("|".join(globs).replace("?", r"\w").replace("*", r"\w*"))
+            globs = [re.sub(r"[?*]", lambda mark: _ANY[mark[0]], glob) for glob in globs]
+            return f"({'|'.join(globs if hole.start() else map(_at_a_words_start, globs))})"
 
-        if _is_word(part):
-            # With the left edge tested last, the search can skip ahead to plain text.
-            plain = re.split(r"\$", part)[0]
-            return rf"{plain}(?<!\w{plain}){_HOLE.sub(either, part[len(plain) :])}\b"
-        return r"\.|->" if part == "." else re.escape(part)
+        if not _is_word(part):
+            return r"\.|->" if part == "." else re.escape(part)
+        spelled = _HOLE.sub(either, part)
+        return (spelled if part[0] == "$" else _at_a_words_start(spelled)) + r"\b"
 
     def matches(self, code: Code) -> Iterator[Match]:
         first = int(self._expressions[0] is None)

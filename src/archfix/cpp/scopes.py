@@ -228,6 +228,8 @@ class Scopes:
 
     def macro_at(self, offset: int) -> Macro | None:
         """The `#define` that an offset is part of."""
+        if not self.code.directive_at(offset):
+            return None
         bodies = (entry.body for entry in self.inwards(offset) if entry.body)
         body = next((body for body in bodies if body.kind == "macro"), None)
         if not body:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from archfix.catalogue import Rule
+from archfix.project.files import INDEXED_WORDS
 from archfix.text.languages import Language
 from archfix.text.word_search import WordSearch
 
@@ -15,6 +16,7 @@ class Triggers:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self._rules: dict[Language, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
         self._always: dict[Language, set[str]] = defaultdict(set)
+        self._rules["cpp"].update((word, set()) for word in INDEXED_WORDS)
         for rule in rules:
             words = rule.trigger_words
             for language in rule.languages:

@@ -11,6 +11,8 @@ from archfix.text.source import RecentTexts, Source, encode
 from archfix.text.word_search import JoinedTexts
 
 T = TypeVar("T")
+INDEXED_WORDS = ("##", "nvrtc", "jitify", "SourceModule", "RawModule", "RawKernel", "hip/")
+"""What the model asks all C++ files for. Found with the trigger words, they cost no second read."""
 _PARSED_KEPT = 2 * 2**20
 """In bytes of C++ text. What is parsed from it takes several times the room."""
 _BYTES_KEPT = 20 * 2**20

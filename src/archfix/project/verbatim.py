@@ -36,8 +36,10 @@ def reliance_on(project: Project, edit: Edit) -> str:
     return "unless a test reads this file as data" * project.analysis(_is_sample, source)
 
 
-def _builds_matching(project: Project, pattern: re.Pattern[str]) -> list[Source]:
-    return [build for build in project.build_files() if pattern.search(build.text)]
+def _builds_matching(project: Project, pattern: re.Pattern[str], *words: str) -> list[Source]:
+    """Each match holds one of the words, which are quicker to find."""
+    holders = (build for word in words for build in project.build_files_mentioning(word))
+    return [build for build in dict.fromkeys(holders) if pattern.search(build.text)]
 
 
 def _patched_lines(project: Project, source: Source) -> list[tuple[str, Span]]:
@@ -51,7 +53,8 @@ def _hunks(project: Project) -> dict[str, list[tuple[str, str]]]:
     """By the name of a file: each patch for it, with the lines that a hunk expects there."""
     found: dict[str, list[tuple[str, str]]] = defaultdict(list)
     patches = [path for path in project.files.descriptions if path.endswith((".patch", ".diff"))]
-    for patch in patches if patches and _builds_matching(project, _APPLIES_A_PATCH) else ():
+    is_applied = patches and _builds_matching(project, _APPLIES_A_PATCH, "patch", "apply", "PATCH")
+    for patch in patches if is_applied else ():
         text = decode(project.files.data(patch)).replace("\r\n", "\n")
         for name, body in _PATCHED_FILE.findall(text):
             found[name] += [(patch, old) for old in _expected_by(body) if old]
@@ -72,7 +75,8 @@ def _has_checksum(project: Project, source: Source) -> bool:
 
 
 def _digests(project: Project) -> set[bytes]:
-    checkers = [build.path for build in _builds_matching(project, _CHECKS_SUMS)]
+    words = ("sum", "MD5", "SHA", "hashlib")
+    checkers = [build.path for build in _builds_matching(project, _CHECKS_SUMS, *words)]
     holders = (*checkers, *project.files.descriptions) if checkers else ()
     return {digest for path in holders for digest in _DIGEST.findall(project.files.data(path))}
 

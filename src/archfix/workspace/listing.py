@@ -48,26 +48,29 @@ class Listing:
 
     def read(self, path: str) -> bytes | None:
         """A file's bytes, or `None` where it is not source text."""
-        # Only a source that cannot be read leaves something unchecked.
-        skipped = {} if describes_sources(path) and not language_of(path) else self.skipped
         try:
             with open(f"{self.root}/{path}", "rb", buffering=0) as file:
-                if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                    skipped[path] = _TOO_LARGE
-                    return None
-                data = file.readall()
+                is_too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
+                data = b"" if is_too_large else file.readall()
+            objection = _TOO_LARGE if is_too_large else _objection_to(data)
         except OSError as error:
-            skipped[path] = f"it cannot be read: {error.strerror}"
-            return None
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            skipped[path] = "it is saved as UTF-16; save it as UTF-8"
-        elif b"\0" in data:
-            skipped[path] = "it is binary, or UTF-16 without a byte order mark"
-        elif b"\r" in data[:2000] and b"\n" not in data:
-            skipped[path] = "its lines end in a bare CR; save it with LF or CRLF"
-        elif not data.startswith(_GENERATED):
-            return data
+            objection = f"it cannot be read: {error.strerror}"
+        if not objection:
+            return None if data.startswith(_GENERATED) else data
+        # Only a source that cannot be read leaves something unchecked.
+        if language_of(path) or not describes_sources(path):
+            self.skipped[path] = objection
         return None
+
+
+def _objection_to(data: bytes) -> str:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "it is saved as UTF-16; save it as UTF-8"
+    if b"\0" in data:
+        return "it is binary, or UTF-16 without a byte order mark"
+    if b"\n" not in data and b"\r" in data[:2000]:
+        return "its lines end in a bare CR; save it with LF or CRLF"
+    return ""
 
 
 def list_tree(root: Path) -> Listing:

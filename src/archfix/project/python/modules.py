@@ -22,6 +22,7 @@ _SIGNS_OF_A_PATCH = (
     rf"sys\.modules{_STORE}",
     rf"\.__dict__(?<!self\.__dict__){_STORE}",
 )
+_SETS_A_GLOBAL = re.compile(rf"globals\(\){_STORE}|\bexec\(.*globals\(\)")
 # The modules that Python has dropped, and that anyone might call one of their own.
 _PLAIN_WORDS = ("chunk", "crypt", "formatter", "pipes")
 _EXTENDS_THE_PATH = re.compile(r"sys\.path(?:\.(?:insert|append|extend)\(| *\+?=[^=])|addsitedir\(")
@@ -277,12 +278,13 @@ def _fills_globals(names: Names) -> bool:
     runs = names.calls("builtins.exec")
     if any(names.scopes[run] is names.module and len(run.args) == 1 for run in runs):
         return True
-    return bool(re.search(rf"globals\(\){_STORE}|\bexec\(.*globals\(\)", names.source.text))
+    text = names.source.text
+    return "globals()" in text and bool(_SETS_A_GLOBAL.search(text))
 
 
 def _is_defined(project: Project, name: str) -> bool:
-    pattern = re.compile(rf"(?m)^(?:(?:def|class) {name}\b|{name} *=)")
-    return any(pattern.search(source.text) for source in project.mentioning(name, "python"))
+    pattern = re.compile(rf"\n(?:(?:def|class) {name}\b|{name} *=)")
+    return any(pattern.search(f"\n{source.text}") for source in project.mentioning(name, "python"))
 
 
 def may_be_found_outside(names: Names, module: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from archfix.cpp.blocks import CONTROLS
 from archfix.cpp.code import Code, may_use
 from archfix.cpp.editing import enclosing_call
 from archfix.cpp.scopes import Macro
@@ -59,10 +60,11 @@ def landings(project: Project, place: Place) -> list[Place] | None:
     `None` where the place is not in an argument of one of the project's macros.
     """
     name, index, _ = argument_at(place.code, place.span.start) or ("", 0, None)
-    groups = in_sight(project, place.code.source.path, name, _may_define) if name else ()
+    if name in ("", *CONTROLS):
+        return None
     macros = [
         macro
-        for entry in chain(*groups)
+        for entry in chain(*in_sight(project, place.code.source.path, name, _may_define))
         if entry.kind == "macro" and entry.suffixes
         if (macro := project.scopes(entry.code.source).macro_at(entry.name_span.start))
     ]
@@ -149,25 +151,31 @@ def _pastes(project: Project, path: str, name: str) -> Iterator[bool]:
     for home, macro, pattern in project.analysis(_pastes_below, path):
         if not (parts := re.fullmatch(pattern, name)):
             continue
-        for other in files_in_sight(project, path, macro):
+        # The plain text rules out nearly all, and then neither file is parsed.
+        for other in project.analysis(_may_use_all, path, parts.groups() or (macro,)):
             source = project.files[other]
-            # The plain text rules out nearly all, and then neither file is parsed.
-            if all(may_use(source.text, part) for part in parts.groups()):
-                if (macro, pattern) in project.analysis(_pasted_in, home):
-                    code = project.code(source)
-                    given = ({code[span] for span in call.arguments} for call in code.calls(macro))
-                    yield any(arguments.issuperset(parts.groups()) for arguments in given)
+            if macro in source.text and (macro, pattern) in project.analysis(_pasted_in, home):
+                code = project.code(source)
+                given = ({code[span] for span in call.arguments} for call in code.calls(macro))
+                yield any(arguments.issuperset(parts.groups()) for arguments in given)
+
+
+def _may_use_all(project: Project, path: str, words: tuple[str, ...]) -> list[str]:
+    """Of the files in sight."""
+    holders = files_in_sight(project, path, max(words, key=len))
+    return [p for p in holders if all(may_use(project.files[p].text, word) for word in words)]
 
 
 def _pastes_below(project: Project, path: str) -> list[tuple[str, str, str]]:
-    below = project.analysis(includes.downwards, path)
+    pasting = project.files.mentioning("##", "cpp")
+    below = filter(pasting.__contains__, project.analysis(includes.downwards, path))
     return [(home, *entry) for home in below for entry in project.analysis(_pastes_written, home)]
 
 
 def _pastes_written(project: Project, path: str) -> list[tuple[str, str]]:
     """As `_pasted_in`, but from the bytes: in any branch, and whatever the pasted name is for."""
-    data, found = project.files.data(path), []
-    for macro, rest in _DEFINITION.findall(data) if b"##" in data else ():
+    found = []
+    for macro, rest in _DEFINITION.findall(project.files.data(path)):
         listed, _, body = decode(rest if b"##" in rest else b"").replace("\\", " ").partition(")")
         parameters = [*re.findall(r"\w+", listed), "__VA_ARGS__"]
         for pasted in _PASTED.findall(body):

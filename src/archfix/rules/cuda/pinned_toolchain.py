@@ -53,10 +53,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             if pin[1] != str(cuda):
                 message = f"the project imports CUDA {pin[1]}'s build rules"
                 yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
+    if source.language == "python" and not (is_setup_script(source) or builds_with_torch(source)):
+        return
     pins = (TOOLKIT_FOLDER, _COMPILER, _BY_VARIABLE, SITE_TOOLKIT_FOLDER)
     if not any(pin.search(source.text) for pin in pins):
-        return
-    if source.language == "python" and not (is_setup_script(source) or builds_with_torch(source)):
         return
     about_cuda = re.search(r"(?i)cuda|nvcc", source.text)
     for statement in project.flag_statements(source):

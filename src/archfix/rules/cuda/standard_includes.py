@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from archfix.logs.hits import Hit
 
 _NAMES = {
-    "cfloat": r"\b(?:FLT|DBL)_(?:MAX|MIN|EPSILON)\b",
+    "cfloat": r"(?:FLT|DBL)(?<!\w...)_(?:MAX|MIN|EPSILON)\b",
     "cstdint": r"\b(?:uint(?:8|16|32|64|ptr)_t|std::int(?:8|16|32|64|ptr)_t)\b",
 }
 _CUDA = (

@@ -12,13 +12,12 @@ from archfix.text.source import Source
 from archfix.toolchain.cuda_names import library_lifetimes
 from archfix.toolchain.version import Version
 
-_HEADER = re.compile(r"""[<"]((?:thrust|cub|ATen|c10|torch)/[\w/.+]+)[>"]""")
 _TITLES = {"cuda": "CUDA", "torch": "torch"}
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     absent = _all_absent(project.target.cuda, project.target.torch)
-    named = absent.keys() & _HEADER.findall(source.text)
+    named = absent.keys() & includes.headers_of(project, source.path)
     for include in project.code(source).includes if named else ():
         header = include.header
         if header not in named or header in _known_to_other_rules():

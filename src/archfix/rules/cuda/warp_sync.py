@@ -8,6 +8,7 @@ from itertools import islice
 
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code, Include
+from archfix.cpp.editing import template_use
 from archfix.cpp.preprocessor import AMD_MACRO
 from archfix.project import Project
 from archfix.project.build.model import Build
@@ -68,13 +69,15 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
 def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
     code, symbols = project.code(source), Symbols(project, source)
     for name in (name for name in _NAMES if name in source.text):
-        if not any(_compiled_for_volta(code, use.start) for use in code.uses(name)):
+        # libcu++ has a template `__all`, which the intrinsics are not.
+        uses = (use for use in code.uses(name) if not template_use(code, use))
+        if not (starts := {use.start for use in uses if _compiled_for_volta(code, use.start)}):
             continue
         for diverges, (mask, caveat) in _MASKS.items():
             rename = Rename(name, f"{name}_sync", first_argument=mask)
             for fault in renamed(rename, source, project):
                 at = fault.offset
-                if not _compiled_for_volta(code, at) or may_diverge(symbols, at) != diverges:
+                if at not in starts or may_diverge(symbols, at) != diverges:
                     continue
                 if lanes := _ACTIVE_LANES.match(code.text, at):
                     edit = source.replace(lanes.span(), "__activemask()")
