@@ -32,6 +32,7 @@ NAMES = {
     "mixed-clocks": "std::chrono::high_resolution_clock",
     "numpy-c-names": "PyArray_DOUBLE NPY_IN_ARRAY PyArray_DATA PyArray_SIZE PyArray_FromDims "
     "PyArray_GETPTR2",
+    "python-c-names": "Py_TYPE",
     "assert-semicolons": "AT_ASSERT AT_ASSERTM",
     "at-check": "AT_CHECK",
     "at-dispatch-type": "AT_DISPATCH_FLOATING_TYPES",

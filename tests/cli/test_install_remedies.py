@@ -1,5 +1,7 @@
 """What `install` tries on a source that no small patch mends."""
 
+import sys
+
 import pytest
 from packages import Site, source_files
 from trees import checkout, git, posix_only, write
@@ -83,6 +85,18 @@ def test_undeclared_and_older_tools_stay_out_of_the_environment(site):
     )
     site.sdist("op", files=running(program), tools=["setuptools"])
     site.sdist("late", files=running(program), tools=["setuptools>=77"])
+    packages = site.install("op", "late")[1]
+    assert (packages["late"]["status"], site.installed) == ("failed", ["op-1.0"])
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="Cython 0.29 does not know this Python")
+def test_a_source_that_todays_cython_refuses_gets_the_last_before_3(site):
+    for version in ("0.29.37", "3.1"):
+        site.wheel("Cython", version)
+    program = "import Cython\nif Cython.version > '3': raise AttributeError('cython_sources')\n"
+    site.sdist("op", files=running(program), tools=["Cython"])
+    site.sdist("late", files=running(program), tools=["Cython>=3"])
     packages = site.install("op", "late")[1]
     assert (packages["late"]["status"], site.installed) == ("failed", ["op-1.0"])
 

@@ -16,6 +16,23 @@ def run(text):
     return results
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", "sys.version[:3] in ('3.0', '3.1')", "sys.version_info[:2] in [(3, 0), (3, 1)]"),
+        ("a.py", "sys.version[:3] not in ['2.7', '3.0']", ""),
+        ("a.py", "sys.version[:3] in ('3.1', other)", ""),
+        ("setup.py", "sys.version < '3.6'", "sys.version_info[:2] < (3, 6)"),
+        ("setup.py", "sys.version < '3'", ""),
+        ("setup.py", "sys.version >= '2.7'", ""),
+        ("a.py", "sys.version >= '3.8'", ""),
+    ],
+)
+def test_pythons_version_in_a_list_or_as_text(path, old, new):
+    script = "import sys\nis_old = {}\n"
+    assert fixed(path, script.format(old), python_version="3.11") == script.format(new or old)
+
+
 def test_a_sliced_version_is_fixed_only_where_it_is_misread():
     old = "import torchvision as tv\nv = float(tv.__version__[:3])\nv < 0.7, v < 0.1\n"
     new = 'tuple(map(int, tv.__version__.split(".")[:2])) < (0, 7), v < 0.1\n'

@@ -1,5 +1,6 @@
 """Names that a library has dropped: what is fixed, and what only looks the same."""
 
+import subprocess
 import sys
 
 import pytest
@@ -167,6 +168,7 @@ def test_a_library_needs_its_version(tmp_path):
             "except (p.DistributionNotFound, Exception):\n    pass\n",
             True,
         ),
+        ('v = __import__("pkg_resources").get_distribution("pytest").version\n', True),
         ("from pkg_resources import get_distribution as d\nv = d('py' + 'test').version\n", False),
         ("import pkg_resources as p\nd = p.get_distribution('pytest')\nv = d.version\n", False),
         ("import pkg_resources as p\nv = p.require('pytest>=1')[0].version\n", False),
@@ -178,6 +180,35 @@ def test_pkg_resources_goes_safely_only_where_the_shape_proves_it(code, is_safe)
     results = {}
     exec(after(code, unsafe=True, library="setuptools=82"), results)
     assert results["v"] == pytest.__version__
+
+
+def test_a_dropped_import_can_still_be_deleted():
+    code = "import pkg_resources\nv = pkg_resources.get_distribution('pytest').version\n"
+    exec(after(code + "del pkg_resources\n", library="setuptools=82"), results := {})
+    assert (results["v"], "pkg_resources" in results) == (pytest.__version__, False)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "try:\n    __import__('pkg_resources').declare_namespace(__name__)\n"
+        "except ImportError:\n    pass\n",
+        "def f(__import__): __import__('numpy').float\n",
+        "__import__('numpy', globals(), None, [], 1).float\n",
+    ],
+)
+def test_an_import_in_place_has_look_alikes(code):
+    assert after(code, library="setuptools=82 numpy=2.4") == code
+
+
+def test_a_namespace_package_still_spans_two_folders(tmp_path):
+    code = after(
+        "__import__('pkg_resources').declare_namespace(__name__)\n", library="setuptools=82"
+    )
+    for part in "ab":
+        write(tmp_path / part, {"space/__init__.py": code, f"space/{part}.py": ""})
+    program = "import sys; sys.path[:0] = 'a', 'b'; import space.a, space.b"
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == 0
 
 
 def test_a_handler_keeps_its_exception_while_the_raiser_stays():

@@ -18,6 +18,7 @@ from archfix.errors import ArchfixError
 from archfix.installing.build_tools import Tools, tools_for
 from archfix.installing.cache import Entry, entry_for
 from archfix.installing.choices import Choices, Outcome
+from archfix.installing.cython_output import generated_files
 from archfix.installing.environment import QUIET_PIP, Environment
 from archfix.installing.graph import Node
 from archfix.installing.index import IndexSettings
@@ -100,10 +101,11 @@ class Builder:
         remedies: list[Remedy] = []
         fixed: list[Finding] = []
         changes: list[Change] = []
+        generated = list(generated_files(tree.root))
         while True:
             result = self._loop(node, tree, session, entry, remedies)
             fixed, changes = fixed + result.fixed, combined(changes, result.changes)
-            offered = remedies_for(result.diagnosis, node, tree, self.environment)
+            offered = remedies_for(result.diagnosis, node, tree, self.environment, generated)
             untried = (remedy for remedy in offered if remedy.note not in outcome.notes)
             if result.ending == "built" or not (remedy := next(untried, None)):
                 break

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from archfix.engine.running import Command
 from archfix.installing.build_tools import in_front
-from archfix.installing.cython_output import regenerations
+from archfix.installing.cython_output import Generated
 from archfix.installing.declared import UNDECLARED
 from archfix.installing.environment import Environment
 from archfix.installing.graph import Node
@@ -26,6 +26,9 @@ _NO_TORCH_FOR_CMAKE = re.compile(r'FindTorch\.cmake|provided by "Torch"')
 _SETUPTOOLS_REFUSES = re.compile(
     r"setuptools|distutils|setup command|setup\.cfg|Multiple top-level|Compiler\W|spawn\(\)"
 )
+_CYTHON_REFUSES = re.compile(r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b")
+_OLD_CYTHON = "0.29.37"
+"""The last before 3. It knows Python up to 3.12."""
 _COPY_PYBIND11 = (
     "import pybind11, shutil, sys; shutil.rmtree(sys.argv[1]); "
     "shutil.copytree(pybind11.get_include() + '/pybind11', sys.argv[1])"
@@ -63,16 +66,17 @@ def tools_with(declared: Sequence[str], remedies: Sequence[Remedy]) -> list[Want
 
 
 def remedies_for(
-    diagnosis: Diagnosis, node: Node, tree: Tree, environment: Environment
+    diagnosis: Diagnosis,
+    node: Node,
+    tree: Tree,
+    environment: Environment,
+    generated: Sequence[Generated],
 ) -> Iterator[Remedy]:
-    """The most exact first."""
+    """The most exact first. `generated` is what Cython had written when the source was unpacked."""
     python = environment.version
     lines = [diagnosis.first_error, *(cause.evidence for cause in diagnosis.causes)]
     errors = "\n".join([*lines, *(error.path for error in diagnosis.unexplained)])
-    if stale := regenerations(tree.root, errors):
-        commands = [[_PYTHON, "-m", "cython", *arguments] for arguments in stale]
-        note = "The C that an older Cython wrote for it was generated again."
-        yield Remedy(note, ["Cython>=3"], commands=commands)
+    yield from _cython(errors, node, tree, generated, python)
     for module in filter(UNDECLARED.__contains__, _NO_MODULE.findall(errors)):
         note = f"Its build was given {UNDECLARED[module]}, which it does not declare."
         yield Remedy(note, [UNDECLARED[module]])
@@ -86,6 +90,23 @@ def remedies_for(
         yield _empty_repository(node.version or "0")
     if _SETUPTOOLS_REFUSES.search(errors) and not ("use_2to3" in errors and python >= (3, 12)):
         yield from _older_setuptools(node, python)
+
+
+def _cython(
+    errors: str, node: Node, tree: Tree, generated: Sequence[Generated], python: tuple[int, ...]
+) -> Iterator[Remedy]:
+    def commands(by_cython_3: bool) -> list[list[str]]:
+        return [[_PYTHON, "-m", "cython", *g.arguments(tree.root, by_cython_3)] for g in generated]
+
+    is_stale = any(file.output.name in errors for file in generated)
+    if is_stale:
+        note = "The C that an older Cython wrote for it was generated again."
+        yield Remedy(note, ["Cython>=3"], commands=commands(by_cython_3=True))
+    asked = (tool for tool in requirements_in(node.declared.tools) if tool.name == "cython")
+    is_allowed = python < (3, 13) and all(tool.admits(_OLD_CYTHON) for tool in asked)
+    if is_allowed and _CYTHON_REFUSES.search(errors):
+        note = f"Cython {_OLD_CYTHON} was used, as today's does not take its sources."
+        yield Remedy(note, [f"Cython=={_OLD_CYTHON}"], commands=commands(by_cython_3=False))
 
 
 def _search_paths(errors: str, environment: Environment) -> Iterator[Remedy]:

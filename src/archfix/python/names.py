@@ -203,7 +203,7 @@ class Names:
             rest = f".{node.attr}{rest}"
             node = node.value
         if not isinstance(node, ast.Name):
-            return ""
+            return module + rest if (module := self._imported_in_place(node)) else ""
         bindings = self.bindings(node.id, node)
         if not bindings:
             return f"builtins.{node.id}{rest}" if hasattr(builtins, node.id) else ""
@@ -211,6 +211,14 @@ class Names:
             meanings = {b.qualified for b in bindings if not self._is_placeholder(b.node)}
             self._meanings[first] = meanings.pop() if len(meanings) == 1 else ""
         return self._meanings[first] and self._meanings[first] + rest
+
+    def _imported_in_place(self, node: ast.AST) -> str:
+        """The `a` of `__import__("a")`."""
+        if not isinstance(node, ast.Call) or getattr(node.func, "id", "") != "__import__":
+            return ""
+        given = [getattr(value, "value", None) for value in (*node.args, *node.keywords)]
+        is_plain = len(given) == 1 and not self.bindings("__import__", node)
+        return given[0] if is_plain and isinstance(given[0], str) and "." not in given[0] else ""
 
     def _is_placeholder(self, target: ast.AST) -> bool:
         """The `np = None` that follows a failed import."""
@@ -226,7 +234,7 @@ class Names:
     def calls(self, *callees: str) -> Iterator[ast.Call]:
         return (call for call in self.nodes(ast.Call) if self.qualified(call.func) in callees)
 
-    def chain(self, name: ast.Name) -> list[ast.expr]:
+    def chain(self, name: ast.expr) -> list[ast.expr]:
         """`a`, `a.b` and `a.b.c`, as far as they are read."""
         links: list[ast.expr] = [name]
         while isinstance(outer := self.parents[links[-1]], ast.Attribute):

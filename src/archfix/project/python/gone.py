@@ -40,6 +40,7 @@ _OPEN_ENDED = re.compile(
     r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
     r"|multiprocessing\.(?:[A-Z]|cpu_count|current_process|[gs]et_)"
 )
+_IN_PLACE = re.compile(r"""__import__\(["'](\w+)["']\)((?:\.\w+)+)""")
 _BUILD_SCRIPT_MODULES = frozenset({"imp", "pkg_resources", "torch._six"})
 
 
@@ -99,6 +100,7 @@ def _guess(source: Source, packages: frozenset[str]) -> set[str]:
     for bound, path in meanings:
         if bound.isidentifier() and f"{bound}." in text:
             found.update(path + rest for rest in _uses_of(bound).findall(text))
+    found.update(top + rest for top, rest in _IN_PLACE.findall(text) if top in packages)
     return found
 
 
@@ -210,10 +212,11 @@ class _Reader:
                 lacking = self._use_at(unknown[0]).name if unknown and not is_replaced else ""
                 is_idle = not own and alias.name != "*"
                 yield Use(names, alias, max(path, lacking, key=len), entry, is_idle, own)
-        for read in reads:
-            if read not in settled and self._is_gone(names.qualified(names.chain(read)[-1])):
-                if read in exposed or not is_covered(names, read):
-                    yield self._use_at(read)
+        in_place = (c for c in names.calls("builtins.__import__") if names.chain(c)[1:])
+        for root in (*reads, *in_place):
+            if root not in settled and self._is_gone(names.qualified(names.chain(root)[-1])):
+                if root in exposed or not is_covered(names, root):
+                    yield self._use_at(root)
 
     def _fails(self, handler: ast.ExceptHandler) -> bool:
         aliases = (alias for s in handler.body if isinstance(s, Import) for alias in s.names)
@@ -231,7 +234,7 @@ class _Reader:
         entries = (self.entries[start] for start in starts_of(path) if start in self.entries)
         return next((e for e in entries if e.old == path or (e.module and e.new)), None)
 
-    def _use_at(self, read: ast.Name) -> Use:
+    def _use_at(self, read: ast.expr) -> Use:
         links = [(link, self.names.qualified(link)) for link in self.names.chain(read)]
         missing = [(link, name) for link, name in links if self._is_gone(name)] or links
         for link, name in reversed(missing):

@@ -44,7 +44,12 @@ def dropped(use: Use, alias: ast.alias) -> list[Edit]:
         and use.names.parents[use.names.parents[other]] is use.names.module
         for other in others
     )
-    return _import_edits(use.names, alias, [f"import {top}"] if is_plain and not has_top else [])
+    if is_plain:
+        return _import_edits(use.names, alias, [] if has_top else [f"import {top}"])
+    # A package's `__init__.py` often tidies up with `del`, which needs the name to be bound.
+    names = use.names.nodes(ast.Name)
+    is_deleted = any(name.id == top and isinstance(name.ctx, ast.Del) for name in names)
+    return _import_edits(use.names, alias, [f"{top} = None"] if is_deleted else [])
 
 
 def doubt_about_use(use: Use, project: Project) -> str:
@@ -73,7 +78,7 @@ def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
     else:
         spelled = _spelled(use, node, entry)
         # Before Python 3.12, positions inside an f-string may be wrong.
-        is_placed = re.sub(r"\s", "", names.text(node)) == ast.unparse(node)
+        is_placed = re.sub(r"\s", "", names.text(node)).replace('"', "'") == ast.unparse(node)
         edits = (
             [names.source.replace(names.span(node), spelled[0]), *spelled[1]]
             if spelled and is_placed

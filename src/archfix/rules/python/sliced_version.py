@@ -1,8 +1,9 @@
-"""A version that is cut out of its string by position, and so is misread on the target."""
+"""A version that is cut out of its string or compared as text, and so is misread on the target."""
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from archfix.project import Project
 from archfix.project.python import modules
@@ -14,7 +15,9 @@ from archfix.text.source import Source
 from archfix.toolchain.version import COMPARISONS
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]")
+_SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
+_SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]")
+_WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -28,29 +31,22 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
-    cut, bound = names.value_of(test.left), test.comparators[0]
-    as_number = False
+    cut, as_number = names.value_of(test.left), False
     if isinstance(cut, ast.Call) and names.qualified(cut.func) == "builtins.float" and cut.args:
         cut, as_number = names.value_of(cut.args[0]), True
-    written = re.fullmatch(r"""(["']?)(\d+)\.(\d+)\1""", names.text(bound))
-    sign = _SIGNS.get(type(test.ops[0]))
-    if not (isinstance(cut, ast.Subscript) and written and sign) or as_number == bool(written[1]):
-        return None
-    origin, width = names.qualified(cut.value), re.search(r"\[0?:([34])\]$", names.text(cut))
+    sign, bounds = _SIGNS.get(type(test.ops[0]), ""), _bounds(names, test, as_number)
+    origin, width = _origin_and_width(names, cut, sign)
     version = version_of(project.target, origin)
-    if not (width and version and re.fullmatch(r"\w+\.__version__|sys\.version", origin)):
+    if not (bounds and sign and version) or modules.is_own(project, origin, names.source):
         return None
-    if modules.is_own(project, origin, names.source):
-        return None
-    seen, limit = f"{version}.0"[: int(width[1])], f"{written[2]}.{written[3]}"
-    meant = (int(written[2]), int(written[3]))
-    compare = COMPARISONS[sign]
-    package = ""
+    seen, meant = f"{version}.0"[:width], [(int(a), int(b)) for a, b in bounds]
+    limits, package = [".".join(bound) for bound in bounds], ""
     if as_number and seen.count(".") > 1:
         harm = "which is no number"
     else:
-        answer = compare(float(seen), float(limit)) if as_number else compare(seen, limit)
-        if answer == compare(version, meant):
+        read = float if as_number else str
+        answer = _answer(sign, read(seen), [read(limit) for limit in limits])
+        if answer == _answer(sign, version, meant):
             return None
         harm = "and so takes the wrong branch"
         if package := _lacking_name(names, test, not answer, project):
@@ -60,11 +56,43 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
         whole, imports = spelled
         numbers = f'tuple(map(int, {whole}.split(".")[:2]))'
         numbers = f"{whole}_info[:2]" if origin == "sys.version" else numbers
-        edits = [*imports, names.source.replace(names.span(test), f"{numbers} {sign} {meant}")]
-    message = f"this test reads version {version} as {seen}, {harm}"
+        right = meant[0] if sign in COMPARISONS else meant
+        edits = [*imports, names.source.replace(names.span(test), f"{numbers} {sign} {right}")]
+    how = f"as {seen}" if width else "letter by letter"
+    message = f"this test reads version {version} {how}, {harm}"
     # 1.50 may stand for 1.5.
-    unsafe = limit.endswith("0") or bool(package)
+    is_open = any(minor.endswith("0") and (as_number or len(minor) > 1) for _, minor in bounds)
+    # Such a test often chooses between two ways that both work.
+    may_work = not width and names.source.name != "setup.py"
+    unsafe = is_open or may_work or bool(package)
     return Fault(names.source, names.span(test).start, message, edits, unsafe)
+
+
+def _bounds(names: Names, test: ast.Compare, as_number: bool) -> list[tuple[str, str]]:
+    """The major and minor digits of each version that is compared with. Empty if one is unclear."""
+    right = test.comparators[0]
+    nodes = getattr(right, "elts", ()) if isinstance(test.ops[0], ast.In | ast.NotIn) else [right]
+    written = (_WRITTEN.fullmatch(names.text(node)) for node in nodes)
+    bounds = [(text[2], text[3]) for text in written if text and as_number != bool(text[1])]
+    return bounds if len(bounds) == len(nodes) else []
+
+
+def _origin_and_width(names: Names, cut: ast.expr, sign: str) -> tuple[str, int | None]:
+    """Whose version an expression is, and how many of its characters. Empty for anything else."""
+    if not isinstance(cut, ast.Subscript):
+        # The whole text is greater than "3.11" on 3.11, so only these two mean what they say.
+        is_ordered = names.qualified(cut) == "sys.version" and sign in ("<", ">=")
+        return "sys.version" if is_ordered else "", None
+    origin, width = names.qualified(cut.value), re.search(r"\[0?:([34])\]$", names.text(cut))
+    if width and re.fullmatch(r"\w+\.__version__|sys\.version", origin):
+        return origin, int(width[1])
+    return "", None
+
+
+def _answer(sign: str, left: Any, bounds: Sequence[Any]) -> bool:
+    if sign in COMPARISONS:
+        return bool(COMPARISONS[sign](left, bounds[0]))
+    return (left in bounds) == (sign == "in")
 
 
 def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Project) -> str:
