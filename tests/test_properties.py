@@ -16,7 +16,8 @@ from archfix.workspace.changes import Change, diff_of
 
 LINES = [b"a", b"b", b"", b"  c", b"--- a", b"+++ b", b"@@", b"\\ x", b"\xd6\xd0", b"x\ry", b"\x0c"]
 NAMES = ["a.cu", "dir/b c.cu", "é.cu"]
-EXAMPLES = [rule.example for rule in load_catalogue().values() if rule.example]
+IN_PYTHON_2 = ("python2-setup", "old-syntax")
+EXAMPLES = [r.example for r in load_catalogue().values() if r.example and r.id not in IN_PYTHON_2]
 
 
 def random_file(generator):
@@ -63,9 +64,7 @@ def test_any_diff_replays_and_reverts(seed, tmp_path):
 
 
 def test_each_python_name_and_string_is_placed_on_its_text():
-    in_python_2 = [load_catalogue()[rule].example for rule in ("python2-setup", "old-syntax")]
-    in_python_3 = [example for example in EXAMPLES if example not in in_python_2]
-    texts = [text for e in in_python_3 for path, text in e.broken.items() if path.endswith(".py")]
+    texts = [text for e in EXAMPLES for path, text in e.broken.items() if path.endswith(".py")]
     assert texts
     for text in texts:
         file = PythonFile(Source("a.py", "python", text.encode()))

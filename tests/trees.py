@@ -1,5 +1,6 @@
 """Small trees on disk and in memory, and archfix run on them."""
 
+import io
 import json
 import os
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from warm_start import run_forked
 
 from archfix import Options
 from archfix.catalogue import load_catalogue
@@ -65,13 +67,20 @@ def fixed(path, text, others=None, **target):
     return next((change.after.decode() for change in report.changes if change.path == path), text)
 
 
-def archfix(*arguments, cwd=None, env=None, stdin=None, text=True):
+def archfix(*arguments, cwd=None, env=None, stdin=None, text=True, cold=False):
+    """With `cold`, or a setting of Python's own in `env`, Python itself starts anew."""
     command = [sys.executable, "-m", "archfix", *map(str, arguments)]
     variables = {**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})}
-    encoding = "utf-8" if text else None
-    return subprocess.run(
-        command, cwd=cwd, env=variables, input=stdin, capture_output=True, encoding=encoding
-    )
+    changed = (name for name, _ in (env or {}).items() - os.environ.items())
+    if cold or sys.platform != "linux" or any(name.startswith("PYTHON") for name in changed):
+        encoding = "utf-8" if text else None
+        return subprocess.run(
+            command, cwd=cwd, env=variables, input=stdin, capture_output=True, encoding=encoding
+        )
+    status, *streams = run_forked(command[3:], cwd, variables, as_bytes(stdin or ""))
+    if text:
+        streams = [io.TextIOWrapper(io.BytesIO(data), "utf-8").read() for data in streams]
+    return subprocess.CompletedProcess(command, status, *streams)
 
 
 def archfix_json(*arguments, **keywords):

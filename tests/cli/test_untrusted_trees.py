@@ -27,7 +27,7 @@ def with_rule(project, text):
 def test_python_m_imports_nothing_from_the_tree(project):
     names = ("typer", "typing", "re", "json", "lark", "dataclasses", "gc", "__future__")
     write(project, {f"{name}.py": "raise SystemExit(9)\n" for name in names})
-    assert archfix("check", *TARGET, cwd=project).returncode == 1
+    assert archfix("check", *TARGET, cwd=project, cold=True).returncode == 1
 
 
 @posix_only

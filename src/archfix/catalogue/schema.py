@@ -26,7 +26,7 @@ class When:
     gcc: Range | None = None
     os: Literal["any", "linux", "windows"] = "any"
 
-    @property
+    @cached_property
     def ranges(self) -> dict[str, Range]:
         return {part: bounds for part in VERSIONED_PARTS if (bounds := getattr(self, part))}
 
@@ -276,10 +276,10 @@ class Rule:
     def is_table(self) -> bool:
         return any((self.rename, self.rewrite, self.flag, self.header, self.include, self.python))
 
-    @property
-    def trigger_words(self) -> set[str]:
+    @cached_property
+    def trigger_words(self) -> frozenset[str]:
         """A file that holds none of these is never parsed for this rule."""
-        return {
+        words = {
             *self.triggers,
             *(entry.old for entry in self.rename),
             *(entry.old for entry in self.header),
@@ -288,3 +288,4 @@ class Rule:
             *(name for entry in self.flag for name in entry.names),
             *(word for e in self.rewrite if e.on_error == "no" for word in e.trigger_words),
         }
+        return frozenset(words)

@@ -12,7 +12,7 @@ from archfix.catalogue import Rule
 from archfix.cpp.preprocessor import AMD_MACRO
 from archfix.engine.doubts import doubt_about
 from archfix.engine.suppression import mistyped_ids, suppressed
-from archfix.engine.triggers import Triggers
+from archfix.engine.triggers import triggers_of
 from archfix.errors import ArchfixError
 from archfix.project import Project, includes
 from archfix.project.build import links
@@ -58,7 +58,7 @@ class Checker:
         self._files, self._report, self._progress = files, report, progress
         self._excluded, self._known_ids = excluded, known_ids
         self._rules = [rule for rule in rules if rule.when.holds(report.target) is not False]
-        self._triggers = Triggers(self._rules)
+        self._triggers = triggers_of(self._rules)
         self._hits: dict[str, set[str]] = {}
         self._due: set[str] = set()
         self._satisfied: set[str] = set()
