@@ -2,7 +2,7 @@ import os
 import signal
 
 import pytest
-from compilers import TORCH, leads_to_a_compiler, need
+from compilers import CMAKE_BIN, TORCH, leads_to_a_compiler, need
 from trees import BROKEN, write
 
 # A shell starts a background job with Ctrl-C ignored, and archfix would inherit that from pytest.
@@ -10,6 +10,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Hundreds of tests start archfix, and each start would compile its sources again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# Hundreds of tests ask CMake for its version.
+os.environ["PATH"] = os.pathsep.join([str(CMAKE_BIN), os.environ["PATH"]])
 
 LACKING = "archfix/lacking"
 

@@ -151,7 +151,9 @@ def test_a_bug_exits_with_2_and_no_traceback(monkeypatch, capsys):
     assert "bug in archfix" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 6))]
+)
 def test_a_damaged_log_gives_no_traceback(seed, project, tmp_path):
     random, odd = Random(seed), ["\0", "(", "\\", "{x}", "\u00b2", "9" * 5000, "\u0130", "\r", ""]
     lines = []

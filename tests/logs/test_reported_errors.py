@@ -6,7 +6,8 @@ import pytest
 
 import archfix
 from archfix.catalogue import load_catalogue
-from archfix.logs.literals import literals_of
+from archfix.catalogue.bounded_patterns import parse_pattern
+from archfix.logs.literals import literals_in
 
 MAKE_STOPS = "make: *** [Makefile:9: blur.o] Error 1"
 CAUSES = [
@@ -206,11 +207,13 @@ def test_without_a_known_cause_the_first_error_is_shown(log, first_error):
     ],
 )
 def test_literals_cover_every_wording(pattern, literals):
-    assert literals_of(pattern) == literals
+    assert literals_in(parse_pattern(pattern)) == literals
 
 
 def test_no_signature_slows_down_ordinary_commands():
     command = "g++ -I/usr/local/cuda/include -gencode arch=compute_80,code=sm_80 -c source/a.cpp"
     patterns = [entry.pattern for rule in load_catalogue().values() for entry in rule.signature]
     for pattern in patterns:
-        assert not any(text in command for text in literals_of(pattern) or {""}), pattern
+        assert not any(text in command for text in literals_in(parse_pattern(pattern)) or {""}), (
+            pattern
+        )

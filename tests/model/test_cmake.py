@@ -53,6 +53,7 @@ def value_of(argument):
     return argument.text.replace("\\ ", " ").replace("\\(", "(").replace('\\"', '"')
 
 
+@pytest.mark.long
 def test_cmakes_own_modules_print_back(cmake, tmp_path):
     (tmp_path / "root.cmake").write_text('message("${CMAKE_ROOT}")')
     done = subprocess.run([cmake, "-P", tmp_path / "root.cmake"], capture_output=True, text=True)

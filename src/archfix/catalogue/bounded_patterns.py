@@ -72,8 +72,12 @@ def finder(rule: Rule, pattern: str, bounded: BoundedPatterns) -> Finder:
     if rule.area == "user":
         return partial(bounded.matches, rule.id, pattern)
     # Most are never tried, and compiling them all would take longer than reading a short log.
-    compiled = cache(partial(re.compile, pattern, re.IGNORECASE))
-    return lambda text: compiled().finditer(text)
+    return lambda text: _compiled(pattern).finditer(text)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
 
 
 def parse_pattern(pattern: str) -> Any:

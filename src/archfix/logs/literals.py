@@ -1,16 +1,15 @@
 """The plain text that a pattern cannot match without, so that most lines need no regex."""
 
-from collections.abc import Container, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from archfix.catalogue.bounded_patterns import parse_pattern
+from archfix.text.word_search import WordSearch
 
 _SHORTEST = 3
-_parsed = lru_cache(maxsize=1)(parse_pattern)
-# `build` reads a log in each round, with the same patterns.
-_remembered = lru_cache(maxsize=4096)
 
 
 class Needs(NamedTuple):
@@ -29,9 +28,27 @@ class Needs(NamedTuple):
         yield from (text for choice in self.choices for b in choice for text in b.all_texts())
 
 
-@_remembered
-def needs_of(pattern: str) -> Needs:
-    return _needs(_parsed(pattern))
+class Sieve:
+    """Tells which of many patterns may match a line."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.by_word: dict[str, set[int]] = defaultdict(set)
+        """The patterns' numbers, under each of their literals."""
+        self._needs: list[Needs] = []
+        for number, parsed in enumerate(map(parse_pattern, patterns)):
+            self._needs.append(_needs(parsed))
+            for word in literals_in(parsed) or {" "}:
+                self.by_word[word].add(number)
+        needed = (text for needs in self._needs for text in needs.all_texts())
+        self._words = WordSearch([*self.by_word, *needed])
+        self._passing_with = lru_cache(maxsize=4096)(self._possible_with)
+
+    def passing(self, line: str) -> list[int]:
+        return self._passing_with(frozenset(self._words.found_in(line.lower())))
+
+    def _possible_with(self, words: frozenset[str]) -> list[int]:
+        numbers = {number for word in words for number in self.by_word.get(word, ())}
+        return [number for number in sorted(numbers) if self._needs[number].are_met(words)]
 
 
 def _needs(sequence: Any) -> Needs:
@@ -48,13 +65,8 @@ def _needs(sequence: Any) -> Needs:
     return needs
 
 
-@_remembered
-def literals_of(pattern: str) -> frozenset[str]:
-    """Lower-case texts, one of which is in every match. Empty if there are none."""
-    return frozenset(_rarest(_parsed(pattern)))
-
-
-def _rarest(sequence: Any) -> set[str]:
+def literals_in(sequence: Any) -> set[str]:
+    """Lower-case texts, one of which is in every match of a parsed pattern. Empty if none is."""
     # A Chinese character says about as much as the three bytes that encode it.
     return max(
         filter(None, _required(sequence)),
@@ -71,9 +83,9 @@ def _required(sequence: Any) -> Iterator[set[str]]:
             parts = "".join(map(chr, values)).lower().split("'")
             yield from ({part} for part in parts if part)
         elif kind == "SUBPATTERN":
-            yield from (_rarest(value[-1]) for value in values)
+            yield from (literals_in(value[-1]) for value in values)
         elif kind == "BRANCH":
             for _, branches in values:
-                choices = [_rarest(branch) for branch in branches]
+                choices = [literals_in(branch) for branch in branches]
                 if all(choices):
                     yield set().union(*choices)

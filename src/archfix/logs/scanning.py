@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import count
@@ -16,7 +16,7 @@ from archfix.logs.dependencies import Dependencies
 from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
-from archfix.logs.literals import Needs, literals_of, needs_of
+from archfix.logs.literals import Sieve
 from archfix.logs.reading import WINDOW, excerpt, lines_in, pieces
 from archfix.logs.toolchain import read_toolchain
 from archfix.logs.translations import MARKS
@@ -85,6 +85,13 @@ def _knows_the_name(rule: Rule, text: re.Match[str]) -> bool:
     return not listed or listed in rule.included_names
 
 
+@lru_cache(maxsize=4)
+def _searches_for(patterns: tuple[str, ...]) -> tuple[Sieve, WordSearch[str]]:
+    """`build` reads a log in each round, with the same patterns."""
+    sieve = Sieve(patterns)
+    return sieve, WordSearch(sorted({*_ALARMS, *MARKS, "nvcc", *sieve.by_word}))
+
+
 class Scanner:
     def __init__(self, rules: Iterable[Rule]) -> None:
         bounded = BoundedPatterns()
@@ -93,16 +100,8 @@ class Scanner:
             for rule in rules
             for entry in rule.signature
         ]
-        self._by_word: dict[str, set[int]] = defaultdict(set)
-        self._needs: list[Needs] = []
-        for index, (_, entry, _) in enumerate(self._signatures):
-            self._needs.append(needs_of(entry.pattern))
-            for word in literals_of(entry.pattern) or {" "}:
-                self._by_word[word].add(index)
-        needed = (text for needs in self._needs for text in needs.all_texts())
-        self._words = WordSearch([*self._by_word, *needed])
-        self._candidates_for = lru_cache(maxsize=4096)(self._possible_with)
-        self._alarms = WordSearch(sorted({*_ALARMS, *MARKS, "nvcc", *self._by_word}))
+        patterns = tuple(entry.pattern for _, entry, _ in self._signatures)
+        self._sieve, self._alarms = _searches_for(patterns)
         self._recent_commands: deque[str] = deque(maxlen=16)
         self._commands_wanted = -1
         self._error: Diagnostic | None = None
@@ -165,13 +164,6 @@ class Scanner:
                 end = piece.find("\n", start) % (len(piece) + 1)
                 yield piece.rfind("\n", 0, start) + 1, end
 
-    def _candidates(self, lowered: str) -> list[int]:
-        return self._candidates_for(frozenset(self._words.found_in(lowered)))
-
-    def _possible_with(self, words: frozenset[str]) -> list[int]:
-        indexes = {index for word in words for index in self._by_word.get(word, ())}
-        return [index for index in sorted(indexes) if self._needs[index].are_met(words)]
-
     def _look_at(self, line: str) -> None:
         scan, lowered = self._scan, line.lower()
         if "nvcc" in lowered and _NVCC_COMMAND.search(line):
@@ -188,7 +180,7 @@ class Scanner:
             self._record(match)
 
     def _matches(self, line: str) -> Iterator[_Match]:
-        candidates = (self._signatures[index] for index in self._candidates(line.lower()))
+        candidates = (self._signatures[index] for index in self._sieve.passing(line))
         matches = [
             _Match(rule, signature, text)
             for rule, signature, find in candidates
