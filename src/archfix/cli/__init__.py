@@ -56,9 +56,9 @@ def _complain(first: str, *more: str) -> None:
 
 
 def main() -> None:
-    # Parse trees are many small objects that stay alive; looking through them often, or at exit,
-    # is wasted.
-    gc.set_threshold(500_000)
+    # Parse trees are many small objects that live long; looking through them often, or at exit,
+    # is wasted. They are cycles, so those that have grown old need a look too.
+    gc.set_threshold(50_000, 1, 1)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A console may lack a path's characters, and a path may not be Unicode at all.

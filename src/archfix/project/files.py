@@ -13,10 +13,10 @@ from archfix.text.word_search import JoinedTexts
 T = TypeVar("T")
 INDEXED_WORDS = ("##", "nvrtc", "jitify", "SourceModule", "RawModule", "RawKernel", "hip/")
 """What the model asks all C++ files for. Found with the trigger words, they cost no second read."""
-_PARSED_KEPT = 2 * 2**20
-"""In bytes of C++ text. What is parsed from it takes several times the room."""
-_BYTES_KEPT = 20 * 2**20
-_TEXT_KEPT = 4 * 2**20
+_PARSED_KEPT = 3 * 2**18
+"""In bytes of C++ text. What is parsed from it takes twenty times the room."""
+_BYTES_KEPT = 10 * 2**20
+_TEXT_KEPT = 2**20
 
 
 class Files:

@@ -61,7 +61,8 @@ def _hunks(project: Project) -> dict[str, list[tuple[str, str]]]:
 
 
 def _expected_by(patch: str) -> Iterator[tuple[str, str]]:
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     with suppress(UnidiffParseError):
         for file in PatchSet(patch):
