@@ -2,7 +2,8 @@
 
 import ast
 import re
-from itertools import takewhile
+import sys
+from itertools import dropwhile, takewhile
 from textwrap import indent
 
 from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
@@ -32,8 +33,45 @@ def spell(names: Names, qualified: str, at: ast.expr) -> Spelling | None:
     top = qualified.partition(".")[0]
     if not (names.is_free(top) or seen.get(top) == top):
         return None
-    edit = after_imports(names, at, f"import {module or top}")
-    return (qualified, [edit]) if edit else None
+    line = f"import {module or top}"
+    late = late_imports(names, top if top in seen else root_of(at), at)
+    if late and top not in sys.stdlib_module_names:
+        edits = [_beside(names, statement, line, at) for statement in late]
+    else:
+        edits = [after_imports(names, at, line)]
+    return (qualified, list(filter(None, edits))) if all(edits) else None
+
+
+def root_of(node: ast.AST) -> str:
+    """The `a` of `a.b.c`."""
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def late_imports(names: Names, bound: str, at: ast.AST) -> list[Import]:
+    """The imports of a name, if none is in the file's first run of them.
+
+    What runs before may prepare for the library, as by setting a variable of the environment.
+    """
+    holders = (names.parents[binding.node] for binding in names.bindings(bound, at))
+    statements = list(dict.fromkeys(s for s in holders if isinstance(s, Import)))
+    return [] if {*statements} & {*_first_imports(names.module.body)} else statements
+
+
+def _first_imports(body: list[ast.stmt]) -> list[ast.stmt]:
+    rest = dropwhile(lambda statement: not isinstance(statement, Import), body)
+    return list(takewhile(lambda statement: isinstance(statement, Import), rest))
+
+
+def _beside(names: Names, statement: Import, line: str, at: ast.AST) -> Edit | None:
+    """`None` where it shares its line, or binds a global from another function."""
+    source, span = names.source, names.span(statement)
+    rest = source.text[span.end : source.line_span(span.end).end]
+    margin = source.indent_at(span.start)
+    is_alone = statement.col_offset == len(margin) and not rest.lstrip().startswith(";")
+    is_seen = names.scopes[statement] in names.ancestors(at)
+    return source.insert_line_after(span.end, margin + line) if is_alone and is_seen else None
 
 
 def restring(names: Names, node: ast.expr, text: str) -> Edit:
@@ -49,14 +87,12 @@ def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
         node for node in (at, *names.ancestors(at)) if names.parents[node] is names.module
     )
     earlier = body[: names.places[holder].number]
-    first = next((n for n, statement in enumerate(earlier) if isinstance(statement, Import)), None)
-    if first is None:
+    if not (run := _first_imports(earlier)):
         start = body[len(earlier)]
         line = min(node.lineno for node in (start, *getattr(start, "decorator_list", ())))
         gap = "\n\n" if "\n" in code else ""
         return None if start.col_offset else source.insert(source.offset_of(line), f"{code}\n{gap}")
-    run = list(takewhile(lambda statement: isinstance(statement, Import), earlier[first:]))
-    if body[first + len(run)].lineno == run[-1].end_lineno:
+    if body[names.places[run[-1]].number + 1].lineno == run[-1].end_lineno:
         return None
     end = names.span(run[-1]).end
     if "\n" in code:

@@ -9,7 +9,14 @@ from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import Use, survey
 from archfix.python.names import Function, Import, Names, bound_by, parse_text
-from archfix.python.spelling import Spelling, after_imports, replace_statement, spell
+from archfix.python.spelling import (
+    Spelling,
+    after_imports,
+    late_imports,
+    replace_statement,
+    root_of,
+    spell,
+)
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -58,11 +65,8 @@ def doubt_about_use(use: Use, project: Project) -> str:
             return "the project may count on this module's import to fail"
     if modules.may_be_found_outside(use.names, use.name.partition(".")[0]):
         return "a folder that this file puts on the path may have it"
-    root = use.node
-    while isinstance(root, ast.Attribute):
-        root = root.value
-    if isinstance(root, ast.Name):
-        for word in (root.id, use.name.rpartition(".")[2]):
+    if root := root_of(use.node):
+        for word in (root, use.name.rpartition(".")[2]):
             if modules.may_come_by_star(project, use.names, word):
                 return f"an `import *` may bring the project's own {word}"
     return ""
@@ -96,6 +100,8 @@ def _difference(use: Use, project: Project) -> str:
     """Why this use gets no safe successor."""
     if not use.entry:
         return "it has no successor"
+    if "__import__" in use.entry.supply and late_imports(use.names, root_of(use.node), use.node):
+        return "the stand-in would load the library earlier than this file does"
     is_same = _has_safe_shape(use, use.entry, project)
     return use.entry.advice or ("" if is_same else use.entry.unsafe)
 
