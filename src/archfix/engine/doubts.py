@@ -7,7 +7,7 @@ from archfix.cpp.includes import NAMES_A_VENDOR, NEEDS_TOOLKIT
 from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
-from archfix.project.python.fallbacks import function_expected_to_fail
+from archfix.project.python.fallbacks import counting_on_failure
 from archfix.project.symbols import Symbols, foreign
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reliance_on
@@ -41,11 +41,13 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
 
 
 def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
-    """A function may be there to fail, so that its callers take another way."""
+    """A function or a module may be there to fail, so that its users take another way."""
     samples = " ".join(signature.sample for signature in rule.signature)
     errors = _OF_OLD_PYTHON.findall(samples) or ["AttributeError"] * (rule.area == "python")
-    function = function_expected_to_fail(project, fault.source, fault.offset, errors)
-    return function and f"unless the callers of {function}() count on it to fail"
+    if not errors and not fault.source.indent_at(fault.offset):
+        return ""
+    users = counting_on_failure(project, fault.source, fault.offset, errors)
+    return users and f"unless {users} count on it to fail"
 
 
 def _name_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:

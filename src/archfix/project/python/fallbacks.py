@@ -1,48 +1,85 @@
-"""Functions that may fail, because their callers in any file are ready for it."""
+"""Functions and modules that may fail, because their users in any file are ready for it."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from archfix.project import Project
-from archfix.project.python.modules import names_in
-from archfix.python.guards import IMPORT_ERRORS, falls_back, mentions_of
-from archfix.python.names import Function
+from archfix.project.build.roles import is_setup_script
+from archfix.project.python.gone import version_of
+from archfix.project.python.modules import importers, names_in, stem_of
+from archfix.python.guards import IMPORT_ERRORS, falls_back, has_another_way, mentions_of, survives
+from archfix.python.names import Function, Names
+from archfix.python.spelling import root_of
 from archfix.text.source import Source
 
 
-def function_expected_to_fail(
+def counting_on_failure(
     project: Project, source: Source, offset: int, errors: Sequence[str]
 ) -> str:
-    """The name of the function around an offset, if every caller goes on after its error.
+    """Who goes on after an error at an offset: all callers of its function, or all importers.
 
     `errors` are those that the code may raise there, unless it is an import.
     """
-    if not (names := names_in(source) if source.indent_at(offset) else None):
+    if not (names := names_in(source)):
         return ""
     line = source.line_of(offset)
-    functions: list[Function] = [*names.nodes(ast.FunctionDef), *names.nodes(ast.AsyncFunctionDef)]
-    around = [function for function in functions if _holds(function, line)]
-    if not around:
-        return ""
-    name = max(around, key=lambda function: function.lineno).name
     is_import = any(_holds(alias, line) for alias in names.nodes(ast.alias))
-    raised = IMPORT_ERRORS if is_import else tuple(errors)
-    return name if project.analysis(_is_only_tried, name, raised) else ""
+    if not (raised := IMPORT_ERRORS if is_import else tuple(errors)):
+        return ""
+    functions: list[Function] = [*names.nodes(ast.FunctionDef), *names.nodes(ast.AsyncFunctionDef)]
+    if around := [function for function in functions if _holds(function, line)]:
+        function = max(around, key=lambda function: function.lineno)
+        home = source if names.scopes[function] is names.module else None
+        is_tried = project.analysis(_is_only_tried, function.name, home, raised)
+        return f"the callers of {function.name}()" if is_tried else ""
+    return "this module's importers" if project.analysis(may_fail_to_load, source, raised) else ""
+
+
+def may_fail_to_load(project: Project, source: Source, errors: tuple[str, ...]) -> bool:
+    """Whether a module is imported, and only by code that goes on after one of these errors."""
+    if is_setup_script(source) or not _may_be_tried(project, stem_of(source)):
+        return False
+    answers = (survives(names, alias, errors) for names, alias in importers(project, source))
+    return next(answers, False) and all(answers)
 
 
 def _holds(node: ast.stmt | ast.alias, line: int) -> bool:
     return node.lineno <= line <= (node.end_lineno or 0)
 
 
-def _is_only_tried(project: Project, function: str, errors: tuple[str, ...]) -> bool:
-    # Few files have such a handler, so most functions are settled without parsing a caller.
-    handlers = (source for error in errors for source in project.mentioning(error, "python"))
-    if not any(function in source.text for source in handlers):
+def _may_be_tried(project: Project, word: str) -> bool:
+    """Few names stand in a `try`, so most are settled without parsing their users."""
+    return any(word in text for text in project.analysis(_tried_code))
+
+
+def _tried_code(project: Project) -> list[str]:
+    """It may hold more than that, but no less."""
+    return [
+        part.rsplit("except", 1)[0]
+        for opening in ("try:", "suppress(")
+        for source in project.mentioning(opening, "python")
+        for part in source.text.split(opening)[1:]
+    ]
+
+
+def _is_only_tried(
+    project: Project, function: str, home: Source | None, errors: tuple[str, ...]
+) -> bool:
+    """`home` is the module of a function that is neither a method nor local."""
+    if not _may_be_tried(project, function):
         return False
-    answers = _answers(project, function, errors)
+    answers = (
+        falls_back(names, use, errors) or has_another_way(names, use)
+        for names in filter(None, map(names_in, project.mentioning(function, "python")))
+        for use in mentions_of(names, function)
+        if not home or _may_be_from(project, names, use, home)
+    )
     return next(answers, False) and all(answers)
 
 
-def _answers(project: Project, function: str, errors: tuple[str, ...]) -> Iterator[bool]:
-    for names in filter(None, map(names_in, project.mentioning(function, "python"))):
-        yield from (falls_back(names, use, errors) for use in mentions_of(names, function))
+def _may_be_from(project: Project, names: Names, use: ast.AST, home: Source) -> bool:
+    """False for a namesake: a library's, a method of a call's result, or another file's own."""
+    if isinstance(use, ast.Name):
+        binders = (binding.node for binding in names.bindings(use.id, use))
+        return names.source is home or not any(isinstance(node, Function) for node in binders)
+    return bool(root_of(use)) and not version_of(project.target, names.qualified(use))

@@ -195,8 +195,13 @@ def _patched_in(names: Names) -> Iterator[str]:
     yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)
 
 
-def _importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
-    stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
+def stem_of(source: Source) -> str:
+    """The last name by which a module is imported."""
+    return posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
+
+
+def importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
+    stem = stem_of(source)
     for names in _matching(project, stem, rf"(?:from|import) .*\b{re.escape(stem)}\b"):
         if names.source is source:
             continue
@@ -209,7 +214,7 @@ def _importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.al
 def is_imported(project: Project, source: Source) -> bool:
     """By a statement, or by its dotted name in a string, as a plug-in of pytest's is."""
     dotted = ".".join(source.path.removesuffix(".py").removesuffix("/__init__").split("/")[-2:])
-    return any(_importers(project, source)) or bool(project.paths_mentioning(dotted, "python"))
+    return any(importers(project, source)) or bool(project.paths_mentioning(dotted, "python"))
 
 
 def may_be_exported(project: Project, source: Source, bound: str) -> bool:
@@ -217,7 +222,7 @@ def may_be_exported(project: Project, source: Source, bound: str) -> bool:
     word = re.compile(rf"\b{bound}\b")
     if re.search(rf"""["']{bound}["']""", source.text):
         return True
-    for names, alias in _importers(project, source):
+    for names, alias in importers(project, source):
         owners = (
             names.text(node.value) for node in names.nodes(ast.Attribute) if node.attr == bound
         )
@@ -233,13 +238,13 @@ def may_be_exported(project: Project, source: Source, bound: str) -> bool:
 
 def is_tried(project: Project, source: Source) -> bool:
     """Whether the project imports a module only where it is ready for a failure."""
-    answers = [is_covered(names, alias) for names, alias in _importers(project, source)]
+    answers = [is_covered(names, alias) for names, alias in importers(project, source)]
     return all(answers) and (bool(answers) or any(_imports_by_text(project, source)))
 
 
 def _imports_by_text(project: Project, source: Source) -> Iterator[bool]:
     """For each `import_module` in a file that spells a module's name, whether it may fail."""
-    stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
+    stem = stem_of(source)
     spelled = rf"""["'][\w.]*\b{re.escape(stem)}["']"""
     for word in ("import_module", "__import__"):
         for names in _matching(project, word, spelled, stem):

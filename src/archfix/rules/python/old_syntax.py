@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.python.fallbacks import may_fail_to_load
 from archfix.project.python.imports import runs_with_torch
 from archfix.python.names import parses
 from archfix.python.old_syntax import looks_old, masked, mended
@@ -27,7 +28,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if edits == renames:
         is_torchs = len(_GIVEN_TO_TORCH.findall(code)) == len(renames)
         message = "async is a keyword, and torch calls that argument non_blocking"
-        yield Fault(source, edits[0].start, message, edits, proven=is_torchs)
+        if is_tried := may_fail_to_load(project, source, ("SyntaxError",)):
+            message += "; this module's importers may count on it to fail"
+        yield Fault(source, edits[0].start, message, edits, proven=is_torchs and not is_tried)
     else:
         message = "this is Python 2: its syntax is respelled, but division and strings may differ"
         yield Fault(source, edits[0].start, message, edits)
