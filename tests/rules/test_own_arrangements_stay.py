@@ -26,6 +26,7 @@ FEED += "class Feed(Base):\n    def next(self):\n        return 2\nit = iter(Fee
 LOADS = "from torch.utils.cpp_extension import load\nload('ops', ['o.cpp'])\nimport ops\n"
 RANK = "import torch\ntorch.distributed.init_process_group()\np.add_argument('--local_rank')\n"
 BY_VERSION = "import numpy, torch\nif float(torch.__version__[:3]) >= 2.3:\n    print(numpy.{})\n"
+BY_VERSION += "else:\n    raise SystemExit\n"
 SETUP = "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
 SETUP += "CppExtension('a', sources, {})\n"
 OPTIONAL = "NVCC = /usr/local/cuda-9.0/bin/nvcc\nHAS := $(shell $(NVCC) -V 2>/dev/null{})\n"

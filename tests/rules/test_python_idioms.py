@@ -19,7 +19,11 @@ def run(text):
 @pytest.mark.parametrize(
     ("path", "old", "new"),
     [
-        ("a.py", "sys.version[:3] in ('3.0', '3.1')", "sys.version_info[:2] in [(3, 0), (3, 1)]"),
+        (
+            "setup.py",
+            "sys.version[:3] in ('3.0', '3.1')",
+            "sys.version_info[:2] in [(3, 0), (3, 1)]",
+        ),
         ("a.py", "sys.version[:3] not in ['2.7', '3.0']", ""),
         ("a.py", "sys.version[:3] in ('3.1', other)", ""),
         ("setup.py", "sys.version < '3.6'", "sys.version_info[:2] < (3, 6)"),
@@ -34,10 +38,10 @@ def test_pythons_version_in_a_list_or_as_text(path, old, new):
 
 
 def test_a_sliced_version_is_fixed_only_where_it_is_misread():
-    old = "import torchvision as tv\nv = float(tv.__version__[:3])\nv < 0.7, v < 0.1\n"
-    new = 'tuple(map(int, tv.__version__.split(".")[:2])) < (0, 7), v < 0.1\n'
+    old = "import torchvision as tv\nv = float(tv.__version__[:3])\nassert v > 0.7 and v > 0.1\n"
+    new = 'tuple(map(int, tv.__version__.split(".")[:2])) > (0, 7) and v > 0.1\n'
     assert fixed("a.py", old, **TARGET).endswith(new)
-    assert findings({"a.py": old}, library="torchvision=0.6") == []
+    assert findings({"a.py": old}, library="torchvision=0.8") == []
 
 
 def test_each_test_of_a_chain_is_fixed_although_a_later_arm_needs_an_old_name():
@@ -52,7 +56,7 @@ def test_each_test_of_a_chain_is_fixed_although_a_later_arm_needs_an_old_name():
     ("library", "test", "meant"),
     [
         ("numpy", "float(numpy.__version__[:4]) >= 1.17", ">= (1, 17)"),
-        ("PIL", "PIL.__version__[:4] < '10.1'", "< (10, 1)"),
+        ("PIL", "assert PIL.__version__[:4] < '10.1'", "< (10, 1)"),
     ],
 )
 def test_a_slice_of_four_characters(library, test, meant):

@@ -14,7 +14,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit
 
 _METHODS = {"iteritems": "items", "itervalues": "values", "iterkeys": "keys"}
-_BUILTINS = {
+OLD_BUILTINS = {
     "xrange": "builtins.range",
     "raw_input": "builtins.input",
     "basestring": "builtins.str",
@@ -38,7 +38,7 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
         if isinstance(call.func, ast.Attribute) and not call.keywords:
             yield from _old_method(project, names, call, call.func)
     for name in names.nodes(ast.Name):
-        if name.id in _BUILTINS and not names.bindings(name.id, name):
+        if name.id in OLD_BUILTINS and not names.bindings(name.id, name):
             if not is_covered(names, name) and not _may_be_supplied(project, names, name.id):
                 yield from _old_builtin(names, name)
 
@@ -60,7 +60,7 @@ def _is_bound_anywhere(project: Project, name: str) -> bool:
 
 
 def _old_builtin(names: Names, name: ast.Name) -> Iterator[Fault]:
-    if spelled := spell(names, _BUILTINS[name.id], name):
+    if spelled := spell(names, OLD_BUILTINS[name.id], name):
         edit = names.source.replace(names.span(name), spelled[0])
         if names.text(name) == name.id:
             message = f"{name.id} is now {spelled[0]}"

@@ -3,11 +3,14 @@
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import survey, version_of
+from archfix.project.python.python2 import OLD_BUILTINS
+from archfix.python.guards import stops
 from archfix.python.names import Import, Names, starts_of
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
@@ -20,17 +23,28 @@ _SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 
 
+class _Misreading(NamedTuple):
+    fault: Fault
+    fails: bool
+    """Whether the code stops at the test, or in the branch that it now takes."""
+
+
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _SLICED.search(source.text) or not modules.is_in_use(project, source.path):
         return
     if not (names := modules.names_in(source)):
         return
-    for test in names.nodes(ast.Compare):
-        if len(test.ops) == 1 and (fault := _misread(names, test, project)):
-            yield fault
+    tests = (test for test in names.nodes(ast.Compare) if len(test.ops) == 1)
+    found = {test: misread for test in tests if (misread := _misread(names, test, project))}
+    # The tests of one file go together, as one may bind what the branch of another uses.
+    cannot_load = any(found[test].fails for test in found if names.scopes[test] is names.module)
+    for fault, fails in found.values():
+        # Elsewhere both ways may work, with different results.
+        is_needed = fails or cannot_load or source.name == "setup.py"
+        yield fault if is_needed else replace(fault, unsafe=True)
 
 
-def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
+def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading | None:
     cut, as_number = names.value_of(test.left), False
     if isinstance(cut, ast.Call) and names.qualified(cut.func) == "builtins.float" and cut.args:
         cut, as_number = names.value_of(cut.args[0]), True
@@ -42,13 +56,13 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
     seen, meant = f"{version}.0"[:width], [(int(a), int(b)) for a, b in bounds]
     limits, package = [".".join(bound) for bound in bounds], ""
     if as_number and seen.count(".") > 1:
-        harm = "which is no number"
+        harm, fails = "which is no number", True
     else:
         read = float if as_number else str
         answer = _answer(sign, read(seen), [read(limit) for limit in limits])
         if answer == _answer(sign, version, meant):
             return None
-        harm = "and so takes the wrong branch"
+        harm, fails = "and so takes the wrong branch", _fails(names, test, answer, project)
         if package := _lacking_name(names, test, not answer, project):
             harm += f"; the other one needs {package}"
     edits, spelled = [], spell(names, origin, test)
@@ -62,10 +76,37 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> Fault | None:
     message = f"this test reads version {version} {how}, {harm}"
     # 1.50 may stand for 1.5.
     is_open = any(minor.endswith("0") and (as_number or len(minor) > 1) for _, minor in bounds)
-    # Such a test often chooses between two ways that both work.
-    may_work = not width and names.source.name != "setup.py"
-    unsafe = is_open or may_work or bool(package)
-    return Fault(names.source, names.span(test).start, message, edits, unsafe)
+    fault = Fault(names.source, names.span(test).start, message, edits, is_open or bool(package))
+    return _Misreading(fault, fails and not names.enclosing(test, ast.Try))
+
+
+def _fails(names: Names, test: ast.expr, answer: bool, project: Project) -> bool:
+    """Whether an answer leads to an error, perhaps through a variable that keeps it."""
+    outer = names.parents[test]
+    if isinstance(outer, ast.UnaryOp | ast.BoolOp):
+        return _fails(names, outer, answer != isinstance(outer.op, ast.Not), project)
+    if isinstance(outer, ast.Assign) and not isinstance(test, ast.Name):
+        reads = (name for name in names.nodes(ast.Name) if isinstance(name.ctx, ast.Load))
+        return any(_fails(names, r, answer, project) for r in reads if names.value_of(r) is test)
+    if not isinstance(outer, ast.If | ast.IfExp) or test is not outer.test:
+        return isinstance(outer, ast.Assert) and not answer
+    taken = outer.body if answer else outer.orelse
+    branch: Sequence[ast.AST] = taken if isinstance(taken, list) else [taken]
+    if any(isinstance(statement, ast.stmt) and stops(names, statement) for statement in branch):
+        return True
+    return any(_is_missing(names, node, project) for part in branch for node in ast.walk(part))
+
+
+def _is_missing(names: Names, node: ast.AST, project: Project) -> bool:
+    if isinstance(node, ast.Name) and not names.bindings(node.id, node):
+        return node.id in OLD_BUILTINS
+    name = names.imported(node) if isinstance(node, ast.alias) else names.qualified(node)
+    top = name.partition(".")[0]
+    # A library that cannot be asked is taken to have dropped the private names of old releases.
+    if re.search(r"\._[^_]", name) and project.target.library(top):
+        if not project.target.has_installed(top):
+            return True
+    return not survey(project).gone.isdisjoint(starts_of(name))
 
 
 def _bounds(names: Names, test: ast.Compare, as_number: bool) -> list[tuple[str, str]]:
