@@ -10,6 +10,7 @@ from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.imports import imported_by, links, runs_with_torch, torch_code
+from archfix.project.python.search_path import may_be_on_path
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, read_head
@@ -100,7 +101,7 @@ def _is_lost(project: Project, source: Source, name: str) -> bool:
     if name in _first_names(project.files[sibling]) and not sibling.endswith("/__init__.py"):
         return False
     elsewhere = project.analysis(_top_levels).get(name, set()) - {source.folder}
-    return not elsewhere and not project.analysis(_may_be_on_path, source.folder)
+    return not elsewhere and not project.analysis(may_be_on_path, source.folder)
 
 
 def _top_levels(project: Project) -> dict[str, set[str]]:
@@ -113,20 +114,6 @@ def _top_levels(project: Project) -> dict[str, set[str]]:
             if not folder or f"{folder}/__init__.py" not in files:
                 homes.setdefault(name, set()).add(folder)
     return homes
-
-
-def _path_changers(project: Project) -> list[Source]:
-    scripts = project.mentioning("PYTHONPATH", "shell", "make", "batch", "recipe")
-    words = ("sys.path", "addsitedir", "from sys import path")
-    return [*(source for word in words for source in project.mentioning(word, "python")), *scripts]
-
-
-def _may_be_on_path(project: Project, folder: str) -> bool:
-    named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
-    return any(
-        changer.folder == folder or named.search(changer.text)
-        for changer in project.analysis(_path_changers)
-    )
 
 
 def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -> Iterator[Fault]:

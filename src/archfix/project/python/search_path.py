@@ -1,0 +1,80 @@
+"""The folders that a project may put on Python's path."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+
+from archfix.graphs import closure, folders_above
+from archfix.project import Project
+from archfix.project.python.modules import names_in
+from archfix.python.names import Function, Names
+from archfix.text.source import Source
+
+_CHANGES_IT = re.compile(r"(?:sys\.)?path(?:\.(?:insert|append|extend)\(|(?:\[.*?\])? *\+?=)")
+_LISTS_FOLDERS = re.compile(r"\b(?:listdir|scandir|iterdir|walk|[ir]?glob)\(")
+_LOCATES_A_MODULE = re.compile(
+    r"\.__(?:file|path|spec)__|\b(?:get(?:source|abs)?file|find_spec|files|resource_filename)\("
+)
+_STEP_UP = re.compile(r"\b(?:dirname|parent|pardir)\b|\.\.|\bparents\[(\d)\]")
+
+
+def may_be_on_path(project: Project, folder: str) -> bool:
+    named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
+    changers = project.analysis(_changers)
+    if any(changer.folder == folder or named.search(changer.text) for changer in changers):
+        return True
+    return any(
+        _may_compute(changer, entry, folder)
+        for changer in changers
+        if changer.language == "python"
+        for entry in changer.view(_entries)
+    )
+
+
+def _changers(project: Project) -> list[Source]:
+    scripts = project.mentioning("PYTHONPATH", "shell", "make", "batch", "recipe")
+    words = ("sys.path", "addsitedir", "from sys import path")
+    return [*(source for word in words for source in project.mentioning(word, "python")), *scripts]
+
+
+def _may_compute(changer: Source, entry: str, folder: str) -> bool:
+    """From a listing, from a module's place, or by climbing from the file that has the entry."""
+    if _LISTS_FOLDERS.search(entry):
+        return True
+    if _LOCATES_A_MODULE.search(entry) and posixpath.basename(folder) in re.split(r"\W", entry):
+        return True
+    steps = sum(int(number or 0) + 1 for number in _STEP_UP.findall(entry))
+    start = changer.path if "__file__" in entry else changer.folder
+    return folder in folders_above(start)[steps : steps + 1]
+
+
+def _entries(source: Source) -> list[str]:
+    """For each change of the path, its code and all the code that feeds it."""
+    if not (names := names_in(source)):
+        return []
+    changes: list[ast.AST] = [*names.calls("site.addsitedir")]
+    reads: list[ast.expr] = [*names.nodes(ast.Attribute), *names.nodes(ast.Name)]
+    for read in (read for read in reads if names.qualified(read) == "sys.path"):
+        statement = names.enclosing(read, ast.stmt)
+        if statement and _CHANGES_IT.match(source.text, names.span(read).start):
+            changes.append(statement)
+    fed = (closure([change], lambda node: _feeding(names, node)) for change in changes)
+    return [" ".join(map(ast.unparse, nodes)) for nodes in fed]
+
+
+def _feeding(names: Names, node: ast.AST) -> Iterator[ast.AST]:
+    for name in (inner for inner in ast.walk(node) if isinstance(inner, ast.Name)):
+        for binder, _ in names.bindings(name.id, name):
+            holder = names.enclosing(binder, ast.stmt)
+            if isinstance(binder, ast.arg) and isinstance(holder, Function):
+                calls = names.nodes(ast.Call)
+                yield from (call for call in calls if getattr(call.func, "id", "") == holder.name)
+            elif isinstance(holder, ast.For):
+                yield holder.iter
+            elif isinstance(holder, ast.Assign):
+                yield holder.value
+            elif isinstance(binder, ast.alias):
+                # The import of `dirname` is no step up.
+                if holder and not names.imported(binder).startswith("os."):
+                    yield holder
