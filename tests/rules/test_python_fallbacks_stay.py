@@ -16,12 +16,31 @@ FEED = "class Feed:\n    def __next__(self):\n        return next(self.rest)\n"
 FEED += "    def next(self):\n        return {}\n"
 LOSS = "import torch\nf = torch.nn.MSELoss()\n{}\nloss = f(a, b)\nloss.data[0]\n"
 BY_VERSION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.7:\n    import {}\n"
+BY_VERSION += "else:\n    raise SystemExit\n"
 RANK = "parser.add_argument('--local-rank')\n"
 SAMPLER = "from torch.utils.data import Sampler\nclass Logged(Sampler):\n"
 SAMPLER += "    def __init__(self, data):\n        super().__init__(data)\n"
 SETUP = "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
 WITH_FLAG = SETUP + "CppExtension('a', {}, extra_compile_args=['-O2', '{}'])\n"
 FOLDERS = SETUP + "dirs = ['include']\n{}\nCppExtension('a', ['a.cpp'], include_dirs=dirs)\n"
+FAST = "import numpy\ndef mean(x):\n    return numpy.float(x).mean()\n"
+CAREFUL = "import fast\ndef mean(x):\n    try:\n        {}\n    except{}:\n        {}\nmean(1)\n"
+IMPORTER = "import torch\ntry:\n    import a\nexcept {}:\n    a = None\n"
+TWO_WAYS = (
+    "import sys\nis_old = sys.version[:3] < '3.4'\nif not is_old:\n    new()\nelse:\n    {}\n"
+)
+CONVOLUTION = (
+    "from torch.nn.modules.conv import _ConvNd\nclass C(_ConvNd):\n"
+    "    def __init__(self):\n        super().__init__(a, b, c, d, e, f, g, h, i, j)\n"
+)
+ZOO = {
+    "a.py": "import torch, zoo.nets\n",
+    "zoo/__init__.py": "",
+    "zoo/nets.py": "from registry import MODELS\n",
+    "zoo/registry.py": "MODELS = {}\n",
+}
+ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
+WIDTH = "class Width:\n    def __truediv__(self, by):\n        return {}\nBASE = Width()\n".format
 
 # The project that works, and what makes it one that does not.
 CASES = {
@@ -32,6 +51,85 @@ CASES = {
     "a caller that catches just this error": (
         {"a.py": CALLED.format("ImportError:\n    new()")},
         {"a.py": CALLED.format("Exception:\n    clean_up()")},
+    ),
+    "a caller that returns another result after any error": (
+        {"fast.py": FAST, "a.py": CAREFUL.format("return fast.mean(x)", " Exception", "return x")},
+        {"a.py": CAREFUL.format("return fast.mean(x)", " Exception", "return 1")},
+    ),
+    "a caller that assigns another result": (
+        {"fast.py": FAST, "a.py": CAREFUL.format("y = fast.mean(x)", "", "y = slow()")},
+        {"a.py": CAREFUL.format("y = fast.mean(x)", "", "failed = True")},
+    ),
+    "a caller that gives the work to another function": (
+        {"fast.py": FAST, "a.py": CAREFUL.format("fast.mean(x)", "", "slow(x)")},
+        {"a.py": CAREFUL.format("fast.mean(x)", "", "print(x)")},
+    ),
+    "an importer that expects old syntax": (
+        {"a.py": "x.cuda(async=True)\n", "b.py": IMPORTER.format("(ImportError, SyntaxError)")},
+        {"b.py": IMPORTER.format("ImportError")},
+    ),
+    "an importer that expects an old name": (
+        {"a.py": "xrange(3)\n", "b.py": IMPORTER.format("Exception")},
+        {"c.py": "import a\n"},
+    ),
+    "a misread version whose branch works": (
+        {"a.py": TWO_WAYS.format("old()")},
+        {"a.py": TWO_WAYS.format("sys.exit('Too old')")},
+    ),
+    "a misread version whose branch has only public names": (
+        {"a.py": TWO_WAYS.format("from torchvision.ops import nms")},
+        {"a.py": TWO_WAYS.format("from torchvision.ops import _new_empty_tensor as e; e()")},
+    ),
+    "a stand-in that would load the library early": (
+        {"a.py": "def f():\n    import numpy\n    numpy.sctypes\n"},
+        {"a.py": "import numpy\ndef f():\n    numpy.sctypes\n"},
+    ),
+    "a package that is put on the path by its module": (
+        ZOO | {"paths.py": ON_PATH("add(os.path.dirname(zoo.__file__))")},
+        {"paths.py": ON_PATH("add(os.path.dirname(__file__))")},
+    ),
+    "a package that is put on the path by a listing": (
+        ZOO | {"paths.py": ON_PATH("for name in os.listdir():\n    add(name)")},
+        {"paths.py": ON_PATH("add('lib')\nprint(os.listdir())")},
+    ),
+    "a package that is put on the path from below": (
+        ZOO | {"zoo/tools/run.py": ON_PATH("add('..')")},
+        {"zoo/tools/run.py": ON_PATH("add('../..')")},
+    ),
+    "an imported object with its own division": (
+        {
+            "units.py": WIDTH("self.table[by]"),
+            "a.py": "import torch\nfrom units import BASE\ntorch.zeros(BASE / 2)\n",
+        },
+        {"a.py": "import torch\ntorch.zeros(size / 2)\n"},
+    ),
+    "a class whose quotient is an integer": (
+        {"units.py": WIDTH("self.n // by"), "a.py": "import torch\ntorch.zeros(size / 2)\n"},
+        {"units.py": WIDTH("Width(self.n / by)")},
+    ),
+    "an iterator whose two methods only end alike": (
+        {
+            "feed.py": FEED.format("next(self.rest)").replace(
+                "next(self):", "next(self):\n        f()"
+            ),
+            "a.py": "import torch\nbatches = iter(feed)\nbatches.next()\n",
+        },
+        {"feed.py": FEED.format("next(self.rest)")},
+    ),
+    "an option that a script shortens": (
+        {
+            "a.py": "import torch\nparser.add_argument('--local_rank')\ninit_process_group()\n",
+            "run.sh": "python a.py --local 0\n",
+        },
+        {"run.sh": "git config --local a b\npython a.py --local_rank 0\n"},
+    ),
+    "a sampler whose base is patched": (
+        {"a.py": SAMPLER, "b.py": "import torch\ntorch.utils.data.sampler.Sampler.__init__ = f\n"},
+        {"b.py": "import torch\nOther.__init__ = f\n"},
+    ),
+    "a convolution whose base is patched": (
+        {"a.py": CONVOLUTION + "setattr(_ConvNd, '__init__', f)\n"},
+        {"a.py": CONVOLUTION},
     ),
     "a module that is tried by its name": (
         {
@@ -126,6 +224,16 @@ def test_only_the_twin_is_fixed(name):
     working, changes = CASES[name]
     assert not plan(working, **TARGET).diff
     assert plan(working | changes, **TARGET).diff
+
+
+@pytest.mark.parametrize(
+    ("start", "margin"),
+    [("def f():\n", "    "), ("os.environ['OMP_NUM_THREADS'] = '1'\n", "")],
+)
+def test_a_new_import_runs_no_earlier_than_the_old_one(start, margin):
+    before = f"import os\n{start}{margin}import torchvision\n{margin}"
+    after = f"import torchvision.transforms\n{margin}torchvision.transforms.Resize(1)\n"
+    assert fixed("a.py", f"{before}torchvision.transforms.Scale(1)\n", **TARGET) == before + after
 
 
 def test_exec_sees_the_variable_of_its_loop():

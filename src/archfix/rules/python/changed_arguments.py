@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
 from archfix.project.python.imports import links
+from archfix.project.python.modules import is_supplied
 from archfix.python.calls import add_argument, is_spread
 from archfix.python.guards import is_covered
 from archfix.python.values import method_of
@@ -21,8 +22,10 @@ _RENAMED = (
     ((0, 14), _AFFINE, "fillcolor", "fill"),
     ((0, 14), (*_AFFINE, *_ROTATE), "resample", "interpolation"),
 )
+_CONVOLUTION = "torch.nn.modules.conv._ConvNd"
 _ARGUMENTS_BEFORE_PADDING_MODE = 10
 _MAKES_DASHES = re.compile(r"""\.replace\(\s*["']_["'],\s*["']-["']""")
+_SHORTENED = re.compile(r"""(?m)^(?!.*(?:add_argument|\bgit\b)).*(--lo(?:c|ca|cal)?)(?![\w-])""")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -49,12 +52,12 @@ def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:
     if not names:
         return
     for owner in names.nodes(ast.ClassDef):
-        if list(map(names.qualified, owner.bases)) != ["torch.nn.modules.conv._ConvNd"]:
+        if list(map(names.qualified, owner.bases)) != [_CONVOLUTION]:
             continue
         for call in (node for node in ast.walk(owner) if isinstance(node, ast.Call)):
             if method_of(call) != "__init__" or not names.text(call).startswith("super("):
                 continue
-            if is_spread(call):
+            if is_spread(call) or is_supplied(project, f"{_CONVOLUTION}.__init__"):
                 continue
             count = len(call.args) + len(call.keywords)
             if count == _ARGUMENTS_BEFORE_PADDING_MODE and not is_covered(names, call):
@@ -80,7 +83,17 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 )
                 message = "torch.distributed.launch now passes --local-rank"
                 doubt = "unless a loop adds it already" * bool(_MAKES_DASHES.search(source.text))
+                doubt = doubt or _doubt_about_abbreviation(project, source)
                 yield Fault(source, edit.start, message, [edit], doubt=doubt)
+
+
+def _doubt_about_abbreviation(project: Project, source: Source) -> str:
+    """argparse takes the start of an option, but not once two spellings have that start."""
+    for caller in project.mentioning("--lo", "shell", "batch", "make", "recipe", "python"):
+        for short in _SHORTENED.findall(caller.text):
+            if not re.search(rf"""add_argument\(.*["']{short}["']""", source.text):
+                return f"unless {caller.name} shortens this option to {short}"
+    return ""
 
 
 def _may_have_it_already(project: Project, source: Source) -> bool:

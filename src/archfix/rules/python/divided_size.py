@@ -8,7 +8,7 @@ from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.idioms import names_since
-from archfix.project.python.imports import runs_with_torch
+from archfix.project.python.imports import links, runs_with_torch
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.old_syntax import bare_code, logical_lines
@@ -29,6 +29,7 @@ _DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\
 _TAKER = r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape)"
 _TAKES_A_SIZE = re.compile(rf"{_TAKER}\s*\(|\[[^\n]*:")
 _TARGETS = re.compile(r"(?<![\w.])(\w+)\s*=(?!=)")
+_GIVES_AN_INTEGER = re.compile(r"\b(?:int|round|floor|ceil)\(|//|floordiv")
 _METHODS = ("view", "reshape")
 
 
@@ -43,9 +44,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for quotient, is_direct in _quotients(names, size):
             if not is_covered(names, size):
                 found[quotient] = found.get(quotient, False) or (is_certain and is_direct)
-    # The project's own class may give anything for `/`, and have no `//`.
-    dividers = project.analysis(modules.classes_with, "__truediv__") if found else []
-    has_own_division = any(not names.is_free(owner.name) for owner in dividers)
+    has_own_division = bool(found) and _may_divide_an_object(project, source)
     for quotient, is_certain in found.items():
         is_safe = is_certain and not has_own_division
         gap = (names.span(quotient.left).end, names.span(quotient.right).start)
@@ -53,6 +52,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.insert(source.text.index("/", *gap), "/")
             message = "this size must be an integer, and / gives a float"
             yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)
+
+
+def _may_divide_an_object(project: Project, source: Source) -> bool:
+    """The project's own class may give an integer for `/`, and have no `//`."""
+    near = [source.path, *(path for path, _ in project.analysis(links, source.path))]
+    return any(
+        _GIVES_AN_INTEGER.search(ast.unparse(modules.methods_of(project, owner, method)[method]))
+        or any(owner.name in project.files[path].text for path in near)
+        for method in ("__truediv__", "__rtruediv__")
+        for owner in project.analysis(modules.classes_with, method)
+    )
 
 
 def _may_divide_a_size(code: str) -> bool:

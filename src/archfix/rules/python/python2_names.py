@@ -10,7 +10,7 @@ from archfix.project.python.idioms import names_since
 from archfix.project.python.imports import runs_with_torch
 from archfix.project.python.python2 import old_names
 from archfix.python.guards import is_covered
-from archfix.python.names import Names
+from archfix.python.names import Function, Names
 from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -60,13 +60,18 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
 
 
 def _iterator_with_own_next(project: Project) -> str:
-    """A class whose `next()` and `__next__()` are two things, as neither calls the other."""
-    for owner in modules.classes_with(project, "next"):
-        methods = modules.methods_of(project, owner, "__next__")
-        steps = {ast.unparse(methods[n].body[-1]) for n in ("next", "__next__") if n in methods}
-        if len(steps) > 1 and steps.isdisjoint(_HANDS_OVER):
-            return owner.name
+    """A class whose `next()` and `__next__()` are two things, as neither only calls the other."""
+    for own, other in (("next", "__next__"), ("__next__", "next")):
+        for owner in project.analysis(modules.classes_with, own):
+            methods = modules.methods_of(project, owner, other)
+            steps = {_code_of(methods[name]) for name in (own, other) if name in methods}
+            if len(steps) > 1 and steps.isdisjoint(_HANDS_OVER):
+                return owner.name
     return ""
+
+
+def _code_of(method: Function) -> str:
+    return "\n".join(map(ast.unparse, method.body[bool(ast.get_docstring(method)) :]))
 
 
 def _only_tried(names: Names, call: ast.Call) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import is_mentioned, names_since
+from archfix.project.python.modules import is_supplied
 from archfix.python.guards import is_covered
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -31,6 +32,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         given = [*call.args[len(kept) :], *(k.value for k in call.keywords)]
         if names.qualified(receiver) not in _SAMPLERS or len(given) != 1 or is_covered(names, call):
             continue
+        if any(is_supplied(project, f"{sampler}.__init__") for sampler in _SAMPLERS):
+            return
         if not isinstance(given[0], ast.Starred) and all(keyword.arg for keyword in call.keywords):
             arguments = (names.span(call.func).end, names.span(call).end)
             edit = source.replace(arguments, f"({''.join(map(names.text, kept))})")
