@@ -50,18 +50,29 @@ def asks_the_device(file: PythonFile, gate: Gate) -> bool:
     return bool(_ASKS_THE_DEVICE.search(_with_callees(file, gate.code)))
 
 
-def opened(file: PythonFile, gate: Gate) -> Fault:
-    """Lets a toolkit and a request for it stand in for the GPU."""
+def is_fatal(file: PythonFile, gate: Gate) -> bool:
+    """Whether the script stops where it sees no GPU."""
+    owner = file.parents[gate.condition]
+    if not isinstance(owner, cst.If):
+        return isinstance(owner, cst.Assert)
+    without_gpu = owner.body if file.text(gate.condition).startswith("not ") else owner.orelse
+    return bool(without_gpu and re.search(r"\braise\b|exit\((?!0?\))", file.text(without_gpu)))
+
+
+def opened(file: PythonFile, gate: Gate, by_arch_list: bool) -> Fault | None:
+    """Lets a toolkit and a request for it stand in for the GPU. `None` if they do already."""
     call, condition = gate.call, gate.condition
     source, span, quoted = file.source, file.span(call), file.quoted
     arch_list = f"os.getenv({quoted('TORCH_CUDA_ARCH_LIST')})"
     only_tested = isinstance(file.parents[condition], cst.If | cst.IfExp | cst.Assert)
-    requests = [arch_list if only_tested else f"bool({arch_list})"]
+    requests = [arch_list if only_tested else f"bool({arch_list})"] if by_arch_list else []
     honours_force = "FORCE_CUDA" in file.text(condition).upper() or (
         "FORCE_CUDA" in source.text and isinstance(file.parents[condition], cst.Assign)
     )
     if not honours_force:
         requests.append(f"os.getenv({quoted('FORCE_CUDA')}) == {quoted('1')}")
+    if not requests:
+        return None
     edits = file.add_import("import os", "os", span.start)
     request, parent = " or ".join(requests), file.parents[call]
     with_toolkit = (
@@ -70,7 +81,7 @@ def opened(file: PythonFile, gate: Gate) -> Fault:
         and "CUDA_HOME" in file.text(parent)
     )
     if not with_toolkit:
-        request = f"(CUDA_HOME is not None and {request if honours_force else f'({request})'})"
+        request = f"(CUDA_HOME is not None and {f'({request})' if requests[1:] else request})"
         edits += file.add_import(
             "from torch.utils.cpp_extension import CUDA_HOME", "CUDA_HOME", span.start
         )
@@ -78,8 +89,8 @@ def opened(file: PythonFile, gate: Gate) -> Fault:
     among_ors = isinstance(parent, cst.BooleanOperation) and isinstance(parent.operator, cst.Or)
     edits.append(source.replace(span, text if call is condition or among_ors else f"({text})"))
     message = (
-        "the kernels are built only if a GPU is visible; a toolkit with TORCH_CUDA_ARCH_LIST or "
-        "FORCE_CUDA=1 is now enough"
+        "the kernels are built only if a GPU is visible; a toolkit with "
+        f"{'TORCH_CUDA_ARCH_LIST or ' if by_arch_list else ''}FORCE_CUDA=1 is now enough"
     )
     # The script's own CUDA_HOME may not be set yet, and must not be overwritten.
     sets_home = not file.binds("CUDA_HOME", span.start) and re.search(

@@ -9,12 +9,17 @@ from archfix.project.build.roles import calls_setup
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
+_SETS_ARCH_LIST = re.compile(
+    r"""(?m)^[^#\n]*(?:(?:setdefault|putenv)\(\s*["']TORCH_CUDA_ARCH_LIST"""
+    r"""|TORCH_CUDA_ARCH_LIST["'](?:\] *=[^=]|:)|update\(.*TORCH_CUDA_ARCH_LIST)"""
+)
+
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _is_build_script(source, project):
         return
     from archfix.python.branches import Branches
-    from archfix.python.gpu_gates import asks_the_device, gates, opened
+    from archfix.python.gpu_gates import asks_the_device, gates, is_fatal, opened
 
     branches = source.view(Branches, project.target)
     file = branches.file
@@ -22,13 +27,23 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not branches.live(gate.call):
             continue
         if not asks_the_device(file, gate):
-            yield opened(file, gate)
+            # A list that the script sets for itself is no request of the user's.
+            is_wanted = bool(project.target.gpus) or is_fatal(file, gate)
+            by_arch_list = is_wanted or not _sets_arch_list(project, source, gate.code)
+            if fault := opened(file, gate, by_arch_list):
+                yield fault
         elif "CUDAExtension" in gate.code:
             message = (
                 "the CUDA build needs a visible GPU, and asks it for its architecture: read "
                 "TORCH_CUDA_ARCH_LIST instead"
             )
             yield Fault(source, file.span(gate.call).start, message)
+
+
+def _sets_arch_list(project: Project, source: Source, gated: str) -> bool:
+    """Whether the script or a helper does so, outside the code that a gate decides on."""
+    scripts = links.descendants(project, source, *links.ancestors(project, source))
+    return any(_SETS_ARCH_LIST.search(script.text.replace(gated, "")) for script in scripts)
 
 
 def _is_build_script(source: Source, project: Project) -> bool:
