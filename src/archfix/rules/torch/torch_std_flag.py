@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 from archfix.builds.editing import remove_words
 from archfix.builds.statements import Statement
@@ -13,6 +14,7 @@ from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
+from archfix.text.branches import Arm
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain import facts
@@ -20,6 +22,9 @@ from archfix.toolchain.target import Target
 
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")
 _MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
+_ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
+_NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
+_TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
 _ASKS_FOR_A_STANDARD = re.compile(
     r"CXX_STANDARD|_std_(?:2|\$)|\+\+(?:2|latest|\$)|torch_compile_options"
 )
@@ -36,15 +41,21 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if any(standard_of(pin[2]) < needed for pin in _PIN.finditer(source.text)):
             paths = includes.downwards(project, *may_be_listed_by(project, source))
             if "load_inline" in source.text or not _is_plain(project, paths):
-                yield from _in_script(project, source, needed, reason)
+                yield from _in_script(project, source, paths, needed, reason)
     elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
         files = links.descendants(project, source)
         doubt = "unless torch stays switched off" if _is_opt_in(project, source) else ""
         units = project.analysis(_torch_units)
         faults = list(raise_standards(project, files, needed, reason, units))
+        if faults and not doubt and _builds_without_torch(project, source, units):
+            doubt = "unless CMake finds no torch"
         if units and not faults and needed > _usual_standard(project.target):
             faults = list(_unset(project, source, needed, reason))
-        yield from (replace(fault, doubt=doubt) for fault in faults)
+        for fault in faults:
+            pin = fault.source.text[fault.offset : fault.offset + 2]
+            standard = standard_of(pin) if pin[0].isdecimal() else _usual_standard(project.target)
+            paths = includes.downwards(project, *units)
+            yield replace(fault, doubt=doubt or _doubt_about_headers(project, paths, standard))
 
 
 def _usual_standard(target: Target) -> int:
@@ -72,6 +83,32 @@ def _is_opt_in(project: Project, source: Source) -> bool:
     return all(any(arm.condition in off for arm in find.guard) for find in finds)
 
 
+def _builds_without_torch(project: Project, source: Source, torch_units: list[str]) -> bool:
+    """Whether the build goes on where torch is not found, and has other code to compile."""
+    statements = project.statements(source)
+    if any("REQUIRED" in s.text and not s.guard for s in statements if _FINDS_TORCH.match(s.text)):
+        return False
+    tested = [s for s in statements if any(_is_about_torch(arm) for arm in s.guard)]
+    if not tested or any("FATAL_ERROR" in statement.text for statement in tested):
+        return False
+    return any(includes.is_unit(path) and path not in torch_units for path in project.paths("cpp"))
+
+
+def _is_about_torch(arm: Arm) -> bool:
+    return any(_TESTS_FOR_TORCH.search(other.condition) for other in arm.siblings)
+
+
+def _doubt_about_headers(project: Project, paths: list[str], standard: int) -> str:
+    """torch's small headers ask for less than those that bring its tensors."""
+    modest = re.compile(f"{_ONLY_MACROS}|{_NO_TENSORS}" if standard >= 17 else _ONLY_MACROS)
+    named = {header for path in paths for header in includes.headers_of(project, path)}
+    torchs = [
+        h for h in filter(_MAY_BRING_TORCH.search, named) if not includes.resolve(project, h, "")
+    ]
+    is_open = torchs and all(map(modest.match, torchs))
+    return f"unless {min(torchs)} and its like compile as C++{standard}" if is_open else ""
+
+
 def _torch_units(project: Project) -> list[str]:
     units = filter(includes.is_unit, project.paths("cpp"))
     return [unit for unit in units if includes.uses_torch(project, project.files[unit])]
@@ -83,34 +120,31 @@ def _is_plain(project: Project, paths: list[str]) -> bool:
     return bool(paths) and not any(map(_MAY_BRING_TORCH.search, headers))
 
 
-def _is_for_plain_code(project: Project, statement: Statement) -> bool:
-    """Whether a flag goes only to extensions whose sources do without torch."""
-    import libcst as cst
-
+def _code_given(project: Project, statement: Statement) -> list[str]:
+    """The sources and headers of the extensions that get a flag. Empty unless all are known."""
     from archfix.project.build.script_flow import extension_calls, sources_of
     from archfix.python.file import PythonFile
 
     file = statement.source.view(PythonFile)
-
-    def is_plain(call: cst.Call) -> bool:
-        return _is_plain(project, includes.downwards(project, *sources_of(project, file, call)))
-
     calls = [call for call in extension_calls(file) if file.span(call).holds(statement.span.start)]
     if not calls and statement.variable:
         name = re.compile(rf"\b{re.escape(statement.variable)}\b")
         calls = [call for call in extension_calls(file) if name.search(file.text(call))]
         # Through another variable, it may reach any extension.
         if len(name.findall(file.source.text)) > len(calls) + 1:
-            return False
-    return bool(calls) and all(map(is_plain, calls))
+            return []
+    lists = [sources_of(project, file, call) for call in calls]
+    return includes.downwards(project, *chain(*lists)) if all(lists) else []
 
 
-def _in_script(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
+def _in_script(
+    project: Project, source: Source, paths: list[str], needed: int, reason: str
+) -> Iterator[Fault]:
     for statement, word, compilers, jit, _ in flags_in(project, source):
         match = _PIN.fullmatch(word.text)
         if not match or standard_of(match[2]) >= needed:
             continue
-        if _is_for_plain_code(project, statement):
+        if _is_plain(project, given := _code_given(project, statement)):
             continue
         # torch does not recognise --std=, and adds its own flag after it, except for JIT C++.
         if word.text.startswith("--") and not (jit and "cxx" in compilers):
@@ -121,4 +155,7 @@ def _in_script(project: Project, source: Source, needed: int, reason: str) -> It
             edits = [source.replace(word.span, f"{match[1]}{needed}")]
         else:
             edits = remove_words(statement, [word])
-        yield Fault(source, word.start, f"{reason}, and {word.text} overrides its own flag", edits)
+        known = given or ([] if "load_inline" in source.text else paths)
+        doubt = _doubt_about_headers(project, known, standard_of(match[2]))
+        message = f"{reason}, and {word.text} overrides its own flag"
+        yield Fault(source, word.start, message, edits, doubt=doubt)
