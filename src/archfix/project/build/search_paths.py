@@ -1,12 +1,14 @@
 """The folders that an extension's sources need on the include path."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Include
 from archfix.project import includes
 from archfix.project.symbols.foreign import SYSTEM_HEADER
 from archfix.project.tree import Project
+from archfix.text.source import Source
 
 
 def is_needed(project: Project, folder: str) -> bool:
@@ -14,13 +16,36 @@ def is_needed(project: Project, folder: str) -> bool:
     return any(_found_through(project, folder))
 
 
-def doubt_about_need(project: Project, folder: str) -> str:
-    """A folder that the compiler has not been searching may only hide the system's headers."""
-    header = ""
+def lacked_a_header(project: Project) -> bool:
+    """Whether a build's log says so. That settles any doubt about the need for a folder."""
+    return ("missing-header", "") in project.files.errors
+
+
+def doubt_about_need(project: Project, script: Source, folder: str) -> str:
+    """A folder that the compiler has not been searching may only hide the headers that it gets."""
+    doubt = ""
     for include in _found_through(project, folder):
-        if include.quoted or not SYSTEM_HEADER.fullmatch(header := include.header):
+        header = include.header
+        twins = (path for path in project.paths("cpp") if f"/{path}".endswith(f"/{header}"))
+        homes = (posixpath.normpath(path.removesuffix(header)) for path in twins)
+        if not include.quoted and SYSTEM_HEADER.fullmatch(header):
+            doubt = f"unless the system's own {header} serves"
+        elif any(home != folder and _may_be_searched(script, home) for home in homes):
+            doubt = f"unless the {header} of another folder serves"
+        else:
             return ""
-    return header and f"unless the system's own {header} serves"
+    return doubt
+
+
+def _may_be_searched(script: Source, folder: str) -> bool:
+    """Whether a script names a folder as the end of a path, and not only as a relative entry."""
+    relative = posixpath.relpath(f"/{folder}", f"/{script.folder}")
+    if relative == ".":
+        return "__file__" in script.text or "getcwd" in script.text
+    path = r"""["'/, ]+""".join(map(re.escape, relative.split("/")))
+    named = re.findall(rf"""["'/I]{path}/?["']""", script.text)
+    entries = re.findall(rf"""[\[,]\s*["'](?:-I)?(?:\./)?{path}/?["'](?=\s*[,\]])""", script.text)
+    return len(named) > len(entries)
 
 
 def _found_through(project: Project, folder: str) -> Iterator[Include]:

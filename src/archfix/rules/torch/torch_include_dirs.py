@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from archfix.project import Project
 from archfix.project.build.roles import avoids_ninja
-from archfix.project.build.search_paths import doubt_about_need, is_needed
+from archfix.project.build.search_paths import doubt_about_need, is_needed, lacked_a_header
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -47,8 +47,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             message = f"ninja compiles from the build folder, where {source[span]} finds nothing"
             edits = [*file.add_import("import os", "os", span.start), edit]
             doubt = "unless the script completes it later" if is_rewritten(file, node) else ""
-            doubt = doubt or doubt_about_need(project, folder)
-            yield Fault(source, span.start, message, edits, doubt=doubt)
+            doubt = doubt or doubt_about_need(project, source, folder)
+            yield Fault(
+                source, span.start, message, edits, doubt="" if lacked_a_header(project) else doubt
+            )
 
 
 def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNode", str]:

@@ -10,7 +10,12 @@ from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.roles import avoids_ninja
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.script_helpers import Flag
-from archfix.project.build.search_paths import doubt_about_need, holds_sources, is_needed
+from archfix.project.build.search_paths import (
+    doubt_about_need,
+    holds_sources,
+    is_needed,
+    lacked_a_header,
+)
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Item, Source
 
@@ -55,15 +60,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if "nvcc" in flag.compilers and cure.absolute:
             edits = _as_include_dir(flag, cure.absolute, separate) or edits
         imports = file.add_import("import os", "os", word.start)
-        doubt = _doubt(project, source, cure.written)
+        doubt = "" if lacked_a_header(project) else _doubt(project, source, cure.written)
         yield Fault(source, word.start, cure.message, [*imports, *edits], doubt=doubt)
 
 
 def _doubt(project: Project, script: Source, written: str) -> str:
     folder = posixpath.normpath(posixpath.join(script.folder, written.strip("\"'")))
-    if re.search(r"build_temp|build_directory", script.text) and not holds_sources(project, folder):
+    # One step up from ninja's folder is build/, where a script may write headers.
+    may_be_made = written.startswith("../") or re.search(r"build_temp|build_directory", script.text)
+    if may_be_made and not holds_sources(project, folder):
         return "unless the script makes it in the build folder"
-    return doubt_about_need(project, folder)
+    return doubt_about_need(project, script, folder)
 
 
 def _cure_literal(
