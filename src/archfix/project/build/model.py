@@ -28,6 +28,8 @@ _LINKS_DEVICE_CODE = (
     r"(?i)-rdc[= ;]true|relocatable-device-code[= ;]true|(?<![\w-])-(?:dc|-device-c)\b"
     r"|SEPARABLE_COMPILATION\W+(?:ON|TRUE|1)|static-global-template-stub"
 )
+# A compiler, or the prefix that a variable puts before one.
+_CHOOSES_MINGW = r"mingw32-(?:g?cc|[gc]\+\+|(?!\w))"
 _KNOWS_MSVC = r"(?i)msvc|nvcc|\bcl(?:\.exe)?\s|<ClCompile"
 _COMMENT = re.compile(r"(?im)(?:^|[ \t])#.*|^[ \t]*(?:@?rem\b|::).*|<!--(?s:.*?)-->")
 
@@ -90,7 +92,7 @@ class Build:
     @property
     def is_for_mingw(self) -> bool:
         """Whether the builds choose MinGW's compiler, and know of none that is Microsoft's."""
-        return self.has_flag(r"mingw32-(?:g?cc|[gc]\+\+)") and not self.has_flag(_KNOWS_MSVC)
+        return self.has_flag(_CHOOSES_MINGW) and not self.has_flag(_KNOWS_MSVC)
 
     @property
     def links_device_code(self) -> bool:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
 from archfix.cpp.tokens import shape_of, span_of
+from archfix.graphs import walk
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.on_linux import checked_on_linux
@@ -26,6 +28,7 @@ _BRINGS_THE_LIBRARY = re.compile(
     r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
 )
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
+_ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
 _OWN_NEW = re.compile(r"(?m)^void\s*\*\s*operator new\s*\(")
 _TAKES_A_POINTER = re.compile(
     r"(?:cu|nccl|nv|gl|MPI_|cblas_|H5|fftw|mem|str|pthread_)\w*|\w*(?:printf|scanf|read|write|sort)"
@@ -94,7 +97,9 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     # std::vector<bool> holds bits, and a template's type may be bool.
     if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
-    if not (_is_plain(element) and not _is_row(symbols, array) and _can_have_vector(symbols)):
+    if not (
+        _is_plain(project, element) and not _is_row(symbols, array) and _can_have_vector(symbols)
+    ):
         return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
         return False
@@ -162,16 +167,34 @@ def _has_plain_globals(symbols: Symbols) -> bool:
     )
 
 
-def _is_plain(element: Type) -> bool:
+def _is_plain(project: Project, element: Type) -> bool:
     """A vector may not align its elements as an array does, and destroys them in another order."""
     if element.levels or element.number:
         return True
-    if element.body:
-        text = element.body.code[element.body.statement.span]
-        return not element.body.bases and not re.search(
-            r"(?i)align|~|__m\d|Eigen|operator\s+new|friend", text
-        )
-    return not re.search(r"(?i)bool|flag|^__m\d|Eigen|lock|guard", element.name)
+    if not element.body and re.search(r"(?i)bool|flag", element.name):
+        return False
+    return all(map(_is_plain_itself, walk([element], lambda whole: _parts_of(project, whole))))
+
+
+def _is_plain_itself(kind: Type) -> bool:
+    if kind.body:
+        text = kind.body.code[kind.body.statement.span]
+        special = r"(?i)align|~|__m\d|Eigen|operator\s+new|friend"
+        return not kind.body.bases and not re.search(special, text)
+    is_special = re.search(r"(?i)^__m\d|Eigen|lock|guard", kind.name)
+    return not is_special and not _ACTS_WHEN_DESTROYED.search(kind.short_name)
+
+
+def _parts_of(project: Project, whole: Type) -> Iterator[Type]:
+    """The types of the objects that are destroyed with one."""
+    yield from (given for given in whole.arguments if given and not given.levels)
+    if whole.body:
+        there = Symbols(project, whole.body.code.source)
+        for member in (m for s in whole.body.statements for m in there.scopes.declared(s)):
+            bounds = sum(suffix.text == "[]" for suffix in member.suffixes)
+            part = there.types.declared(member) if member.kind == "variable" else None
+            if part and part.levels == bounds:
+                yield replace(part, levels=0)
 
 
 def _is_row(symbols: Symbols, array: Declaration) -> bool:
