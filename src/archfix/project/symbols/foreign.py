@@ -43,6 +43,11 @@ _KNOWN = re.compile(
     rf"[a-z_0-9]+|(?:{_C_AND_POSIX}|{_TOOLKIT}|{_SINGLE_HEADERS})\.(?:h|hpp|cuh)"
     rf"|(?:{_LIBRARIES})/.*|cuda/(?:std/.*|[\w/]+|experimental/.*)"
 )
+_ABOUT_THE_BUILD = re.compile(rf"^(?!(?:{_LIBRARIES})/).*(?i:config|version|export)\.h")
+_CONFIGURED = re.compile(
+    r"""(?i:configure_file)\s*\(\s*"?(?:\S*/)?([^\s/"]+)"?\s+"?(?:[^\s)]*/)?([^\s/")]+)"""
+)
+_FUNCTION_MACRO = re.compile(r"#[ \t]*define[ \t]+\w+\(")
 _SHIM = re.compile(r"(?i)compat|shim|legacy|polyfill|backport|portab")
 _MAPPED = re.compile(rb"#[ \t]*define[ \t]+(cuda[A-Z]\w+)(?:\(.*?\))?[ \t]+(?:hip|musa)[A-Z]")
 _CUDAS_OWN = re.compile(
@@ -129,7 +134,23 @@ def _unknown_in(project: Project, path: str) -> list[str]:
 def _is_unknown(project: Project, header: str, folder: str) -> bool:
     # A library's own folder has such headers too, but `cublas_compat.h` is not cuBLAS's.
     is_known = _KNOWN.fullmatch(header) and ("/" in header or not _SHIM.search(header))
+    if is_known and _ABOUT_THE_BUILD.search(header):
+        is_known = not project.analysis(_is_generated_with_code, header.rpartition("/")[2])
     return not is_known and not includes.resolve(project, header, folder)
+
+
+def _is_generated_with_code(project: Project, name: str) -> bool:
+    """Whether a header that the build writes may hold more than settings."""
+    builds = project.build_files_mentioning(name)
+    if any(_FUNCTION_MACRO.search(build.text) for build in builds):
+        return True
+    configured = (pair for build in builds for pair in _CONFIGURED.findall(build.text))
+    for template in {old for old, new in configured if new == name}:
+        paths = [p for p in project.paths("cmake", "cpp") if p.rpartition("/")[2] == template]
+        texts = [project.files[path].text for path in paths]
+        if not texts or any("#include" in text or _FUNCTION_MACRO.search(text) for text in texts):
+            return True
+    return False
 
 
 def mapped_names(project: Project, path: str) -> set[str]:

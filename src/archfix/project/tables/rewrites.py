@@ -18,6 +18,11 @@ from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
+_ONLY_OF_A_TENSOR = (
+    r"\s*(?:\.|->)\s*(?:template\s+)?"
+    r"(?:sizes?|strides?|dim|numel|data\w*|options|device|is_\w+|contiguous|\w*accessor\w*)\b"
+)
+
 
 def rewritten(
     entries: Iterable[Rewrite],
@@ -154,7 +159,24 @@ def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
         unsure.append(code[name])
     unsafe = entry.unsafe or any(_is_named(symbols, other) for other in entry.unsafe_beside)
     edits = _edits(entry, symbols, match)
-    return Fault(source, offset, message, edits, unsafe, unproven=next(iter(unsure), ""))
+    doubt = "unless this is a Scalar" * _may_be_a_scalar(entry, symbols, match)
+    return Fault(
+        source, offset, message, edits, unsafe, doubt=doubt, unproven=next(iter(unsure), "")
+    )
+
+
+def _may_be_a_scalar(entry: Rewrite, symbols: Symbols, match: Match) -> bool:
+    """torch's Scalar has `type()` too. Most receivers of unknown type are used as tensors."""
+    project, code = symbols.project, symbols.code
+    for hole in (hole for hole in entry.type if entry.old == f"${hole}.type()"):
+        found, receiver = symbols.type_of(match.holes[hole]), code[match.holes[hole]]
+        if found and not found.is_placeholder:
+            continue
+        if not any(code.find(rf"(?<!\w){re.escape(receiver)}{_ONLY_OF_A_TENSOR}")):
+            holders = sight.files_in_sight(project, code.source.path, "Scalar")
+            codes = (project.code(project.files[path]) for path in holders)
+            return any(any(other.find(r"\bScalar(?:List)?\b")) for other in codes)
+    return False
 
 
 def _is_named(symbols: Symbols, name: str) -> bool:

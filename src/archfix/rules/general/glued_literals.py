@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from archfix.cpp.code import Code
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _SUFFIXED = r'(?<!operator)(?<!operator )"[^"\n]*"(\w*)'
 _MAY_BE_GLUED = re.compile(r'#[ \t]*define[ \t]+\w+\((?:[^\n\\]|\\\r?[\s\S])*?"[^"\n]*"[a-z]')
 _HEAD = re.compile(r"\s*(\w+)\(([^)]*)\)")
+_REAL_SUFFIX = re.compile(r"s|sv|_\w+")
+_BRINGS_SUFFIXES = r'namespace\s+(?:(?:::)?std\s*;|[\w:]*literals\b)|operator\s*""'
 _STANDARD_MACRO = re.compile(r"(?:PRI|SCN)[diouxX]\w+|__(?:FILE|DATE|TIME|VERSION)__")
 
 
@@ -28,7 +30,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
     for literal in code.find(_SUFFIXED):
         if (macro := _macro_with_parameter(code, literal)) and _nvcc_uses(project, source, macro):
-            yield _fault(source, literal)
+            is_open = _may_be_a_suffix(project, source, literal[1])
+            yield _fault(source, literal, "unless it is meant as one" * is_open)
 
 
 def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault]:
@@ -49,6 +52,14 @@ def _macro_with_parameter(code: Code, literal: re.Match[str]) -> str:
     return head[1] if head and literal[1] in re.findall(r"\w+", head[2]) else ""
 
 
+def _may_be_a_suffix(project: Project, source: Source, name: str) -> bool:
+    if not _REAL_SUFFIX.fullmatch(name):
+        return False
+    words = ("namespace", "operator")
+    paths = (path for word in words for path in sight.files_in_sight(project, source.path, word))
+    return any(any(project.code(project.files[path]).find(_BRINGS_SUFFIXES)) for path in paths)
+
+
 def _nvcc_uses(project: Project, source: Source, macro: str) -> bool:
     build = Build(project, source)
     if build.has_flag(r"std[= ]c\+\+(?:03|98)"):
@@ -57,6 +68,7 @@ def _nvcc_uses(project: Project, source: Source, macro: str) -> bool:
     return any(not code.directive_at(use.start) for code in units for use in code.uses(macro))
 
 
-def _fault(source: Source, literal: re.Match[str]) -> Fault:
+def _fault(source: Source, literal: re.Match[str], doubt: str = "") -> Fault:
     message = f"{literal[1]} needs a blank before it, or it is the literal's suffix"
-    return Fault(source, literal.start(1), message, [source.insert(literal.start(1), " ")])
+    edit = source.insert(literal.start(1), " ")
+    return Fault(source, literal.start(1), message, [edit], doubt=doubt)
