@@ -148,4 +148,4 @@ def test_mingw_keeps_its_own_unistd_header():
     text = "#include <unistd.h>\n"
     crossed = {"Makefile": "CROSS ?= x86_64-w64-mingw32-\na.exe:\n\t$(CROSS)g++ a.cpp\n"}
     assert fixed("a.cpp", text, crossed, os="windows") == text
-    assert fixed("a.cpp", text, os="windows") == f"#ifndef _MSC_VER\n{text}#endif\n"
+    assert fixed("a.cpp", text, os="windows") == f"#ifndef _WIN32\n{text}#endif\n"

@@ -59,8 +59,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_plain = project.scopes(source).block_at(line.start).kind == "file"
             stand_ins += _FOR_SLEEPS if is_plain else ['extern "C++" {', *_FOR_SLEEPS, "}"]
             stand_ins += (_SLEEP(name=name, unit=_SLEEPS[name]) for name in sleeps)
-        # Not _WIN32: MinGW may be chosen outside the tree, and must keep its own header.
-        opening = ["#ifdef _MSC_VER", *stand_ins, "#else"] if stand_ins else ["#ifndef _MSC_VER"]
+        opening = ["#ifdef _WIN32", *stand_ins, "#else"] if stand_ins else ["#ifndef _WIN32"]
         edit = source.replace(line, "\n".join([*opening, source[line], "#endif"]))
         yield Fault(source, line.start, "Windows has no <unistd.h>", [edit])
 
