@@ -139,6 +139,15 @@ def test_the_target_is_asked_and_runs_none_of_the_project(tmp_path, monkeypatch)
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.torch
+def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
+    kept = "from scipy.signal.signaltools import never_there\nnever_there()\n"
+    old = "from scipy.signal.signaltools import _centered as cut\nmiddle = cut([1, 2, 3], 1)\n"
+    (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
+    exec(change.after, results := {})
+    assert (change.path, list(results["middle"])) == ("moved.py", [2])
+
+
 def test_a_library_that_is_not_there_gets_a_note_and_fails_no_gate(tmp_path):
     report = ask(write(tmp_path, {"main.py": NUMPY + "np.float\n"}), python_version="3.6")
     assert (report.findings, report.needs, report.unchecked) == ([], {}, [])

@@ -11,6 +11,7 @@ from archfix.catalogue import load_catalogue
 from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
+from archfix.project.python.made_private import made_private
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
@@ -63,6 +64,8 @@ class Survey:
     uses: dict[str, list[Use]] = field(default_factory=dict)
     gone: set[str] = field(default_factory=set)
     """Also the names that the project uses only behind a test."""
+    moved: list[PythonName] = field(default_factory=list)
+    """The successors that no table has, and that the target's Python knew."""
     unparsed: list[str] = field(default_factory=list)
     unchecked: set[str] = field(default_factory=set)
     """The libraries that the project imports, and that the target's Python could not tell about."""
@@ -132,6 +135,10 @@ def _survey(project: Project) -> Survey:
     if any(answers.get(name) is None for name in asked):
         result.unchecked.add("the standard library")
     lost = {name for name in wanted if not gone.isdisjoint(starts_of(name))}
+    if target.interpreter:
+        unknown = (name for name in lost & asked if entries.keys().isdisjoint(starts_of(name)))
+        result.moved = made_private({name: answers[name] for name in unknown}, target.interpreter)
+        entries |= {entry.old: entry for entry in result.moved}
     for source, guessed in guesses.items():
         if here := gone.intersection(start for name in lost & guessed for start in starts_of(name)):
             shared = {name for name in here if _BUILD_SCRIPT_MODULES.intersection(starts_of(name))}

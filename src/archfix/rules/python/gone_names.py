@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from archfix.project import Project
 from archfix.project.python.gone import survey, version_of
-from archfix.project.tables.python_names import doubt_about_use, dropped, is_droppable
+from archfix.project.tables.python_names import doubt_about_use, dropped, is_droppable, replaced
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
@@ -26,6 +26,8 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | 
             yield Fault(source, start, message, dropped(use, use.node), unsafe=bool(doubt))
         elif not use.entry:
             yield Fault(source, start, f"{message}: look up its successor in the release notes")
+    for path in found.uses if found.moved else ():
+        yield from replaced(found.moved, project.files[path], project)
     if found.unchecked and project.target.python:
         yield Note(
             f"What the project takes from {', '.join(sorted(found.unchecked))} was not checked, "
