@@ -57,6 +57,29 @@ def test_modes_and_links_survive(project, tmp_path):
     assert snapshot(outside) == BROKEN
 
 
+@posix_only
+@pytest.mark.parametrize("destination", ["../common/own.h", "../../outside.h"])
+def test_a_header_that_is_a_link_is_the_projects(tmp_path, destination):
+    unit = "#include <cuda_runtime.h>\n#include <math_functions.h>\n"
+    write(tmp_path, {"outside.h": OLD_KERNEL})
+    tree = write(tmp_path / "tree", {"a.cpp": unit, "common/own.h": "", "include/other.h": ""})
+    assert changed(tree) == ["a.cpp"]
+    (tree / "include/math_functions.h").symlink_to(destination)
+    assert changed(tree) == []
+
+
+@posix_only
+def test_names_are_seen_through_a_link_and_its_destination_is_fixed_once(tmp_path):
+    own = "inline int cudaThreadExit() { return cudaThreadSynchronize(); }\n"
+    unit = '#include "alias.h"\nint n = cudaThreadExit();\n'
+    write(tmp_path, {"a.cu": unit, "common/own.h": own})
+    (tmp_path / "alias.h").symlink_to("common/own.h")
+    report = check(tmp_path, OPTIONS)
+    assert [(finding.path, finding.fix) for finding in report.findings] == [
+        ("common/own.h", "safe")
+    ]
+
+
 def test_build_folders_and_environments_are_skipped(project):
     markers = ["out/CMakeCache.txt", "env/pyvenv.cfg", "conda/conda-meta/history"]
     copies = ["out", "env/lib", "conda/lib", "build/lib.linux-x86_64", "node_modules/x"]

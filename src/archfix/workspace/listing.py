@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from archfix.errors import ArchfixError
-from archfix.text.languages import Language, describes_sources, language_of
+from archfix.text.languages import UNIT_SUFFIXES, Language, describes_sources, language_of
 
 MAX_FILE_BYTES = 8 * 2**20
 _TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
@@ -19,6 +19,7 @@ _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 _GENERATED = (b"# CMAKE generated file", b"# Install script for directory")
 _MAKE_INCLUDE = re.compile(rb"(?m)^-?include +(?:\./)?([\w.-]+)[ \t\r]*$")
 _DIRECTIVE = re.compile(rb"(?m)^#(?:define|include|if|ifn?def) ")
+_PRESETS = ("CMakePresets.json", "CMakeUserPresets.json")
 _MOUNT_POINT_TAG = 0xA0000003
 StrPath = str | os.PathLike[str]
 
@@ -36,7 +37,9 @@ class Listing:
     cmake_caches: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     descriptions: list[str] = field(default_factory=list)
-    """The patches and lists of checksums."""
+    """The patches, lists of checksums, and CMake's presets."""
+    header_links: dict[str, str] = field(default_factory=dict)
+    """For each header that is a link, the place that it leads to."""
 
     @property
     def package(self) -> str:
@@ -48,6 +51,8 @@ class Listing:
 
     def read(self, path: str) -> bytes | None:
         """A file's bytes, or `None` where it is not source text."""
+        if path in self.header_links:
+            return self._forwarding(path)
         try:
             with open(f"{self.root}/{path}", "rb", buffering=0) as file:
                 is_too_large = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
@@ -58,9 +63,21 @@ class Listing:
         if not objection:
             return None if data.startswith(_GENERATED) else data
         # Only a source that cannot be read leaves something unchecked.
-        if language_of(path) or not describes_sources(path):
+        if language_of(path) or not _is_description(path):
             self.skipped[path] = objection
         return None
+
+    def _forwarding(self, link: str) -> bytes:
+        """A link reads as a header that includes its destination, and so has nothing to edit."""
+        place = Path(self.header_links[link])
+        path = place.relative_to(self.root).as_posix() if place.is_relative_to(self.root) else ""
+        if self.languages.get(path) != "cpp" or path in self.header_links:
+            return b"#include A_HEADER_THAT_IS_NOT_READ\n"
+        return os.fsencode(f'#include "./{"../" * link.count("/")}{path}"\n')
+
+
+def _is_description(path: str) -> bool:
+    return describes_sources(path) or path.endswith(_PRESETS)
 
 
 def _objection_to(data: bytes) -> str:
@@ -97,8 +114,11 @@ def list_tree(root: Path) -> Listing:
                     pending.append(f"{folder}{name}/")
             elif (language := language_of(folder + name)) and entry.is_file(follow_symlinks=False):
                 listing.languages[folder + name] = language
-            elif describes_sources(name) and entry.is_file(follow_symlinks=False):
+            elif _is_description(name) and entry.is_file(follow_symlinks=False):
                 listing.descriptions.append(folder + name)
+            elif language == "cpp" and entry.is_symlink() and not name.endswith(UNIT_SUFFIXES):
+                listing.languages[folder + name] = language
+                listing.header_links[folder + name] = os.path.realpath(entry.path)
             elif language in ("cmake", "make") or name == "setup.py":
                 place = os.path.realpath(entry.path)
                 if os.path.isfile(place) and not Path(place).is_relative_to(root):
