@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from archfix.builds.statements import Statement
-from archfix.text.source import Span
+from archfix.text.source import Source, Span
 
 Effect = Literal["builds", "alters", "other"]
 """A path selects what a build uses; or it is deleted, moved or written to; or neither is known."""
 
 _TOKEN = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|\\]|\\[^\n])+|[;&|]+""")
+_LOGICAL_LINE = re.compile(r"(?:[^\n\\]|\\.)+", re.DOTALL)
 _WRAPPER = re.compile(
     r"(?i)|sudo|env|time|nice|nohup|exec|ccache|call|then|else|do|[({]|-\w*|(?:-D)?\w+\+?=.*"
     r"|\$[({](?:EXEC|VERBOSE|Q|AT|SUDO|CCACHE)[)}]"
@@ -58,11 +59,19 @@ def effect_at(statement: Statement, offset: int) -> Effect:
         if statement.command in ("install", "file", "configure_file"):
             return _cmake_file_effect(statement, offset)
         return "builds" if _CMAKE_BUILDS.fullmatch(statement.command) else "other"
-    for command in _commands(statement):
+    for command in _commands(source, statement.span):
         for index, token in enumerate(command):
             if token.span.holds(offset):
                 return _effect(command, index)
     return "other"
+
+
+def runs_a_builder(source: Source, span: Span) -> bool:
+    """Whether a stretch of a script or a recipe starts a compiler or a build tool."""
+    lines = (Span(*line.span()) for line in _LOGICAL_LINE.finditer(source.text, *span))
+    commands = (command for line in lines for command in _commands(source, line))
+    with_program = (c for c in commands if not all(_WRAPPER.fullmatch(t.text) for t in c))
+    return any(_effect(command, 0) == "builds" for command in with_program)
 
 
 def _cmake_file_effect(statement: Statement, offset: int) -> Effect:
@@ -71,9 +80,9 @@ def _cmake_file_effect(statement: Statement, offset: int) -> Effect:
     return "alters" if alters else "other"
 
 
-def _commands(statement: Statement) -> Iterator[list[_Token]]:
+def _commands(source: Source, span: Span) -> Iterator[list[_Token]]:
     command: list[_Token] = []
-    for match in _TOKEN.finditer(statement.source.text, *statement.span):
+    for match in _TOKEN.finditer(source.text, *span):
         if match[0][0] in ";&|" or match[0] == "COMMAND":
             yield command
             command = []

@@ -6,16 +6,18 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from archfix.builds.programs import effect_at
-from archfix.builds.statements import Statement
+from archfix.builds.statements import Statement, references
 from archfix.builds.uses.commands import sed_patterns
 from archfix.project.build import links
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
-from archfix.text.source import Source
+from archfix.text.source import Edit, Source
 
 _DEFINITION = re.compile(r"""(?<![^\s"'(;])[-/]D(?!CMAKE_)\w+=(?:[^\s"']*|\\?["'][^\n]*)\Z""")
 _IN_PLACE = re.compile(r"\s-(?:[a-z]{0,2}i|-in-place)")
 _RUNS_A_SCRIPT = re.compile(r"[@-]*(?:(?i:python[\d.]*|\$\Wpython\w*\W) +)?([\w./-]+\.py) [^;&|>]*")
+_VALUE = re.compile(r"[\w.+-]+")
+_EXPANSION = re.compile(r"\$+(?:[({]\w+[)}]|\w+)")
 _MAY_LEAD_TO_A_BUILD = re.compile(
     r"(?i)subprocess|system|popen|spawn|exec|environ|setup|compil|nvcc|nvrtc|make|ninja|write"
     r"|cpp_extension|cupy|pycuda|numba|triton|tvm"
@@ -63,6 +65,36 @@ def is_pasted(project: Project, source: Source, name: str) -> bool:
                 return True
     templates = (project.files[path] for path in project.paths("cpp") if ".in" in path)
     return any(f"@{name}@" in file.text or f"${{{name}}}" in file.text for file in templates)
+
+
+def file_chosen_by(project: Project, statement: Statement, edits: Sequence[Edit]) -> str:
+    """A file that the build finds through a variable's value, and would not after the edits."""
+    if not statement.variable or statement.source.language not in ("make", "cmake", "shell"):
+        return ""
+    text, start = statement.text, statement.span.start
+    for edit in sorted(edits, key=lambda edit: edit.start, reverse=True):
+        text = text[: max(edit.start - start, 0)] + edit.text + text[edit.end - start :]
+    before, after = set(_VALUE.findall(statement.text)), set(_VALUE.findall(text))
+    paths = project.files.languages
+    olds = sorted(old for old in before - after if any(old in path for path in paths))
+    uses = Variables.around(project, statement.source).fed_by(statement) if olds else []
+    names = {use.variable for use in uses}
+    words = (word.text for use in uses for word in use.words if names & references(word.text))
+    for written in dict.fromkeys(words):
+        found = next(filter(None, (_file_at(project, written, names, old) for old in olds)), "")
+        if found and not all(_file_at(project, written, names, new) for new in after - before):
+            return found
+    return ""
+
+
+def _file_at(project: Project, written: str, names: set[str], value: str) -> str:
+    """The first file at or below a path, when these variables in it have a value."""
+    glob = _EXPANSION.sub(lambda use: value if names & references(use[0]) else "*", written)
+    glob = re.sub(r"^(?:-I)?(?:\*/|\.\.?/)*", "", glob.strip("\"'()")).rstrip("/")
+    if glob == value and "/" not in written and not written.startswith("-I"):
+        return ""
+    paths = (path for path in project.files.languages if value in path)
+    return next((p for p in paths if fnmatchcase(f"/{p}/", f"*/{glob}/*")), "")
 
 
 def runs_own_tool(project: Project, statement: Statement) -> bool:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word
-from archfix.project.build import consumers, outside
+from archfix.project.build import consumers, outside, trials
 from archfix.project.build.products import is_library_made
 from archfix.project.build.readers import Readers
 from archfix.project.on_linux import on_linux
@@ -91,6 +91,8 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
         taken_out = [readers.takes_out(word) for word in changed]
         if not readers.passed_on or (changed and all(taken_out)):
             return None
+        if trials.only_sets_up_a_check(project, statement):
+            return None
         if readers.subtracted:
             return _by_hand(fault, "the build also takes these entries out of another list")
         if len(statement.words) == 1 and _changes_length(source, edits) and readers.as_number:
@@ -117,6 +119,12 @@ def _doubt(project: Project, statement: Statement, changed: list[Word], edits: l
             return "unless the folder that the build names for it has one"
         if word.text.startswith("-l") and is_library_made(project, word.text[2:]):
             return "unless the build makes that library itself"
+        if word.text.startswith("-l") and trials.is_tried_first(project, statement, word.text[2:]):
+            return "unless the build tries that library, and does without it"
+    if path := consumers.file_chosen_by(project, statement, edits):
+        return f"unless the build needs {path}, which has no twin for the new value"
+    if trials.has_a_fallback(project, statement, edits[0].start):
+        return "unless the command that the build runs when this fails is the one you want"
     return ""
 
 

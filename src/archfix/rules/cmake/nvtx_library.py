@@ -10,6 +10,7 @@ from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.effects import effects_of
 from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.trials import is_tried_first
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -67,6 +68,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = "unless the folder that the build names for it has one" if has_folder else ""
             if word.text in found and (other := _other_name(found[word.text])):
                 doubt = f"unless the search finds {other}"
+            elif is_tried_first(project, statement, "nvToolsExt"):
+                doubt = "unless the build tries that library, and does without it"
             yield Fault(source, word.start, message, edits, doubt=doubt)
 
 
