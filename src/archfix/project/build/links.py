@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from archfix.builds.statements import Statement
 from archfix.graphs import closure, folders_above, nearest
@@ -18,6 +19,9 @@ _LINK_PATTERNS = {
     "make": re.compile(r"\n[ \t]*([-s]?include)[ \t]+([^\s#].*)"),
     "shell": re.compile(r"\n[ \t]*(source|\.)[ \t]+(\S+)"),
 }
+_ADDS_A_FOLDER = re.compile(
+    r'(?m)^[^#\n]*?(?:(?i:add_subdirectory|\bsubdirs)\s*\(\s*|\bSOURCE_DIR\s+)"?([^\s")]+)'
+)
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from +([\w.]+) +import +\(?([\w, ]*)|import +([\w., ]+))")
 
 
@@ -108,6 +112,23 @@ def parents(project: Project, source: Source) -> list[Source]:
             if source in imported_by(project, other)
         ]
     return project.analysis(_parents, source.language).get(source, [])
+
+
+def possible_parents(project: Project, source: Source) -> list[Source]:
+    """The CMake files that may add a folder by a path that is computed, or by another command."""
+    name, own = posixpath.basename(source.folder), project.analysis(descendants, source)
+
+    def may_add(other: Source) -> bool:
+        folders = (
+            _VARIABLE.sub("*", written).rstrip("/").rpartition("/")[2]
+            for written in _ADDS_A_FOLDER.findall(other.text)
+            # FetchContent gives such a name to what it has downloaded.
+            if not written.endswith("_SOURCE_DIR}")
+        )
+        return any(fnmatchcase(name, folder) for folder in folders)
+
+    others = (project.files[path] for path in project.paths("cmake"))
+    return [other for other in others if name and other not in own and may_add(other)]
 
 
 def links_to(project: Project, source: Source) -> list[Statement]:

@@ -63,6 +63,19 @@ class Readers:
         """Whether some test decides which of the entries are used."""
         return any(map(self._is_only_way, self._of_kind("filter")))
 
+    def may_pass_over(self, first: str) -> bool:
+        """Whether the build may do without the first entry of a list that it is given."""
+        removals = (p for reading in self._of_kind("removal") for p in reading.use.patterns)
+        if self.filtered or any(fnmatchcase(first, pattern) for pattern in removals):
+            return True
+        if not any(map(self._is_only_way, self._of_kind("position"))):
+            return False
+        uses = (reading.use for reading in self._readings)
+        return any(
+            list(use.keeps(range(9)))[:1] != [0] if use.keeps else use.kind == "position"
+            for use in uses
+        )
+
     @property
     def as_number(self) -> bool:
         """Whether the build calculates with the whole value."""

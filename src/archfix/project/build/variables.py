@@ -9,6 +9,7 @@ from archfix.builds.statements import Statement, references
 from archfix.graphs import closure
 from archfix.project.build import links
 from archfix.project.tree import Project
+from archfix.text.branches import conditions_around
 from archfix.text.source import Source
 
 READ_BY_TOOLS = re.compile(
@@ -16,6 +17,7 @@ READ_BY_TOOLS = re.compile(
     r"|CUDA\w*CXX|NVCC_CCBIN|CMAKE_\w+|CUDA_(?:TOOLKIT|HOST|NVCC)_\w+|CUDAToolkit_ROOT"
     r"|CUDA_ARCHITECTURES|CUDAARCHS|TORCH_CUDA_ARCH_LIST|extra_compile_args"
 )
+_TESTS_INLINE = re.compile(r"\$<(?:BOOL|STREQUAL):[^>]*")
 _FEW_FILES = 20
 _Index = dict[str, list[Statement]]
 
@@ -75,6 +77,27 @@ class Variables:
         """The statement, and those that its words may end up in."""
         names = closure([written_by(statement)], lambda name: map(written_by, self.readers(name)))
         return list(dict.fromkeys([statement, *(s for name in names for s in self.readers(name))]))
+
+    def choosing_by(self, name: str) -> list[Statement]:
+        """The statements that run or not by a CMake variable's value, or by one made from it."""
+
+        def naming(word: str) -> list[Statement]:
+            statements = (s for file in self.holding(word) for s in self.project.statements(file))
+            return [s for s in statements if s.live and word in re.findall(r"\w+", s.text)]
+
+        def made_from(word: str) -> list[str]:
+            return [s.variable for s in naming(word) if s.variable and s.mode != "loop"]
+
+        names = closure([name], made_from)
+        tested = re.compile(rf"(?<!DEFINED )\b(?:{'|'.join(map(re.escape, names))})\b")
+        files = dict.fromkeys(file for word in names for file in self.holding(word))
+        return [
+            statement
+            for file in files
+            for statement in self.project.statements(file)
+            if any(map(tested.search, conditions_around(statement.arms)))
+            or any(map(tested.search, _TESTS_INLINE.findall(statement.text)))
+        ]
 
     def expanded(self, text: str) -> str:
         """A text, followed by every word that its variables may hold."""

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.builds.cmake import Command
 from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.readers import Readers
 from archfix.project.build.variables import Variables
+from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.target import Target
@@ -37,7 +40,21 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             lines.append(f"{command.cased('unset')}(CUDA_LIMIT_GPU_ARCHITECTURE)")
         message = f"with no GPU to detect, this takes a list from 5.3 up; it becomes {archs}"
         edit = source.insert_line_before(start, "\n".join(lines))
-        yield Fault(source, start, message, [edit], unsafe=bool(target.stranded_gpus))
+        is_sifted = not for_selector and _drops_dead_entries(project, source, command)
+        if is_sifted:
+            message += ", but the build chooses among the entries itself"
+        yield Fault(source, start, message, [edit], unsafe=is_sifted or bool(target.stranded_gpus))
+
+
+def _drops_dead_entries(project: Project, source: Source, detection: Command) -> bool:
+    call = project.cmake(source).by_span[detection.span][0]
+    result = replace(call, mode="set", variable="".join(detection.texts[:1]), words=())
+    variables = Variables.around(project, source)
+    loops = (use.variable for use in variables.fed_by(result) if use.mode == "loop")
+    chosen = (statement for name in loops for statement in variables.choosing_by(name))
+    tests = " ".join(test for statement in chosen for test in conditions_around(statement.arms))
+    is_compared = bool(re.search(r"LESS|GREATER|IN_LIST", tests))
+    return is_compared or any(map(Readers(project, result).may_pass_over, ("5.3", "53")))
 
 
 def _for_selector(target: Target) -> str:

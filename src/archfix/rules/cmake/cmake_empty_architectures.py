@@ -7,6 +7,7 @@ from archfix.builds.cmake import Command
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.roles import enables_cuda
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -16,10 +17,6 @@ _OLD_POLICY = re.compile(r"CMP0104\s+OLD")
 _NEW_POLICY = re.compile(
     r"(?i)cmake_minimum_required\s*\(\s*VERSION\s+(?:[\d.]+\.\.\.)?(?:3\.(?:1[89]|[2-9]\d)|[4-9])"
     r"|CMP0104\s+NEW"
-)
-_TESTS_IT = re.compile(
-    r"""(?i:if)\s*\(\s*(?:(?:CMAKE_)?CUDA_ARCHITECTURES\s*\)"""
-    r"""|NOT[\s("${]+(?:CMAKE_)?CUDA_ARCHITECTURES[}"\s]+STREQUAL\s+"")"""
 )
 _EMPTY = re.compile(r'CUDA_ARCHITECTURES\s+""')
 _PROJECT_FIRST = re.compile(
@@ -41,8 +38,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if any(setting.words or setting.mode == "derive" for setting in settings):
         return
     # Where the project tests it, an empty list has a meaning of its own.
-    if any(_TESTS_IT.search(member.text) for member in family):
-        return
+    chosen = (s for name in _NAMES for s in Variables(project, family).choosing_by(name))
+    is_choice = any(s.command != "message" and s.variable not in _NAMES for s in chosen)
+    doubt = "unless an empty list chooses another build" if is_choice else ""
     # A command that is given the name may fill the variable.
     calls = (s for s in statements if not s.variable and s.command != "mark_as_advanced")
     if any(word.text == _VARIABLE for call in calls for word in call.words):
@@ -71,14 +69,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 f"project() comes before cmake_minimum_required, so {_VARIABLE} gets no default"
             )
             edit = source.insert_line_before(command.span.start, line)
-            yield Fault(source, command.span.start, message, [edit])
-        yield from _empty_values(source, command, value)
+            yield Fault(source, command.span.start, message, [edit], doubt=doubt)
+        yield from _empty_values(source, command, value, doubt)
 
 
-def _empty_values(source: Source, command: Command, value: str) -> Iterator[Fault]:
+def _empty_values(source: Source, command: Command, value: str, doubt: str) -> Iterator[Fault]:
     # To CMake itself, the name without CMAKE_ means something only as a property.
     names = (_VARIABLE,) if command.name == "set" else _NAMES
     for name, argument in zip(command.texts, command.arguments[1:], strict=False):
         if name in names and not argument.text:
             edit = source.replace(argument.item.outer, value)
-            yield Fault(source, command.span.start, f"{name} may not be empty", [edit])
+            yield Fault(source, command.span.start, f"{name} may not be empty", [edit], doubt=doubt)

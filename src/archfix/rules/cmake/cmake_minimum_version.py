@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.builds.cmake import Command
 from archfix.project import Project
@@ -9,12 +10,14 @@ from archfix.project.build import links, policies
 from archfix.project.build.reach import reached
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault, Note
+from archfix.text.languages import BUILD_LANGUAGES
 from archfix.text.source import Source
 from archfix.toolchain.version import Version
 
 # The lowest policy version that CMake 4 takes without a warning. From 3.27 FindCUDA is lost.
 _POLICY_VERSION = "3.10"
 _LOWEST = "3.5"
+_OVERRIDE = "CMAKE_POLICY_VERSION_MINIMUM"
 _SUSPECT = re.compile(
     r"(?i)cmake_(?:minimum_required|policy)\s*\((?:\s|#.*\n|FATAL_ERROR)*VERSION\s+"
     r'"?(?:[12]\b|3\b(?!\.(?:[5-9]|\d\d))|\$)'
@@ -40,7 +43,7 @@ def check(source: Source, project: Project) -> Iterator[Fault | Note]:
         yield from _missing(project, source)
     if (
         _FETCHES.search("\n" + source.text.lower())
-        and "CMAKE_POLICY_VERSION_MINIMUM" not in source.text
+        and _OVERRIDE not in source.text
         and reached(project, source.path)
     ):
         yield Note(
@@ -73,15 +76,25 @@ def _ceiling(project: Project, source: Source) -> str:
 def _raised(project: Project, fault: Fault, old: str) -> Fault:
     avoidable = policies.unset_since(fault.source, _LOWEST)
     numbers = set(policies.unset_since(fault.source, old)).difference(avoidable)
-    return policies.turned_new(project, fault, numbers)
+    cured = policies.turned_new(project, fault, numbers)
+    # A cure keeps the OLD meaning, which a build with the override has already given up.
+    if len(cured.edits) > len(fault.edits) and (path := _passing_the_override(project)):
+        return replace(cured, doubt=f"unless you build with {_OVERRIDE}, as {path} does")
+    return cured
+
+
+def _passing_the_override(project: Project) -> str:
+    paths = project.paths_mentioning(_OVERRIDE, *BUILD_LANGUAGES, "requirements")
+    presets = (p for p in project.files.descriptions if _OVERRIDE.encode() in project.files.data(p))
+    caches = (path for path, text in project.cmake_caches.items() if _OVERRIDE in text)
+    return next(iter([*paths, *presets, *caches]), "")
 
 
 def _overridden(project: Project, source: Source) -> bool:
-    variable = "CMAKE_POLICY_VERSION_MINIMUM"
-    if not project.mentioning(variable, "cmake"):
+    if not project.mentioning(_OVERRIDE, "cmake"):
         return False
     files = project.analysis(links.ancestors, source)
-    return bool(Variables(project, files).writers(variable))
+    return bool(Variables(project, files).writers(_OVERRIDE))
 
 
 def _missing(project: Project, source: Source) -> Iterator[Fault]:
@@ -105,5 +118,7 @@ def _missing(project: Project, source: Source) -> Iterator[Fault]:
         line = f"{commands[0].cased('cmake_minimum_required')}(VERSION {_ceiling(project, source)})"
         start = commands[0].span.start
         message = "CMake 4 needs a cmake_minimum_required"
-        fault = Fault(source, start, message, [source.insert_line_before(start, line)])
+        parents = links.possible_parents(project, source)
+        doubt = f"unless {parents[0].path} adds this folder" if parents else ""
+        fault = Fault(source, start, message, [source.insert_line_before(start, line)], doubt=doubt)
         yield _raised(project, fault, "2.4")
