@@ -38,7 +38,9 @@ def effects_of(project: Project, statement: Statement, offset: int) -> set[Effec
 def switches_code_on(project: Project, statement: Statement) -> bool:
     """Whether the build goes on with other code where a statement's path is absent."""
     if statement.source.language == "python":
-        return False
+        from archfix.builds.path_tests import chooses_code_by
+
+        return chooses_code_by(statement.source, statement.span.start)
     variables = Variables.around(project, statement.source)
     if not any(_USES_THE_TOOLKIT.search(file.text) for file in variables.files):
         askers = project.mentioning("__has_include", "cpp")
