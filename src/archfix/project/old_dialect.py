@@ -3,14 +3,26 @@
 import re
 
 from archfix.cpp.blocks import OUTER
+from archfix.cpp.declarations import Declaration
 from archfix.project import Project
 from archfix.project.build.reach import reached
 from archfix.project.symbols import lookup
 from archfix.text.source import decode
 
 _LISTS_EXCEPTIONS = r"throw\s*\(\s*\w[\w\s:,]*\)\s*[{;:=]"
-_NEW_IN_STD = "byte|size|data|empty"
-_DECLARES_ONE = re.compile(rf"\n(?:\w[\w:<> ]*[ *])({_NEW_IN_STD})\s*[;=\[]".encode())
+_NEW_TYPES = (
+    "byte|any|optional|nullopt(?:_t)?|variant|monostate|w?string_view|filesystem|void_t"
+    "|bool_constant|conjunction|disjunction|negation|in_place(?:_t)?|scoped_lock|shared_mutex"
+    r"|invoke_result(?:_t)?|is_(?:\w+_v|invocable|swappable)"
+)
+_NEW_FUNCTIONS = (
+    "size|data|empty|clamp|gcd|lcm|apply|invoke|as_const|not_fn|visit|sample|reduce|for_each_n"
+    "|transform_reduce|(?:in|ex)clusive_scan|destroy(?:_at|_n)?|beta|legendre|hermite|laguerre"
+)
+_DECLARES_ONE = re.compile(
+    r"(?:\n\w[\w:<>, ]{0,200}|\b(?:template|struct|class|using|typedef)\b[^(){};]{0,200}?)"
+    rf"[\s*&]({_NEW_TYPES}|{_NEW_FUNCTIONS})\s*[;=\[({{:]".encode()
+)
 
 
 def first_refused_by_cxx17(project: Project, folder: str) -> str:
@@ -35,12 +47,26 @@ def _lists_exceptions(project: Project, path: str) -> bool:
 
 
 def _clashes(project: Project, path: str) -> bool:
-    """Whether a global has a name that `using namespace std` now brings too."""
+    """Whether a file adds a name to `std`, or has one that `using namespace std` brings too."""
     names = set(map(decode, _DECLARES_ONE.findall(project.files.data(path))))
     if not names:
         return False
     scopes = project.scopes(project.files[path])
     declared = (entry for name in names for entry in scopes.outer(name))
-    if not any(entry.statement.block.kind == "file" for entry in declared):
+    homes = [set(lookup.home_of(project, e)) for e in declared if _cannot_overload(project, e)]
+    if not homes:
         return False
-    return "std" in lookup.opened_namespaces(project, scopes.code, len(scopes.code.text) - 1)
+    opened = lookup.opened_namespaces(project, scopes.code, len(scopes.code.text) - 1)
+    opened.update(name for _, inside in scopes.opened_namespaces for name in inside)
+    return any(home == {"std"} or home | {"std"} <= opened for home in homes)
+
+
+def _cannot_overload(project: Project, entry: Declaration) -> bool:
+    """A plain function wins over the standard's template, and a kernel has other parameters."""
+    start = entry.name_span.start
+    if entry.kind == "import" or not entry.code.reachable_with(start, {"__cplusplus": 201703}):
+        return False
+    if entry.kind != "function" or re.fullmatch(_NEW_TYPES, entry.name):
+        return entry.statement.block.kind != "class"
+    is_template = project.scopes(entry.code.source).in_template(start)
+    return is_template and "__global__" not in entry.qualifiers

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Iterable
 
 from archfix.cpp.preprocessor import Macros
-from archfix.graphs import closure
+from archfix.graphs import closure, walk
 from archfix.project import Project, includes
 from archfix.project.build.reach import reached
+from archfix.text.branches import Arm, conditions_around
 from archfix.text.source import Source, decode
 
 CCCL_HEADER = re.compile(
@@ -16,6 +17,12 @@ CCCL_HEADER = re.compile(
 )
 _SWITCH = re.compile(
     rb"#\s*if(?:def| defined)?[ (]+(\w*(?:WITH|USE|ENABLE|HA(?:S|VE))_\w*(?:THRUST|CUB|CCCL))\b"
+)
+_LOOKS_FOR_IT = re.compile(
+    r"""__has_include\s*\(\s*(?:[<"](?:thrust/|cub/|cuda/|cooperative)|\w)"""
+)
+_ASKS_FOR_A_STANDARD = re.compile(
+    r"(?:__cplusplus|_MSVC_LANG)\W+20(?:1[4-9]|2\d)|__cplusplus\s*(?:>|<=)\s*2011|__cpp_[a-z]"
 )
 
 
@@ -84,14 +91,50 @@ def _including_unswitched(project: Project) -> set[str]:
 
 def is_only_if_found(project: Project, unit: str) -> bool:
     """Whether a unit gets these headers only after `__has_include` has found them."""
-    holders = project.include_graph.holders_of(CCCL_HEADER)
-    paths = (path for path in project.analysis(includes.downwards, unit) if path in holders)
-    return all(
-        any("__has_include" in arm.condition for arm in include.directive.arms)
-        for path in paths
-        for include in project.includes(path)
-        if CCCL_HEADER.match(include.header)
-    )
+    return _is_only_behind(project, unit, _LOOKS_FOR_IT)
+
+
+def is_only_with_a_new_standard(project: Project, unit: str) -> bool:
+    """Whether a unit gets these headers only after a test of the C++ standard."""
+    return _is_only_behind(project, unit, _ASKS_FOR_A_STANDARD)
+
+
+def _is_only_behind(project: Project, unit: str, test: re.Pattern[str]) -> bool:
+    """Whether each way to the headers hangs on a test, or on a macro that keeps its answer."""
+    below = project.analysis(includes.downwards, unit)
+    askers = [path for path in below if project.analysis(_holds, path, test)]
+    if not askers:
+        return False
+    answers = {name for path in askers for name in project.analysis(_answers_in, path, test)}
+    including = project.include_graph.including(CCCL_HEADER)
+
+    def is_behind(arms: Iterable[Arm]) -> bool:
+        conditions = " ".join(conditions_around(arm for arm in arms if arm.is_own_choice))
+        return bool(test.search(conditions) or answers.intersection(re.findall(r"\w+", conditions)))
+
+    def headers(path: str) -> list[str]:
+        return [i.header for i in project.includes(path) if not is_behind(i.directive.arms)]
+
+    def included(path: str) -> list[str]:
+        found = (includes.resolve(project, h, posixpath.dirname(path)) for h in headers(path))
+        return [other for paths in found for other in paths if other in including]
+
+    return not any(CCCL_HEADER.match(h) for path in walk([unit], included) for h in headers(path))
+
+
+def _holds(project: Project, path: str, test: re.Pattern[str]) -> bool:
+    return bool(test.search(decode(project.files.data(path))))
+
+
+def _answers_in(project: Project, path: str, test: re.Pattern[str]) -> set[str]:
+    """The macros that a file defines under a test, as that test, or under another such macro."""
+    source, answers = project.files[path], set[str]()
+    for directive in (d for d in project.code(source).directives if d.name == "define"):
+        name = re.findall(r"\w+", source[directive.rest])[:1]
+        text = " ".join([source[directive.rest], *conditions_around(directive.arms)])
+        if test.search(text) or answers.intersection(re.findall(r"\w+", text)):
+            answers.update(name)
+    return answers
 
 
 def _switches_in(project: Project, path: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.project import Project
-from archfix.project.build.cccl import cccl_units, is_switched
+from archfix.project.build.cccl import cccl_units, is_only_with_a_new_standard, is_switched
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.listings import is_passed_over
 from archfix.project.build.owners import build_files_of
@@ -33,6 +33,8 @@ def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) 
     needed = [u for u in units if not (is_passed_over(project, u) or is_switched(project, u))]
     if not needed:
         return f"unless the build does not compile that part of {units[0]}"
+    if all(is_only_with_a_new_standard(project, unit) for unit in needed):
+        return f"unless {needed[0]} does without them under an older standard"
     # A build without these units works today, and must not be broken for their sake.
     if all(may_be_left_out(project, unit) for unit in needed):
         folder = min((build.folder for build in build_files), key=len)
