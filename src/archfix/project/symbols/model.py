@@ -56,7 +56,12 @@ class Symbols:
         if qualifiers := lookup.qualifiers_of(self.code, span):
             return self._owner_of_scope(qualifiers[0])
         is_unsure = self._may_be_hidden(span) or (common and self._may_be_foreign(span))
-        return "unknown" if is_unsure else "vendor"
+        return "unknown" if is_unsure or self._may_be_linked(span) else "vendor"
+
+    def _may_be_linked(self, name: Span) -> bool:
+        """C calls a function of another unit with no declaration in sight."""
+        is_c_call = self.source.path.endswith(".c") and self.code.call(name) is not None
+        return is_c_call and self.project.analysis(sight.is_defined_in_a_unit, self.code[name])
 
     def is_own(self, use: Span) -> bool:
         """Whether the project owns a name. That is quicker to tell than that the vendor does."""

@@ -59,6 +59,19 @@ def all_in_sight(project: Project, path: str, name: str) -> list[Declaration]:
     return [entry for group in in_sight(project, path, name) for entry in group]
 
 
+def is_defined_in_a_unit(project: Project, name: str) -> bool:
+    """Whether the linker can find a function of the project's own under a trigger word's name."""
+    units = sorted(filter(includes.is_unit, project.files.may_hold(name) or ()))
+    found = project.analysis(_Search, name, _may_declare).among(units)
+    return any(
+        project.scopes(entry.code.source).function_of(entry)
+        and "static" not in entry.qualifiers
+        and entry.statement.block.kind in ("file", "linkage")
+        and not entry.owners
+        for entry in chain(*found.values())
+    )
+
+
 def files_in_sight(project: Project, path: str, word: str) -> Iterator[str]:
     """Those that hold a word. The trigger words often rule out all others without reading them."""
     holders, needle = project.files.may_hold(word), word.encode()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.scopes import Function
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -28,12 +29,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not clashes or is_guarded or not _is_cudas_twin(symbols, function):
             continue
         is_chosen = any(arm.is_own_choice and not _ABOUT_CUDA.search(arm.condition) for arm in arms)
-        doubt = "unless it is for a build without CUDA" if is_chosen else ""
+        languages = Build(project, source).languages
+        is_for_host = bool(languages) and "cuda" not in languages
+        doubt = "unless it is for a build without CUDA" if is_chosen or is_for_host else ""
+        # A macro stands for `__device__` so that other compilers can read the function too.
+        is_portable = languages - {"cuda"} or "__device__" not in code[function.header]
+        guard = f"!defined(__CUDACC__) || ({_GUARD})" if is_portable else _GUARD
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
-            edits = [source.replace(arms[-1].header, f"#if {_GUARD}")]
+            edits = [source.replace(arms[-1].header, f"#if {guard}")]
         else:
             edits = [
-                source.insert(source.line_span(start).start, f"#if {_GUARD}\n"),
+                source.insert(source.line_span(start).start, f"#if {guard}\n"),
                 source.insert_line_after(function.body.end, "#endif"),
             ]
         yield Fault(

@@ -1,5 +1,6 @@
 """Macros that stand in for NVTX calls, and clash with the NVTX header that CCCL 3 includes."""
 
+import re
 from collections.abc import Iterator
 
 from archfix.project import Project
@@ -11,7 +12,12 @@ from archfix.project.symbols import macros
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_STUBBED = ("nvtxRange", "nvtxMark", "nvtxName", "nvtxDomain", "nvtxInitialize")
+_DECLARED_BY_NVTX = re.compile(
+    r"nvtx(?:Domain)?(?:(?:RangePush|RangeStart|Mark)(?:A|W|Ex)|RangePop|RangeEnd"
+    r"|Name(?:Category|OsThread)[AW])"
+    r"|nvtxDomain(?:(?:Create|RegisterString)[AW]|Destroy|Resource(?:Create|Destroy))"
+    r"|nvtxInitialize"
+)
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -19,7 +25,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if any(word in source.text for word in disabled):
         return
     code = project.code(source)
-    stubs = (m for m in macros.defined_in(project, code) if m.name.startswith(_STUBBED))
+    stubs = (m for m in macros.defined_in(project, code) if _DECLARED_BY_NVTX.fullmatch(m.name))
     if not (stub := next((macro for macro in stubs if macro.body.head[3:]), None)):
         return
     start = stub.body.head[0].start

@@ -10,7 +10,7 @@ from archfix.catalogue import load_catalogue
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -25,7 +25,10 @@ _ONLY_THRUSTS = re.compile(
 )
 # CUDA declares global ones itself.
 _NEVER_DECLARED = {"min", "max"}
-_POLICIES = ("device", "host")
+_POLICIES = ("device", "host", "seq")
+_PLACEHOLDERS = "placeholders"
+_PLAIN_CLASS = re.compile(r"_engine|_rand|ranlux|taus88|system_error")
+_CPU_BACK_END = re.compile(r"THRUST_DEVICE_SYSTEM\W+(?:THRUST_DEVICE_SYSTEM_)?(?:CPP|OMP|TBB)\b")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -57,17 +60,32 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
         return
     for span in _directives(project, source):
         names = _bare_names(project, source)
-        joined = f"\n{source.indent_at(span.start)}".join(f"using thrust::{n};" for n in names)
+        lines = [f"using thrust::{name};" for name in names]
+        homes = {_headers_by_name()[name][0] for name in names}
+        if _has_bare_placeholders(project, source):
+            lines.append(f"namespace {_PLACEHOLDERS} = thrust::{_PLACEHOLDERS};")
+            homes.add("thrust/functional.h")
+        joined = f"\n{source.indent_at(span.start)}".join(lines)
         # Unlike the directive, a declaration needs its name to be declared by then.
-        homes = sorted({_headers_by_name()[name][0] for name in names})
-        lacking = "".join(f"#include <{h}>\n" for h in homes if add_include(code, h, span.start))
+        absent = sorted(header for header in homes if add_include(code, header, span.start))
+        lacking = "".join(f"#include <{header}>\n" for header in absent)
         if lacking and source.text[source.line_span(span.start).start : span.start].strip():
             lacking = f"\n{lacking}"
-        edit = source.replace(span, lacking + joined) if names else source.delete_lines(span, "//")
+        edit = source.replace(span, lacking + joined) if lines else source.delete_lines(span, "//")
         is_chosen = any(arm.is_own_choice for arm in code.arms_at(span.start))
         doubt = "unless the build passes over it" if is_chosen and not is_shown else ""
+        if not is_shown and _may_run_on_the_cpu(project, source):
+            doubt = "unless the build takes one of Thrust's back ends for the CPU"
         message = "this directive makes nvcc's own code ambiguous; the names in use are listed"
         yield Fault(source, span.start, message, [edit], doubt=doubt)
+
+
+def _may_run_on_the_cpu(project: Project, source: Source) -> bool:
+    """Only the CUDA back end declares the namespaces that clash."""
+    paths = sight.files_in_sight(project, source.path, "THRUST_DEVICE_SYSTEM")
+    defines = re.compile(rf"define\s+{_CPU_BACK_END.pattern}")
+    is_defined = any(defines.search(project.files[path].text) for path in paths)
+    return is_defined or Build(project, source).has_flag(_CPU_BACK_END)
 
 
 @cache
@@ -80,12 +98,27 @@ def _headers_by_name() -> dict[str, list[str]]:
     return {name: own for name, own in headers.items() if name not in _NEVER_DECLARED}
 
 
+def _files_under_the_directive(project: Project, source: Source) -> list[Symbols]:
+    paths = includes.downwards(project, *includes.upwards(project, source.path))
+    return [Symbols(project, project.files[path]) for path in paths]
+
+
+def _opens_std(files: list[Symbols]) -> bool:
+    return any(any(s.code.find(r"using\s+namespace\s+std\b")) for s in files)
+
+
+def _has_bare_placeholders(project: Project, source: Source) -> bool:
+    """A namespace takes an alias, and no using-declaration."""
+    files = _files_under_the_directive(project, source)
+    uses = ((symbols, use) for symbols in files for use in symbols.code.uses(_PLACEHOLDERS))
+    return not _opens_std(files) and any(_is_bare(s, use, _PLACEHOLDERS) for s, use in uses)
+
+
 def _bare_names(project: Project, source: Source) -> list[str]:
     """Thrust's names that are spelled without it, wherever the directive holds."""
-    paths = includes.downwards(project, *includes.upwards(project, source.path))
-    files = [Symbols(project, project.files[path]) for path in paths]
+    files = _files_under_the_directive(project, source)
     headers = {include.header for symbols in files for include in symbols.code.includes}
-    has_std = any(any(s.code.find(r"using\s+namespace\s+std\b")) for s in files)
+    has_std = _opens_std(files)
     return sorted(
         name
         for name, homes in _headers_by_name().items()
@@ -101,8 +134,10 @@ def _is_bare(symbols: Symbols, use: Span, name: str) -> bool:
         return False
     if name in _POLICIES:
         is_in_place = code.before(use.start).endswith("(") and _follows(symbols, use, r",|\.on\b")
+    elif name == _PLACEHOLDERS:
+        is_in_place = _follows(symbols, use, "::") or code.before(use.start).endswith("namespace")
     else:
-        is_in_place = _follows(symbols, use, r"[(<]") or name.endswith("_engine")
+        is_in_place = _follows(symbols, use, r"[(<]") or bool(_PLAIN_CLASS.search(name))
     return is_in_place and not symbols.is_own(use)
 
 
