@@ -81,7 +81,7 @@ def test_undeclared_and_older_tools_stay_out_of_the_environment(site):
     site.wheel("setuptools", "57.5.0")
     site.wheel("setuptools", "68.2.2")
     program = (
-        "import six, setuptools\nif setuptools.version > '7': from setuptools import Feature\n"
+        "import six, setuptools\nif setuptools.version > '7': from setuptools import convert_path\n"
     )
     site.sdist("op", files=running(program), tools=["setuptools"])
     site.sdist("late", files=running(program), tools=["setuptools>=77"])

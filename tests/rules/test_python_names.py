@@ -142,9 +142,9 @@ def test_the_target_is_asked_and_runs_none_of_the_project(tmp_path, monkeypatch)
 @pytest.mark.torch
 def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     kept = "from scipy.signal.signaltools import never_there\nnever_there()\n"
-    old = "from scipy.signal.signaltools import _centered as cut\nmiddle = cut([1, 2, 3], 1)\n"
+    old = "from scipy.signal.signaltools import _centered as cut\nmiddle = cut(row, 1)\n"
     (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
-    exec(change.after, results := {})
+    exec(change.after, results := {"row": pytest.importorskip("numpy").arange(1, 4)})
     assert (change.path, list(results["middle"])) == ("moved.py", [2])
 
 
@@ -189,6 +189,24 @@ def test_pkg_resources_goes_safely_only_where_the_shape_proves_it(code, is_safe)
     results = {}
     exec(after(code, unsafe=True, library="setuptools=82"), results)
     assert results["v"] == pytest.__version__
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        "open(p.resource_filename({}), 'rb').read()",
+        "p.resource_stream({}).read()",
+        "p.resource_string({})",
+    ],
+)
+def test_a_file_beside_a_named_module_is_still_read(read):
+    named, required = (
+        f"import pkg_resources as p\ndata = {read.format(given)}\n"
+        for given in ("'json.decoder', 'tool.py'", "wanted, 'tool.py'")
+    )
+    assert after(required, library="setuptools=82") == required
+    exec(after(named, library="setuptools=82"), results := {})
+    assert b"json.tool" in results["data"]
 
 
 def test_a_dropped_import_can_still_be_deleted():

@@ -82,6 +82,19 @@ def test_a_setup_function_of_the_project_is_left_alone():
     assert not plan({"setup.py": script}, **TARGET).findings
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (r"re.search(r'^v\s(.*)$(?sm)', text)", r"re.search(r'(?sm)^v\s(.*)$', text)"),
+        ("re.compile('a' 'b(?i)')", "re.compile('(?i)a' 'b')"),
+        (r"re.compile(r'a[(?i)]'), re.compile(r'(a\(?i)'), re.compile('(?i)a'), own('a(?i)')", ""),
+        ("re.compile('a # not (?i)', re.X)", ""),
+    ],
+)
+def test_flags_move_to_the_start_of_a_pattern(old, new):
+    assert fixed("a.py", f"import re\n{old}\n", **TARGET) == f"import re\n{new or old}\n"
+
+
 def test_the_mode_u_goes_only_from_pythons_own_open():
     old = "import io\nio.open('a', mode='U')\nopen('a', 'rbU')\narchive.open('a', 'rU')\n"
     assert fixed("a.py", old, **TARGET) == old.replace("'U'", "'r'").replace("rbU", "rb")

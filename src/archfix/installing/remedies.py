@@ -89,7 +89,7 @@ def remedies_for(
     if "not a git repository" in diagnosis.first_error:
         yield _empty_repository(node.version or "0")
     if _SETUPTOOLS_REFUSES.search(errors) and not ("use_2to3" in errors and python >= (3, 12)):
-        yield from _older_setuptools(node, python)
+        yield from _older_setuptools(node, python, errors)
 
 
 def _cython(
@@ -154,9 +154,13 @@ def _empty_repository(version: str) -> Remedy:
     return Remedy(note, commands=commands)
 
 
-def _older_setuptools(node: Node, python: tuple[int, ...]) -> Iterator[Remedy]:
-    """57.5 is the last that runs 2to3. Without Python's own distutils, it takes a later one."""
-    release, distutils = ("57.5.0", "stdlib") if python < (3, 12) else ("68.2.2", "local")
+def _older_setuptools(node: Node, python: tuple[int, ...], errors: str) -> Iterator[Remedy]:
+    """57.5 is the last that runs 2to3, and 45.3 the last with Feature.
+
+    Without Python's own distutils, it takes a later one.
+    """
+    old = "45.3.0" if re.search(r"\bFeature\b", errors) else "57.5.0"
+    release, distutils = (old, "stdlib") if python < (3, 12) else ("68.2.2", "local")
     asked = (tool for tool in requirements_in(node.declared.tools) if tool.name == "setuptools")
     if all(tool.admits(release) for tool in asked):
         yield Remedy(

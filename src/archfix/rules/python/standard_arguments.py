@@ -2,7 +2,9 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
@@ -14,9 +16,31 @@ from archfix.text.source import Source
 _GIVEN = r"""(?:open|get_config_var)\([^\n]*["'](?:[rbt]*U[rbt]*|SO)["']"""
 _OPENERS = ("builtins.open", "io.open", "codecs.open")
 _SETTINGS = ("sysconfig.get_config_var", "distutils.sysconfig.get_config_var")
+_TAKE_A_PATTERN = tuple(
+    f"re.{name}"
+    for name in (
+        "compile",
+        "search",
+        "match",
+        "fullmatch",
+        "sub",
+        "subn",
+        "split",
+        "findall",
+        "finditer",
+    )
+)
+_FLAGS = r"\(\?[aimsux]+\)"
+_MAY_BE_LATE = r"""\(\?(?<![(r]["']..)[aimsux]+\)"""
+_OPENING_QUOTE = re.compile(r"""[rRuU]?(?:'{3}|"{3}|['"])""")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
+    yield from _removed_strings(source, project)
+    yield from _late_flags(source, project)
+
+
+def _removed_strings(source: Source, project: Project) -> Iterator[Fault]:
     if not (names := names_since(project, source, "sys", (3, 11), _GIVEN)):
         return
     for call in open_calls(project, names, *_OPENERS):
@@ -33,3 +57,33 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if isinstance(name, ast.Constant) and name.value == "SO" and is_needed:
             edit = restring(names, name, "EXT_SUFFIX")
             yield Fault(source, edit.start, "the setting SO is now EXT_SUFFIX", [edit])
+
+
+def _late_flags(source: Source, project: Project) -> Iterator[Fault]:
+    """Wherever it stood, such a group held for the whole pattern."""
+    if not (names := names_since(project, source, "re", (3, 11), _MAY_BE_LATE)):
+        return
+    for call in open_calls(project, names, *_TAKE_A_PATTERN):
+        given = argument(call, "pattern", 0)
+        if not (isinstance(given, ast.Constant) and isinstance(given.value, str)):
+            continue
+        start, written = names.span(given).start, names.text(given)
+        groups, quote = list(re.finditer(_FLAGS, written)), _OPENING_QUOTE.match(written)
+        if quote and len(groups) == 1 and _has_late_flags(given.value):
+            (group,) = groups
+            edits = [
+                source.insert(start + quote.end(), group[0]),
+                source.replace((start + group.start(), start + group.end()), ""),
+            ]
+            yield Fault(source, start, f"{group[0]} must begin the pattern", edits)
+
+
+def _has_late_flags(pattern: str) -> bool:
+    """False where the group is plain text: escaped, in a set, or in a comment."""
+    before, *after = re.split(_FLAGS, pattern)
+    if not before or len(after) != 1 or "#" in before.rpartition("\n")[2]:
+        return False
+    with warnings.catch_warnings(), suppress(re.error, RecursionError, OverflowError):
+        warnings.simplefilter("ignore")
+        return "flags" in re.compile(f"{before}(?P<flags>){after[0]}").groupindex
+    return False
