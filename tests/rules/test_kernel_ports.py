@@ -34,11 +34,14 @@ def test_a_mask_is_safe_only_where_every_lane_provably_arrives(rest, fix):
         ("for (int d = 16; d; d /= 2) s[t] += s[t + d];", True),
         ("s[t] += s[t + 2]; s[t] += s[t + 1];", True),
         ("s[t] += s[t + 2]; __syncwarp(); s[t] += s[t + 1];", False),
+        ("s[t] = s[t + 2]; at[t] = at[t + 2]; __syncwarp(); s[t] = s[t + 1];", False),
         ("for (int d = 64; d; d /= 2) { if (t < d) s[t] += s[t + d]; __syncthreads(); }", False),
     ],
 )
 def test_a_reduction_in_lockstep_is_named(steps, listed):
-    report = plan({"a.cu": f"__device__ void sum(volatile float* s, int t) {{\n{steps}\n}}\n"})
+    report = plan(
+        {"a.cu": f"__device__ void sum(volatile float* s, int* at, int t) {{\n{steps}\n}}\n"}
+    )
     assert any("a.cu:2" in note and "__syncwarp" in note for note in report.notes) == listed
 
 
@@ -83,3 +86,7 @@ def test_the_old_interface_is_offered_below_hopper(tmp_path):
     assert_fails("make", write(tmp_path, files))
     changes = plan(files, unsafe=True, gpu="8.6").changes
     assert_builds("make", write(tmp_path, {change.path: change.after for change in changes}))
+
+
+def test_a_template_is_no_warp_vote():
+    assert not plan({"a.cu": "template <bool... B> bool all = __all<B...>::value;\n"}).findings

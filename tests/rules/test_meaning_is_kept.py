@@ -251,3 +251,21 @@ def test_a_helper_that_many_files_need_is_written_once(tmp_path):
     ]
     write(tmp_path, {change.path: change.after for change in changes})
     assert_builds(f"gcc -Werror -fsyntax-only -I$CUDA_HOME/include {' '.join(files)}", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("definition", "is_fixed"),
+    [
+        ("#define OWN_VERSION CUDA_VERSION", False),
+        (
+            "#ifdef AS_VERSION\n#define OWN_VERSION AS_VERSION\n#else\n"
+            "#define OWN_VERSION CUDA_VERSION\n#endif",
+            False,
+        ),
+        ("#define OWN_VERSION LIBRARY_VERSION", True),
+        ("#define OWN_VERSION CUDA_VERSION\n#undef OWN_VERSION", True),
+    ],
+)
+def test_a_macro_for_the_toolkits_version_closes_a_branch(definition, is_fixed):
+    unit = '#include "own.h"\n#if OWN_VERSION < 9000\nvoid f() { cudaThreadExit(); }\n#endif\n'
+    assert bool(plan({"own.h": f"{definition}\n", "a.cu": unit}).changes) == is_fixed

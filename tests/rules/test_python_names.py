@@ -148,6 +148,19 @@ def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     assert (change.path, list(results["middle"])) == ("moved.py", [2])
 
 
+@pytest.mark.torch
+def test_torch_is_not_loaded_for_prose_or_for_what_its_source_shows(tmp_path):
+    code = '''import torch
+"""Takes torch.Tensors."""
+print(torch.cuda.FloatTensor, f"{torch.zeros(1)}")  # Not torch.Zeros.
+'''
+    asked = set(ask(write(tmp_path, {"main.py": code})).target.interpreter.missing([]))
+    assert asked == {"torch", "torch.cuda.FloatTensor", "torch.zeros"}
+    program = "from archfix.toolchain.inquiry import *; [*map(missing_part, sys.argv[1:])]; "
+    command = [sys.executable, "-c", program + "sys.exit('torch' in sys.modules)", *asked]
+    assert subprocess.run(command).returncode == 0
+
+
 def test_a_library_that_is_not_there_gets_a_note_and_fails_no_gate(tmp_path):
     report = ask(write(tmp_path, {"main.py": NUMPY + "np.float\n"}), python_version="3.6")
     assert (report.findings, report.needs, report.unchecked) == ([], {}, [])

@@ -53,6 +53,11 @@ def bare_code(source: Source) -> str:
     return _QUOTED.sub('""', source.text)
 
 
+def without_prose(source: Source) -> str:
+    """As bare code, but with the strings that may have code in braces."""
+    return _QUOTED.sub(lambda m: m[0] if m[0][0] != "#" and "{" in m[0] else '""', source.text)
+
+
 def logical_lines(code: str) -> list[str]:
     """Of bare code. The lines that brackets or a backslash hold together are joined."""
     code = code.replace("\\\n", " ")

@@ -61,7 +61,7 @@ def bound_in(module: str) -> "set[str]":
     stub = source_of(module, STUBS) if module == "numpy" else ""
     for listed in re.findall(r"\n__all__ = \[([^\]]*)", text + (stub or "")):
         names.update(re.findall(r"[\"'](\w+)[\"']", listed))
-    for listed in re.findall(r"\nfrom \S+ import (\([^)]*\)|[^#\n]*)", text):
+    for listed in re.findall(r"\n(?:from |    from \.)\S+ import (\([^)]*\)|[^#\n]*)", text):
         names.update(re.findall(r"(\w+)\s*(?:[,)]|$)", listed))
     return names
 
@@ -108,6 +108,8 @@ def missing_part(name: str) -> str:
         return "" if source_of("apex.amp") is not None else "apex.amp"
     # Importing is slow, so the source is read first. setuptools puts its own distutils in place.
     written = "setuptools._" + name if parts[0] == "distutils" else name
+    # torch makes these as it loads, one for each of its own.
+    written = re.sub(r"^torch\.cuda\.(?=\w+Tensor\b)", "torch.", written)
     if source_of(written.partition(".")[0]) is not None and is_written(written):
         return ""
     value = None

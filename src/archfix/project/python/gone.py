@@ -15,6 +15,7 @@ from archfix.project.python.made_private import made_private
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
+from archfix.python.old_syntax import without_prose
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
 from archfix.toolchain.target import Target
@@ -41,6 +42,7 @@ _OPEN_ENDED = re.compile(
     r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
     r"|multiprocessing\.(?:[A-Z]|cpu_count|current_process|[gs]et_)"
 )
+_SLOW_TO_IMPORT = ("torch", "scipy", "sklearn", "skimage")
 _IN_PLACE = re.compile(r"""__import__\(["'](\w+)["']\)((?:\.\w+)+)""")
 _BUILD_SCRIPT_MODULES = frozenset({"imp", "pkg_resources", "torch._six"})
 
@@ -100,10 +102,15 @@ def _guess(source: Source, packages: frozenset[str]) -> set[str]:
             if (top := path.partition(".")[0]) in packages and not path.endswith("."):
                 found.add(path)
                 meanings.add((alias or name, path) if alias or origin else (top, top))
-    for bound, path in meanings:
-        if bound.isidentifier() and f"{bound}." in text:
-            found.update(path + rest for rest in _uses_of(bound).findall(text))
-    found.update(top + rest for top, rest in _IN_PLACE.findall(text) if top in packages)
+    read = [
+        (bound, path) for bound, path in meanings if bound.isidentifier() and f"{bound}." in text
+    ]
+    # The target's Python would import such a library to look for a docstring's "torch.Tensors".
+    if any(path.startswith(_SLOW_TO_IMPORT) for _, path in read):
+        text = without_prose(source)
+    for bound, path in read:
+        found.update(path + rest for rest in _uses_of(bound).findall(text))
+    found.update(top + rest for top, rest in _IN_PLACE.findall(source.text) if top in packages)
     return found
 
 

@@ -17,6 +17,8 @@ def lockstep_steps(symbols: Symbols) -> Iterator[int]:
     """The steps on volatile memory that run again, or run into the next one, with no barrier."""
     code = symbols.code
     steps = list(code.find(_STEP))
+    # The steps on one array, as another one may keep its indices.
+    steps.sort(key=lambda step: step[1])
     for step, following in zip(steps, [*steps[1:], None], strict=False):
         array = symbols.variable(Span(*step.span(1)))
         if not array or "volatile" not in array.qualifiers:
@@ -31,7 +33,12 @@ def lockstep_steps(symbols: Symbols) -> Iterator[int]:
         function = symbols.scopes.function_at(step.start())
         if loop:
             stretch = loop.span
-        elif following and function and function.body.holds(following.start()):
+        elif (
+            following
+            and following[1] == step[1]
+            and function
+            and function.body.holds(following.start())
+        ):
             stretch = Span(step.end(), following.start())
         else:
             continue

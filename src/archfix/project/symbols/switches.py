@@ -1,8 +1,10 @@
 """The project's own macros that follow from the version of a toolkit."""
 
 import re
+from collections.abc import Iterator
 
-from archfix.cpp.code import Code
+from archfix.cpp.code import Code, Directive
+from archfix.cpp.preprocessor import target_macros
 from archfix.project import Project
 from archfix.project.symbols.sight import all_in_sight, defined_by_a_build, files_in_sight
 from archfix.text.branches import conditions_around
@@ -33,22 +35,30 @@ def is_tested(project: Project, name: str) -> bool:
 
 
 def _value_of(project: Project, path: str, name: str) -> dict[str, int | bool | None]:
-    """Empty unless every definition of the macro stands under a test of a version."""
-    live: set[int | bool] = set()
-    dead = False
+    """Empty unless the macro stands for a version, or is defined only under tests of one."""
+    definitions = list(_definitions_of(project, path, name))
+    if not definitions or defined_by_a_build(project, name):
+        return {}
+    values = {value for directive, value in definitions if directive.live}
+    known = target_macros(project.target)
+    # Another definition may let the user name a version, which a plain build does not.
+    if all(re.fullmatch(r"\w*VERSION\w*", value) for value in values):
+        if len(versions := {known.get(value) for value in values} - {None, True}) == 1:
+            return {name: versions.pop()}
+    for directive, _ in definitions:
+        by_version = any("VER" in condition for condition in conditions_around(directive.arms))
+        is_open = directive.live and any(arm.is_own_choice for arm in directive.arms)
+        if not by_version or is_open or directive.name == "undef":
+            return {}
+    live = {int(value) if value.isdecimal() else True for value in values}
+    return {name: next(iter(live), None)} if len(live) < 2 else {}
+
+
+def _definitions_of(project: Project, path: str, name: str) -> Iterator[tuple[Directive, str]]:
+    """Each `#define` and `#undef` of a macro in a file's sight, in any branch, with its value."""
     for other in files_in_sight(project, path, name):
         code = project.code(project.files[other])
         for directive in (d for d in code.directives if d.name in ("define", "undef")):
             named, *value = code.masked[slice(*directive.rest)].split() or [""]
-            if named != name:
-                continue
-            by_version = any("VER" in condition for condition in conditions_around(directive.arms))
-            is_open = directive.live and any(arm.is_own_choice for arm in directive.arms)
-            if not by_version or is_open or directive.name == "undef":
-                return {}
-            if directive.live:
-                live.add(int(value[0]) if len(value) == 1 and value[0].isdecimal() else True)
-            dead = dead or not directive.live
-    if len(live) > 1 or not (live or dead) or defined_by_a_build(project, name):
-        return {}
-    return {name: next(iter(live), None)}
+            if named == name:
+                yield directive, " ".join(value)

@@ -22,7 +22,7 @@ from archfix.project.build.pins import (
 from archfix.project.build.roles import builds_with_torch, is_setup_script
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Edit, Source
 from archfix.toolchain import facts
 from archfix.toolchain.target import Target
 from archfix.toolchain.version import Version
@@ -33,7 +33,6 @@ _CHOOSES_THE_HOST = re.compile(r"(?i)ccbin|compiler-bindir|HOST_?C(?:OMPILER|XX)
 _NAMED_FOR_A_VERSION = re.compile(
     r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
 )
-_NOT_INSTALLED = "is not installed"
 _PUBLISHES = re.compile(r"\b(?:auditwheel repair|twine upload)\b")
 _SETS_THE_PATH = re.compile(r"\bPATH *[:+]?=|\bmodule (?:load|add)\b|\b(?:conda|source) activate")
 _ONLY_LOOKS = re.compile(
@@ -71,8 +70,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         faults = [*_folders(statement, project.target), *_site_folders(statement, project.target)]
         if about_cuda:
-            more = (*_compilers(project, statement), *_through_variables(project, statement, cuda))
-            faults += (_with_callers_path(project, fault) for fault in more)
+            faults += (
+                *_compilers(project, statement),
+                *_through_variables(project, statement, cuda),
+            )
         for fault in faults:
             effects = effects_of(project, statement, fault.offset)
             if effects >= {"builds", "alters"}:
@@ -86,12 +87,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield replace(fault, message=message, unsafe=True)
             elif "builds" in effects:
                 yield fault
-
-
-def _with_callers_path(project: Project, fault: Fault) -> Fault:
-    if _NOT_INSTALLED in fault.message and (script := path_setter(project, fault.source)):
-        return replace(fault, doubt=f"unless {script.name} puts it on the PATH")
-    return fault
 
 
 def _folders(statement: Statement, target: Target) -> Iterator[Fault]:
@@ -125,24 +120,30 @@ def _site_folders(statement: Statement, target: Target) -> Iterator[Fault]:
             yield Fault(source, pin.start(), message, [edit], unsafe=not is_sure)
 
 
-def _objection(project: Project, statement: Statement, name: str, before: str) -> str | None:
-    """Why a compiler such as `g++-7`, written after `before`, cannot be used."""
-    target = project.target
+def _unfit(
+    project: Project, statement: Statement, name: str, at: int, edit: Edit
+) -> Iterator[Fault]:
+    """The fault, if any, of a compiler such as `g++-7` that is written at an offset."""
+    source, target = statement.source, project.target
+    before = source.text[statement.span.start : at]
     cuda, installed = target.cuda, target.versioned_compilers
     assert cuda
     accepted = range(facts.oldest_gcc(cuda), facts.newest_gcc(cuda) + 1)
     major = int(name[4:].partition(".")[0])
     from_path = not before.endswith("/") or before.endswith("/usr/bin/")
     only_asks = re.search(r"\b(?:which|command -v) \Z", before)
-    if major not in accepted and "allow-unsupported-compiler" not in statement.source.text:
+    if major not in accepted and "allow-unsupported-compiler" not in source.text:
         is_obsolete = installed is None and from_path and major < accepted.start
         if is_obsolete or _is_for_nvcc(project, statement):
-            return f"CUDA {cuda} does not work with {name}"
+            yield Fault(source, at, f"CUDA {cuda} does not work with {name}", [edit])
+            return
     replaceable = from_path and not only_asks and target.gcc and target.gcc.major in accepted
     is_missing = installed is not None and name not in installed
-    if replaceable and is_missing and not _SETS_THE_PATH.search(statement.source.text):
-        return f"{name} {_NOT_INSTALLED}, and CUDA {cuda} works with your {name[:3]}"
-    return None
+    if replaceable and is_missing and not _SETS_THE_PATH.search(source.text):
+        message = f"{name} is not installed, and CUDA {cuda} works with your {name[:3]}"
+        script = path_setter(project, source)
+        doubt = f"unless {script.name} puts it on the PATH" if script else ""
+        yield Fault(source, at, message, [edit], doubt=doubt)
 
 
 def _is_for_nvcc(project: Project, statement: Statement) -> bool:
@@ -165,10 +166,9 @@ def _compilers(project: Project, statement: Statement) -> Iterator[Fault]:
         in_value = any(word.span.holds(pin.start()) for word in statement.words)
         before = source.text[statement.span.start : pin.start()]
         is_folder = re.search(r"(?:\s-[LI]\S*|/(?:lib\d*|include|share)/)\Z", before)
-        if is_folder:
-            continue
-        if in_value and (message := _objection(project, statement, pin[0], before)):
-            yield Fault(source, pin.start(), message, [source.replace(pin.span(1), "")])
+        if in_value and not is_folder:
+            edit = source.replace(pin.span(1), "")
+            yield from _unfit(project, statement, pin[0], pin.start(), edit)
 
 
 def _through_variables(project: Project, statement: Statement, cuda: Version) -> Iterator[Fault]:
@@ -181,11 +181,9 @@ def _through_variables(project: Project, statement: Statement, cuda: Version) ->
         if not pin or len(values) > 1:
             continue
         if "cuda" not in use[1]:
-            before = source.text[statement.span.start : use.start()]
-            if message := _objection(project, statement, use[1] + pin[0], before):
-                value = (len(source.text[: values[0].start].rstrip(" \t")), values[0].end)
-                edit = source.replace((use.end(1), use.end()) if use[2] else value, "")
-                yield Fault(source, use.start(), message, [edit])
+            value = (len(source.text[: values[0].start].rstrip(" \t")), values[0].end)
+            edit = source.replace((use.end(1), use.end()) if use[2] else value, "")
+            yield from _unfit(project, statement, use[1] + pin[0], use.start(), edit)
         elif pin[1] not in (str(cuda), str(cuda.major)) and not project.target.windows:
             edit = source.replace(values[0].span, values[0].text.replace(pin[1], str(cuda)))
             yield Fault(source, use.start(), f"this path names CUDA {pin[1]}, not {cuda}", [edit])

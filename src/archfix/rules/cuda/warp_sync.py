@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code, Include
@@ -55,7 +54,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             yield from _old_instructions(source, project)
         if _VOLATILE_SHARED.search(source.text) and re.search("__(?:device|global)__", source.text):
             steps = lockstep_steps(Symbols(project, source))
-            hazards += [f"{source.path}:{source.original_line_of(at)}" for at in islice(steps, 1)]
+            hazards += [f"{source.path}:{source.original_line_of(at)}" for at in sorted(steps)[:1]]
     for_volta = bool(hazards) and project.analysis(_builds_for_volta)
     if for_volta:
         more = f" and {len(hazards) - _MOST_PLACES} more" * (len(hazards) > _MOST_PLACES)
