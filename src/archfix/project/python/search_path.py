@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from archfix.graphs import closure, folders_above
 from archfix.project import Project
-from archfix.project.python.modules import names_in
-from archfix.python.names import Function, Names
+from archfix.python.names import Function, Names, read_names
 from archfix.text.source import Source
 
 _CHANGES_IT = re.compile(r"(?:sys\.)?path(?:\.(?:insert|append|extend)\(|(?:\[.*?\])? *\+?=)")
@@ -19,14 +18,18 @@ _LOCATES_A_MODULE = re.compile(
 _STEP_UP = re.compile(r"\b(?:dirname|parent|pardir)\b|\.\.|\bparents\[(\d)\]")
 
 
-def may_be_on_path(project: Project, folder: str) -> bool:
+def may_name_entry(project: Project, folder: str) -> bool:
+    """Whether a file that changes the path is in a folder, or spells its name."""
     named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
     changers = project.analysis(_changers)
-    if any(changer.folder == folder or named.search(changer.text) for changer in changers):
-        return True
+    return any(changer.folder == folder or named.search(changer.text) for changer in changers)
+
+
+def may_compute_entry(project: Project, folder: str) -> bool:
+    """This parses each file that changes the path, so it is asked last."""
     return any(
         _may_compute(changer, entry, folder)
-        for changer in changers
+        for changer in project.analysis(_changers)
         if changer.language == "python"
         for entry in changer.view(_entries)
     )
@@ -51,7 +54,7 @@ def _may_compute(changer: Source, entry: str, folder: str) -> bool:
 
 def _entries(source: Source) -> list[str]:
     """For each change of the path, its code and all the code that feeds it."""
-    if not (names := names_in(source)):
+    if not (names := read_names(source)):
         return []
     changes: list[ast.AST] = [*names.calls("site.addsitedir")]
     reads: list[ast.expr] = [*names.nodes(ast.Attribute), *names.nodes(ast.Name)]

@@ -10,7 +10,7 @@ from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.imports import imported_by, links, runs_with_torch, torch_code
-from archfix.project.python.search_path import may_be_on_path
+from archfix.project.python.search_path import may_compute_entry, may_name_entry
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, read_head
@@ -27,7 +27,11 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
         if not (lost and runs_with_torch(project, source)):
             continue
-        if source.view(_may_import_openly, lost) and (names := modules.names_in(source)):
+        if not source.view(_may_import_openly, lost):
+            continue
+        if project.analysis(may_compute_entry, source.folder):
+            continue
+        if names := modules.names_in(source):
             for statement in _open_imports(names):
                 if _takes(statement, lost):
                     yield from _faults(project, names, statement, lost)
@@ -101,7 +105,7 @@ def _is_lost(project: Project, source: Source, name: str) -> bool:
     if name in _first_names(project.files[sibling]) and not sibling.endswith("/__init__.py"):
         return False
     elsewhere = project.analysis(_top_levels).get(name, set()) - {source.folder}
-    return not elsewhere and not project.analysis(may_be_on_path, source.folder)
+    return not elsewhere and not project.analysis(may_name_entry, source.folder)
 
 
 def _top_levels(project: Project) -> dict[str, set[str]]:
