@@ -37,6 +37,11 @@ def test_a_look_alike_is_left_alone(code):
     assert after(code) == code
 
 
+def test_a_definition_for_an_older_python_counts_for_nothing():
+    shim = "#if PY_VERSION_HEX < 0x02060000\n#define Py_TYPE(a) (a)->ob_type\n#endif\n"
+    assert "PyObject*" in after(shim + "void f(Own* a) { Py_TYPE(a) = 0; }")
+
+
 def test_the_projects_own_header_stays():
     code = '#include "classobject.h"\n'
     assert (after(code), after(code, others={"classobject.h": ""})) == ("", code)

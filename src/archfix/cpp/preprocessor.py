@@ -46,11 +46,13 @@ AMD_MACRO = re.compile(r"\b(?!\w*NV)(?:\w*_)?(?:HIP|ROCM)(?:_\w*)?\b")
 
 
 def target_macros(target: Target) -> Macros:
-    return _macros_for(target.windows, target.cuda, target.torch)
+    return _macros_for(target.windows, target.cuda, target.torch, target.python)
 
 
 @cache
-def _macros_for(for_windows: bool, cuda: Version | None, torch: Version | None) -> Macros:
+def _macros_for(
+    for_windows: bool, cuda: Version | None, torch: Version | None, python: Version | None
+) -> Macros:
     windows = True if for_windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
     # Only editors define these.
@@ -73,6 +75,12 @@ def _macros_for(for_windows: bool, cuda: Version | None, torch: Version | None) 
             macros["TORCH_VERSION_MAJOR"], macros["TORCH_VERSION_MINOR"] = torch
         macros["TORCH_CHECK"] = macros["TORCH_WARN"] = True if torch >= (1, 2) else None
         macros["AT_CHECK"] = macros["AT_WARN"] = True if torch < (1, 5) else None
+    if python:
+        macros["PY_MAJOR_VERSION"], macros["PY_MINOR_VERSION"] = python
+        # That of the first final release.
+        macros["PY_VERSION_HEX"] = python.major << 24 | python.minor << 16 | 0xF0
+        if python >= (3, 9):
+            macros["Py_SET_TYPE"] = macros["Py_SET_SIZE"] = True
     return macros
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Header, Rename
-from archfix.cpp.preprocessor import Macros
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.quoting import is_quoted
@@ -12,7 +11,6 @@ from archfix.project.tables.headers import moved
 from archfix.project.tables.renames import renamed
 from archfix.text.faults import Fault
 from archfix.text.source import Source
-from archfix.toolchain.version import Version
 
 _HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h")
 _INSIDE_PYTHON_H = ("longintrepr.h", "cellobject.h", "classobject.h", "funcobject.h", "genobject.h")
@@ -28,25 +26,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     has_own_copy = includes.resolve(project, "Python.h", "")
     if has_own_copy or not includes.sees_header(project, source.path, _HEADER):
         return
-    code, macros = project.code(source), _macros_of(version)
-    faults = _faults(source, project, version)
-    yield from (fault for fault in faults if code.reachable_with(fault.offset, macros))
-
-
-def _macros_of(version: Version) -> Macros:
-    major, minor = version
-    final_release = major << 24 | minor << 16 | 0xF0
-    return {
-        "PY_MAJOR_VERSION": major,
-        "PY_MINOR_VERSION": minor,
-        "PY_VERSION_HEX": final_release,
-        "Py_SET_TYPE": True,
-        "Py_SET_SIZE": True,
-        "PYPY_VERSION": None,
-    }
-
-
-def _faults(source: Source, project: Project, version: Version) -> Iterator[Fault]:
     for header in _INSIDE_PYTHON_H:
         yield from moved(Header(header), source, project)
     yield from _written_fields(Symbols(project, source))
