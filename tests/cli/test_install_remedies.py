@@ -6,6 +6,7 @@ import pytest
 from packages import Site, source_files
 from trees import checkout, git, posix_only, write
 
+from archfix.installing.declared import declared_by
 from archfix.installing.unshipped import stand_in_for
 
 pytestmark = posix_only
@@ -18,6 +19,14 @@ def site(tmp_path):
 
 def running(program):
     return {"build.py": program, "build.sh": "python build.py\n"}
+
+
+def test_the_libraries_of_a_computed_list_are_known_before_the_build(tmp_path):
+    record = "enum34\nscikit-learn>=0.17\n\n[plots]\nPillow\n"
+    files = {"setup.py": "setup(install_requires=read())", "op.egg-info/requires.txt": record}
+    assert declared_by(write(tmp_path, files)).requires == []
+    write(tmp_path, {"PKG-INFO": "Name: op\n"})
+    assert declared_by(tmp_path).requires == ["scikit-learn>=0.17"]
 
 
 def test_requirements_come_from_the_sdists_own_record(tmp_path):

@@ -12,6 +12,7 @@ from archfix.builds.requirement_text import mended
 from archfix.errors import ArchfixError
 from archfix.python.names import parse_text
 from archfix.records import read_toml
+from archfix.toolchain.interpreter import LIBRARIES, distribution_key
 
 # What setup scripts often import and do not declare. Any other name might be a stranger's package.
 UNDECLARED = {
@@ -78,9 +79,33 @@ def declared_by(package: Path) -> Declared:
     return Declared(
         stated("name"),
         stated("version"),
-        list(map(mended, requires or listed("install_requires"))),
+        list(map(mended, requires or listed("install_requires") or _recorded_libraries(package))),
         [mended(tool) for tool in tools if not tool.startswith("pytest-runner")],
     )
+
+
+def recorded_requirements(package: Path) -> str | None:
+    """setuptools wrote them down when it made the sdist, and wrote no file if there were none."""
+    record = next(package.glob("*.egg-info"), None) or next(package.glob("*/*.egg-info"), None)
+    if not record:
+        return None
+    listed = record / "requires.txt"
+    text = listed.read_text(encoding="utf-8", errors="replace") if listed.is_file() else ""
+    lines, marker = [], ""
+    for line in filter(None, text.splitlines()):
+        if line.startswith("["):
+            # "[:marker]" opens those that wait for a marker, and "[name]" those of an extra.
+            marker = f"; {line[2:-1]}" if line.startswith("[:") else "extra"
+        elif marker != "extra":
+            lines.append(f"{line}{marker}\n")
+    return "".join(lines)
+
+
+def _recorded_libraries(package: Path) -> list[str]:
+    """The libraries that rules ask about. Others may have been only for the author's Python."""
+    asked_about = set(map(distribution_key, LIBRARIES))
+    lines = _lines(recorded_requirements(package)) if (package / "PKG-INFO").is_file() else []
+    return [line for line in lines if distribution_key(re.split(r"[^\w-]", line)[0]) in asked_about]
 
 
 def _text(path: Path) -> str:

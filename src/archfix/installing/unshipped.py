@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from archfix.installing.declared import recorded_requirements
 from archfix.logs.causes import Diagnosis
 from archfix.text.languages import UNIT_SUFFIXES
 
@@ -30,22 +31,5 @@ def stand_in_for(name: str, package: Path, version: str) -> str | None:
     if re.fullmatch(r"(?i)version(?:\.txt)?", name):
         return version or None
     if name == "requirements.txt":
-        return _recorded_requirements(package)
+        return recorded_requirements(package)
     return None
-
-
-def _recorded_requirements(package: Path) -> str | None:
-    """setuptools wrote them down when it made the sdist, and wrote no file if there were none."""
-    record = next(package.glob("*.egg-info"), None) or next(package.glob("*/*.egg-info"), None)
-    if not record:
-        return None
-    listed = record / "requires.txt"
-    text = listed.read_text(encoding="utf-8", errors="replace") if listed.is_file() else ""
-    lines, marker = [], ""
-    for line in filter(None, text.splitlines()):
-        if line.startswith("["):
-            # "[:marker]" opens those that wait for a marker, and "[name]" those of an extra.
-            marker = f"; {line[2:-1]}" if line.startswith("[:") else "extra"
-        elif marker != "extra":
-            lines.append(f"{line}{marker}\n")
-    return "".join(lines)
