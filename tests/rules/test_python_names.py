@@ -143,6 +143,8 @@ def test_the_target_is_asked_and_runs_none_of_the_project(tmp_path, monkeypatch)
 def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     kept = "from scipy.signal.signaltools import never_there\nnever_there()\n"
     old = "from scipy.signal.signaltools import _centered as cut\nmiddle = cut(row, 1)\n"
+    old += "from scipy.sparse.linalg.isolve.utils import make_system\nmake_system\n"
+    old += "import scipy.sparse\nscipy.sparse.sputils.isshape.__call__([1])\n"
     (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
     exec(change.after, results := {"row": pytest.importorskip("numpy").arange(1, 4)})
     assert (change.path, list(results["middle"])) == ("moved.py", [2])

@@ -38,6 +38,10 @@ def generated_files(root: Path) -> Iterator[Generated]:
                 yield Generated(source, output, int(banner[1]) < 3)
 
 
+def lacks_generated_c(root: Path) -> bool:
+    return any(root.rglob("*.pyx")) and not any(generated_files(root))
+
+
 def _source_of(output: Path, data: bytes) -> Path | None:
     """Its namesake, or else the first that it names."""
     named = (output.with_name(os.fsdecode(name)) for name in _SOURCE.findall(data)[:1])

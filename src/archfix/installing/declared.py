@@ -10,6 +10,7 @@ from pathlib import Path
 
 from archfix.builds.requirement_text import mended
 from archfix.errors import ArchfixError
+from archfix.installing.cython_output import lacks_generated_c
 from archfix.python.names import parse_text
 from archfix.records import read_toml
 from archfix.toolchain.interpreter import LIBRARIES, distribution_key
@@ -75,6 +76,8 @@ def declared_by(package: Path) -> Declared:
     tools = _lines(build_system.get("requires", ["setuptools"])) + listed("setup_requires")
     tools += [tool for module, tool in UNDECLARED.items() if module in imported]
     tools += ["setuptools_scm"] * ("use_scm_version" in script)
+    # Without Cython, setuptools silently looks for the C of each .pyx.
+    tools += ["Cython"] * (".pyx" in script and lacks_generated_c(package))
     requires = _lines(info.get_all("Requires-Dist") or project.get("dependencies"))
     return Declared(
         stated("name"),
@@ -82,6 +85,12 @@ def declared_by(package: Path) -> Declared:
         list(map(mended, requires or listed("install_requires") or _recorded_libraries(package))),
         [mended(tool) for tool in tools if not tool.startswith("pytest-runner")],
     )
+
+
+def undeclared_in(errors: str) -> Iterator[str]:
+    """The requirement for each well-known module that Python could not find."""
+    modules = re.findall(r"No module named '(\w+)'", errors)
+    return (UNDECLARED[module] for module in modules if module in UNDECLARED)
 
 
 def recorded_requirements(package: Path) -> str | None:

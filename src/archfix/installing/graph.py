@@ -4,12 +4,14 @@ pip would run a package's setup script to learn what it needs. This reads it ins
 """
 
 import re
+import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Literal
@@ -178,13 +180,13 @@ class Graph:
     ) -> Node | None:
         prereleases = self._request.settings.is_on("pre") or None
         requirement = Requirement(f"{wanted.name}{bound}")
+        find = partial(self._finder.find_best_match, requirement)
         try:
-            best = (
-                self._finder.find_best_match(
-                    requirement, allow_prereleases=prereleases, hashes=hashes_of(wanted)
-                ).best
-                or self._finder.find_best_match(requirement).best
-            )
+            with warnings.catch_warnings():
+                # unearth warns of each old release whose Requires-Python is malformed.
+                warnings.simplefilter("ignore", FutureWarning)
+                best = find(allow_prereleases=prereleases, hashes=hashes_of(wanted)).best
+                best = best or find().best
         except httpx2.HTTPError as error:
             return Node(wanted, "source", wanted.name, error=f"an index does not answer: {error}")
         if not best or (sources_only and best.link.is_wheel):

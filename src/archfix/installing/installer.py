@@ -13,6 +13,7 @@ from archfix.errors import ArchfixError
 from archfix.graphs import closure
 from archfix.installing.builder import Builder, binaries_in
 from archfix.installing.choices import Outcome
+from archfix.installing.declared import undeclared_in
 from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
@@ -193,12 +194,18 @@ class Installer:
         with_torch = any(binary.uses_torch for binary in extensions)
         for module in modules:
             if error := import_error(self._environment.python, module, with_torch):
-                message = f"{module} does not import: {error}"
+                message = f"{module} does not import: {_with_advice(error)}"
                 outcome.problems.append(Problem("does-not-load", module, message))
         if not modules and (package := _namesake(outcome.wheel, outcome.name)):
             # Only a note: plain Python may wait for a package that it does not declare.
             if error := import_error(self._environment.python, package, with_torch=False):
+                error = _with_advice(error)
                 outcome.notes.append(f"{package} is installed, but does not import: {error}")
+
+
+def _with_advice(error: str) -> str:
+    tool = next(undeclared_in(error), "")
+    return f"{error}. It does not declare {tool}: install that too" if tool else error
 
 
 def _namesake(wheel: Path, name: str) -> str:

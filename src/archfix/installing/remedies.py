@@ -9,7 +9,7 @@ from pathlib import Path
 from archfix.engine.running import Command
 from archfix.installing.build_tools import in_front
 from archfix.installing.cython_output import Generated
-from archfix.installing.declared import UNDECLARED
+from archfix.installing.declared import undeclared_in
 from archfix.installing.environment import Environment
 from archfix.installing.graph import Node
 from archfix.installing.requirements import Wanted, requirements_in
@@ -20,7 +20,6 @@ from archfix.toolchain import probes
 
 _PYTHON = "{python}"
 """In a command, the Python that builds."""
-_NO_MODULE = re.compile(r"No module named '(\w+)")
 _NO_FILE = re.compile(r"\[Errno 2\] No such file or directory: '([^']+)'")
 _NO_TORCH_FOR_CMAKE = re.compile(r'FindTorch\.cmake|provided by "Torch"')
 _SETUPTOOLS_REFUSES = re.compile(
@@ -77,9 +76,8 @@ def remedies_for(
     lines = [diagnosis.first_error, *(cause.evidence for cause in diagnosis.causes)]
     errors = "\n".join([*lines, *(error.path for error in diagnosis.unexplained)])
     yield from _cython(errors, node, tree, generated, python)
-    for module in filter(UNDECLARED.__contains__, _NO_MODULE.findall(errors)):
-        note = f"Its build was given {UNDECLARED[module]}, which it does not declare."
-        yield Remedy(note, [UNDECLARED[module]])
+    for tool in undeclared_in(errors):
+        yield Remedy(f"Its build was given {tool}, which it does not declare.", [tool])
     yield from _search_paths(errors, environment)
     yield from _unshipped_files(errors, node, tree)
     # These would change the user's own folder, or cannot make an editable package.

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from archfix.catalogue.schema import PythonName
-from archfix.python.names import starts_of
 from archfix.toolchain.interpreter import Interpreter
 
 _LIBRARIES = ("scipy.", "sklearn.", "skimage.", "numpy.")
@@ -11,15 +10,22 @@ _LIBRARIES = ("scipy.", "sklearn.", "skimage.", "numpy.")
 
 def made_private(gone: Mapping[str, str | None], interpreter: Interpreter) -> list[PythonName]:
     """`gone` has the shortest missing start of each name."""
-    moves = {old: new for name, start in gone.items() for old, new in _possible_moves(name, start)}
-    answers = interpreter.missing(moves.values())
-    return [PythonName(old, new=new) for old, new in sorted(moves.items()) if answers[new] == ""]
+    moves = {move for name, start in gone.items() for move in _possible_moves(name, start or "")}
+    # Only of a module does the inquiry say that it lacks a name.
+    absent = {new: f"{new.rpartition('.')[0]}.no_such_name" for _, new in moves}
+    answers = interpreter.missing([*absent, *absent.values()])
+    found = {
+        old: new
+        for old, new in sorted(moves)
+        if answers[new] == "" and answers[absent[new]] == absent[new]
+    }
+    return [PythonName(old, new=new) for old, new in found.items()]
 
 
-def _possible_moves(name: str, missing: str | None) -> Iterator[tuple[str, str]]:
-    """What is missing is the module, or its member."""
-    for old in starts_of(name) if name.startswith(_LIBRARIES) else ():
-        module, _, member = old.rpartition(".")
-        package, _, last = module.rpartition(".")
-        if package and missing in (old, module) and not last.startswith("_"):
-            yield old, f"{package}._{last}.{member}"
+def _possible_moves(name: str, missing: str) -> Iterator[tuple[str, str]]:
+    """The module that was renamed is what is missing, or it is left as a shell above that."""
+    parts, last = name.split("."), missing.count(".")
+    for old in (parts[: last + 1], parts[: last + 2]) if name.startswith(_LIBRARIES) else ():
+        for index in (last - 1, last):
+            if 0 < index < len(old) - 1 and not old[index].startswith("_"):
+                yield ".".join(old), ".".join([*old[:index], f"_{old[index]}", *old[index + 1 :]])
