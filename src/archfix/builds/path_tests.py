@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.graphs import closure
-from archfix.python.names import read_names
+from archfix.python.names import holds_line, read_names
 from archfix.text.source import Source
 
 _LOOKS = re.compile(r"\b(?:exists|is_?dir|is_?file|access|which|r?glob)\(")
@@ -26,7 +26,7 @@ def chooses_code_by(script: Source, offset: int) -> bool:
     def filled_from(name: str) -> Iterator[str]:
         return (filled for _, targets, reads in flows if name in reads for filled in targets)
 
-    holders = (name for node, targets, _ in flows if _holds(node, line) for name in targets)
+    holders = (name for node, targets, _ in flows if holds_line(node, line) for name in targets)
     paths = set(closure(holders, filled_from))
     choices: list[str] = []
     for node in nodes:
@@ -34,7 +34,7 @@ def chooses_code_by(script: Source, offset: int) -> bool:
             if _LOOKS.search(script.text):
                 choices.append(ast.unparse(node))
         elif isinstance(node, ast.Try) and node.handlers:
-            if _holds(node, line) or paths & _names_in(*node.body):
+            if holds_line(node, line) or paths & _names_in(*node.body):
                 handlers = " ".join(map(ast.unparse, node.handlers))
                 # An error that is raised in the body is caught.
                 choices.append(_STOPS.sub("", ast.unparse(node)) + f" {handlers}")
@@ -60,8 +60,3 @@ def _names_in(*nodes: ast.AST) -> set[str]:
     attributes = {node.attr for node in inside if isinstance(node, ast.Attribute)}
     plain = {node.id for node in inside if isinstance(node, ast.Name)}
     return (plain | attributes) - {"self", "os"}
-
-
-def _holds(node: ast.AST, line: int) -> bool:
-    first, last = getattr(node, "lineno", 0), getattr(node, "end_lineno", 0)
-    return first <= line <= last

@@ -150,6 +150,9 @@ class Names:
     def nodes(self, kind: type[Node]) -> list[Node]:
         return self._nodes[kind]  # type: ignore[return-value]
 
+    def reads(self) -> Iterator[ast.Name]:
+        return (node for node in self.nodes(ast.Name) if isinstance(node.ctx, ast.Load))
+
     def assigned_attributes(self) -> Iterator[ast.Attribute]:
         return (node for node in self.nodes(ast.Attribute) if isinstance(node.ctx, ast.Store))
 
@@ -276,6 +279,11 @@ class Names:
 
 def bound_by(alias: ast.alias) -> str:
     return alias.asname or alias.name.partition(".")[0]
+
+
+def holds_line(node: ast.AST, line: int) -> bool:
+    first, last = getattr(node, "lineno", 0), getattr(node, "end_lineno", 0)
+    return first <= line <= last
 
 
 def _children(node: ast.AST) -> list[ast.AST]:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from archfix.builds.statements import Statement
 from archfix.graphs import closure, folders_above, nearest
 from archfix.project.tree import Project
+from archfix.python.import_lines import stem_of
 from archfix.text.languages import BUILD_LANGUAGES, Language
 from archfix.text.source import Source
 
@@ -105,12 +106,8 @@ def _parents(project: Project, language: Language) -> dict[Source, list[Source]]
 
 def parents(project: Project, source: Source) -> list[Source]:
     if source.language == "python":
-        stem = posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
-        return [
-            other
-            for other in project.mentioning(stem, "python")
-            if source in imported_by(project, other)
-        ]
+        others = project.mentioning(stem_of(source), "python")
+        return [other for other in others if source in imported_by(project, other)]
     return project.analysis(_parents, source.language).get(source, [])
 
 

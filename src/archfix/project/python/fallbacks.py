@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from archfix.project import Project
 from archfix.project.build.roles import is_setup_script
 from archfix.project.python.gone import version_of
-from archfix.project.python.modules import importers, names_in, stem_of
+from archfix.project.python.modules import importers, names_in
 from archfix.python.guards import IMPORT_ERRORS, falls_back, has_another_way, mentions_of, survives
-from archfix.python.names import Function, Names
+from archfix.python.import_lines import stem_of
+from archfix.python.names import Function, Names, holds_line
 from archfix.python.spelling import root_of
 from archfix.text.source import Source
 
@@ -23,11 +24,11 @@ def counting_on_failure(
     if not (names := names_in(source)):
         return ""
     line = source.line_of(offset)
-    is_import = any(_holds(alias, line) for alias in names.nodes(ast.alias))
+    is_import = any(holds_line(alias, line) for alias in names.nodes(ast.alias))
     if not (raised := IMPORT_ERRORS if is_import else tuple(errors)):
         return ""
     functions: list[Function] = [*names.nodes(ast.FunctionDef), *names.nodes(ast.AsyncFunctionDef)]
-    if around := [function for function in functions if _holds(function, line)]:
+    if around := [function for function in functions if holds_line(function, line)]:
         function = max(around, key=lambda function: function.lineno)
         home = source if names.scopes[function] is names.module else None
         is_tried = project.analysis(_is_only_tried, function.name, home, raised)
@@ -41,10 +42,6 @@ def may_fail_to_load(project: Project, source: Source, errors: tuple[str, ...]) 
         return False
     answers = (survives(names, alias, errors) for names, alias in importers(project, source))
     return next(answers, False) and all(answers)
-
-
-def _holds(node: ast.stmt | ast.alias, line: int) -> bool:
-    return node.lineno <= line <= (node.end_lineno or 0)
 
 
 def _may_be_tried(project: Project, word: str) -> bool:

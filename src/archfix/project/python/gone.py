@@ -203,7 +203,7 @@ class _Reader:
 
     def uses(self) -> Iterator[Use]:
         names = self.names
-        reads = [node for node in names.nodes(ast.Name) if isinstance(node.ctx, ast.Load)]
+        reads = list(names.reads())
         # The reads that an import answers for: it is fixed or reported in their place.
         settled: set[ast.Name] = set()
         # The reads that keep a failing import alive, whatever stands around them.

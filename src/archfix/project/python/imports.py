@@ -8,7 +8,7 @@ from archfix.graphs import closure, folders_above
 from archfix.project import Project
 from archfix.project.files import Files
 from archfix.project.python import modules
-from archfix.python.import_lines import import_lines
+from archfix.python.import_lines import import_lines, module_path
 from archfix.text.source import Source
 
 _TORCH = ("torch", "torchvision")
@@ -27,7 +27,7 @@ def _by_ending(project: Project) -> dict[str, list[str]]:
     """The files that each dotted name may mean, as any folder may be on the path."""
     files = defaultdict(list)
     for path in project.paths("python"):
-        parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+        parts = module_path(path).split("/")
         for first in range(len(parts)):
             files[".".join(parts[first:])].append(path)
     return files

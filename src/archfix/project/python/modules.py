@@ -11,7 +11,7 @@ from archfix.project.build import links
 from archfix.project.build.reach import VENDORED
 from archfix.project.build.roles import torch_scripts
 from archfix.python.guards import is_covered
-from archfix.python.import_lines import import_lines
+from archfix.python.import_lines import import_lines, module_path, stem_of
 from archfix.python.names import Function, Names, read_names, starts_of
 from archfix.text.source import Source, encode
 
@@ -195,11 +195,6 @@ def _patched_in(names: Names) -> Iterator[str]:
     yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)
 
 
-def stem_of(source: Source) -> str:
-    """The last name by which a module is imported."""
-    return posixpath.basename(source.path.removesuffix(".py").removesuffix("/__init__"))
-
-
 def importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
     stem = stem_of(source)
     for names in _matching(project, stem, rf"(?:from|import) .*\b{re.escape(stem)}\b"):
@@ -213,7 +208,7 @@ def importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.ali
 
 def is_imported(project: Project, source: Source) -> bool:
     """By a statement, or by its dotted name in a string, as a plug-in of pytest's is."""
-    dotted = ".".join(source.path.removesuffix(".py").removesuffix("/__init__").split("/")[-2:])
+    dotted = ".".join(module_path(source.path).split("/")[-2:])
     return any(importers(project, source)) or bool(project.paths_mentioning(dotted, "python"))
 
 

@@ -74,7 +74,7 @@ def _has_other_readers(names: Names, call: ast.Call, string: ast.Constant) -> bo
     if call in names.ancestors(string) or not (setter := names.enclosing(string, ast.Assign)):
         return False
     variables = set(map(ast.unparse, setter.targets))
-    reads = (n for n in names.nodes(ast.Name) if n.id in variables and isinstance(n.ctx, ast.Load))
+    reads = (read for read in names.reads() if read.id in variables)
     return any(call not in names.ancestors(read) for read in reads)
 
 

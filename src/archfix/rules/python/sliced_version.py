@@ -86,8 +86,8 @@ def _fails(names: Names, test: ast.expr, answer: bool, project: Project) -> bool
     if isinstance(outer, ast.UnaryOp | ast.BoolOp):
         return _fails(names, outer, answer != isinstance(outer.op, ast.Not), project)
     if isinstance(outer, ast.Assign) and not isinstance(test, ast.Name):
-        reads = (name for name in names.nodes(ast.Name) if isinstance(name.ctx, ast.Load))
-        return any(_fails(names, r, answer, project) for r in reads if names.value_of(r) is test)
+        reads = (read for read in names.reads() if names.value_of(read) is test)
+        return any(_fails(names, read, answer, project) for read in reads)
     if not isinstance(outer, ast.If | ast.IfExp) or test is not outer.test:
         return isinstance(outer, ast.Assert) and not answer
     taken = outer.body if answer else outer.orelse
