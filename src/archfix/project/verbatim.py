@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from archfix.project.build.consumers import is_placeholder
 from archfix.project.build.roles import is_test
-from archfix.project.python.modules import is_imported
+from archfix.project.python.importers import is_imported
 from archfix.project.tree import Project
 from archfix.text.source import Edit, Source, Span, decode
 

@@ -11,6 +11,7 @@ from archfix.catalogue import load_catalogue
 from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
+from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.made_private import made_private
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
@@ -154,9 +155,7 @@ def _survey(project: Project) -> Survey:
             if names := modules.names_in(source):
                 uses = _Reader(names, here, entries).uses()
                 # This search is slow, so it waits until a use is certain.
-                result.uses[source.path] = [
-                    u for u in uses if not modules.is_supplied(project, u.name)
-                ]
+                result.uses[source.path] = [u for u in uses if not is_supplied(project, u.name)]
             else:
                 result.unparsed.append(source.path)
     return result

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import version_of
+from archfix.project.python.library_patches import is_supplied
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.text.source import Source
@@ -31,7 +32,7 @@ def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Ca
     """The calls that no `try`, version test or patch of the project's own covers."""
     for call in names.calls(*callees):
         if not is_covered(names, call):
-            if not modules.is_supplied(project, names.qualified(call.func)):
+            if not is_supplied(project, names.qualified(call.func)):
                 yield call
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.idioms import is_mentioned
+from archfix.project.python.library_patches import is_supplied
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.spelling import spell
@@ -44,7 +45,7 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
 
 
 def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
-    if any(modules.is_supplied(project, f"{home}.{name}") for home in ("builtins", "__builtin__")):
+    if any(is_supplied(project, f"{home}.{name}") for home in ("builtins", "__builtin__")):
         return True
     if modules.may_come_by_star(project, names, name):
         return True

@@ -16,6 +16,14 @@ _LOCATES_A_MODULE = re.compile(
     r"\.__(?:file|path|spec)__|\b(?:get(?:source|abs)?file|find_spec|files|resource_filename)\("
 )
 _STEP_UP = re.compile(r"\b(?:dirname|parent|pardir)\b|\.\.|\bparents\[(\d)\]")
+_EXTENDS_THE_PATH = re.compile(r"sys\.path(?:\.(?:insert|append|extend)\(| *\+?=[^=])|addsitedir\(")
+# The modules that Python has dropped, and that anyone might call one of their own.
+_PLAIN_WORDS = ("chunk", "crypt", "formatter", "pipes")
+
+
+def may_be_found_outside(names: Names, module: str) -> bool:
+    """Whether a file puts a folder on the path, where a module with so plain a name may be."""
+    return module in _PLAIN_WORDS and bool(_EXTENDS_THE_PATH.search(names.source.text))
 
 
 def may_name_entry(project: Project, folder: str) -> bool:

@@ -8,6 +8,8 @@ from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import Use, survey
+from archfix.project.python.importers import has_only_covered_imports, may_be_exported
+from archfix.project.python.search_path import may_be_found_outside
 from archfix.python.names import Function, Import, Names, bound_by, parse_text
 from archfix.python.spelling import (
     Spelling,
@@ -36,7 +38,7 @@ def is_droppable(use: Use, project: Project) -> bool:
         return True
     statement = use.names.parents[use.node]
     is_offered = source.name == "__init__.py" and isinstance(statement, ast.ImportFrom)
-    return not is_offered and not modules.may_be_exported(project, source, bound)
+    return not is_offered and not may_be_exported(project, source, bound)
 
 
 def dropped(use: Use, alias: ast.alias) -> list[Edit]:
@@ -61,9 +63,9 @@ def dropped(use: Use, alias: ast.alias) -> list[Edit]:
 
 def doubt_about_use(use: Use, project: Project) -> str:
     if not any(isinstance(outer, Function) for outer in use.names.ancestors(use.node)):
-        if project.analysis(modules.is_tried, use.names.source):
+        if project.analysis(has_only_covered_imports, use.names.source):
             return "the project may count on this module's import to fail"
-    if modules.may_be_found_outside(use.names, use.name.partition(".")[0]):
+    if may_be_found_outside(use.names, use.name.partition(".")[0]):
         return "a folder that this file puts on the path may have it"
     if root := root_of(use.node):
         for word in (root, use.name.rpartition(".")[2]):
@@ -124,7 +126,7 @@ def _has_safe_shape(use: Use, entry: PythonName, project: Project) -> bool:
         return False
     reads = [use.node] if isinstance(use.node, ast.expr) else use.reads
     if isinstance(use.node, ast.alias):
-        if not reads or modules.may_be_exported(project, use.names.source, bound_by(use.node)):
+        if not reads or may_be_exported(project, use.names.source, bound_by(use.node)):
             return False
     return all(re.match(entry.safe_before, use.names.trailers(read)) for read in reads)
 

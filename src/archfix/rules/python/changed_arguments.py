@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
 from archfix.project.python.imports import links
-from archfix.project.python.modules import is_supplied
+from archfix.project.python.library_patches import is_supplied
 from archfix.python.calls import add_argument, is_spread
 from archfix.python.guards import is_covered
 from archfix.python.values import method_of

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python import modules
+from archfix.project.python.library_patches import is_supplied
 from archfix.python.old_syntax import masked
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -46,7 +47,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         is_rebound = re.search(rf"(?m)^(?!c?import |from ).*(?<![\w.]){bound}\b(?!\.)", code)
         for use in re.finditer(rf"(?<![\w.]){bound}\.(\w+)", code):
             old, line = use[1], source.line_span(use.start())
-            if old not in gone or modules.is_supplied(project, f"numpy.{old}"):
+            if old not in gone or is_supplied(project, f"numpy.{old}"):
                 continue
             # Cython itself reads `np.float x` as a declaration of Python's type.
             if not old.endswith("_t") and _DECLARES.match(code, use.end()):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import is_mentioned, names_since
-from archfix.project.python.modules import is_supplied
+from archfix.project.python.library_patches import is_supplied
 from archfix.python.guards import is_covered
 from archfix.text.faults import Fault
 from archfix.text.source import Source

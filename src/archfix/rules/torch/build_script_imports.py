@@ -6,12 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from archfix.project import Project
-from archfix.project.python.modules import (
-    is_supplied,
-    is_torch_build_code,
-    may_be_exported,
-    torch_setup_scripts,
-)
+from archfix.project.python.importers import may_be_exported
+from archfix.project.python.library_patches import is_supplied
+from archfix.project.python.modules import is_torch_build_code, torch_setup_scripts
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 

@@ -1,0 +1,66 @@
+"""Who imports one of the project's modules, and what they take from it."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.modules import files_matching
+from archfix.python.guards import is_covered
+from archfix.python.import_lines import module_path, stem_of
+from archfix.python.names import Names
+from archfix.text.source import Source
+
+
+def importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
+    stem = stem_of(source)
+    for names in files_matching(project, stem, rf"(?:from|import) .*\b{re.escape(stem)}\b"):
+        if names.source is source:
+            continue
+        for alias in names.nodes(ast.alias):
+            module = getattr(names.parents[alias], "module", "")
+            if stem in f"{module}.{alias.name}".split("."):
+                yield names, alias
+
+
+def is_imported(project: Project, source: Source) -> bool:
+    """By a statement, or by its dotted name in a string, as a plug-in of pytest's is."""
+    dotted = ".".join(module_path(source.path).split("/")[-2:])
+    return any(importers(project, source)) or bool(project.paths_mentioning(dotted, "python"))
+
+
+def may_be_exported(project: Project, source: Source, bound: str) -> bool:
+    """Whether another module may take a name from this one."""
+    word = re.compile(rf"\b{bound}\b")
+    if re.search(rf"""["']{bound}["']""", source.text):
+        return True
+    for names, alias in importers(project, source):
+        owners = (
+            names.text(node.value) for node in names.nodes(ast.Attribute) if node.attr == bound
+        )
+        if alias.name == bound or (alias.asname or alias.name) in owners:
+            return True
+        # A star hands the name on, to any number of further modules.
+        if alias.name == "*":
+            users = project.mentioning(bound, "python")
+            if any(u is not source and word.search(u.text) and "*" in u.text for u in users):
+                return True
+    return False
+
+
+def has_only_covered_imports(project: Project, source: Source) -> bool:
+    """Whether the project imports a module only under a `try` or a test of the target."""
+    answers = [is_covered(names, alias) for names, alias in importers(project, source)]
+    return all(answers) and (bool(answers) or any(_imports_by_text(project, source)))
+
+
+def _imports_by_text(project: Project, source: Source) -> Iterator[bool]:
+    """For each `import_module` in a file that spells a module's name, whether it may fail."""
+    stem = stem_of(source)
+    spelled = rf"""["'][\w.]*\b{re.escape(stem)}["']"""
+    for word in ("import_module", "__import__"):
+        for names in files_matching(project, word, spelled, stem):
+            for call in names.calls("importlib.import_module", "builtins.__import__"):
+                given = names.value_of(call.args[0]) if call.args else call
+                if not isinstance(given, ast.Constant) or re.search(spelled, names.text(given)):
+                    yield is_covered(names, call)

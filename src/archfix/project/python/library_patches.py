@@ -1,0 +1,100 @@
+"""The names that a project puts into a library itself, so that they are not missing."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.modules import STORES_AN_ENTRY, files_matching
+from archfix.python.import_lines import import_lines
+from archfix.python.names import Function, Names, read_names, starts_of
+from archfix.text.source import Source
+
+# Each begins with plain text, to which a search can skip ahead.
+_SIGNS_OF_A_PATCH = (
+    r"setattr\(\s*(?!self\b|cls\b)",
+    rf"sys\.modules{STORES_AN_ENTRY}",
+    rf"\.__dict__(?<!self\.__dict__){STORES_AN_ENTRY}",
+)
+_SIGNS_OF_A_LOOP = ("__all__", r"dir\((?<!\wdir\()", r"__name__\s*,")
+
+
+def is_supplied(project: Project, name: str) -> bool:
+    """Whether the project may put a name, or a module above it, into its library."""
+    return any(project.analysis(_is_set, start) for start in starts_of(name))
+
+
+def _is_set(project: Project, name: str) -> bool:
+    module, _, last = name.rpartition(".")
+    if module:
+        assigned = rf"\.{last}(?:, *\w+\.[\w.]+)* *=(?!=)"
+        for names in files_matching(project, f".{last}", assigned, module):
+            targets = [target for target in names.assigned_attributes() if target.attr == last]
+            if name in map(names.qualified, targets):
+                return True
+            if any(_may_be_handed(names, target.value, module) for target in targets):
+                return True
+    return any(_patches(source, name) for source in project.analysis(_patchers))
+
+
+def _may_be_handed(names: Names, holder: ast.expr, module: str) -> bool:
+    """Whether this is a parameter of a function that the file calls with a module."""
+    function = names.scopes[holder]
+    if not (isinstance(holder, ast.Name) and isinstance(function, Function)):
+        return False
+    calls = (c for c in names.nodes(ast.Call) if getattr(c.func, "id", "") == function.name)
+    given = (value for call in calls for value in (*call.args, *(k.value for k in call.keywords)))
+    is_parameter = any(isinstance(b.node, ast.arg) for b in names.bindings(holder.id, holder))
+    return is_parameter and module in map(names.qualified, given)
+
+
+def _patches(source: Source, name: str) -> bool:
+    (module, _, last), text = name.rpartition("."), source.text
+    if name.partition(".")[0] not in text:
+        return False
+    named = rf"""["'](?:{re.escape(name)}|{last})["']|\b{last}="""
+    may_be_named = any(last + mark in text for mark in "\"'=")
+    if may_be_named and re.search(named, text):
+        return not {module, "sys.modules"}.isdisjoint(source.view(_patched_by))
+    # Or in a loop, as in `for name in abc.__all__: setattr(collections, name, ...)`.
+    return (
+        source.view(_may_loop)
+        and source.view(_patches_an_import)
+        and module in source.view(_patched_by)
+    )
+
+
+def _may_loop(source: Source) -> bool:
+    return any(re.search(sign, source.text) for sign in _SIGNS_OF_A_LOOP)
+
+
+def _patches_an_import(source: Source) -> bool:
+    """Most files set the attributes of plain objects alone, and are not parsed."""
+    lines = import_lines(source)
+    bound = {alias or name.partition(".")[0] for line in lines for name, alias in line.names}
+    rows = (row for row in source.text.split("\n") if "__dict__" in row)
+    owners = {owner for row in rows for owner in re.findall(r"(\w+)[\w.]*\.__dict__", row)}
+    return not bound.isdisjoint({*re.findall(r"setattr\([\s(]*(\w+)", source.text), *owners})
+
+
+def _patched_by(source: Source) -> set[str]:
+    names = read_names(source)
+    return set(_patched_in(names)) - {""} if names else set()
+
+
+def _patchers(project: Project) -> list[Source]:
+    """The files that may change a module's contents by name."""
+    words = ("setattr", "sys.modules", ".__dict__")
+    holders = {source for word in words for source in project.mentioning(word, "python")}
+    return [source for source in holders if source.view(_may_patch)]
+
+
+def _may_patch(source: Source) -> bool:
+    return any(re.search(sign, source.text) for sign in _SIGNS_OF_A_PATCH)
+
+
+def _patched_in(names: Names) -> Iterator[str]:
+    calls = names.calls("builtins.setattr")
+    yield from (names.qualified(call.args[0]) for call in calls if call.args)
+    tables = (node for node in names.nodes(ast.Attribute) if node.attr in ("modules", "__dict__"))
+    yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)
