@@ -5,19 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
+from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
 from archfix.python.names import Function, Import, Names
 
-IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 _CATCHES = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
 )
-_CATCHES_ALL = re.compile(r"\b(?:Base)?Exception\b")
-_GIVES_A_STATUS = re.compile(r"return -?[1-9]\d*$")
-_ONLY_REPORTS = re.compile(r"raise\b|[\w.]*(?:exit|print\w*|warn\w*|error|exception)\(")
-_STOPS = re.compile(r"raise\b|(?:sys\.|os\._)?exit\(|quit\(")
 _MOST_VARIABLES = 2
 """How many variables, each set from the next, a test is followed through."""
-_EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(")
 _ASKS_ABOUT_THE_TARGET = re.compile(
     r"__version__|sys\.version|version_info|[A-Za-z]_?(?:version|VERSION|ver\b)|\bVERSION|Version\("
     r"|(?i:(?:\b|_)(?:py(?:thon)?|torch|numpy|np)_?(?:\d|[gl][te]|old|new|major|minor)|legacy)"
@@ -53,7 +48,7 @@ def _catches(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
         kinds = (handler.type for handler in outer.handlers if not _gives_up(handler))
         return any(not kind or _CATCHES.search(names.text(names.value_of(kind))) for kind in kinds)
     if isinstance(outer, ast.With):
-        return any(_EXPECTS_ERRORS.search(names.text(item.context_expr)) for item in outer.items)
+        return any(EXPECTS_ERRORS.search(names.text(item.context_expr)) for item in outer.items)
     return False
 
 
@@ -65,70 +60,6 @@ def _callers_fall_back(names: Names, function: Function, node: ast.AST) -> bool:
     errors = IMPORT_ERRORS if isinstance(node, ast.alias | Import) else ("AttributeError",)
     mentions = mentions_of(names, function.name) if names.nodes(ast.Try) else ()
     return bool(mentions) and all(falls_back(names, mention, errors) for mention in mentions)
-
-
-def falls_back(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
-    """Whether a handler that names one of these errors goes on after a node has raised it."""
-    attempt = names.enclosing(node, ast.Try)
-    if not attempt or {*attempt.body}.isdisjoint(names.ancestors(node)):
-        return False
-    kinds = (h.type for h in attempt.handlers if h.type and _goes_on(names, h))
-    return any(error in names.text(kind) for kind in kinds for error in errors)
-
-
-def has_another_way(names: Names, node: ast.AST) -> bool:
-    """Whether a handler for any exception gets by other means what a node was to give.
-
-    Most such handlers only report, clean up or skip an item.
-    """
-    attempt = names.enclosing(node, ast.Try)
-    if not attempt or {*attempt.body}.isdisjoint(names.ancestors(node)):
-        return False
-    tried = {inner for statement in attempt.body for inner in ast.walk(statement)}
-    stored = (n for n in tried if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-    has_default = any(b.node not in tried for n in stored for b in names.bindings(n.id, n))
-    returns = any(isinstance(inner, ast.Return) and inner.value for inner in tried)
-    given = _arguments_of(names.parents[node])
-    for handler in attempt.handlers:
-        last = handler.body[-1]
-        if not _catches_all(names, handler) or not _goes_on(names, handler):
-            continue
-        if isinstance(last, ast.Continue | ast.Break) or _GIVES_A_STATUS.match(names.text(last)):
-            continue
-        if has_default or returns or (given and given in map(_arguments_of, ast.walk(last))):
-            return True
-    return False
-
-
-def _arguments_of(call: ast.AST) -> list[str]:
-    return list(map(ast.unparse, call.args)) if isinstance(call, ast.Call) else []
-
-
-def _catches_all(names: Names, handler: ast.ExceptHandler) -> bool:
-    return not handler.type or bool(_CATCHES_ALL.search(names.text(handler.type)))
-
-
-def survives(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
-    """Whether the code goes on after a node has raised one of these errors, by any handler."""
-    inner = node
-    for outer in names.ancestors(node):
-        kinds: list[ast.expr | None] = []
-        if isinstance(outer, ast.Try) and inner in outer.body:
-            kinds = [
-                handler.type for handler in outer.handlers if not stops(names, handler.body[-1])
-            ]
-        elif isinstance(outer, ast.With):
-            managers = (item.context_expr for item in outer.items)
-            kinds = [manager for manager in managers if _EXPECTS_ERRORS.search(names.text(manager))]
-        texts = (names.text(names.value_of(kind)) if kind else "Exception" for kind in kinds)
-        if any(_CATCHES_ALL.search(text) or any(e in text for e in errors) for text in texts):
-            return True
-        inner = outer
-    return False
-
-
-def stops(names: Names, statement: ast.stmt) -> bool:
-    return bool(_STOPS.match(names.text(statement)))
 
 
 def mentions_of(names: Names, word: str) -> Sequence[ast.AST]:
@@ -144,10 +75,6 @@ def _mentions(names: Names) -> dict[str, list[ast.AST]]:
     for attribute in names.nodes(ast.Attribute):
         found[attribute.attr].append(attribute)
     return found
-
-
-def _goes_on(names: Names, handler: ast.ExceptHandler) -> bool:
-    return not _ONLY_REPORTS.match(names.text(handler.body[-1]))
 
 
 def _gives_up(handler: ast.ExceptHandler) -> bool:

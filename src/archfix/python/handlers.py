@@ -1,0 +1,87 @@
+"""Whether Python code goes on after an error, by the handlers around it."""
+
+import ast
+import re
+from collections.abc import Collection
+
+from archfix.python.names import Names
+
+IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
+EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(")
+_CATCHES_ALL = re.compile(r"\b(?:Base)?Exception\b")
+_GIVES_A_STATUS = re.compile(r"return -?[1-9]\d*$")
+_ONLY_REPORTS = re.compile(r"raise\b|[\w.]*(?:exit|print\w*|warn\w*|error|exception)\(")
+_STOPS = re.compile(r"raise\b|(?:sys\.|os\._)?exit\(|quit\(")
+
+
+def survives(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
+    """Whether the code goes on after a node has raised one of these errors, by any handler."""
+    inner = node
+    for outer in names.ancestors(node):
+        kinds: list[ast.expr | None] = []
+        if isinstance(outer, ast.Try) and inner in outer.body:
+            kinds = [
+                handler.type for handler in outer.handlers if not stops(names, handler.body[-1])
+            ]
+        elif isinstance(outer, ast.With):
+            managers = (item.context_expr for item in outer.items)
+            kinds = [manager for manager in managers if EXPECTS_ERRORS.search(names.text(manager))]
+        texts = (names.text(names.value_of(kind)) if kind else "Exception" for kind in kinds)
+        if any(_CATCHES_ALL.search(text) or any(e in text for e in errors) for text in texts):
+            return True
+        inner = outer
+    return False
+
+
+def falls_back(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
+    """Whether a handler that names one of these errors goes on after a node has raised it."""
+    if not (attempt := _attempt_around(names, node)):
+        return False
+    kinds = (h.type for h in attempt.handlers if h.type and _goes_on(names, h))
+    return any(error in names.text(kind) for kind in kinds for error in errors)
+
+
+def has_another_way(names: Names, node: ast.AST) -> bool:
+    """Whether a handler for any exception gets by other means what a node was to give.
+
+    Most such handlers only report, clean up or skip an item.
+    """
+    if not (attempt := _attempt_around(names, node)):
+        return False
+    tried = {inner for statement in attempt.body for inner in ast.walk(statement)}
+    stored = (n for n in tried if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    has_default = any(b.node not in tried for n in stored for b in names.bindings(n.id, n))
+    returns = any(isinstance(inner, ast.Return) and inner.value for inner in tried)
+    given = _arguments_of(names.parents[node])
+    for handler in attempt.handlers:
+        last = handler.body[-1]
+        if not _catches_all(names, handler) or not _goes_on(names, handler):
+            continue
+        if isinstance(last, ast.Continue | ast.Break) or _GIVES_A_STATUS.match(names.text(last)):
+            continue
+        if has_default or returns or (given and given in map(_arguments_of, ast.walk(last))):
+            return True
+    return False
+
+
+def stops(names: Names, statement: ast.stmt) -> bool:
+    return bool(_STOPS.match(names.text(statement)))
+
+
+def _attempt_around(names: Names, node: ast.AST) -> ast.Try | None:
+    """The innermost `try`, if the node is in its body and not in a handler or another clause."""
+    attempt = names.enclosing(node, ast.Try)
+    return None if not attempt or {*attempt.body}.isdisjoint(names.ancestors(node)) else attempt
+
+
+def _goes_on(names: Names, handler: ast.ExceptHandler) -> bool:
+    """Stricter than `not stops`: a handler that ends in a message has no other way either."""
+    return not _ONLY_REPORTS.match(names.text(handler.body[-1]))
+
+
+def _catches_all(names: Names, handler: ast.ExceptHandler) -> bool:
+    return not handler.type or bool(_CATCHES_ALL.search(names.text(handler.type)))
+
+
+def _arguments_of(call: ast.AST) -> list[str]:
+    return list(map(ast.unparse, call.args)) if isinstance(call, ast.Call) else []
