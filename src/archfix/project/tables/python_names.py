@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from archfix.catalogue.schema import PythonName
 from archfix.project import Project
 from archfix.project.python import modules
-from archfix.project.python.gone import Use, survey
+from archfix.project.python.gone import survey
+from archfix.project.python.gone_uses import Use
 from archfix.project.python.importers import has_only_covered_imports, may_be_exported
 from archfix.project.python.search_path import may_be_found_outside
 from archfix.python.names import Function, Import, Names, bound_by, parse_text

@@ -1,0 +1,88 @@
+"""Where one file uses the names that are gone, with no answer of its own to their absence."""
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from archfix.catalogue.schema import PythonName
+from archfix.python.guards import is_covered
+from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
+
+
+@dataclass
+class Use:
+    """An import's `alias`, or the expression that `name` stands for."""
+
+    names: Names
+    node: ast.alias | ast.expr
+    name: str
+    entry: PythonName | None = None
+    is_idle: bool = False
+    """An import that nothing in its file reads."""
+    reads: Sequence[ast.expr] = ()
+    """For an import, the expressions that read the name which it binds."""
+
+
+@dataclass
+class UseFinder:
+    names: Names
+    gone: set[str]
+    entries: Mapping[str, PythonName]
+
+    def _is_gone(self, name: str) -> bool:
+        return not self.gone.isdisjoint(starts_of(name))
+
+    def uses(self) -> Iterator[Use]:
+        names = self.names
+        reads = list(names.reads())
+        # The reads that an import answers for: it is fixed or reported in their place.
+        settled: set[ast.Name] = set()
+        # The reads that keep a failing import alive, whatever stands around them.
+        exposed: set[ast.Name] = set()
+        futile = [node for node in names.nodes(ast.Try) if all(map(self._fails, node.handlers))]
+        for alias in names.nodes(ast.alias):
+            if not self._is_gone(path := names.imported(alias)):
+                continue
+            own = [read for read in reads if self._reads(read, alias, path)]
+            entry = self._entry_for_import(path)
+            unknown = [read for read in own if self._use_at(read).entry in (None, entry)]
+            is_replaced = entry and not entry.advice
+            if is_covered(names, alias, futile):
+                settled.update(own)
+                continue
+            exposed.update(own)
+            if is_replaced or unknown or not own:
+                is_plain = "." in alias.name and not alias.asname
+                settled.update(own if is_replaced and not is_plain else unknown)
+                lacking = self._use_at(unknown[0]).name if unknown and not is_replaced else ""
+                is_idle = not own and alias.name != "*"
+                yield Use(names, alias, max(path, lacking, key=len), entry, is_idle, own)
+        in_place = (c for c in names.calls("builtins.__import__") if names.chain(c)[1:])
+        for root in (*reads, *in_place):
+            if root not in settled and self._is_gone(names.qualified(names.chain(root)[-1])):
+                if root in exposed or not is_covered(names, root):
+                    yield self._use_at(root)
+
+    def _fails(self, handler: ast.ExceptHandler) -> bool:
+        aliases = (alias for s in handler.body if isinstance(s, Import) for alias in s.names)
+        return any(map(self._is_gone, map(self.names.imported, aliases)))
+
+    def _reads(self, read: ast.Name, alias: ast.alias, path: str) -> bool:
+        if read.id != bound_by(alias):
+            return False
+        if all(binding.node is not alias for binding in self.names.bindings(read.id, read)):
+            return False
+        meaning = self.names.qualified(self.names.chain(read)[-1])
+        return not meaning or starts_with(meaning, path)
+
+    def _entry_for_import(self, path: str) -> PythonName | None:
+        entries = (self.entries[start] for start in starts_of(path) if start in self.entries)
+        return next((e for e in entries if e.old == path or (e.module and e.new)), None)
+
+    def _use_at(self, read: ast.expr) -> Use:
+        links = [(link, self.names.qualified(link)) for link in self.names.chain(read)]
+        missing = [(link, name) for link, name in links if self._is_gone(name)] or links
+        for link, name in reversed(missing):
+            if name in self.entries:
+                return Use(self.names, link, name, self.entries[name])
+        return Use(self.names, *missing[-1])
