@@ -11,7 +11,7 @@ from archfix.project.python.fallbacks import counting_on_failure
 from archfix.project.symbols import Symbols, foreign
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reliance_on
-from archfix.text.branches import conditions_around
+from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault
 
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
@@ -119,7 +119,7 @@ def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
 def _may_be_unused(symbols: Symbols, offset: int) -> bool:
     """A compiler looks at a macro or a template only where it is used, and not into a dead arm."""
     code = symbols.code
-    is_chosen = any(arm.is_own_choice for arm in code.arms_at(offset))
+    is_chosen = has_own_choice(code.arms_at(offset))
     return bool(is_chosen or code.directive_at(offset) or symbols.scopes.in_template(offset))
 
 

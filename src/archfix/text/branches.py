@@ -93,6 +93,11 @@ def reachable(arms: Iterable[Arm]) -> bool:
     return all(arm.taken is not False for arm in arms)
 
 
+def has_own_choice(arms: Iterable[Arm]) -> bool:
+    """Whether the project's own switches decide if code in these arms is built."""
+    return any(arm.is_own_choice for arm in arms)
+
+
 def conditions_around(arms: Iterable[Arm]) -> Iterator[str]:
     """The conditions of these arms and of their alternatives."""
     return (other.condition for arm in arms for other in arm.siblings)

@@ -8,7 +8,7 @@ from archfix.cpp.preprocessor import Macros
 from archfix.graphs import closure, walk
 from archfix.project import Project, includes
 from archfix.project.build.reach import reached
-from archfix.text.branches import Arm, conditions_around
+from archfix.text.branches import Arm, conditions_around, has_own_choice
 from archfix.text.source import Source, decode
 
 CCCL_HEADER = re.compile(
@@ -51,7 +51,7 @@ def host_units_with(
 
     def has_it(path: str) -> bool:
         lines = project.includes(path) if path in holders else ()
-        plain = (i.header for i in lines if not any(a.is_own_choice for a in i.directive.arms))
+        plain = (i.header for i in lines if not has_own_choice(i.directive.arms))
         for_host = set(plain).intersection(project.analysis(includes.headers_for_host, path))
         return any(header.match(h) and not includes.resolve(project, h, "") for h in for_host)
 

@@ -13,7 +13,7 @@ from archfix.project.build.listings import Listing, listings_of
 from archfix.project.build.owners import nearest_build_files, units_of
 from archfix.project.build.variables import Variables, written_by
 from archfix.project.tree import Project
-from archfix.text.branches import Truth, all_true, any_true, runs_whenever
+from archfix.text.branches import Truth, all_true, any_true, has_own_choice, runs_whenever
 from archfix.text.source import Source
 
 _KNOWS_WINDOWS = re.compile(r"(?i)windows|win32|win64|mingw|msys|cygwin|\.exe\b|\.obj\b|nmake")
@@ -85,9 +85,7 @@ def _needs_linux(project: Project, unit: str) -> bool:
 
     def always(path: str) -> list[str]:
         code = project.code(project.files[path])
-        return [
-            i.header for i in code.includes if not any(a.is_own_choice for a in i.directive.arms)
-        ]
+        return [i.header for i in code.includes if not has_own_choice(i.directive.arms)]
 
     def included(path: str) -> Iterator[str]:
         folder = posixpath.dirname(path)

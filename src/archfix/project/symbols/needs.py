@@ -11,6 +11,7 @@ from archfix.cpp.scopes import Scopes
 from archfix.project import includes
 from archfix.project.symbols.foreign import VENDOR_NAMESPACES
 from archfix.project.symbols.model import Symbols
+from archfix.text.branches import has_own_choice
 from archfix.text.source import Span
 
 
@@ -45,7 +46,7 @@ def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | No
         is_lazy = code.directive_at(use.start) or symbols.scopes.in_template(use.start)
         if code.reachable_with(use.start, macros) and not is_lazy and not symbols.is_member(use):
             homes = {entry.code.source.path for entry in symbols.declarations(use)}
-            is_open = any(arm.is_own_choice for arm in code.arms_at(use.start))
+            is_open = has_own_choice(code.arms_at(use.start))
             if not homes & still_seen and bool(homes) == bool(paths) and not is_open:
                 return use
     return None

@@ -7,7 +7,7 @@ from archfix.cpp.code import Code, Directive
 from archfix.cpp.preprocessor import target_macros
 from archfix.project import Project
 from archfix.project.symbols.sight import all_in_sight, defined_by_a_build, files_in_sight
-from archfix.text.branches import conditions_around
+from archfix.text.branches import conditions_around, has_own_choice
 
 
 def is_switched_off(project: Project, code: Code, offset: int) -> bool:
@@ -47,7 +47,7 @@ def _value_of(project: Project, path: str, name: str) -> dict[str, int | bool | 
             return {name: versions.pop()}
     for directive, _ in definitions:
         by_version = any("VER" in condition for condition in conditions_around(directive.arms))
-        is_open = directive.live and any(arm.is_own_choice for arm in directive.arms)
+        is_open = directive.live and has_own_choice(directive.arms)
         if not by_version or is_open or directive.name == "undef":
             return {}
     live = {int(value) if value.isdecimal() else True for value in values}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project, includes
-from archfix.text.branches import runs_whenever
+from archfix.text.branches import has_own_choice, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -30,7 +30,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if use := next(uses, None):
             yield Fault(source, old.span.start, f"{problem}: replace {use[0]}, and then drop it")
         else:
-            is_chosen = any(arm.is_own_choice for arm in old.arms)
+            is_chosen = has_own_choice(old.arms)
             doubt = "unless the build passes over it" if is_chosen else ""
             edit = source.delete_lines(old.span, "//")
             yield Fault(source, old.span.start, f"{problem}, and goes", [edit], doubt=doubt)

@@ -11,6 +11,7 @@ from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, sight
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -72,7 +73,7 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
         if lacking and source.text[source.line_span(span.start).start : span.start].strip():
             lacking = f"\n{lacking}"
         edit = source.replace(span, lacking + joined) if lines else source.delete_lines(span, "//")
-        is_chosen = any(arm.is_own_choice for arm in code.arms_at(span.start))
+        is_chosen = has_own_choice(code.arms_at(span.start))
         doubt = "unless the build passes over it" if is_chosen and not is_shown else ""
         if not is_shown and _may_run_on_the_cpu(project, source):
             doubt = "unless the build takes one of Thrust's back ends for the CPU"

@@ -9,6 +9,7 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.foreign import sees_cuda
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.text.word_search import WordSearch
@@ -26,7 +27,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         code = symbols.code
         # A macro may never be used, and the project's own `#if` may be for this very purpose.
         uses = (use for use in code.uses(name) if not code.directive_at(use.start))
-        plain = [u for u in uses if not any(arm.is_own_choice for arm in code.arms_at(u.start))]
+        plain = [u for u in uses if not has_own_choice(code.arms_at(u.start))]
         if not plain or _has_its_own_rule(name) or not _is_surely_compiled(project, source):
             continue
         if use := next((use for use in plain if symbols.owner(use) == "vendor"), None):

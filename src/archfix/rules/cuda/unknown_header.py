@@ -7,6 +7,7 @@ from functools import cache
 from archfix.catalogue import load_catalogue
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.cuda_names import library_lifetimes
@@ -22,7 +23,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         header = include.header
         if header not in named or header in _known_to_other_rules():
             continue
-        is_chosen = any(arm.is_own_choice for arm in include.directive.arms)
+        is_chosen = has_own_choice(include.directive.arms)
         if not is_chosen and not _has_own_copy(project, header) and _is_compiled(project, source):
             yield Fault(source, include.directive.span.start, absent[header])
 

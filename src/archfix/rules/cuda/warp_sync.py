@@ -15,7 +15,7 @@ from archfix.project.symbols import Symbols
 from archfix.project.symbols.lanes import may_diverge, surely_together
 from archfix.project.symbols.lockstep import lockstep_steps
 from archfix.project.tables.renames import renamed
-from archfix.text.branches import conditions_around
+from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 
@@ -132,7 +132,7 @@ def _compiled_for_volta(code: Code, offset: int) -> bool:
 
 
 def _is_certain(include: Include) -> bool:
-    return not any(arm.is_own_choice for arm in include.directive.arms)
+    return not has_own_choice(include.directive.arms)
 
 
 def _builds_for_volta(project: Project) -> bool:

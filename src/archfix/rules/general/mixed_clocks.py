@@ -7,6 +7,7 @@ from archfix.cpp.code import Code
 from archfix.project import Project
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -24,7 +25,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         is_lazy = code.directive_at(mixed.start()) or project.scopes(source).in_template(
             mixed.start()
         )
-        unsafe = bool(is_lazy) or any(arm.is_own_choice for arm in code.arms_at(mixed.start()))
+        unsafe = bool(is_lazy) or has_own_choice(code.arms_at(mixed.start()))
         unsafe = unsafe or Build(project, source).has_flag(r"libc\+\+")
         yield Fault(source, mixed.start(), f"with GCC, {_OLD} is not {_NEW}", edits, unsafe)
 

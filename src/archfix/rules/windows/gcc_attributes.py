@@ -12,6 +12,7 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.on_linux import checked_on_linux
 from archfix.project.symbols import Symbols
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -39,7 +40,7 @@ _WIDEST = 16
 def check(source: Source, project: Project) -> Iterator[Fault]:
     symbols, code = Symbols(project, source), project.code(source)
     for call in code.calls("__attribute__"):
-        if not call.arguments or any(arm.is_own_choice for arm in code.arms_at(call.span.start)):
+        if not call.arguments or has_own_choice(code.arms_at(call.span.start)):
             continue
         if project.analysis(_may_be_defined) and symbols.is_macro("__attribute__"):
             continue

@@ -8,6 +8,7 @@ from archfix.cpp.code import Call, Code
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -37,7 +38,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     for include in (include for include in code.includes if include.header == "unistd.h"):
         line = include.directive.span
-        own_choice = any(arm.is_own_choice for arm in include.directive.arms)
+        own_choice = has_own_choice(include.directive.arms)
         if own_choice or includes.resolve(project, "unistd.h", source.folder):
             continue
         paths = includes.compiled_with(project, source.path)
