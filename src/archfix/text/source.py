@@ -1,5 +1,6 @@
 """A file's text as rules see it, and the way back from edits to its bytes."""
 
+import posixpath
 import re
 import weakref
 from bisect import bisect_left, bisect_right
@@ -86,6 +87,10 @@ class Source:
     @property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
+
+    def beside(self, written: str) -> str:
+        """The path in the tree of one that is written relative to this file's folder."""
+        return posixpath.normpath(posixpath.join(self.folder, written))
 
     def view(self, reader: Callable[..., T], *arguments: Any) -> T:
         """`reader(self, *arguments)`, computed once. The arguments must not vary within a run."""

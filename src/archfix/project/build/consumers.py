@@ -1,6 +1,5 @@
 """Where a build's text goes, other than to a compiler."""
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -100,7 +99,7 @@ def _file_at(project: Project, written: str, names: set[str], value: str) -> str
 def runs_own_tool(project: Project, statement: Statement) -> bool:
     """Whether a command only runs one of the tree's Python scripts, which compiles nothing."""
     script = _RUNS_A_SCRIPT.fullmatch(statement.text)
-    path = script and posixpath.normpath(posixpath.join(statement.source.folder, script[1]))
+    path = script and statement.source.beside(script[1])
     if not path or path not in project.files.languages:
         return False
     modules = links.descendants(project, project.files[path])

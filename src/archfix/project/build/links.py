@@ -38,7 +38,7 @@ def _by_name(project: Project) -> dict[str, list[str]]:
 def _lookup(project: Project, origin: Source, written: str) -> list[Source]:
     """The files that a path may mean, given that its variables are unknown."""
     literal = _VARIABLE.split(written)[-1].lstrip("/")
-    beside = posixpath.normpath(posixpath.join(origin.folder, literal)).lower()
+    beside = origin.beside(literal).lower()
     tail = "/" + re.sub(r"^(?:\.\.?/)+", "", literal).lower()
     index = project.analysis(_by_name)
     matches = index.get(f"/{beside}", [])

@@ -112,7 +112,7 @@ class Build:
     def searches_outside(self) -> bool:
         """Whether a relative include path leads out of the tree, where any header may be."""
         return any(
-            posixpath.normpath(posixpath.join(file.folder, path)).startswith("../")
+            file.beside(path).startswith("../")
             for file in self.files
             for path in _PATH_UPWARDS.findall(file.view(_without_comments))
         )

@@ -1,6 +1,5 @@
 """Folders outside the tree that a build searches. They may hold what the toolkit has dropped."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -59,7 +58,7 @@ def _outside(project: Project, build: Source, folder: str) -> str:
 def _leaves(variables: Variables, build: Source, folder: str, depth: int = 0) -> bool:
     first = re.match(r"\$(?:ENV)?[({]?\w+[)}]?", folder)
     if not first:
-        path = posixpath.normpath(posixpath.join(build.folder, folder))
+        path = build.beside(folder)
         return path.startswith(("../", "/opt/", "/home/", "~"))
     name = min(references(first[0]), default="")
     if not name or _INSIDE_THE_TREE.fullmatch(name) or depth > 4:

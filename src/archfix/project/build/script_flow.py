@@ -1,7 +1,6 @@
 """Finds a torch extension's build scripts, and follows their flags to the compilers."""
 
 import fnmatch
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -187,7 +186,7 @@ def sources_of(project: Project, file: PythonFile, call: cst.Call) -> list[str]:
 
     def in_tree(node: cst.CSTNode) -> str:
         path = literal_path(file, node) or "?"
-        return posixpath.normpath(posixpath.join(file.source.folder, path))
+        return file.source.beside(path)
 
     def listed(node: cst.CSTNode) -> list[str]:
         if isinstance(node, cst.List):

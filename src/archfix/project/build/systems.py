@@ -149,7 +149,7 @@ def _has_unit_for_linux(project: Project, statement: Statement) -> bool:
                 yield from (w for w in writers if runs_whenever(w.arms, reader.arms))
 
     words = (word.text for holder in walk([statement], fillers) for word in holder.words)
-    listed = (posixpath.normpath(posixpath.join(source.folder, word)) for word in words)
+    listed = (source.beside(word) for word in words)
     units = (path for path in listed if path in project.files.languages and includes.is_unit(path))
     return any(project.analysis(_needs_linux, unit) for unit in units)
 

@@ -23,7 +23,7 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
         # Windows takes any letter case and either slash.
         respelt = header.replace("\\", "/")[: -len(spelt)] + spelt
         if respelt != header and respelt.lower() == header.replace("\\", "/").lower():
-            beside = posixpath.normpath(posixpath.join(source.folder, respelt)) == found[0]
+            beside = source.beside(respelt) == found[0]
             edit = source.replace(include.header_span, respelt)
             message = f"the file that this includes is spelt {respelt}"
             yield Fault(source, start, message, [edit], proven=beside and include.quoted)

@@ -19,7 +19,7 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
     parts = [re.compile(rf"(?<![\w.-]){re.escape(p)}(?![\w.-])") for p in folder.split("/")]
     line = f"$(shell mkdir -p {folder})"
     for build in (build for build in entry_points(project) if build.language == "make"):
-        leaves_the_tree = posixpath.normpath(posixpath.join(build.folder, folder)).startswith("..")
+        leaves_the_tree = build.beside(folder).startswith("..")
         if line in build.text or leaves_the_tree:
             continue
         variables = Variables.around(project, build)

@@ -33,7 +33,7 @@ def _listed(names: Names) -> Iterator[tuple[ast.Constant, str]]:
         for node in getattr(names.value_of(sources), "elts", ()):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 if not is_covered(names, node):
-                    yield node, posixpath.normpath(posixpath.join(names.source.folder, node.value))
+                    yield node, names.source.beside(node.value)
 
 
 def _stale_cython_output(source: Source, project: Project) -> Iterator[Fault]:

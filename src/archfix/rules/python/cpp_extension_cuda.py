@@ -1,7 +1,6 @@
 """A `CppExtension` whose sources call the CUDA half of torch, which it is not linked with."""
 
 import ast
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -42,7 +41,7 @@ def _sources(project: Project, names: Names, extension: ast.Call) -> Iterator[st
         return
     for node in ast.walk(names.value_of(given)):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            path = posixpath.normpath(posixpath.join(names.source.folder, node.value))
+            path = names.source.beside(node.value)
             if project.files.languages.get(path) == "cpp":
                 yield path
 

@@ -1,7 +1,6 @@
 """Requirements and versions, given to `setup`, that setuptools or pip now refuses."""
 
 import ast
-import posixpath
 import re
 from collections.abc import Callable, Iterator
 
@@ -94,7 +93,7 @@ def _in_files_beside(project: Project, names: Names, call: ast.Call) -> Iterator
     strings = names.nodes(ast.Constant) if is_computed else ()
     named = {str(s.value) for s in strings if names.enclosing(s, ast.Call) not in (None, call)}
     for name in ("setup.cfg", *sorted(name for name in named if name.endswith(".txt"))):
-        path = posixpath.normpath(posixpath.join(names.source.folder, name))
+        path = names.source.beside(name)
         if project.files.languages.get(path) != "requirements":
             continue
         file = project.files[path]

@@ -59,7 +59,7 @@ def _folders(file: "PythonFile", calls: Iterator["cst.Call"]) -> dict["cst.CSTNo
     from archfix.python.strings import literal_path
 
     return {
-        node: posixpath.normpath(posixpath.join(file.source.folder, path))
+        node: file.source.beside(path)
         for call in calls
         for node in include_dirs_of(file, call)
         if (path := literal_path(file, node)) is not None

@@ -1,6 +1,5 @@
 """A relative `-I` among the compiler flags. ninja compiles from the build folder."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,7 +64,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _doubt(project: Project, script: Source, written: str) -> str:
-    folder = posixpath.normpath(posixpath.join(script.folder, written.strip("\"'")))
+    folder = script.beside(written.strip("\"'"))
     # One step up from ninja's folder is build/, where a script may write headers.
     may_be_made = written.startswith("../") or re.search(r"build_temp|build_directory", script.text)
     if may_be_made and not holds_sources(project, folder):
@@ -79,7 +78,7 @@ def _cure_literal(
     source = file.source
     if source.text.endswith("os.path.abspath(", 0, item.outer.start):
         return None
-    folder = posixpath.normpath(posixpath.join(source.folder, written))
+    folder = source.beside(written)
     if holds_sources(project, folder):
         if not is_needed(project, folder):
             return None
