@@ -10,6 +10,7 @@ from archfix.text.source import Source, Span
 Effect = Literal["builds", "alters", "other"]
 """A path selects what a build uses; or it is deleted, moved or written to; or neither is known."""
 
+ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
 _TOKEN = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|\\]|\\[^\n])+|[;&|]+""")
 _LOGICAL_LINE = re.compile(r"(?:[^\n\\]|\\.)+", re.DOTALL)
 _WRAPPER = re.compile(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from archfix.builds.programs import ENDS_COMMAND
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
@@ -13,7 +14,6 @@ from archfix.text.source import Edit, Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\$[({]G?CC[)}]|(?:\S*[/-])?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?)")
 _COMPILER = re.compile(r"(?i)(?:cc|cxx|\+\+|clang|\bld|link(?:er)?|compiler)(?:-[\d.]+)?[)}]?$")
-_ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
 _DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
 
 
@@ -119,7 +119,7 @@ def _recipes(project: Project, build: Source) -> list[Statement]:
 
 
 def _first_command(recipe: Statement) -> list[Word]:
-    ending = _ENDS_COMMAND.search(recipe.source.text, *recipe.span)
+    ending = ENDS_COMMAND.search(recipe.source.text, *recipe.span)
     return [word for word in recipe.words if not ending or word.start < ending.start()]
 
 

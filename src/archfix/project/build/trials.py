@@ -21,8 +21,7 @@ _ASKS_A_SHELL = re.compile(r"\$[({]shell\s|\$\((?=\S+\s)")
 
 def only_sets_up_a_check(project: Project, statement: Statement) -> bool:
     """Whether it fills one of `CMAKE_REQUIRED_*`, for a check that need not pass."""
-    is_setting = statement.variable.startswith("CMAKE_REQUIRED_")
-    return is_setting and not _is_required(project, statement)
+    return _sets_up_a_check(statement) and not _is_required(project, statement)
 
 
 def is_tried_first(project: Project, link: Statement, library: str) -> bool:
@@ -65,6 +64,10 @@ def has_a_fallback(project: Project, statement: Statement, offset: int) -> bool:
     return bool(answers) and all(answers)
 
 
+def _sets_up_a_check(statement: Statement) -> bool:
+    return statement.variable.startswith("CMAKE_REQUIRED_")
+
+
 def _tried_by(statement: Statement) -> list[str]:
     """The parts of a statement that only ask something."""
     source, (start, end) = statement.source, statement.span
@@ -72,8 +75,8 @@ def _tried_by(statement: Statement) -> list[str]:
         calls = _ASKS_A_SHELL.finditer(source.text, start, end)
         spans = (Span(call.end(), closing_index(source.text, call.end(), end)) for call in calls)
         return [source[span] for span in spans if runs_a_builder(source, span)]
-    is_setting = statement.variable.startswith("CMAKE_REQUIRED_")
-    return [statement.text] if is_setting or _CMAKE_TRIAL.fullmatch(statement.command) else []
+    is_trial = _sets_up_a_check(statement) or _CMAKE_TRIAL.fullmatch(statement.command)
+    return [statement.text] if is_trial else []
 
 
 def _is_required(project: Project, trial: Statement) -> bool:

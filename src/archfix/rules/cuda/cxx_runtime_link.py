@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from archfix.builds.programs import ENDS_COMMAND
 from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build import links
@@ -13,7 +14,6 @@ from archfix.text.source import Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\S*/)?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?")
 _DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-nostdlib", "-r"})
-_ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
 _OBJECTS = re.compile(r"\.[oa]\b|\$[\^+<]")
 
 
@@ -33,7 +33,7 @@ def _links(project: Project, variables: Variables) -> Iterator[Fault]:
             rule and statement.mode == "run" and _runs_c_compiler(statement.command, variables)
         ):
             continue
-        ending = _ENDS_COMMAND.search(statement.source.text, *statement.span)
+        ending = ENDS_COMMAND.search(statement.source.text, *statement.span)
         words = [word for word in statement.words if not ending or word.start < ending.start()]
         line = " ".join(variables.expanded(word.text) for word in words)
         if "-lcudart" not in line.split() or _DOES_NOT_LINK.intersection(line.split()):

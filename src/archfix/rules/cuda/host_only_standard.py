@@ -9,6 +9,7 @@ from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units
 from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES
 from archfix.project.build.nvcc_options import adding_nvcc_options
 from archfix.project.build.standards import nvcc_commands, propagates_host_flags, standard_of
 from archfix.project.build.variables import Variables
@@ -21,7 +22,6 @@ _PASSED_ON = re.compile(
     r"""(?:\$\(addprefix\s+)?(?:-Xcompiler|--compiler-options)"?(?P<gap>[=\s;]+)"""
     r"""(?:\\?"[^"]*"|'[^']*'|[^\s;]+)"""
 )
-_NVCC_FLAGS = re.compile(r"CMAKE_CUDA_FLAGS\w*|CUDA_NVCC_FLAGS\w*")
 # These spare a large project the parsing of every build file.
 _MARKS = {
     "adds targets": re.compile("cuda_add_"),
@@ -87,7 +87,7 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
 
     roots = [
         *nvcc_commands(statements),
-        *(s for s in statements if _NVCC_FLAGS.fullmatch(s.variable)),
+        *(s for s in statements if CUDA_FLAG_VARIABLES.fullmatch(s.variable)),
     ]
     # CMake gives nvcc the C++ standard where its own CUDA language is in use.
     inherits = any("CXX_STANDARD" in s.variable for s in statements) and any(
