@@ -117,4 +117,5 @@ def test_flags():
     )
     assert "if(MSVC)" in for_msvc.text
     assert "CMAKE_CUDA_FLAGS" in for_nvcc.text
-    assert build.add_definition("X")[0][1].text == "if(MSVC)\n  add_definitions(-DX)\nendif()\n"
+    [(_, definition)] = build.add_flag("msvc", "-DX")
+    assert definition.text == "if(MSVC)\n  add_definitions(-DX)\nendif()\n"

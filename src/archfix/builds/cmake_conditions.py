@@ -17,7 +17,7 @@ _RESULT = re.compile(r"(?i)(?:^|_)(?:FOUND|HAVE|HAS|AVAILABLE|DETECTED)(?:_|$)")
 _MAX_VALUE = 4096
 
 
-def target_variables(target: Target) -> dict[str, str]:
+def _target_variables(target: Target) -> dict[str, str]:
     """The variables that CMake itself sets for this target."""
     windows, unix = ("1", "") if target.windows else ("", "1")
     known = dict.fromkeys(("WIN32", "MSVC", "CMAKE_HOST_WIN32"), windows)
@@ -44,7 +44,7 @@ class Scope:
     """The variables whose value is certain at one point of a file."""
 
     def __init__(self, target: Target, given: Mapping[str, str] | None = None) -> None:
-        self._fixed = {**target_variables(target), **(given or {})}
+        self._fixed = {**_target_variables(target), **(given or {})}
         self._values: dict[str, str] = {}
         self._awaited: set[str] = set()
         self.toolkit = ToolkitVariables(target.cuda)

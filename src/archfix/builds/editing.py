@@ -26,7 +26,7 @@ def remove_words(statement: Statement, doomed: Collection[Word]) -> list[Edit]:
     if source.language == "cmake":
         doomed = _with_emptied_expressions(statement.words, doomed)
     if adds_nothing(statement, doomed):
-        return [delete_statement(statement)]
+        return [_delete_statement(statement)]
     left = len(statement.words) - len(doomed)
     if not left and statement.command == "set" and not any(i.quoted for i in statement.items):
         return [source.replace((statement.words[0].start, statement.words[-1].end), '""')]
@@ -84,7 +84,7 @@ def adds_nothing(statement: Statement, without: Collection[Word]) -> bool:
     )
 
 
-def delete_statement(statement: Statement) -> Edit:
+def _delete_statement(statement: Statement) -> Edit:
     """Python and the shell allow no empty block, so a block's only statement becomes a no-op."""
     source = statement.source
     before = source.text[: statement.span.start].rstrip()

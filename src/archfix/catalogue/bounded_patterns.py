@@ -46,7 +46,7 @@ class BoundedPatterns:
             if self._left <= 0:
                 raise TimeoutError
             if pattern not in self._compiled:
-                check_pattern(pattern, f"a pattern of the rule {rule}")
+                _check_pattern(pattern, f"a pattern of the rule {rule}")
                 self._compiled[pattern] = regex.compile(pattern, regex.IGNORECASE)
             found = self._compiled[pattern].finditer(text, timeout=min(self._left, _SECONDS))
             return cast("list[re.Match[str]]", list(islice(found, _MOST_MATCHES)))
@@ -60,9 +60,9 @@ class BoundedPatterns:
             self._left -= time.process_time() - started
 
     def check(self, rule: str, signature: Signature) -> None:
-        check_pattern(signature.pattern, "the pattern")
+        _check_pattern(signature.pattern, "the pattern")
         # In a group, as it is when the build files are searched.
-        check_pattern(f"(?:{signature.search})", "search")
+        _check_pattern(f"(?:{signature.search})", "search")
         if not self.matches(rule, signature.pattern, signature.sample):
             raise ArchfixError("the pattern does not match its own sample.")
 
@@ -84,7 +84,7 @@ def parse_pattern(pattern: str) -> Any:
     return parser.parse(pattern)
 
 
-def check_pattern(pattern: str, what: str) -> None:
+def _check_pattern(pattern: str, what: str) -> None:
     try:
         if _unrolled_size(parse_pattern(pattern)) > _LARGEST:
             raise ArchfixError(f"{what} is too large, once its counted repeats are written out.")

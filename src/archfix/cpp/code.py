@@ -31,7 +31,7 @@ _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif
 _ACCESSORS = (".", "->", "::")
 _LAST_LINK = re.compile(r"(?:\b\w+(?:<[\w\s:*,]*>)?|[.)\]]|->|::)\Z")
 _AFTER_WORD_OR_DOT = re.compile(r"(?<=[\w.])|(?<=->)")
-TOKEN = re.compile(r"\w+|::|->|\S")
+_TOKEN = re.compile(r"\w+|::|->|\S")
 # Words that stand before a name without being its type or part of it.
 KEYWORDS = frozenset({
     "return", "else", "new", "delete", "case", "goto", "sizeof", "throw", "typename", "do",
@@ -109,7 +109,7 @@ class Code:
             name, rest = match[2], match[3]
             span = Span(match.start(1) - 1, match.start(1) - 1 + len(match[1].rstrip()))
             if name in _CONDITIONS:
-                operand = rest if name in ("if", "elif") else "".join(TOKEN.findall(rest)[:1])
+                operand = rest if name in ("if", "elif") else "".join(_TOKEN.findall(rest)[:1])
                 condition = _CONDITIONS[name].format(operand.strip())
                 enter = conditionals.switch if name == "elif" else conditionals.open
                 enter(span, condition, self._holds(condition, macros))

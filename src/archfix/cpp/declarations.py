@@ -65,7 +65,7 @@ class Declaration:
         return self.kind == "parameter" or self.statement.block.kind not in OUTER
 
 
-def without_prefixes(tokens: list[Token]) -> list[Token]:
+def _without_prefixes(tokens: list[Token]) -> list[Token]:
     """Drops labels, `template <...>`, linkage, attributes, and macros that lack a semicolon."""
     kept: list[Token] = []
     index = 0
@@ -118,7 +118,7 @@ def _qualified_name(tokens: list[Token], index: int) -> int:
 
 def declared_by(statement: Statement, tokens: list[Token], kind: Kind) -> list[Declaration]:
     """Reads `specifiers declarator, declarator`. Empty for an expression."""
-    tokens = without_prefixes([token for token in tokens if token.text != ";"])
+    tokens = _without_prefixes([token for token in tokens if token.text != ";"])
     if not tokens or tokens[0].text in _STARTS_NONE:
         return []
     words: list[list[Token]] = []
@@ -281,7 +281,7 @@ def declared_in(statement: Statement) -> list[Declaration]:
     ]
     if body and body.kind != "function":
         return found
-    tokens = without_prefixes(tokens)
+    tokens = _without_prefixes(tokens)
     if tokens and tokens[0].text in ("using", "namespace"):
         return _introduced_by_using(statement, [token for token in tokens if token.text != ";"])
     return found + declared_by(statement, tokens, "variable")

@@ -99,7 +99,7 @@ def headers_for_host(project: Project, path: str) -> list[str]:
     return headers_under(project, path, HOST)
 
 
-def included_by_host_compiler(project: Project, path: str) -> list[str]:
+def _included_by_host_compiler(project: Project, path: str) -> list[str]:
     headers, folder = project.analysis(headers_for_host, path), path.rpartition("/")[0]
     return [found for header in headers for found in resolve(project, header, folder)]
 
@@ -114,7 +114,7 @@ def host_readers(
     includers = defaultdict(list)
 
     def included(path: str) -> list[str]:
-        found = [p for p in project.analysis(included_by_host_compiler, path) if p in including]
+        found = [p for p in project.analysis(_included_by_host_compiler, path) if p in including]
         for other in found:
             includers[other].append(path)
         return found

@@ -90,7 +90,7 @@ def _rest_of_statement(code: str, start: int) -> tuple[int, list[int]]:
     return start + len(code[start:end].rstrip()), commas
 
 
-def python_3_edits(source: Source) -> Iterator[Edit]:
+def _python_3_edits(source: Source) -> Iterator[Edit]:
     """Respells what Python 3 cannot parse."""
     code = source.view(masked)
     for match in _PRINT.finditer(code):
@@ -124,7 +124,7 @@ def python_3_edits(source: Source) -> Iterator[Edit]:
         yield source.replace((match.end(1), match.end()), ")")
 
 
-def indentation_edits(source: Source) -> Iterator[Edit]:
+def _indentation_edits(source: Source) -> Iterator[Edit]:
     """Python 2 let a tab stand for the blanks up to the next multiple of eight."""
     for match in re.finditer(r"(?m)^ *\t[ \t]*(?=[^\s])", source.view(masked)):
         if not source[Span(*match.span())].strip():
@@ -134,7 +134,7 @@ def indentation_edits(source: Source) -> Iterator[Edit]:
 def mended(source: Source, edits: Iterable[Edit] = ()) -> list[Edit]:
     """With these edits, all that make a file parse. Empty if it still does not."""
     given = sorted(edits)
-    for further in ((), python_3_edits(source), indentation_edits(source)):
+    for further in ((), _python_3_edits(source), _indentation_edits(source)):
         given = sorted([*given, *further])
         is_disjoint = all(first.end <= second.start for first, second in pairwise(given))
         if given and is_disjoint and source.edited(given).view(read_names):

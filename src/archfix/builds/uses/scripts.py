@@ -27,13 +27,13 @@ def name_uses(branches: Branches, name: str) -> Iterator[Use]:
     for node in file.named(name):
         parent = file.parents[node]
         whole = parent if isinstance(parent, cst.Attribute) and parent.attr is node else node
-        if use := use_of(branches, whole, name):
+        if use := _use_of(branches, whole, name):
             yield use
 
 
 def destination_of(branches: Branches, literal: cst.CSTNode) -> Use:
-    """Like `use_of`, but an entry of a table is used only if its key is asked for."""
-    file, use = branches.file, use_of(branches, literal) or Use("whole")
+    """Like `_use_of`, but an entry of a table is used only if its key is asked for."""
+    file, use = branches.file, _use_of(branches, literal) or Use("whole")
     entry = file.enclosing(literal, cst.DictElement)
     if not entry or use.kind != "whole" or use.into in ("", "extra_compile_args"):
         return use
@@ -47,7 +47,7 @@ def destination_of(branches: Branches, literal: cst.CSTNode) -> Use:
     return use._replace(kind="filter") if re.match(r"\(?\d{1,2}\b", key) else use
 
 
-def use_of(branches: Branches, node: cst.CSTNode, name: str = "") -> Use | None:
+def _use_of(branches: Branches, node: cst.CSTNode, name: str = "") -> Use | None:
     """What becomes of an expression's value. `name` is the variable that it reads, if any."""
     file, child = branches.file, node
     found = Use("whole", offset=file.span(node).start, arms=branches.around(node))

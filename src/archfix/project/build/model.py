@@ -130,10 +130,6 @@ class Build:
         edits = ((file, adding_nvcc_options(self.project, file, flag)) for file in owners)
         return [(file, edit) for file, edit in edits if edit]
 
-    def add_definition(self, macro: str) -> list[tuple[Source, Edit]]:
-        """Defines a macro for every compiler."""
-        return self.add_flag("msvc", f"-D{macro}")
-
     def require_msvc_flag(self, flag: str, offset: int, reason: str) -> Iterator[Fault]:
         """One fault for each build of the file that lacks the flag, which may be a `-D`."""
         for files in self._builds():

@@ -70,7 +70,7 @@ def language_blocks(statement: Statement) -> Iterator[tuple[str, list[Word]]]:
     yield " ".join(conditions), run
 
 
-def for_cuda_only(condition: str) -> bool:
+def _for_cuda_only(condition: str) -> bool:
     return bool(re.search(r"COMPILE_LANG\w*:CUDA\b", condition)) and "NOT" not in condition
 
 
@@ -85,7 +85,9 @@ def _nvcc_lines(project: Project, source: Source) -> list[Line]:
     for statement in project.flag_statements(source):
         if statement.command in COMPILE_OPTIONS:
             blocks = (
-                words for condition, words in language_blocks(statement) if for_cuda_only(condition)
+                words
+                for condition, words in language_blocks(statement)
+                if _for_cuda_only(condition)
             )
             lines += [
                 _line(statement, words, by_item="SHELL:" not in statement.text, again=False)
@@ -168,7 +170,7 @@ def _nvcc_variables(project: Project, source: Source) -> set[str]:
         direct += [
             name
             for condition, words in language_blocks(statement)
-            if for_cuda_only(condition)
+            if _for_cuda_only(condition)
             for name in _passed_whole(words)
         ]
 

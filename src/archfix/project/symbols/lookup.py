@@ -74,7 +74,7 @@ def _reaches(
         return not home
     unwritten = set(home)
     if written:
-        if not home or home[-1] not in with_bases(project, code.source.path, written[-1:]):
+        if not home or home[-1] not in _with_bases(project, code.source.path, written[-1:]):
             return False
         unwritten -= {home[-1], *written}
     scopes = project.scopes(code.source)
@@ -82,7 +82,7 @@ def _reaches(
     if unwritten and (function := scopes.function_at(offset)):
         around += function.declaration.owners
     if unwritten := unwritten.difference(around):
-        unwritten -= set(with_bases(project, code.source.path, around))
+        unwritten -= set(_with_bases(project, code.source.path, around))
     return not unwritten or unwritten <= opened_namespaces(project, code, offset)
 
 
@@ -117,7 +117,7 @@ def _classes_named(project: Project, path: str, name: str) -> list[Block]:
     return list(filter(None, map(body_of, found)))
 
 
-def with_bases(project: Project, path: str, names: list[str]) -> list[str]:
+def _with_bases(project: Project, path: str, names: list[str]) -> list[str]:
     def bases(name: str) -> list[str]:
         return [base for body in classes_named(project, path, name) for base in body.bases]
 
