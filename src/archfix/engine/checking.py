@@ -1,4 +1,4 @@
-"""Runs the rules that each file's trigger words call for, and sifts what they yield."""
+"""Runs the rules that each file's trigger words call for, and keeps the faults that matter."""
 
 import importlib.util
 import re
@@ -92,7 +92,7 @@ class Checker:
                 for fault in self._guarded(rule, partial(check, source, project), path):
                     if isinstance(fault, Fault) and not suppressed(source, fault.offset, rule.id):
                         yield rule, fault
-                self._set_aside(path)
+                self._free_views(path)
 
     def faults(self, project: Project) -> Iterator[tuple[Rule, Fault]]:
         """Rules that look at one file see it again only if it changed, or still had a fault."""
@@ -113,7 +113,7 @@ class Checker:
             if module and hasattr(module, "check_all"):
                 sources = map(self._files.__getitem__, paths)
                 results = self._guarded(rule, partial(module.check_all, sources, project))
-                faults = list(self.sifted(rule, results, project))
+                faults = list(self.relevant_faults(rule, results, project))
                 if not faults and rule.area != "python":
                     self._satisfied.add(rule.id)
                 yield from faults
@@ -132,10 +132,10 @@ class Checker:
                 if rule.rewrite and not _has_evidence(rule, source, project):
                     continue
                 results = self._guarded(rule, partial(check, source, project), path)
-                for found in self.sifted(rule, results, project) if results else ():
+                for found in self.relevant_faults(rule, results, project) if results else ():
                     self._due.add(path)
                     yield found
-            self._set_aside(path)
+            self._free_views(path)
 
     def _still_satisfied(self, project: Project) -> set[str]:
         """Edits to Python that builds nothing concern only the rules that it triggers."""
@@ -147,7 +147,7 @@ class Checker:
             return set()
         return self._satisfied.difference(*(self._hits.get(path, ()) for path in edited))
 
-    def _set_aside(self, path: str) -> None:
+    def _free_views(self, path: str) -> None:
         """A tree of `ast` takes sixty times the room of its text, so only a few are kept."""
         source = self._files[path]
         has_new_tree = source.has_view(read_names) and source not in self._with_tree
@@ -181,9 +181,10 @@ class Checker:
         if paths and (not rule.when.torch or any(mentions)):
             self._report.inactive[rule.id] = rule.when.lacking(self._report.target)
 
-    def sifted(
+    def relevant_faults(
         self, rule: Rule, results: Iterable[Fault | Note], project: Project
     ) -> Iterator[tuple[Rule, Fault]]:
+        """Those that are not suppressed and that the build reaches. Notes go to the report."""
         for result in results:
             if isinstance(result, Note):
                 self._report.notes.append(result.text)
@@ -201,11 +202,11 @@ class Checker:
                     continue
             if reached(project, source.path):
                 self._files.pinned.update([source.path], (edit.path for edit in result.edits))
-                yield rule, self._weighed(rule, result, project)
+                yield rule, self._unsafe_if_doubted(rule, result, project)
             else:
                 self._report.unreached.append(source.path)
 
-    def _weighed(self, rule: Rule, fault: Fault, project: Project) -> Fault:
+    def _unsafe_if_doubted(self, rule: Rule, fault: Fault, project: Project) -> Fault:
         if not fault.edits or fault.unsafe:
             return fault
         name = fault.unproven.rpartition("::")[2]

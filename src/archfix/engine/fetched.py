@@ -48,8 +48,8 @@ class FetchedSources:
         root = self._session.root
         caches = list_tree(root).cmake_caches
         # make names a file from the build folder, and CMake from the top of the sources.
-        tops = (top for text in caches.values() for top in _SOURCE_FOLDER.findall(text))
-        bases = [*((root / cache).parent for cache in caches), *map(Path, tops)]
+        source_folders = (top for text in caches.values() for top in _SOURCE_FOLDER.findall(text))
+        bases = [*((root / cache).parent for cache in caches), *map(Path, source_folders)]
         places = {(base / path).resolve() for base in bases for path in dependency.folders}
         return (p for p in sorted(places) if p.is_dir() and p != root and p.is_relative_to(root))
 

@@ -61,7 +61,7 @@ class Planner:
                 found
                 for rule, result in from_log
                 if rule in self.rules
-                for found in self._checker.sifted(rule, [result], project)
+                for found in self._checker.relevant_faults(rule, [result], project)
             ]
             faults += self._checker.faults(project)
             fixed = self._fix([entry for entry in faults if self._wanted(*entry)])

@@ -102,7 +102,7 @@ def is_only_with_a_new_standard(project: Project, unit: str) -> bool:
 def _is_only_behind(project: Project, unit: str, test: re.Pattern[str]) -> bool:
     """Whether each way to the headers hangs on a test, or on a macro that keeps its answer."""
     below = project.analysis(includes.downwards, unit)
-    askers = [path for path in below if project.analysis(_holds, path, test)]
+    askers = [path for path in below if project.analysis(_has_match, path, test)]
     if not askers:
         return False
     answers = {name for path in askers for name in project.analysis(_answers_in, path, test)}
@@ -122,7 +122,7 @@ def _is_only_behind(project: Project, unit: str, test: re.Pattern[str]) -> bool:
     return not any(CCCL_HEADER.match(h) for path in walk([unit], included) for h in headers(path))
 
 
-def _holds(project: Project, path: str, test: re.Pattern[str]) -> bool:
+def _has_match(project: Project, path: str, test: re.Pattern[str]) -> bool:
     return bool(test.search(decode(project.files.data(path))))
 
 

@@ -147,7 +147,7 @@ def ancestors(project: Project, source: Source) -> list[Source]:
     return closure([source], project.cached(parents))
 
 
-def tops(project: Project, sources: Iterable[Source]) -> list[Source]:
+def root_files(project: Project, sources: Iterable[Source]) -> list[Source]:
     """The files from which the runs that read these ones start."""
     above = dict.fromkeys(a for source in sources for a in project.analysis(ancestors, source))
     return [source for source in above if not project.analysis(parents, source)]

@@ -97,7 +97,7 @@ class Build:
     @property
     def links_device_code(self) -> bool:
         """Whether a unit may launch a kernel template that another defines."""
-        return _holds(self.files or self.project.build_files(), _LINKS_DEVICE_CODE)
+        return _any_matches(self.files or self.project.build_files(), _LINKS_DEVICE_CODE)
 
     def refuses(self, warning: str) -> bool:
         """Whether the build makes an error of a warning that GCC gives only on request."""
@@ -106,7 +106,7 @@ class Build:
 
     def has_flag(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether one of the build files matches a regular expression, outside its comments."""
-        return _holds(self.files, pattern)
+        return _any_matches(self.files, pattern)
 
     @property
     def searches_outside(self) -> bool:
@@ -123,7 +123,9 @@ class Build:
         MSVC gets its flag for `.cu` files too, and other compilers do not get it.
         """
         if tool == "msvc":
-            lacking = (files for files in self._builds() if not _holds(files, _spelling(flag)))
+            lacking = (
+                files for files in self._builds() if not _any_matches(files, _spelling(flag))
+            )
             return list(dict.fromkeys(a for files in lacking for a in self._for_msvc(files, flag)))
         above = {place for unit in self.units for place in folders_above(posixpath.dirname(unit))}
         owners = (file for file in self.files if file.folder in above)
@@ -133,7 +135,7 @@ class Build:
     def require_msvc_flag(self, flag: str, offset: int, reason: str) -> Iterator[Fault]:
         """One fault for each build of the file that lacks the flag, which may be a `-D`."""
         for files in self._builds():
-            if not _holds(files, _spelling(flag)):
+            if not _any_matches(files, _spelling(flag)):
                 edits = [edit for _, edit in self._for_msvc(files, flag)]
                 by_hand = f"give MSVC {flag}, through -Xcompiler for .cu files"
                 advice = f"the build gets {flag}" if edits else by_hand
@@ -170,7 +172,7 @@ def _spelling(flag: str) -> str:
     return re.escape(flag[2:].removesuffix("=") if flag.startswith("-D") else flag[1:])
 
 
-def _holds(files: Iterable[Source], pattern: str | re.Pattern[str]) -> bool:
+def _any_matches(files: Iterable[Source], pattern: str | re.Pattern[str]) -> bool:
     return any(re.search(pattern, file.view(_without_comments)) for file in files)
 
 

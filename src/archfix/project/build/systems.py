@@ -98,8 +98,8 @@ def _needs_linux(project: Project, unit: str) -> bool:
 
 
 def _is_built_for_windows(project: Project) -> bool:
-    tops = (build for build in project.build_files() if not build.folder)
-    return any(re.search(r"\b(?:MSVC|WIN32)\b", build.text) for build in tops)
+    at_the_top = (build for build in project.build_files() if not build.folder)
+    return any(re.search(r"\b(?:MSVC|WIN32)\b", build.text) for build in at_the_top)
 
 
 def _unit_listed(project: Project, unit: str) -> Truth:

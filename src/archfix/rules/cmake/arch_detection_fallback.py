@@ -40,10 +40,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             lines.append(f"{command.cased('unset')}(CUDA_LIMIT_GPU_ARCHITECTURE)")
         message = f"with no GPU to detect, this takes a list from 5.3 up; it becomes {archs}"
         edit = source.insert_line_before(start, "\n".join(lines))
-        is_sifted = not for_selector and _drops_dead_entries(project, source, command)
-        if is_sifted:
+        is_filtered = not for_selector and _drops_dead_entries(project, source, command)
+        if is_filtered:
             message += ", but the build chooses among the entries itself"
-        yield Fault(source, start, message, [edit], unsafe=is_sifted or bool(target.stranded_gpus))
+        yield Fault(
+            source, start, message, [edit], unsafe=is_filtered or bool(target.stranded_gpus)
+        )
 
 
 def _drops_dead_entries(project: Project, source: Source, detection: Command) -> bool:

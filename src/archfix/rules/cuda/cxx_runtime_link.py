@@ -18,8 +18,8 @@ _OBJECTS = re.compile(r"\.[oa]\b|\$[\^+<]")
 
 
 def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
-    families = (project.analysis(links.descendants, top) for top in links.tops(project, sources))
-    for family in families:
+    for root in links.root_files(project, sources):
+        family = project.analysis(links.descendants, root)
         # Most Makefiles are settled without being read.
         text = "".join(member.text for member in family)
         if "stdc++" not in text and re.search(r"\$[({]CC[)}]|\b(?:gcc|cc|clang|mpicc)\b", text):

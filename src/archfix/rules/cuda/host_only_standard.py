@@ -38,8 +38,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         for source in sources
         if any(_number(flag) < 17 for flag in _STANDARD.finditer(source.text))
     ]
-    for top in links.tops(project, suspects):
-        family = project.analysis(links.descendants, top)
+    for root in links.root_files(project, suspects):
+        family = project.analysis(links.descendants, root)
         marks = set().union(*(member.view(_marks) for member in family))
         propagated = "adds targets" in marks and "kept apart" not in marks
         if "own standard" in marks or not (propagated or "passed on" in marks):

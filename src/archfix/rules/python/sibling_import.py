@@ -37,24 +37,24 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
                     yield from _faults(project, names, statement, lost)
 
 
-def _may_import_openly(source: Source, tops: set[str]) -> bool:
+def _may_import_openly(source: Source, siblings: set[str]) -> bool:
     """Such imports are mostly tried, and near the top, so the rest need not be parsed."""
-    head = read_head(source, _last_import_of(source, tops))
-    return not head or any(_takes(statement, tops) for statement in _open_imports(head))
+    head = read_head(source, _last_import_of(source, siblings))
+    return not head or any(_takes(statement, siblings) for statement in _open_imports(head))
 
 
-def _last_import_of(source: Source, tops: set[str]) -> int:
+def _last_import_of(source: Source, siblings: set[str]) -> int:
     return max(
         line.end
         for line in import_lines(source)
-        if any((line.origin or name).partition(".")[0] in tops for name, _ in line.names)
+        if any((line.origin or name).partition(".")[0] in siblings for name, _ in line.names)
     )
 
 
-def _takes(statement: Import, tops: set[str]) -> bool:
+def _takes(statement: Import, siblings: set[str]) -> bool:
     if isinstance(statement, ast.ImportFrom):
-        return not statement.level and (statement.module or "").partition(".")[0] in tops
-    return any(alias.name in tops for alias in statement.names)
+        return not statement.level and (statement.module or "").partition(".")[0] in siblings
+    return any(alias.name in siblings for alias in statement.names)
 
 
 def _open_imports(names: Names) -> Iterator[Import]:
