@@ -51,7 +51,7 @@ def split_windows(command: str) -> Iterator[str]:
         else:
             pairs, escaped = divmod(len(piece[1]), 2)
             doubled = piece.start() == closed_at and not piece[1]
-            word = (word or "") + "\\" * pairs + '"' * (escaped or doubled)
+            word = (word or "") + "\\" * pairs + ('"' if escaped or doubled else "")
             if not escaped:
                 closed_at = piece.end() if quoted else -1
                 quoted = not quoted

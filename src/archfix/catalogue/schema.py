@@ -43,7 +43,9 @@ class When:
 
     def __str__(self) -> str:
         parts = [f"{part} {bounds}" for part, bounds in self.ranges.items()]
-        return "; ".join(parts + [self.os] * (self.os != "any")) or "any target"
+        if self.os != "any":
+            parts.append(self.os)
+        return "; ".join(parts) or "any target"
 
 
 def _check_headers(*headers: str) -> None:

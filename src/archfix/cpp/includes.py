@@ -109,6 +109,6 @@ def insert_at_top(code: Code, lines: str) -> Edit:
     guard = re.compile(r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b)")
     if opening := guard.match(code.masked):
         spaced = code.source.text.startswith("\n\n", code.source.line_span(opening.end()).end)
-        return code.source.insert_line_after(opening.end(), "\n" * spaced + lines)
+        return code.source.insert_line_after(opening.end(), f"\n{lines}" if spaced else lines)
     first = len(code.masked) - len(code.masked.lstrip())
     return code.source.insert(code.masked.rfind("\n", 0, first) + 1, f"{lines}\n")

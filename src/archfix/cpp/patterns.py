@@ -126,7 +126,7 @@ class Pattern:
         for start in (found.start() for found in code.find(r"\s*".join(self._opening))):
             directive = code.directive_at(start)
             limit = min(start + _LONGEST_MATCH, directive.span.end if directive else len(code.text))
-            lead = [code.operand_before(start)] * first
+            lead = [code.operand_before(start)] if first else []
             if all(span.start < span.end for span in lead):
                 rest = self._spans(code, first, Span(start, limit), None, set())
                 if rest is not None and (match := self._match(code, lead + rest)):

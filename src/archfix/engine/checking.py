@@ -119,8 +119,11 @@ class Checker:
                 yield from faults
                 self._files.forget_some()
                 continue
-            own: list[tuple[Rule, Check]] = [(rule, partial(check_table, rule))] * rule.is_table
-            own += [(rule, module.check)] if module else []
+            own: list[tuple[Rule, Check]] = []
+            if rule.is_table:
+                own.append((rule, partial(check_table, rule)))
+            if module:
+                own.append((rule, module.check))
             for path in self._due.intersection(paths):
                 checks[path] += own
         self._due = set()

@@ -43,7 +43,9 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
 def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
     """A function or a module may be there to fail, so that its users take another way."""
     samples = " ".join(signature.sample for signature in rule.signature)
-    errors = _OF_OLD_PYTHON.findall(samples) or ["AttributeError"] * (rule.area == "python")
+    errors = _OF_OLD_PYTHON.findall(samples)
+    if not errors and rule.area == "python":
+        errors = ["AttributeError"]
     if not errors and not fault.source.indent_at(fault.offset):
         return ""
     users = counting_on_failure(project, fault.source, fault.offset, errors)
@@ -59,7 +61,7 @@ def _name_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
         is_supplied = symbols.sees_unknown_header()
     else:
         is_supplied = rule.area in ("cuda", "torch") and project.analysis(foreign.sees_shim, path)
-    return "unless a header outside the tree still supplies it" * is_supplied
+    return "unless a header outside the tree still supplies it" if is_supplied else ""
 
 
 def _header_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
@@ -83,7 +85,7 @@ def _printed(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     path = symbols.source.path
     starts = (e.start for e in fault.edits if e.path == path and not _INCLUDE.search(e.text))
     is_text = any(is_quoted(symbols, start) for start in starts)
-    return "unless it matters that a macro makes text of this" * is_text
+    return "unless it matters that a macro makes text of this" if is_text else ""
 
 
 def _other_runtime(rule: Rule, fault: Fault, symbols: Symbols) -> str:

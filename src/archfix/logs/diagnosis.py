@@ -113,8 +113,10 @@ def _filled(template: str, fields: dict[str, str], escape: Callable[[str], str] 
 
 def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
     rule, signature, applied = hit.rule, hit.signature, hit.rule.id in run.applied
-    flags = ["--os", "windows"] * (rule.when.os == "windows" and os.name != "nt")
-    flags += ["--unsafe-fixes"] * (rule.fix == "unsafe") + ["--log", run.log_name] * rule.needs_log
+    system = ["--os", "windows"] if rule.when.os == "windows" and os.name != "nt" else []
+    unsafe = ["--unsafe-fixes"] if rule.fix == "unsafe" else []
+    log = ["--log", run.log_name] if rule.needs_log else []
+    flags = [*system, *unsafe, *log]
     python = ["--python", run.python] if run.python else []
     fields = {
         "msvc": scan.toolchain.get("msvc", "MSVC"),
@@ -124,7 +126,6 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
     }
     if len(scan.dependencies) == 1 and not run.building:
         # `apply` does not reach its source, and the command that does reads the log by itself.
-        unsafe = ["--unsafe-fixes"] * (rule.fix == "unsafe")
         fields["apply"] = scan.dependencies[0].command(run.repo, *python, *unsafe)
     # One pattern may have several wordings, not all of which capture every field.
     complete = set(re.findall(r"\{(\w+)", signature.message)) <= set(fields)

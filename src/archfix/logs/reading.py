@@ -60,8 +60,6 @@ def excerpt(line: str, match: re.Match[str]) -> str:
     if len(line) <= WINDOW:
         return line
     start = max(match.start() - WINDOW // 3, 0)
-    return (
-        "..." * bool(start)
-        + line[start : start + WINDOW].strip()
-        + "..." * bool(line[start + WINDOW :])
-    )
+    before = "..." if start else ""
+    after = "..." if start + WINDOW < len(line) else ""
+    return before + line[start : start + WINDOW].strip() + after

@@ -99,7 +99,7 @@ def in_english(line: str) -> str:
 
 
 def _filled(english: str, match: re.Match[str]) -> str:
-    blank = " " * match.string.endswith(":", 0, match.start())
+    blank = " " if match.string.endswith(":", 0, match.start()) else ""
     return blank + _HOLE.sub(lambda hole: match[f"name{hole[1]}"], english)
 
 
@@ -110,7 +110,7 @@ def _pattern(wording: str) -> re.Pattern[str]:
     parts = _HOLE.split(wording)
     pattern = "".join(holes[p] if i % 2 else re.escape(p) for i, p in enumerate(parts))
     # Chinese puts no blank after a colon.
-    return re.compile(pattern.replace(":\\ ", ": ?") + " ?" * wording.endswith(":"))
+    return re.compile(pattern.replace(":\\ ", ": ?") + (" ?" if wording.endswith(":") else ""))
 
 
 def _by_code(match: re.Match[str]) -> str:

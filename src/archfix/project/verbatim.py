@@ -33,7 +33,7 @@ def reliance_on(project: Project, edit: Edit) -> str:
         return f"unless the build checks the sum of {source.name}"
     if source.language in ("cpp", "python") and _is_rewritten(project, source, edit):
         return "unless a script that rewrites this line needs it as it is"
-    return "unless a test reads this file as data" * project.analysis(_is_sample, source)
+    return "unless a test reads this file as data" if project.analysis(_is_sample, source) else ""
 
 
 def _builds_matching(project: Project, pattern: re.Pattern[str], *words: str) -> list[Source]:

@@ -138,6 +138,7 @@ def _replay(data: bytes | None, hunks: list[_Hunk]) -> _Replay | None:
                 converted = text.replace(b"\r\n", b"\n").replace(b"\n", newline)
                 result.append(text if found == written else converted)
             else:
-                result += [lines[position]] * (mark == " ")
+                if mark == " ":
+                    result.append(lines[position])
                 position += 1
     return _Replay(b"".join(result + lines[position:]), drift, matched)

@@ -42,7 +42,8 @@ def unset_in_make(trace: Trace) -> Iterator[Fault]:
         # Apple's compilers take `-arch x86_64`.
         if whole and whole[1] == " " and not re.search(r"(?i)nv|cu|gpu", reader.text):
             continue
-        value = "sm_" * bool(whole) + str(next(iter(policy.gpus), policy.floor))
+        arch = next(iter(policy.gpus), policy.floor)
+        value = f"sm_{arch}" if whole else str(arch)
         advice = f"build with {name}={value}" + (
             "" if policy.gpus else ", or with your GPU's number"
         )

@@ -215,7 +215,7 @@ def _lone_flag(slot: Slot, policy: ArchPolicy) -> Revision:
     if extensible and survivors:
         arch = min(survivors).arch
     ptx = not survivors or any(output.ptx for output in survivors)
-    outputs = {Output(arch, kind) for kind in [False] * real + [True] * ptx}
+    outputs = {Output(arch, is_ptx) for is_ptx, wanted in ((False, real), (True, ptx)) if wanted}
     texts = [slot.text] if slot.named == {arch} else slot.spell(arch, real, ptx)
     missing = set(policy.gpus) & policy.accepted - ({arch} if real else set())
     for gpu in sorted(missing) if extensible else ():

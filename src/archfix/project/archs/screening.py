@@ -39,7 +39,7 @@ def filter_on(project: Project, name: str, reader: Statement) -> tuple[bool, str
         if (
             bound.isdecimal()
             and keeps_higher
-            and int(bound) + (operator == "GREATER") * 5 >= lowest
+            and int(bound) + (5 if operator == "GREATER" else 0) >= lowest
         ):
             return True, ""
     names_some = re.compile(rf'{variable} (?:MATCHES|(?:STR)?EQUAL) "?[\^(\[]*\d')

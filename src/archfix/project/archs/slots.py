@@ -70,9 +70,12 @@ def outputs_of(codes: str) -> frozenset[Output]:
     return frozenset(Output(Arch.parse(arch), kind == "compute") for kind, arch in found)
 
 
+def _code_kinds(code: bool, ptx: bool, real: str = "sm") -> list[str]:
+    return [kind for kind, wanted in ((real, code), ("compute", ptx)) if wanted]
+
+
 def plain_gencode(arch: Arch, code: bool, ptx: bool) -> list[str]:
-    kinds = ["sm"] * code + ["compute"] * ptx
-    return [f"-gencode=arch=compute_{arch},code={kind}_{arch}" for kind in kinds]
+    return [f"-gencode=arch=compute_{arch},code={kind}_{arch}" for kind in _code_kinds(code, ptx)]
 
 
 def flag_slots(statement: Statement) -> Iterator[Slot]:
@@ -110,7 +113,7 @@ def _gencode(
 
     def spell(arch: Arch, code: bool, ptx: bool) -> list[str]:
         real = "lto" if match["codes"].startswith("lto") else "sm"
-        codes = [f"{real}_{arch}"] * code + [f"compute_{arch}"] * ptx
+        codes = [f"{kind}_{arch}" for kind in _code_kinds(code, ptx, real)]
         if listed:
             codes = [("\\," if "\\," in match["codes"] else ",").join(codes)]
         elif kind == "spec" and len(codes) > 1:

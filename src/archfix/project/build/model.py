@@ -102,7 +102,8 @@ class Build:
     def refuses(self, warning: str) -> bool:
         """Whether the build makes an error of a warning that GCC gives only on request."""
         as_error = self.has_flag(r"-Werror(?![=\w-])|WARNING_AS_ERROR")
-        return self.has_flag(rf"-W(?:error=){'?' * as_error}{warning}\b")
+        prefix = "-W(?:error=)?" if as_error else "-Werror="
+        return self.has_flag(rf"{prefix}{warning}\b")
 
     def has_flag(self, pattern: str | re.Pattern[str]) -> bool:
         """Whether one of the build files matches a regular expression, outside its comments."""

@@ -159,7 +159,7 @@ def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
         unsure.append(code[name])
     unsafe = entry.unsafe or any(_is_named(symbols, other) for other in entry.unsafe_beside)
     edits = _edits(entry, symbols, match)
-    doubt = "unless this is a Scalar" * _may_be_a_scalar(entry, symbols, match)
+    doubt = "unless this is a Scalar" if _may_be_a_scalar(entry, symbols, match) else ""
     return Fault(
         source, offset, message, edits, unsafe, doubt=doubt, unproven=next(iter(unsure), "")
     )
@@ -192,5 +192,5 @@ def _edits(entry: Rewrite, symbols: Symbols, match: Match) -> list[Edit]:
         edits.append(without_base(code, span))
     elif entry.new is not None:
         is_global = code.before(span.start, 2) == "::"
-        edits += entry.pattern.edits(code, match, entry.new.lstrip(":" * is_global))
+        edits += entry.pattern.edits(code, match, entry.new.lstrip(":") if is_global else entry.new)
     return edits + (add_include(code, entry.include, span.start) if entry.include else [])

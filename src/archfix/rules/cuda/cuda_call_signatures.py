@@ -160,10 +160,11 @@ def _new_arguments(symbols: Symbols, name: str, call: Call) -> Edit | None:
     if found and not found.is_integer and not found.is_placeholder:
         return None
     in_c = source.path.endswith(".c") or "c" in Build(symbols.project, source).languages
-    tag = "struct " * (api is _RUNTIME)
+    tag = "struct " if api is _RUNTIME else ""
     location = f"({tag}{api.location})" if in_c else api.location
     fields = _fields(symbols, device, api)
-    return source.replace(device, f"{location}{{{fields}}}" + ", 0" * ("Prefetch" in name))
+    flags = ", 0" if "Prefetch" in name else ""
+    return source.replace(device, f"{location}{{{fields}}}{flags}")
 
 
 def _is_surely_old(symbols: Symbols, name: str, call: Call) -> bool:

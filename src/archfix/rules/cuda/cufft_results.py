@@ -63,7 +63,7 @@ def _lines_about(code: Code, offset: int) -> Span | None:
     if case := _CASE.match(code.text, start):
         # A body that another label falls into, or that itself falls through, must stay.
         own_body = _LEAVES.search(code.before(start)) and _LEAVES.search(case[0])
-        ends = [case.end()] * bool(own_body) + [case.end(1)]
+        ends = [case.end(), case.end(1)] if own_body else [case.end(1)]
     elif (entry := _ENTRY.match(code.text, start)) and not _BY_POSITION.match(entry[0]):
         ends = [entry.end()]
     for end in ends:

@@ -41,7 +41,7 @@ def _links(project: Project, variables: Variables) -> Iterator[Fault]:
         if _names_kernels(project, f"{line} {variables.expanded(rule.text)}"):
             # The linker passes over a library that comes before the objects which need it.
             too_early = _OBJECTS.search(line.rpartition("-lcudart")[2])
-            libraries = " -lcudart" * bool(too_early) + " -lstdc++"
+            libraries = " -lcudart -lstdc++" if too_early else " -lstdc++"
             edit = statement.source.insert(words[-1].item.outer.end, libraries)
             message = "a C compiler links these kernels, which now need the C++ runtime"
             yield Fault(statement.source, statement.span.start, message, [edit])

@@ -186,7 +186,7 @@ def _late_settings(symbols: Symbols) -> Iterator[Fault]:
         is_bound = re.search(rf"cudaBind\w+\s*\([^;]*\b{name}(?!\w)", rest.partition("<<<")[0])
         is_plain = statement.tokens[0].start == owner.start
         if not is_bound and not (is_plain and re.match(rf"\s*{name}\s*{_SETTING}", rest)):
-            reference = "*" * (setting[1] == "->") + source[owner]
+            reference = f"*{source[owner]}" if setting[1] == "->" else source[owner]
             edit = source.insert(end - 1, f", ARCHFIX_TEXREF_UPDATE({reference})")
             message = f"an attribute of '{code[owner]}' may change after its bind; {_COST}"
             yield Fault(source, owner.start, message, [edit])

@@ -57,7 +57,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             hazards += [f"{source.path}:{source.original_line_of(at)}" for at in sorted(steps)[:1]]
     for_volta = bool(hazards) and project.analysis(_builds_for_volta)
     if for_volta:
-        more = f" and {len(hazards) - _MOST_PLACES} more" * (len(hazards) > _MOST_PLACES)
+        more = f" and {len(hazards) - _MOST_PLACES} more" if len(hazards) > _MOST_PLACES else ""
         yield Note(
             "From sm_70 the lanes of a warp need not keep in step, which the reduction at "
             f"{', '.join(hazards[:_MOST_PLACES])}{more} leans on. Put __syncwarp() between each "

@@ -31,7 +31,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for literal in code.find(_SUFFIXED):
         if (macro := _macro_with_parameter(code, literal)) and _nvcc_uses(project, source, macro):
             is_open = _may_be_a_suffix(project, source, literal[1])
-            yield _fault(source, literal, "unless it is meant as one" * is_open)
+            yield _fault(source, literal, "unless it is meant as one" if is_open else "")
 
 
 def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault]:

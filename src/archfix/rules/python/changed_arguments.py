@@ -82,8 +82,10 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                     names.span(option).end, f", {names.text(option).replace('_', '-')}"
                 )
                 message = "torch.distributed.launch now passes --local-rank"
-                doubt = "unless a loop adds it already" * bool(_MAKES_DASHES.search(source.text))
-                doubt = doubt or _doubt_about_abbreviation(project, source)
+                if _MAKES_DASHES.search(source.text):
+                    doubt = "unless a loop adds it already"
+                else:
+                    doubt = _doubt_about_abbreviation(project, source)
                 yield Fault(source, edit.start, message, [edit], doubt=doubt)
 
 

@@ -65,7 +65,7 @@ def _in_string(names: Names, call: ast.Call, string: ast.Constant, mend: Mend) -
     edits = [edit] if old in source[span] else []
     # sklearn and os are right as the names of modules.
     is_shared = new != mended_bounds(old) and _has_other_readers(names, call, string)
-    doubt = "unless the script also uses this list for something else" * is_shared
+    doubt = "unless the script also uses this list for something else" if is_shared else ""
     yield Fault(source, span.start, _message(old, new), edits, doubt=doubt)
 
 

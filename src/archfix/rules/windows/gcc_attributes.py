@@ -100,7 +100,7 @@ def _for_gcc_alone(symbols: Symbols, call: Call, attribute: str) -> list[Edit]:
     if QUALIFIERS.issuperset(before.split()) and after.strip():
         return [source.replace((line.start, end + blanks), f"{guarded}\n{before}")]
     gap = (line.start + len(before.rstrip()), end + blanks)
-    return [source.replace(gap, f"\n{guarded}" + f"\n{indent}" * bool(after.strip()))]
+    return [source.replace(gap, f"\n{guarded}\n{indent}" if after.strip() else f"\n{guarded}")]
 
 
 def _respelled(symbols: Symbols, call: Call, new: str) -> list[Edit]:

@@ -30,7 +30,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             if (owner := symbols.owner(use, common=True)) == "project":
                 continue
             if others and all(found and found.number for found in others):
-                qualifier = len("std::") * code.text.endswith("std::", 0, start)
+                qualifier = len("std::") if code.text.endswith("std::", 0, start) else 0
                 edits = [source.replace((start - qualifier, use.end), f"{name}f")]
             else:
                 # A template's type may be double, so floorf would lose precision.

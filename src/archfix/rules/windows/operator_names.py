@@ -73,8 +73,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         unary = name[0] in _UNARY and source.text[name.end() : name.end() + 1] == " "
         # `a bitand&b` must not become `a &&b`.
         follows = source.text[name.end() + unary : name.end() + unary + 1]
-        gap = " " * (source.text[name.start() - 1] in "&|")
-        sign = gap + _SIGNS[name[0]] + " " * (follows in ("&", "|", "="))
+        before = " " if source.text[name.start() - 1] in "&|" else ""
+        after = " " if follows in ("&", "|", "=") else ""
+        sign = before + _SIGNS[name[0]] + after
         edit = source.replace((name.start(), name.end() + unary), sign)
         yield Fault(source, name.start(), f"MSVC does not know '{name[0]}'", [edit])
 

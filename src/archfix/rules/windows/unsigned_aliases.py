@@ -29,7 +29,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     may_clash = "ulong" in uses and (
         sees_unknown_header(project, source.path) or sees_generated_header(project, source.path)
     )
-    doubt = "unless a header outside the tree has its own ulong" * may_clash
+    doubt = "unless a header outside the tree has its own ulong" if may_clash else ""
     for alias, use in uses.items():
         yield Fault(source, use.start, f"Windows has no {alias}", edits, doubt=doubt)
 
