@@ -75,7 +75,7 @@ def _attempt_around(names: Names, node: ast.AST) -> ast.Try | None:
 
 
 def _goes_on(names: Names, handler: ast.ExceptHandler) -> bool:
-    """Stricter than `not stops`: a handler that ends in a message has no other way either."""
+    """Unlike `stops`, this counts a handler that ends in a message as having no other way."""
     return not _ONLY_REPORTS.match(names.text(handler.body[-1]))
 
 

@@ -35,13 +35,3 @@ def _import_lines(source: Source) -> list[ImportLine]:
             ImportLine(origin[1] if origin else "", names, match.end(), not before.strip())
         )
     return found
-
-
-def module_path(path: str) -> str:
-    """`a/b` for `a/b.py` and for `a/b/__init__.py`."""
-    return path.removesuffix(".py").removesuffix("/__init__")
-
-
-def stem_of(source: Source) -> str:
-    """The last name by which a module is imported."""
-    return module_path(source.path).rpartition("/")[2]

@@ -74,15 +74,6 @@ def read_head(source: Source, offset: int) -> "Names | None":
     return read_names(Source(source.path, source.language, encode(head)))
 
 
-def starts_with(name: str, start: str) -> bool:
-    return name == start or name.startswith(f"{start}.")
-
-
-def starts_of(name: str) -> list[str]:
-    """`a.b.c`, `a.b` and `a`."""
-    return [name.rsplit(".", cut)[0] for cut in range(name.count(".") + 1)]
-
-
 class Names:
     def __init__(self, source: Source, module: ast.Module) -> None:
         self.source, self.module = source, module

@@ -6,7 +6,8 @@ import sys
 from itertools import dropwhile, takewhile
 from textwrap import indent
 
-from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
+from archfix.python.dotted import starts_of, starts_with
+from archfix.python.names import Import, Names, bound_by
 from archfix.text.source import Edit
 
 _LOADED_WITH_PARENT = ("torch.linalg", "torch.hub", "torch.nn", "torch.fft", "torch.amp", "os.path")

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from archfix.builds.statements import Statement
 from archfix.graphs import closure, folders_above, nearest
 from archfix.project.tree import Project
-from archfix.python.import_lines import stem_of
+from archfix.python.dotted import stem_of
 from archfix.text.languages import BUILD_LANGUAGES, Language
 from archfix.text.source import Source
 

@@ -8,9 +8,9 @@ from archfix.project.build.roles import is_setup_script
 from archfix.project.python.gone import version_of
 from archfix.project.python.importers import importers
 from archfix.project.python.modules import names_in
+from archfix.python.dotted import stem_of
 from archfix.python.guards import mentions_of
 from archfix.python.handlers import IMPORT_ERRORS, falls_back, has_another_way, survives
-from archfix.python.import_lines import stem_of
 from archfix.python.names import Function, Names, holds_line
 from archfix.python.spelling import root_of
 from archfix.text.source import Source

@@ -13,8 +13,8 @@ from archfix.project.python import modules
 from archfix.project.python.gone_uses import Use, UseFinder
 from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.made_private import made_private
+from archfix.python.dotted import starts_of, starts_with
 from archfix.python.import_lines import import_lines
-from archfix.python.names import starts_of, starts_with
 from archfix.python.old_syntax import without_prose
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from archfix.catalogue.schema import PythonName
+from archfix.python.dotted import starts_of, starts_with
 from archfix.python.guards import is_covered
-from archfix.python.names import Import, Names, bound_by, starts_of, starts_with
+from archfix.python.names import Import, Names, bound_by
 
 
 @dataclass

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.modules import files_matching
+from archfix.python.dotted import module_path, stem_of
 from archfix.python.guards import is_covered
-from archfix.python.import_lines import module_path, stem_of
 from archfix.python.names import Names
 from archfix.text.source import Source
 

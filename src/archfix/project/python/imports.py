@@ -8,7 +8,8 @@ from archfix.graphs import closure, folders_above
 from archfix.project import Project
 from archfix.project.files import Files
 from archfix.project.python import modules
-from archfix.python.import_lines import import_lines, module_path
+from archfix.python.dotted import module_path
+from archfix.python.import_lines import import_lines
 from archfix.text.source import Source
 
 _TORCH = ("torch", "torchvision")

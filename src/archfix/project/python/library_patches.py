@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.modules import STORES_AN_ENTRY, files_matching
+from archfix.python.dotted import starts_of
 from archfix.python.import_lines import import_lines
-from archfix.python.names import Function, Names, read_names, starts_of
+from archfix.python.names import Function, Names, read_names
 from archfix.text.source import Source
 
 # Each begins with plain text, to which a search can skip ahead.

@@ -10,8 +10,9 @@ from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import survey, version_of
 from archfix.project.python.python2 import OLD_BUILTINS
+from archfix.python.dotted import starts_of
 from archfix.python.handlers import stops
-from archfix.python.names import Import, Names, starts_of
+from archfix.python.names import Import, Names
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
 from archfix.text.source import Source
