@@ -6,7 +6,7 @@ import random
 
 import libcst as cst
 import pytest
-from trees import git, plan, snapshot, write
+from trees import git, plan, seeds, snapshot, write
 
 import archfix
 from archfix.catalogue import load_catalogue
@@ -45,7 +45,7 @@ def test_an_edit_changes_only_its_span():
         assert source.edited(edits).text.replace("\r", "") == expected.replace("\r", "")
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", seeds(15, 40))
 def test_any_diff_replays_and_reverts(seed, tmp_path):
     generator = random.Random(seed)
     before = {name: random_file(generator) for name in NAMES}

@@ -28,6 +28,11 @@ BROKEN = {"Makefile": OLD_MAKEFILE.encode(), "kernel.cu": OLD_KERNEL.encode()}
 FIXED = {"Makefile": NEW_MAKEFILE.encode(), "kernel.cu": NEW_KERNEL.encode()}
 
 
+def seeds(quick, total):
+    """Those after the quick ones run only with the long tests."""
+    return [*range(quick), *(pytest.param(n, marks=pytest.mark.long) for n in range(quick, total))]
+
+
 def as_bytes(text):
     return text if isinstance(text, bytes) else text.encode()
 

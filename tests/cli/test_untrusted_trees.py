@@ -8,7 +8,7 @@ import sys
 from random import Random
 
 import pytest
-from trees import BROKEN, OLD_KERNEL, OPTIONS, TARGET, archfix, posix_only, snapshot, write
+from trees import BROKEN, OLD_KERNEL, OPTIONS, TARGET, archfix, posix_only, seeds, snapshot, write
 
 import archfix as package
 from archfix import ArchfixError, apply, check, cli, diagnose
@@ -151,9 +151,7 @@ def test_a_bug_exits_with_2_and_no_traceback(monkeypatch, capsys):
     assert "bug in archfix" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in range(1, 6))]
-)
+@pytest.mark.parametrize("seed", seeds(1, 6))
 def test_a_damaged_log_gives_no_traceback(seed, project, tmp_path):
     random, odd = Random(seed), ["\0", "(", "\\", "{x}", "\u00b2", "9" * 5000, "\u0130", "\r", ""]
     lines = []

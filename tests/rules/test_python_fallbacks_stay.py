@@ -48,6 +48,17 @@ CASES = {
         {"a.py": CALLED.format("ImportError:\n    new()")},
         {"a.py": CALLED.format("ImportError:\n    sys.exit('Install it')")},
     ),
+    "a caller that does not quit": (
+        {"a.py": CALLED.format("ImportError:\n    new()")},
+        {"a.py": CALLED.format("ImportError:\n    quit()")},
+    ),
+    "a module that a test expects to fail": (
+        {
+            "a.py": "import numpy\nnumpy.float\n",
+            "b.py": "with raises(AttributeError):\n    import a\n",
+        },
+        {"b.py": "import a\n"},
+    ),
     "a caller that catches just this error": (
         {"a.py": CALLED.format("ImportError:\n    new()")},
         {"a.py": CALLED.format("Exception:\n    clean_up()")},

@@ -139,6 +139,7 @@ def test_the_target_is_asked_and_runs_none_of_the_project(tmp_path, monkeypatch)
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.long
 @pytest.mark.torch
 def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     kept = "from scipy.signal.signaltools import never_there\nnever_there()\n"

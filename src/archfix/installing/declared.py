@@ -75,9 +75,11 @@ def declared_by(package: Path) -> Declared:
     imported = set(re.findall(r"(?m)^[ \t]*(?:from|import) +(\w+)", script))
     tools = _lines(build_system.get("requires", ["setuptools"])) + listed("setup_requires")
     tools += [tool for module, tool in UNDECLARED.items() if module in imported]
-    tools += ["setuptools_scm"] * ("use_scm_version" in script)
+    if "use_scm_version" in script:
+        tools.append("setuptools_scm")
     # Without Cython, setuptools silently looks for the C of each .pyx.
-    tools += ["Cython"] * (".pyx" in script and lacks_generated_c(package))
+    if ".pyx" in script and lacks_generated_c(package):
+        tools.append("Cython")
     requires = _lines(info.get_all("Requires-Dist") or project.get("dependencies"))
     return Declared(
         stated("name"),

@@ -10,7 +10,7 @@ IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
 EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(")
 _CATCHES_ALL = re.compile(r"\b(?:Base)?Exception\b")
 _GIVES_A_STATUS = re.compile(r"return -?[1-9]\d*$")
-_ONLY_REPORTS = re.compile(r"raise\b|[\w.]*(?:exit|print\w*|warn\w*|error|exception)\(")
+_ONLY_REPORTS = re.compile(r"raise\b|[\w.]*(?:exit|quit|print\w*|warn\w*|error|exception)\(")
 _STOPS = re.compile(r"raise\b|(?:sys\.|os\._)?exit\(|quit\(")
 
 

@@ -55,7 +55,7 @@ def _tried_code(project: Project) -> list[str]:
     """It may hold more than that, but no less."""
     return [
         part.rsplit("except", 1)[0]
-        for opening in ("try:", "suppress(")
+        for opening in ("try:", "suppress(", "raises(")
         for source in project.mentioning(opening, "python")
         for part in source.text.split(opening)[1:]
     ]
