@@ -199,6 +199,22 @@ def test_only_the_twin_is_fixed(name):
     assert plan(twin, **target).diff
 
 
+@pytest.mark.parametrize(
+    "patch",
+    [
+        PATCH.replace("-2 +2", "-2,2 +2,2"),
+        PATCH.replace("k.cu\n", "k.cu 2020-01-01 10:00\n"),
+        "+++ notes\n\n" + PATCH,
+    ],
+    ids=["a blank last line trimmed", "spaces before the date", "prose like a header"],
+)
+def test_an_untidy_patch_guards_its_lines(patch):
+    """GNU patch applies each of these."""
+    files = PATCHED | {"k.cu": OLD_KERNEL + "\n", "new.patch": patch}
+    assert not plan(files).diff
+    assert plan(files | {"Makefile": MAKE("true")}).diff
+
+
 def test_a_compilers_error_settles_the_doubt():
     log = 'k.cu(2): error: identifier "cudaThreadSynchronize" is undefined\n'
     assert plan(PATCHED, log=log).diff

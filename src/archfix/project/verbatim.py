@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 
 from archfix.project.build.consumers import is_placeholder
 from archfix.project.build.roles import is_test
@@ -18,6 +17,8 @@ _APPLIES_A_PATCH = re.compile(
 _CHECKS_SUMS = re.compile(r"(?:md5|sha\d*)sum|(?i:file)\s*\(\s*(?:MD5|SHA\d)|hashlib")
 _DIGEST = re.compile(rb"\b[0-9a-f]{32,128}\b")
 _HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
+# Not unidiff: it refuses or misnames untidy patches that `patch` applies.
+_PATCHED_FILE = re.compile(r"(?m)^\+\+\+ (?:\S*/)?(\S+).*\n((?:(?!--- .*\n\+\+\+ ).*\n)*)")
 _SAMPLES = re.compile(
     r"(?:^|/)(?:testdata|tests?/(?:.*/)?(?:fixtures?|test_data|goldens?|snapshots))/"
 )
@@ -55,20 +56,16 @@ def _hunks(project: Project) -> dict[str, list[tuple[str, str]]]:
     patches = [path for path in project.files.descriptions if path.endswith((".patch", ".diff"))]
     is_applied = patches and _builds_matching(project, _APPLIES_A_PATCH, "patch", "apply", "PATCH")
     for patch in patches if is_applied else ():
-        for name, old in _expected_by(decode(project.files.data(patch)).replace("\r\n", "\n")):
-            found[name].append((patch, old))
+        text = decode(project.files.data(patch)).replace("\r\n", "\n")
+        for name, body in _PATCHED_FILE.findall(text):
+            found[name] += [(patch, old) for old in _expected_by(body) if old]
     return found
 
 
-def _expected_by(patch: str) -> Iterator[tuple[str, str]]:
-    from unidiff.errors import UnidiffParseError
-    from unidiff.patch import PatchSet
-
-    with suppress(UnidiffParseError):
-        for file in PatchSet(patch):
-            for hunk in file:
-                if old := "".join(line.value for line in hunk.source_lines()).removesuffix("\n"):
-                    yield file.target_file.rpartition("/")[2], old
+def _expected_by(hunks: str) -> Iterator[str]:
+    for header in re.finditer(r"(?m)^@@ -\d+(?:,(\d{1,9}))? .*\n((?:[-+ \\].*\n|\n)*)", hunks):
+        old = [line[1:] for line in header[2].split("\n") if not line.startswith(("+", "\\"))]
+        yield "\n".join(old[: int(header[1] or 1)])
 
 
 def _has_checksum(project: Project, source: Source) -> bool:
