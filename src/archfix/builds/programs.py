@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from archfix.builds.statements import Statement
+from archfix.builds.statements import Statement, Word
 from archfix.text.source import Source, Span
 
 Effect = Literal["builds", "alters", "other"]
 """A path selects what a build uses; or it is deleted, moved or written to; or neither is known."""
 
-ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
+_ENDS_COMMAND = re.compile(r"(?:;|&&|\||\s\d?>)(?![^(]*\))")
 _TOKEN = re.compile(r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s;&|\\]|\\[^\n])+|[;&|]+""")
 _LOGICAL_LINE = re.compile(r"(?:[^\n\\]|\\.)+", re.DOTALL)
 _WRAPPER = re.compile(
@@ -73,6 +73,11 @@ def runs_a_builder(source: Source, span: Span) -> bool:
     commands = (command for line in lines for command in _commands(source, line))
     with_program = (c for c in commands if not all(_WRAPPER.fullmatch(t.text) for t in c))
     return any(_effect(command, 0) == "builds" for command in with_program)
+
+
+def first_command(recipe: Statement) -> list[Word]:
+    ending = _ENDS_COMMAND.search(recipe.source.text, *recipe.span)
+    return [word for word in recipe.words if not ending or word.start < ending.start()]
 
 
 def _cmake_file_effect(statement: Statement, offset: int) -> Effect:

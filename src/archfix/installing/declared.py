@@ -100,10 +100,8 @@ def recorded_requirements(package: Path) -> str | None:
     record = next(package.glob("*.egg-info"), None) or next(package.glob("*/*.egg-info"), None)
     if not record:
         return None
-    listed = record / "requires.txt"
-    text = listed.read_text(encoding="utf-8", errors="replace") if listed.is_file() else ""
     lines, marker = [], ""
-    for line in filter(None, text.splitlines()):
+    for line in filter(None, _text(record / "requires.txt").splitlines()):
         if line.startswith("["):
             # "[:marker]" opens those that wait for a marker, and "[name]" those of an extra.
             marker = f"; {line[2:-1]}" if line.startswith("[:") else "extra"

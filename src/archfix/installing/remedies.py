@@ -90,18 +90,22 @@ def remedies_for(
         yield from _older_setuptools(node, python, errors)
 
 
+def _admits(node: Node, tool: str, release: str) -> bool:
+    """Whether what the source declares for its build allows this release of a tool."""
+    declared = requirements_in(node.declared.tools)
+    return all(wanted.admits(release) for wanted in declared if wanted.name == tool)
+
+
 def _cython(
     errors: str, node: Node, tree: Tree, generated: Sequence[Generated], python: tuple[int, ...]
 ) -> Iterator[Remedy]:
     def commands(by_cython_3: bool) -> list[list[str]]:
         return [[_PYTHON, "-m", "cython", *g.arguments(tree.root, by_cython_3)] for g in generated]
 
-    is_stale = any(file.output.name in errors for file in generated)
-    if is_stale:
+    if any(file.output.name in errors for file in generated):
         note = "The C that an older Cython wrote for it was generated again."
         yield Remedy(note, ["Cython>=3"], commands=commands(by_cython_3=True))
-    asked = (tool for tool in requirements_in(node.declared.tools) if tool.name == "cython")
-    is_allowed = python < (3, 13) and all(tool.admits(_OLD_CYTHON) for tool in asked)
+    is_allowed = python < (3, 13) and _admits(node, "cython", _OLD_CYTHON)
     if is_allowed and _CYTHON_REFUSES.search(errors):
         note = f"Cython {_OLD_CYTHON} was used, as today's does not take its sources."
         yield Remedy(note, [f"Cython=={_OLD_CYTHON}"], commands=commands(by_cython_3=False))
@@ -159,8 +163,7 @@ def _older_setuptools(node: Node, python: tuple[int, ...], errors: str) -> Itera
     """
     old = "45.3.0" if re.search(r"\bFeature\b", errors) else "57.5.0"
     release, distutils = (old, "stdlib") if python < (3, 12) else ("68.2.2", "local")
-    asked = (tool for tool in requirements_in(node.declared.tools) if tool.name == "setuptools")
-    if all(tool.admits(release) for tool in asked):
+    if _admits(node, "setuptools", release):
         yield Remedy(
             f"setuptools {release} was used, as today's does not run its setup script.",
             [f"setuptools=={release}", "wheel<0.45"],

@@ -68,11 +68,17 @@ def _first_imports(body: list[ast.stmt]) -> list[ast.stmt]:
 def _beside(names: Names, statement: Import, line: str, at: ast.AST) -> Edit | None:
     """`None` where it shares its line, or binds a global from another function."""
     source, span = names.source, names.span(statement)
+    if _is_alone(names, statement) and names.scopes[statement] in names.ancestors(at):
+        return source.insert_line_after(span.end, source.indent_at(span.start) + line)
+    return None
+
+
+def _is_alone(names: Names, statement: ast.stmt) -> bool:
+    """Whether no other code shares its lines."""
+    source, span = names.source, names.span(statement)
+    first_word = source.line_span(span.start).start + len(source.indent_at(span.start))
     rest = source.text[span.end : source.line_span(span.end).end]
-    margin = source.indent_at(span.start)
-    is_alone = statement.col_offset == len(margin) and not rest.lstrip().startswith(";")
-    is_seen = names.scopes[statement] in names.ancestors(at)
-    return source.insert_line_after(span.end, margin + line) if is_alone and is_seen else None
+    return span.start == first_word and not rest.lstrip().startswith(";")
 
 
 def restring(names: Names, node: ast.expr, text: str) -> Edit:
@@ -105,9 +111,7 @@ def after_imports(names: Names, at: ast.AST, code: str) -> Edit | None:
 def replace_statement(names: Names, statement: ast.stmt, lines: list[str]) -> Edit | None:
     """`None` where a definition would have to share a line."""
     source, span = names.source, names.span(statement)
-    line, margin = source.line_span(span.start), source.indent_at(span.start)
-    rest = source.text[span.end : source.line_span(span.end).end]
-    is_alone = span.start == line.start + len(margin) and not rest.lstrip().startswith(";")
+    margin, is_alone = source.indent_at(span.start), _is_alone(names, statement)
     if not lines and is_alone and names.parents[statement] is names.module:
         return source.delete_lines(span, comment="#")
     if not is_alone:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from archfix.builds.programs import ENDS_COMMAND
-from archfix.builds.statements import Statement, Word
+from archfix.builds.programs import first_command
+from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.roles import is_setup_script
@@ -66,7 +66,7 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
         return []
     variables, edits, word = Variables.around(project, build), [], flag + folder
     for recipe in _recipes(project, build):
-        line = variables.expanded(" ".join(word.text for word in _first_command(recipe))).split()
+        line = variables.expanded(" ".join(word.text for word in first_command(recipe))).split()
         is_host = _COMPILER.search(recipe.command) and "nvcc" not in "".join(line[:1]).lower()
         is_told = word in line or word in recipe.text
         if is_host and not is_told and (flag == "-I" or not _DOES_NOT_LINK & set(line)):
@@ -97,7 +97,7 @@ def _adding_library(project: Project, build: Source, library: str, target: str =
         return _after_project(project, build, "link_libraries", name, first)
     variables, edits = Variables.around(project, build), []
     for recipe in _recipes(project, build):
-        words = _first_command(recipe)
+        words = first_command(recipe)
         line = variables.expanded(" ".join(word.text for word in words)).split()
         is_link = _COMPILER.search(recipe.command) and not _DOES_NOT_LINK.intersection(line)
         written = [word.text for word in words]
@@ -116,11 +116,6 @@ def _recipes(project: Project, build: Source) -> list[Statement]:
     files = project.analysis(links.descendants, build)
     statements = (statement for file in files for statement in project.flag_statements(file))
     return [s for s in statements if s.rule and s.mode == "run" and s.words]
-
-
-def _first_command(recipe: Statement) -> list[Word]:
-    ending = ENDS_COMMAND.search(recipe.source.text, *recipe.span)
-    return [word for word in recipe.words if not ending or word.start < ending.start()]
 
 
 def _after_project(

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from archfix.builds.programs import ENDS_COMMAND
+from archfix.builds.programs import first_command
 from archfix.builds.statements import references
 from archfix.project import Project
 from archfix.project.build import links
@@ -33,8 +33,7 @@ def _links(project: Project, variables: Variables) -> Iterator[Fault]:
             rule and statement.mode == "run" and _runs_c_compiler(statement.command, variables)
         ):
             continue
-        ending = ENDS_COMMAND.search(statement.source.text, *statement.span)
-        words = [word for word in statement.words if not ending or word.start < ending.start()]
+        words = first_command(statement)
         line = " ".join(variables.expanded(word.text) for word in words)
         if "-lcudart" not in line.split() or _DOES_NOT_LINK.intersection(line.split()):
             continue

@@ -60,10 +60,12 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
     if includes.resolve(project, "thrust/device_vector.h", source.folder):
         return
     for span in _directives(project, source):
-        names = _bare_names(project, source)
+        files = _files_under_the_directive(project, source)
+        has_std = _opens_std(files)
+        names = _bare_names(files, has_std)
         lines = [f"using thrust::{name};" for name in names]
         homes = {_headers_by_name()[name][0] for name in names}
-        if _has_bare_placeholders(project, source):
+        if not has_std and _has_bare_placeholders(files):
             lines.append(f"namespace {_PLACEHOLDERS} = thrust::{_PLACEHOLDERS};")
             homes.add("thrust/functional.h")
         joined = f"\n{source.indent_at(span.start)}".join(lines)
@@ -108,18 +110,15 @@ def _opens_std(files: list[Symbols]) -> bool:
     return any(any(s.code.find(r"using\s+namespace\s+std\b")) for s in files)
 
 
-def _has_bare_placeholders(project: Project, source: Source) -> bool:
+def _has_bare_placeholders(files: list[Symbols]) -> bool:
     """A namespace takes an alias, and no using-declaration."""
-    files = _files_under_the_directive(project, source)
     uses = ((symbols, use) for symbols in files for use in symbols.code.uses(_PLACEHOLDERS))
-    return not _opens_std(files) and any(_is_bare(s, use, _PLACEHOLDERS) for s, use in uses)
+    return any(_is_bare(s, use, _PLACEHOLDERS) for s, use in uses)
 
 
-def _bare_names(project: Project, source: Source) -> list[str]:
+def _bare_names(files: list[Symbols], has_std: bool) -> list[str]:
     """Thrust's names that are spelled without it, wherever the directive holds."""
-    files = _files_under_the_directive(project, source)
     headers = {include.header for symbols in files for include in symbols.code.includes}
-    has_std = _opens_std(files)
     return sorted(
         name
         for name, homes in _headers_by_name().items()

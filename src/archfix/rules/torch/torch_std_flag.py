@@ -51,10 +51,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = "unless CMake finds no torch"
         if units and not faults and needed > _usual_standard(project.target):
             faults = list(_unset(project, source, needed, reason))
+        paths = includes.downwards(project, *units) if faults else []
         for fault in faults:
             pin = fault.source.text[fault.offset : fault.offset + 2]
             standard = standard_of(pin) if pin[0].isdecimal() else _usual_standard(project.target)
-            paths = includes.downwards(project, *units)
             yield replace(fault, doubt=doubt or _doubt_about_headers(project, paths, standard))
 
 
