@@ -125,6 +125,18 @@ def test_undeclared_and_older_tools_stay_out_of_the_environment(site):
 
 
 @pytest.mark.long
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="setuptools 45 needs Python's distutils")
+def test_a_script_that_imports_feature_gets_the_last_setuptools_with_it(site):
+    site.wheel("wheel", "0.44")
+    for version in ("45.3.0", "57.5.0", "84.0"):
+        site.wheel("setuptools", version)
+    program = "import setuptools\nif setuptools.version > '46': from setuptools import Feature\n"
+    site.sdist("op", files=running(program), tools=["setuptools"])
+    site.install("op")
+    assert site.installed == ["op-1.0"]
+
+
+@pytest.mark.long
 @pytest.mark.skipif(sys.version_info >= (3, 13), reason="Cython 0.29 does not know this Python")
 def test_a_source_that_todays_cython_refuses_gets_the_last_before_3(site):
     for version in ("0.29.37", "3.1"):
