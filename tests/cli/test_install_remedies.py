@@ -37,12 +37,33 @@ def test_a_pyx_without_its_c_needs_cython(tmp_path):
     assert "Cython" not in declared_by(tmp_path).tools
 
 
-@pytest.mark.long
-def test_a_library_that_only_the_import_needs_is_named(site):
+def offer_importing(site, modules):
     files = source_files("op")
-    files["wheel.json"] = files["wheel.json"].replace("version = '1.0'", "import scipy")
+    files["wheel.json"] = files["wheel.json"].replace("version = '1.0'", f"import {modules}")
     site.archive("op", "1.0", files)
-    assert "does not declare scipy" in site.install("op")[1]["op"]["notes"][0]
+
+
+@pytest.mark.long
+def test_only_well_known_libraries_that_the_import_needs_are_added(site):
+    for name in ("scipy", "six", "stranger"):
+        site.wheel(name)
+    offer_importing(site, "scipy, six, stranger")
+    notes = site.install("op")[1]["op"]["notes"]
+    assert site.installed == ["op-1.0", "scipy-1.0", "six-1.0"]
+    assert len(notes) == 3 and notes[2].endswith("No module named 'stranger'")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("base", "flags"), [("base==2.0", ["--no-deps"]), ("base==1.0", [])])
+def test_an_undeclared_library_is_only_named_where_it_is_unwanted(site, base, flags):
+    site.wheel("base", "1.0")
+    site.wheel("base", "2.0")
+    site.wheel("scipy", requires=["base>=2"])
+    site.install(base)
+    before = site.installed
+    offer_importing(site, "scipy")
+    assert "does not declare scipy" in site.install("op", *flags)[1]["op"]["notes"][0]
+    assert site.installed == [*before, "op-1.0"]
 
 
 @pytest.mark.long

@@ -34,6 +34,22 @@ UNDECLARED = {
     "skbuild": "scikit-build",
     "pkg_resources": "setuptools<81",
 }
+# These are added only once Python has missed them: a script may import them for one command.
+_ON_ERROR = UNDECLARED | {
+    "cython": "Cython",
+    "pyximport": "Cython",
+    "setuptools": "setuptools",
+    "future": "future",
+    "past": "future",
+    "matplotlib": "matplotlib",
+    "pandas": "pandas",
+    "PIL": "Pillow",
+    "sklearn": "scikit-learn",
+    "skimage": "scikit-image",
+    "joblib": "joblib",
+    "networkx": "networkx",
+    "requests": "requests",
+}
 
 
 @dataclass
@@ -92,7 +108,7 @@ def declared_by(package: Path) -> Declared:
 def undeclared_in(errors: str) -> Iterator[str]:
     """The requirement for each well-known module that Python could not find."""
     modules = re.findall(r"No module named '(\w+)'", errors)
-    return (UNDECLARED[module] for module in modules if module in UNDECLARED)
+    return (_ON_ERROR[module] for module in modules if module in _ON_ERROR)
 
 
 def recorded_requirements(package: Path) -> str | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from archfix.installing.builder import Builder
 from archfix.installing.environment import Distribution, PipError
 from archfix.installing.graph import Graph
-from archfix.installing.requirements import Wanted
+from archfix.installing.requirements import Wanted, requirements_in
 
 
 class Handover:
@@ -46,6 +46,17 @@ class Handover:
         # What pip lacked may be there now.
         self.refused.clear()
 
+    def add_undeclared(self, requirement: str) -> bool:
+        """False if it is there already, cannot be had, or would change another package."""
+        (wanted,) = requirements_in([requirement])
+        installed = self._environment.installed
+        if self._builder.choices.no_deps or self._graph.checks_hashes or wanted.name in installed:
+            return False
+        self._builder.watcher.step(f"pip installs {wanted}")
+        is_added = self._try([wanted], [f"{d.name}=={d.version}" for d in installed.values()])
+        self._environment.refresh()
+        return is_added and wanted.name in self._environment.installed
+
     def _is_listed_with_hashes(self, wanted: Wanted) -> bool:
         roots = self._graph.roots
         return not wanted.hashes and any(r.hashes and r.name == wanted.name for r in roots)
@@ -56,13 +67,13 @@ class Handover:
             graph[w].kind == "present" and self._environment.has(w) for w in graph.below([wanted])
         )
 
-    def _try(self, group: list[Wanted]) -> bool:
+    def _try(self, group: list[Wanted], pins: Iterable[str] = ()) -> bool:
         """What is met already is named again, so that pip keeps it met."""
         graph, work = self._graph, self._builder.work
         limits = [limit.line for limit in graph.constraints if not graph.keeps(limit.name)]
         if graph.keeps("torch"):
             limits.append(f"torch=={self._environment.installed['torch'].version}")
-        files = {"-r": [*self._met, *(w.line for w in group)], "-c": limits + self._built}
+        files = {"-r": [*self._met, *(w.line for w in group)], "-c": [*limits, *self._built, *pins]}
         arguments = [*self._builder.settings.flags()]
         for flag, lines in files.items():
             (work / f"pip{flag}.txt").write_text("\n".join(lines), encoding="utf-8-sig")

@@ -1,22 +1,19 @@
 """One run of `install`: wheels first, then each source, then all that needs them."""
 
 import re
-import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
-from archfix.engine.products import Problem, import_error
 from archfix.engine.session import target_for
 from archfix.errors import ArchfixError
 from archfix.graphs import closure
-from archfix.installing.builder import Builder, binaries_in
+from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
-from archfix.installing.declared import undeclared_in
 from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
+from archfix.installing.import_check import check_imports
 from archfix.installing.requirements import Request, Wanted, requirements_in
 from archfix.toolchain.releases import harm_of_pin
 from archfix.toolchain.target import Target
@@ -50,7 +47,8 @@ class Installer:
             if not self._make_all():
                 break
         for outcome in self._made.values():
-            self._check_imports(outcome)
+            if outcome.wheel and outcome.status != "failed" and not self._choices.dry_run:
+                check_imports(outcome, outcome.wheel, self._builder, self._pip)
         outcomes = [self._outcome_of(root) for root in asked]
         rest = (made for made in self._made.values() if not any(made is o for o in outcomes))
         return [*rest, *{id(outcome): outcome for outcome in outcomes}.values()]
@@ -182,40 +180,3 @@ class Installer:
                 yield f"{subject}pip says: {reason}"
             elif self._choices.dry_run and node.kind == "pip" and not (node.version or wanted.url):
                 yield f"{subject}no index has a release that fits"
-
-    def _check_imports(self, outcome: Outcome) -> None:
-        if self._choices.dry_run or outcome.status == "failed" or not outcome.wheel:
-            return
-        place = self._builder.work / "wheels" / outcome.wheel.name
-        extensions = [binary for binary in binaries_in(outcome.wheel, place) if binary.is_extension]
-        modules = _modules(binary.path.relative_to(place) for binary in extensions)
-        if modules:
-            self._watcher.step(f"{outcome.title}: importing it")
-        with_torch = any(binary.uses_torch for binary in extensions)
-        for module in modules:
-            if error := import_error(self._environment.python, module, with_torch):
-                message = f"{module} does not import: {_with_advice(error)}"
-                outcome.problems.append(Problem("does-not-load", module, message))
-        if not modules and (package := _namesake(outcome.wheel, outcome.name)):
-            # Only a note: plain Python may wait for a package that it does not declare.
-            if error := import_error(self._environment.python, package, with_torch=False):
-                error = _with_advice(error)
-                outcome.notes.append(f"{package} is installed, but does not import: {error}")
-
-
-def _with_advice(error: str) -> str:
-    tool = next(undeclared_in(error), "")
-    return f"{error}. It does not declare {tool}: install that too" if tool else error
-
-
-def _namesake(wheel: Path, name: str) -> str:
-    """The wheel's package or module that is called as the distribution is, if any."""
-    module = name.replace("-", "_")
-    with zipfile.ZipFile(wheel) as archive:
-        return module if {f"{module}.py", f"{module}/__init__.py"} & {*archive.namelist()} else ""
-
-
-def _modules(libraries: Iterable[Path]) -> list[str]:
-    """The top of each one's package: a library that torch loads as an operator has no import."""
-    packages = {library.parts[0].partition(".")[0] for library in libraries}
-    return sorted(filter(str.isidentifier, packages))
