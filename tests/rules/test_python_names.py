@@ -33,8 +33,16 @@ def after(text, others=None, unsafe=False, **target):
         ),
         (
             "from collections import Sized as S, deque, Set\nS, Set\n",
-            "from collections import deque\nfrom collections.abc import Set\n"
-            "from collections.abc import Sized as S\nS, Set\n",
+            "from collections import deque\nfrom collections.abc import Sized as S, Set\nS, Set\n",
+        ),
+        (
+            "from collections import (\n    Set,  # one\n    Sized,\n)\nSet, Sized\n",
+            "from collections.abc import (\n    Set,  # one\n    Sized,\n)\nSet, Sized\n",
+        ),
+        (
+            "from collections import (\n  Set,\n  deque,\n  Sized,\n)\nSet, Sized\n",
+            "from collections import (\n  deque,\n)\nfrom collections.abc import Set, Sized\n"
+            "Set, Sized\n",
         ),
         ("import cPickle\ncPickle.load\n", "import pickle as cPickle\ncPickle.load\n"),
         ("import torch._six\ntorch._six.PY3\n", "import torch\nTrue\n"),
@@ -122,6 +130,24 @@ def test_a_stand_in_is_unsafe_and_runs():
     assert (results["small"].shape, results["small"].max()) == ((4, 6), 255)
 
 
+ABSTRACT = (
+    "Callable, Container, Hashable, ItemsView, Iterable, Iterator, KeysView, Mapping, "
+    "MutableMapping, MutableSequence, MutableSet, Sequence, Set, Sized"
+)
+
+
+def test_more_names_in_one_import_than_there_are_passes():
+    old = f"from collections import {ABSTRACT}, deque\n"
+    kept = "from collections import deque\n"
+    assert after(old) == kept
+    assert after(old + ABSTRACT) == f"{kept}from collections.abc import {ABSTRACT}\n{ABSTRACT}"
+
+
+def test_an_ignored_name_does_not_move_with_its_neighbour():
+    old = "from collections import (\n    Set,\n    Sized,  # archfix: ignore\n)\nSet, Sized\n"
+    assert "from collections.abc import Set\n" in after(old)
+
+
 def ask(folder, **options):
     return archfix.check(folder, archfix.Options(python=sys.executable, **options))
 
@@ -149,6 +175,25 @@ def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
     exec(change.after, results := {"row": pytest.importorskip("numpy").arange(1, 4)})
     assert (change.path, list(results["middle"])) == ("moved.py", [2])
+
+
+@pytest.mark.long
+@pytest.mark.torch
+def test_what_scipy_lent_comes_from_numpy_and_computes_the_same(tmp_path):
+    kept = "import scipy\nscipy.lib.six.moves, scipy.never_there\n"
+    old = (
+        "import numpy as np\nimport scipy as sp\nfrom scipy import ones, sqrt, linalg, zeros\n"
+        "@np.deprecate(message='old')\n"
+        "def size(): return sp.float(linalg.norm(ones(4) + zeros(4)))\n"
+        "found = size(), sqrt(-4), sp.log10(-1).real\n"
+        "found += sp.rand(3).shape, sp.random.rand(2).size, sp.Inf\n"
+    )
+    with pytest.raises(ImportError):
+        exec(old, {})
+    (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
+    with pytest.warns(DeprecationWarning, match="old"):
+        exec(change.after, results := {})
+    assert (change.path, results["found"]) == ("moved.py", (2, 2j, 0, (3,), 2, float("inf")))
 
 
 @pytest.mark.torch

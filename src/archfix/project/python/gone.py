@@ -12,7 +12,7 @@ from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone_uses import Use, UseFinder
 from archfix.project.python.library_patches import is_supplied
-from archfix.project.python.made_private import made_private
+from archfix.project.python.successors import successors_of
 from archfix.python.dotted import starts_of, starts_with
 from archfix.python.import_lines import import_lines
 from archfix.python.old_syntax import without_prose
@@ -113,7 +113,8 @@ def _survey(project: Project) -> Survey:
     wanted = set().union(*guesses.values())
     asked = {name for name in wanted if _can_ask(target, name)}
     # The next pass would start Python again, for the names that this one writes.
-    successors = (name for name in _successors(target, wanted, entries) if _can_ask(target, name))
+    expected = _expected_successors(target, wanted, entries)
+    successors = (name for name in expected if _can_ask(target, name))
     answers = target.interpreter.missing(asked.union(successors)) if target.interpreter else {}
     result.gone = gone = {
         start
@@ -130,7 +131,8 @@ def _survey(project: Project) -> Survey:
     lost = {name for name in wanted if not gone.isdisjoint(starts_of(name))}
     if target.interpreter:
         unknown = (name for name in lost & asked if entries.keys().isdisjoint(starts_of(name)))
-        result.moved = made_private({name: answers[name] for name in unknown}, target.interpreter)
+        starts = {name: answers[name] for name in unknown}
+        result.moved = successors_of(starts, target.interpreter, entries)
         entries |= {entry.old: entry for entry in result.moved}
     for source, guessed in guesses.items():
         if here := gone.intersection(start for name in lost & guessed for start in starts_of(name)):
@@ -154,7 +156,7 @@ def _guesses(project: Project, packages: frozenset[str]) -> Iterator[tuple[Sourc
             yield source, {name for name in names if name.partition(".")[0] not in own}
 
 
-def _successors(
+def _expected_successors(
     target: Target, names: set[str], entries: Mapping[str, PythonName]
 ) -> Iterator[str]:
     """What the tables expect to be written in the place of some names."""

@@ -2,7 +2,10 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from archfix.catalogue.schema import PythonName
 from archfix.project import Project
@@ -11,23 +14,49 @@ from archfix.project.python.gone import survey
 from archfix.project.python.gone_uses import Use
 from archfix.project.python.importers import has_only_covered_imports, may_be_exported
 from archfix.project.python.search_path import may_be_found_outside
-from archfix.python.names import Function, Import, Names, bound_by, parse_text
+from archfix.python.import_edits import Replacements, import_edits
+from archfix.python.names import Function, Names, bound_by, parse_text
 from archfix.python.spelling import (
     Spelling,
     after_imports,
     late_imports,
-    replace_statement,
     root_of,
     spell,
 )
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source
+from archfix.text.source import Source
+
+
+class Fix(NamedTuple):
+    use: Use
+    fault: Fault
+    replacements: Replacements
+    """What the fault's edits do, if they are in an import."""
 
 
 def replaced(entries: Sequence[PythonName], source: Source, project: Project) -> Iterator[Fault]:
-    for use in survey(project).uses.get(source.path, ()):
-        if (entry := use.entry) and entry in entries and not is_droppable(use, project):
-            yield _fault(use, entry, project)
+    return with_imports_joined(
+        _fix(use, entry, project)
+        for use in survey(project).uses.get(source.path, ())
+        if (entry := use.entry) and entry in entries and not is_droppable(use, project)
+    )
+
+
+def with_imports_joined(fixes: Iterable[Fix]) -> Iterator[Fault]:
+    """The safe fixes in one import share an edit, as each would otherwise take a pass."""
+    groups: dict[ast.AST, list[Fix]] = defaultdict(list)
+    for fix in fixes:
+        statement = fix.use.names.parents[fix.use.node]
+        is_plain = fix.replacements and fix.fault.edits and not fix.fault.unsafe
+        # A comment may tell archfix to leave one of the names alone.
+        if is_plain and not fix.fault.source.has("archfix:"):
+            groups[statement].append(fix)
+        else:
+            yield fix.fault
+    for group in groups.values():
+        replacements = {alias: lines for fix in group for alias, lines in fix.replacements.items()}
+        edits = import_edits(group[0].use.names, replacements)
+        yield from (replace(fix.fault, edits=edits) for fix in group)
 
 
 def is_droppable(use: Use, project: Project) -> bool:
@@ -42,7 +71,7 @@ def is_droppable(use: Use, project: Project) -> bool:
     return not is_offered and not may_be_exported(project, source, bound)
 
 
-def dropped(use: Use, alias: ast.alias) -> list[Edit]:
+def left_after_dropping(use: Use, alias: ast.alias) -> list[str]:
     """`import a.b` binds `a`, so that stays."""
     top = bound_by(alias)
     is_plain = "." in alias.name and not alias.asname
@@ -55,11 +84,11 @@ def dropped(use: Use, alias: ast.alias) -> list[Edit]:
         for other in others
     )
     if is_plain:
-        return _import_edits(use.names, alias, [] if has_top else [f"import {top}"])
+        return [] if has_top else [f"import {top}"]
     # A package's `__init__.py` often tidies up with `del`, which needs the name to be bound.
     names = use.names.nodes(ast.Name)
     is_deleted = any(name.id == top and isinstance(name.ctx, ast.Del) for name in names)
-    return _import_edits(use.names, alias, [f"{top} = None"] if is_deleted else [])
+    return [f"{top} = None"] if is_deleted else []
 
 
 def doubt_about_use(use: Use, project: Project) -> str:
@@ -75,13 +104,16 @@ def doubt_about_use(use: Use, project: Project) -> str:
     return ""
 
 
-def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
+def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
     names, node = use.names, use.node
+    replacements: Replacements = {}
     new = entry.new and entry.new + use.name.removeprefix(entry.old)
     if entry.advice or modules.is_own(project, new, names.source):
         edits = []
     elif isinstance(node, ast.alias):
-        edits = _rebound(use, node, entry, new)
+        if lines := _rebound(use, node, entry, new):
+            replacements = {node: lines}
+        edits = import_edits(names, replacements) if replacements else []
     else:
         spelled = _spelled(use, node, entry)
         # Before Python 3.12, positions inside an f-string may be wrong.
@@ -96,7 +128,8 @@ def _fault(use: Use, entry: PythonName, project: Project) -> Fault:
     doubts = _difference(use, project), _raiser_stays(use, project), doubt_about_use(use, project)
     doubt = next(filter(None, doubts), "") if edits else ""
     message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
-    return Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
+    fault = Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
+    return Fix(use, fault, replacements)
 
 
 def _difference(use: Use, project: Project) -> str:
@@ -149,39 +182,17 @@ def _spelled(use: Use, node: ast.expr, entry: PythonName) -> Spelling | None:
     return (name, [edit]) if name and edit else None
 
 
-def _rebound(use: Use, alias: ast.alias, entry: PythonName, new: str) -> list[Edit]:
+def _rebound(use: Use, alias: ast.alias, entry: PythonName, new: str) -> list[str] | None:
     bound = bound_by(alias)
     if alias.name == "*":
-        line = f"from {new} import *"
-    elif "." in alias.name and not alias.asname:
-        return []
-    elif new:
+        return [f"from {new} import *"]
+    if "." in alias.name and not alias.asname:
+        return None
+    if new:
         module, _, last = new.rpartition(".")
         line = f"from {module} import {last}" if module else f"import {last}"
-        line += f" as {bound}" if bound != last else ""
-    elif entry.value:
-        if _hides_builtins(use.names, entry.value, alias):
-            return []
-        line = f"{bound} = {entry.value}"
-    else:
-        line = entry.supply.strip().replace("{name}", bound)
-    return _import_edits(use.names, alias, [line])
-
-
-def _import_edits(names: Names, alias: ast.alias, lines: list[str]) -> list[Edit]:
-    """Puts lines in the place of one name of an import."""
-    statement, source = names.parents[alias], names.source
-    assert isinstance(statement, Import)
-    span, aliases = names.span(statement), statement.names
-    if len(aliases) == 1:
-        edit = replace_statement(names, statement, lines)
-        return [edit] if edit else []
-    index = aliases.index(alias)
-    if index + 1 < len(aliases):
-        cut = (names.span(alias).start, names.span(aliases[index + 1]).start)
-    else:
-        cut = (names.span(aliases[index - 1]).end, names.span(alias).end)
-    rest = source.text[span.start : cut[0]] + source.text[cut[1] : span.end]
-    # The rest keeps its layout, so it goes in after the new lines are indented.
-    edit = replace_statement(names, statement, ["\0", *lines])
-    return [edit._replace(text=edit.text.replace("\0", rest))] if edit else []
+        return [line + (f" as {bound}" if bound != last else "")]
+    if entry.value:
+        is_hidden = _hides_builtins(use.names, entry.value, alias)
+        return None if is_hidden else [f"{bound} = {entry.value}"]
+    return [entry.supply.strip().replace("{name}", bound)]

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 
 from archfix.project import Project
 from archfix.project.python.gone import survey, version_of
-from archfix.project.tables.python_names import doubt_about_use, dropped, is_droppable, replaced
+from archfix.project.python.gone_uses import Use
+from archfix.project.tables.python_names import (
+    Fix,
+    doubt_about_use,
+    is_droppable,
+    left_after_dropping,
+    replaced,
+    with_imports_joined,
+)
+from archfix.python.import_edits import import_edits
 from archfix.text.faults import Fault, Note
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
@@ -13,19 +22,8 @@ from archfix.toolchain.interpreter import LIBRARIES
 
 def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | Note]:
     found = survey(project)
-    for use in (use for uses in found.uses.values() for use in uses):
-        source, start = use.names.source, use.names.span(use.node).start
-        top, version = use.name.partition(".")[0], version_of(project.target, use.name)
-        owner = "the target"
-        if version and top != "apex":
-            owner = f"{LIBRARIES.get(top, 'Python')} {version}"
-        message = f"{use.name} is not in {owner}"
-        if isinstance(use.node, ast.alias) and is_droppable(use, project):
-            doubt = doubt_about_use(use, project)
-            message += ", and nothing uses this import" + (f"; {doubt}" if doubt else "")
-            yield Fault(source, start, message, dropped(use, use.node), unsafe=bool(doubt))
-        elif not use.entry:
-            yield Fault(source, start, f"{message}: look up its successor in the release notes")
+    fixes = (_fix(use, project) for uses in found.uses.values() for use in uses)
+    yield from with_imports_joined(filter(None, fixes))
     for path in found.uses if found.moved else ():
         yield from replaced(found.moved, project.files[path], project)
     if found.unchecked and project.target.python:
@@ -40,3 +38,21 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | 
             f"The names in {found.unparsed[0]}{more} were not checked: that is Python 2, "
             "or newer than the Python that runs archfix."
         )
+
+
+def _fix(use: Use, project: Project) -> Fix | None:
+    """`None` where a table has the answer."""
+    source, start = use.names.source, use.names.span(use.node).start
+    top, version = use.name.partition(".")[0], version_of(project.target, use.name)
+    owner = "the target"
+    if version and top != "apex":
+        owner = f"{LIBRARIES.get(top, 'Python')} {version}"
+    message = f"{use.name} is not in {owner}"
+    if isinstance(use.node, ast.alias) and is_droppable(use, project):
+        doubt = doubt_about_use(use, project)
+        message += ", and nothing uses this import" + (f"; {doubt}" if doubt else "")
+        replacements = {use.node: left_after_dropping(use, use.node)}
+        edits = import_edits(use.names, replacements)
+        return Fix(use, Fault(source, start, message, edits, unsafe=bool(doubt)), replacements)
+    message += ": look up its successor in the release notes"
+    return None if use.entry else Fix(use, Fault(source, start, message), {})
