@@ -6,7 +6,7 @@ from trees import fixed, plan
 TARGET = {
     "python_version": "3.13",
     "torch": "2.14",
-    "library": "numpy=2.4 torchvision=0.29 cython=3.0",
+    "library": "numpy=2.4 pyyaml=6.0 torchvision=0.29 cython=3.0",
 }
 CALLED = "def old():\n    import cPickle\n    return cPickle\ntry:\n    old()\nexcept {}\n"
 LOADER = "import importlib\nfor name in ('pack.old', 'pack.new'):\n    {}\n"
@@ -43,7 +43,49 @@ ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)
 WIDTH = "class Width:\n    def __truediv__(self, by):\n        return {}\nBASE = Width()\n".format
 
 # The project that works, and what makes it one that does not.
+PLUG_INS = "import importlib, pkgutil\nfor found in pkgutil.iter_modules(__path__):\n    {}\n"
+PLUG_IN = "importlib.import_module(found.name)"
+IN_TURN = "def old():\n    import cPickle\n    return cPickle\nfor way in (old, new):\n    {}\n"
+TRIED = "try:\n        {}\n    except ImportError:\n        pass"
+MASKED = "import torch, ops\n{}.masked_fill(x, y.byte(), 0)\n"
+OPTIONS = "class Options:\n    def add_argument(self, {}, **more):\n        pass\n"
+MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, f)\n"
 CASES = {
+    "a folder without __init__.py": (
+        {"a.py": "from Queue.ring import Ring\nRing\n", "Queue/ring.py": ""},
+        {"a.py": "import cPickle\ncPickle\n"},
+    ),
+    "a plug-in that is found by listing its folder": (
+        {
+            "pack/__init__.py": PLUG_INS.format(TRIED.format(PLUG_IN)),
+            "pack/old.py": "import cPickle\ncPickle\n",
+        },
+        {"pack/__init__.py": PLUG_INS.format(PLUG_IN)},
+    ),
+    "functions that are tried in turn": (
+        {"a.py": IN_TURN.format(TRIED.format("way()"))},
+        {"a.py": IN_TURN.format("way()")},
+    ),
+    "next with a keyword": (
+        {"a.py": "import torch\nit = iter(feed)\nit.next(size=5)\n"},
+        {"a.py": "import torch\nit = iter(feed)\nit.next()\n"},
+    ),
+    "its own masked_fill": ({"a.py": MASKED.format("ops")}, {"a.py": MASKED.format("torch")}),
+    "a script in the package with no test of __main__": (
+        ZOO | {"zoo/train.py": "import nets\nprint(nets)\n"},
+        {"zoo/train.py": "import nets\n"},
+    ),
+    "its own add_argument": (
+        {
+            "a.py": "import torch\ninit_process_group()\noptions.add_argument('--local_rank')\n",
+            "options.py": OPTIONS.format("name"),
+        },
+        {"options.py": OPTIONS.format("*names")},
+    ),
+    "a function that is mocked outside the tests": (
+        {"a.py": "import yaml\nyaml.load(f)\n", "main.py": MOCKED.format("load")},
+        {"main.py": "", "tests/test_a.py": MOCKED.format("load")},
+    ),
     "a caller that falls back": (
         {"a.py": CALLED.format("ImportError:\n    new()")},
         {"a.py": CALLED.format("ImportError:\n    sys.exit('Install it')")},

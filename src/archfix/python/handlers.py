@@ -35,6 +35,8 @@ def survives(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
 
 def falls_back(names: Names, node: ast.AST, errors: Collection[str]) -> bool:
     """Whether a handler that names one of these errors goes on after a node has raised it."""
+    if turns := _taken_in_turn(names, node):
+        return all(falls_back(names, turn, errors) for turn in turns)
     if not (attempt := _attempt_around(names, node)):
         return False
     kinds = (h.type for h in attempt.handlers if h.type and _goes_on(names, h))
@@ -66,6 +68,16 @@ def has_another_way(names: Names, node: ast.AST) -> bool:
 
 def stops(names: Names, statement: ast.stmt) -> bool:
     return bool(_STOPS.match(names.text(statement)))
+
+
+def _taken_in_turn(names: Names, node: ast.AST) -> list[ast.AST]:
+    """For the `a` of `for way in (a, b)`, each call of `way`."""
+    listed = names.parents[node]
+    loop = names.parents.get(listed)
+    if not (isinstance(listed, ast.Tuple | ast.List) and isinstance(loop, ast.For)):
+        return []
+    calls = (inner for inner in ast.walk(loop) if isinstance(inner, ast.Call))
+    return [call.func for call in calls if ast.unparse(call.func) == ast.unparse(loop.target)]
 
 
 def _attempt_around(names: Names, node: ast.AST) -> ast.Try | None:

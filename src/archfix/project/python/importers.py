@@ -11,6 +11,8 @@ from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.text.source import Source
 
+_LISTS_MODULES = r"iter_modules\(|walk_packages\("
+
 
 def importers(project: Project, source: Source) -> Iterator[tuple[Names, ast.alias]]:
     stem = stem_of(source)
@@ -55,11 +57,16 @@ def has_only_covered_imports(project: Project, source: Source) -> bool:
 
 
 def _imports_by_text(project: Project, source: Source) -> Iterator[bool]:
-    """For each `import_module` in a file that spells a module's name, whether it may fail."""
-    stem = stem_of(source)
+    """For each `import_module` that may be given a module's name, whether it may fail."""
+    stem, package = stem_of(source), source.folder.rpartition("/")[2]
     spelled = rf"""["'][\w.]*\b{re.escape(stem)}["']"""
     for word in ("import_module", "__import__"):
-        for names in files_matching(project, word, spelled, stem):
+        listers = (
+            names
+            for names in (files_matching(project, word, _LISTS_MODULES) if package else ())
+            if names.source.folder == source.folder or package in names.source.text
+        )
+        for names in (*files_matching(project, word, spelled, stem), *listers):
             for call in names.calls("importlib.import_module", "builtins.__import__"):
                 given = names.value_of(call.args[0]) if call.args else call
                 if not isinstance(given, ast.Constant) or re.search(spelled, names.text(given)):

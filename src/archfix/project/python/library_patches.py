@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.build.roles import is_test
 from archfix.project.python.modules import STORES_AN_ENTRY, files_matching
 from archfix.python.dotted import starts_of
 from archfix.python.import_lines import import_lines
@@ -87,7 +88,9 @@ def _patchers(project: Project) -> list[Source]:
     """The files that may change a module's contents by name."""
     words = ("setattr", "sys.modules", ".__dict__")
     holders = {source for word in words for source in project.mentioning(word, "python")}
-    return [source for source in holders if source.view(_may_patch)]
+    # What a test mocks is still missing everywhere else.
+    mockers = (s for s in project.mentioning("patch.object(", "python") if not is_test(s))
+    return [*(source for source in holders if source.view(_may_patch)), *mockers]
 
 
 def _may_patch(source: Source) -> bool:
@@ -95,7 +98,7 @@ def _may_patch(source: Source) -> bool:
 
 
 def _patched_in(names: Names) -> Iterator[str]:
-    calls = names.calls("builtins.setattr")
+    calls = names.calls("builtins.setattr", "unittest.mock.patch.object", "mock.patch.object")
     yield from (names.qualified(call.args[0]) for call in calls if call.args)
     tables = (node for node in names.nodes(ast.Attribute) if node.attr in ("modules", "__dict__"))
     yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)

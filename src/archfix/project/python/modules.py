@@ -58,8 +58,15 @@ def _own_namesakes(project: Project, names: frozenset[str]) -> frozenset[str]:
 
 
 def has_module(project: Project, name: str) -> bool:
-    """In any folder, as a script may put that on the path."""
-    return name in project.analysis(_homes)
+    """In any folder, as a script may put that on the path.
+
+    A folder without `__init__.py` counts too, so this suits a name that no library has.
+    """
+    return name in project.analysis(_homes) or name in project.analysis(_folder_names)
+
+
+def _folder_names(project: Project) -> set[str]:
+    return {name for path in project.paths("python") for name in path.split("/")[:-1]}
 
 
 def is_in_use(project: Project, path: str) -> bool:

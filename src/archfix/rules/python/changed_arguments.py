@@ -8,6 +8,7 @@ from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
 from archfix.project.python.imports import links
 from archfix.project.python.library_patches import is_supplied
+from archfix.project.python.modules import classes_with, methods_of
 from archfix.python.calls import add_argument, is_spread
 from archfix.python.guards import is_covered
 from archfix.python.values import method_of
@@ -84,9 +85,18 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 message = "torch.distributed.launch now passes --local-rank"
                 if _MAKES_DASHES.search(source.text):
                     doubt = "unless a loop adds it already"
+                elif own := project.analysis(_parser_for_one_name):
+                    doubt = f"unless this is a {own}, which takes one name"
                 else:
                     doubt = _doubt_about_abbreviation(project, source)
                 yield Fault(source, edit.start, message, [edit], doubt=doubt)
+
+
+def _parser_for_one_name(project: Project) -> str:
+    """A class of the project's whose `add_argument` has no `*names`."""
+    owners = project.analysis(classes_with, "add_argument")
+    methods = ((o.name, methods_of(project, o, "add_argument")["add_argument"]) for o in owners)
+    return next((name for name, method in methods if not method.args.vararg), "")
 
 
 def _doubt_about_abbreviation(project: Project, source: Source) -> str:

@@ -42,7 +42,8 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
     if not project.target.torch or project.target.torch < (1, 13):
         return
     for call in names.nodes(ast.Call):
-        if method_of(call) != "next" or call.args or not isinstance(call.func, ast.Attribute):
+        is_bare = method_of(call) == "next" and not (call.args or call.keywords)
+        if not is_bare or not isinstance(call.func, ast.Attribute):
             continue
         iterator = call.func.value
         values: list[ast.AST] = [value_at(names, iterator)]

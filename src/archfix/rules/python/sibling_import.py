@@ -11,6 +11,7 @@ from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.imports import imported_by, links, runs_with_torch, torch_code
 from archfix.project.python.search_path import may_compute_entry, may_name_entry
+from archfix.python.dotted import stem_of
 from archfix.python.guards import is_covered
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, read_head
@@ -19,11 +20,13 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 from archfix.toolchain.interpreter import LIBRARIES
 
+_ACTS = re.compile(r"(?m)^(?:[\w.]+\(|for |while |with )")
+
 
 def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     if not project.target.python or project.target.python < (3, 0):
         return
-    for source in map(project.files.__getitem__, sorted(_members(project))):
+    for source in map(project.files.__getitem__, sorted(project.analysis(_members))):
         lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
         if not (lost and runs_with_torch(project, source)):
             continue
@@ -147,7 +150,7 @@ def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -
 
 def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> str:
     neighbours = project.mentioning("__main__", "python")
-    if any(script.folder == source.folder for script in neighbours):
+    if any(script.folder == source.folder for script in neighbours) or _is_run(project, source):
         return "; a script in this folder may need it as it is"
     sibling = _sibling(project, source, module)
     text = project.files[sibling].text
@@ -161,3 +164,13 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
     if not taken or not all(map(has, taken)):
         return "; an installed package may have the same name"
     return ""
+
+
+def _is_run(project: Project, source: Source) -> bool:
+    """Whether a file beside it, which nothing imports, takes it without a dot and then acts."""
+    stem, members = stem_of(source), project.analysis(_members)
+    return any(
+        stem in _first_names(script) and _ACTS.search(script.text)
+        for script in project.mentioning(stem, "python")
+        if script.folder == source.folder and script.path not in members
+    )

@@ -84,8 +84,10 @@ def _byte_masks(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
     for call in names.nodes(ast.Call):
         if not re.fullmatch(r"masked_(?:fill_?|select|scatter_?)", method_of(call)):
             continue
+        if (callee := names.qualified(call.func)) and not callee.startswith("torch."):
+            continue
         # As a function of torch's, it takes the tensor first.
-        position = 1 if names.qualified(call.func) else 0
+        position = 1 if callee else 0
         for mask in call.args[position : position + 1]:
             steps = steps_behind(names, mask)
             origin = next((step for step in steps if method_of(step) not in _KEEPS_A_TYPE), mask)
