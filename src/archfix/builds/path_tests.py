@@ -1,4 +1,4 @@
-"""What a Python build script makes of a path that is not there."""
+"""What a Python build script makes of a path that is not there, or a flag that is refused."""
 
 import ast
 import re
@@ -39,6 +39,16 @@ def chooses_code_by(script: Source, offset: int) -> bool:
                 # An error that is raised in the body is caught.
                 choices.append(_STOPS.sub("", ast.unparse(node)) + f" {handlers}")
     return any(_CHOOSES_CODE.search(text) and not _STOPS.search(text) for text in choices)
+
+
+def is_a_question(script: Source, offset: int) -> bool:
+    """Whether the flag at an offset is in the test of an `if` that only chooses what is built."""
+    if "if " not in script[script.line_span(offset)] or not (names := script.view(read_names)):
+        return False
+    choices: list[ast.If | ast.IfExp] = [*names.nodes(ast.If), *names.nodes(ast.IfExp)]
+    tests = (choice for choice in choices if names.span(choice.test).holds(offset))
+    asking = (ast.unparse(choice).replace(ast.unparse(choice.test), "") for choice in tests)
+    return any(_CHOOSES_CODE.search(text) and not _STOPS.search(text) for text in asking)
 
 
 def _flows(nodes: list[ast.AST]) -> Iterator[tuple[ast.AST, set[str], set[str]]]:

@@ -17,6 +17,7 @@ from archfix.text.faults import Fault
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type)Error")
+_CCCL = ("thrust/", "cub/", "cuda/")
 _CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
 
 
@@ -130,9 +131,11 @@ def _has_library(symbols: Symbols, header: str, offset: int) -> bool:
     project, source = symbols.project, symbols.source
     is_torch = header.startswith(("ATen/", "c10/"))
     is_kernel = Build(project, source).languages == {"cuda"} or source.path.endswith(".cu")
-    if is_kernel and not is_torch:
+    # Thrust, CUB and libcu++ need C++17, which a file without them may not get.
+    is_idle = header.startswith(_CCCL) and symbols.code.directive_at(offset)
+    if is_kernel and not (is_torch or is_idle):
         return True
-    kin = ("ATen/", "c10/", "torch/", "TH") if is_torch else ("thrust/", "cub/", "cuda/")
+    kin = ("ATen/", "c10/", "torch/", "TH") if is_torch else _CCCL
     seen = list(includes.headers_seen(project, source))
     has_cuda = is_kernel or not NEEDS_TOOLKIT.match(header) or any(map(NEEDS_TOOLKIT.match, seen))
     tests = conditions_around(symbols.code.arms_at(offset))

@@ -6,10 +6,13 @@ from archfix.cpp.blocks import OUTER
 from archfix.cpp.declarations import Declaration
 from archfix.project import Project
 from archfix.project.build.reach import reached
-from archfix.project.symbols import lookup
-from archfix.text.source import decode
+from archfix.project.symbols import Symbols, lookup
+from archfix.text.source import Span, decode
 
 _LISTS_EXCEPTIONS = r"throw\s*\(\s*\w[\w\s:,]*\)\s*[{;:=]"
+_BOOL = re.compile(rb"bool\s+(\w+)\s*[=;,]")
+# A call with one of its containers finds these in `std`, with no `using`.
+_FOUND_BY_ARGUMENT = {"size", "data", "empty"}
 _NEW_TYPES = (
     "byte|any|optional|nullopt(?:_t)?|variant|monostate|w?string_view|filesystem|void_t"
     "|bool_constant|conjunction|disjunction|negation|in_place(?:_t)?|scoped_lock|shared_mutex"
@@ -32,9 +35,20 @@ def first_refused_by_cxx17(project: Project, folder: str) -> str:
 
 
 def _is_refused(project: Project, path: str) -> bool:
-    if path.endswith(".c") or not (_lists_exceptions(project, path) or _clashes(project, path)):
+    faults = (_lists_exceptions, _clashes, _counts_with_a_bool)
+    is_old = not path.endswith(".c") and any(fault(project, path) for fault in faults)
+    return is_old and reached(project, path)
+
+
+def _counts_with_a_bool(project: Project, path: str) -> bool:
+    data = project.files.data(path)
+    names = set(_BOOL.findall(data)) if b"++" in data else set()
+    if not (stepped := [n for n in names if n + b"++" in data or b"++" + n in data]):
         return False
-    return reached(project, path)
+    symbols, either = Symbols(project, project.files[path]), decode(b"|".join(stepped))
+    steps = symbols.code.find(rf"\b({either})\+\+|\+\+({either})\b(?![.(\[]|->)")
+    types = (symbols.type_of(Span(*step.span(step.lastindex or 0))) for step in steps)
+    return any(found and found.name == "bool" and not found.levels for found in types)
 
 
 def _lists_exceptions(project: Project, path: str) -> bool:
@@ -53,9 +67,11 @@ def _clashes(project: Project, path: str) -> bool:
         return False
     scopes = project.scopes(project.files[path])
     declared = (entry for name in names for entry in scopes.outer(name))
-    homes = [set(lookup.home_of(project, e)) for e in declared if _cannot_overload(project, e)]
-    if not homes:
+    rivals = [entry for entry in declared if _cannot_overload(project, entry)]
+    if not (homes := [set(lookup.home_of(project, entry)) for entry in rivals]):
         return False
+    if any(entry.kind == "function" and entry.name in _FOUND_BY_ARGUMENT for entry in rivals):
+        return True
     opened = lookup.opened_namespaces(project, scopes.code, len(scopes.code.text) - 1)
     opened.update(name for _, inside in scopes.opened_namespaces for name in inside)
     return any(home == {"std"} or home | {"std"} <= opened for home in homes)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from archfix.builds.statements import Statement
 from archfix.project import Project
+from archfix.project.archs import features
 from archfix.project.archs.lists import ArchList
 from archfix.project.build.variables import Variables
 from archfix.toolchain.arch import Arch, Output
@@ -48,6 +49,14 @@ def may_not_compile(arch_list: ArchList, added: frozenset[Arch]) -> bool:
     if all(arch.suffix for arch in arch_list.named):
         return any(arch.number not in {own.number for own in arch_list.named} for arch in added)
     return lowest.number >= _HOPPER and any(arch < lowest for arch in added)
+
+
+def lacked_by(project: Project, arch_list: ArchList, added: frozenset[Arch]) -> str:
+    """What the kernels use, and a card that is older than all in the list does not have."""
+    lowest = min(arch_list.named)
+    if not added or min(added) >= lowest:
+        return ""
+    return project.analysis(features.used_between, min(added), lowest)
 
 
 def needs_one_value(project: Project, arch_list: ArchList) -> bool:

@@ -15,6 +15,7 @@ from archfix.text.source import Source
 _HANDS_ON = re.compile(r"(?m)^[ \t]*(?:export|[-s]?include)\b|\$[({]\w*\$")
 _LOOKS_FOR_A_PATH = re.compile(
     r"\$[({](?:wildcard|realpath)\s|EXISTS|IS_DIRECTORY|(?:test|\[) -[defx]\s"
+    r"|\bif\s[^|;\n]*(?:\s--version\b|\bcommand -v\s)"
     # A command whose output is only a sign that the program is there.
     r"|\$[({]shell\s(?:which\s|command -v\s|[^|\n]*2> */dev/null)[^|\n]*$"
 )
@@ -48,8 +49,10 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
             return True
     if not statement.variable:
         return False
-    fed = [use for use in variables.fed_by(statement) if use.variable]
+    uses = variables.fed_by(statement)
+    fed = [use for use in uses if use.variable]
     answers = {use.variable for use in fed if _LOOKS_FOR_A_PATH.search(use.text)}
+    answers.update(use.words[0].text for use in uses if _looks_only_there(use))
     paths = {use.variable for use in fed}
 
     def asks(arm: Arm) -> bool:
@@ -65,6 +68,12 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
         if any(asks(sibling) for arm in other.guard for sibling in arm.siblings)
     ]
     return any(map(_CHOOSES_CODE.search, chosen)) and not any(map(STOPS_THE_BUILD.search, chosen))
+
+
+def _looks_only_there(use: Statement) -> bool:
+    """A search of CMake's that may fail, and that has no other place to try."""
+    is_narrow = "NO_DEFAULT_PATH" in use.text and "REQUIRED" not in use.text
+    return use.command.startswith("find_") and is_narrow
 
 
 def _of_variable(project: Project, source: Source, variable: str) -> set[Effect]:

@@ -18,8 +18,10 @@ _CONDITIONS = ("if", "elseif", "while")
 _COMPARISON = re.compile(r"MATCHES|IN_LIST|(?:VERSION_|STR)?(?:LESS|GREATER|EQUAL)\w*")
 _CONNECTIVES = ("", "NOT", "AND", "OR", "(", ")")
 _PROBES = {
-    "C": "check_c_source_compiles check_c_source_runs check_symbol_exists",
-    "CXX": "check_cxx_source_compiles check_cxx_source_runs check_cxx_symbol_exists",
+    "C": "check_c_source_compiles check_c_source_runs check_symbol_exists check_type_size "
+    "check_struct_has_member check_prototype_definition",
+    "CXX": "check_cxx_source_compiles check_cxx_source_runs check_cxx_symbol_exists "
+    "check_type_size check_struct_has_member check_include_file_cxx",
 }
 _TRUE = re.compile(r"(?i)ON|YES|TRUE|Y")
 
@@ -224,7 +226,7 @@ POLICIES = {
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
     67: Policy(
         (3, 8, 0),
-        r"(?i)check_\w*(?:source_|symbol_exists)|try_compile",
+        r"(?i)check_|try_compile",
         _probes,
         "probes with another standard",
     ),

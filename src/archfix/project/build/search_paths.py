@@ -10,6 +10,8 @@ from archfix.project.symbols.foreign import SYSTEM_HEADER
 from archfix.project.tree import Project
 from archfix.text.source import Source
 
+_BROUGHT_BY_TORCH = ("pybind11/", "fmt/")
+
 
 def is_needed(project: Project, folder: str) -> bool:
     """Whether an include is found through a folder, and not beside the file that has it."""
@@ -30,6 +32,8 @@ def doubt_about_need(project: Project, script: Source, folder: str) -> str:
         homes = (posixpath.normpath(path.removesuffix(header)) for path in twins)
         if not include.quoted and SYSTEM_HEADER.fullmatch(header):
             doubt = f"unless the system's own {header} serves"
+        elif header.startswith(_BROUGHT_BY_TORCH):
+            doubt = f"unless torch's own {header} serves"
         elif any(home != folder and _may_be_searched(script, home) for home in homes):
             doubt = f"unless the {header} of another folder serves"
         else:

@@ -29,20 +29,29 @@ def is_tried_first(project: Project, link: Statement, library: str) -> bool:
     may_wait = link.guard or link.variable or _tried_by(link)
     if not may_wait or link.source.language not in ("cmake", "make", "shell"):
         return False
-    variables = Variables.around(project, link.source)
-    for file in variables.holding(library):
+    return is_tried(project, link.source, library)
+
+
+def is_tried(project: Project, build: Source, word: str) -> bool:
+    """Whether a word is part of a trial that need not pass, in a file or those around it."""
+    variables = Variables.around(project, build)
+    for file in variables.holding(word):
         statements = project.statements(file)
         trials = [text for s in statements for text in _tried_by(s) if not _is_required(project, s)]
         if file.language == "shell":
             tests = (arm for arm in _first_arms(project, file) if _compiles(file, arm))
             trials += [test.condition for test in tests if not _stops(project, file, test)]
-        if library in variables.expanded(" ".join(trials)):
+        if word in variables.expanded(" ".join(trials)):
             return True
     return False
 
 
 def has_a_fallback(project: Project, statement: Statement, offset: int) -> bool:
     """Whether another build takes over from each command that gets the word at an offset."""
+    if statement.source.language == "python":
+        from archfix.builds.path_tests import is_a_question
+
+        return is_a_question(statement.source, offset)
     if statement.source.language not in ("make", "shell"):
         return False
     if not statement.variable or statement.command == "setting":

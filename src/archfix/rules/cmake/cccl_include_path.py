@@ -11,6 +11,7 @@ from archfix.project.build.cccl import cccl_units, is_only_if_found
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.owners import build_files_of
 from archfix.project.build.targets import may_compile
+from archfix.project.build.trials import is_tried
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -23,6 +24,7 @@ _CMAKE_VARIABLES = {
     "${CUDA_TOOLKIT_INCLUDE}": "${CUDA_TOOLKIT_INCLUDE}/cccl",
 }
 _OWN_COPY = re.compile(r"(?i)(?:thrust|cub)_?(?:dir|root|home|path|inc)|-I\S*(?:thrust|cub\b)")
+_FOLDERS = ("thrust/", "cub/")
 _MESSAGE = "host code includes Thrust or CUB, which are now in include/cccl"
 
 
@@ -45,6 +47,8 @@ def _doubt(project: Project, build_files: list[Source], units: list[str]) -> str
         return "unless the build names its own copy"
     if all(is_only_if_found(project, unit) for unit in units):
         return "unless the code does without them where __has_include fails"
+    if any(is_tried(project, build, header) for build in build_files for header in _FOLDERS):
+        return "unless the build tries them, and does without"
     return ""
 
 

@@ -11,6 +11,7 @@ from archfix.project.build import links
 from archfix.project.build.effects import effects_of
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.trials import is_tried_first
+from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -68,9 +69,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = "unless the folder that the build names for it has one" if has_folder else ""
             if word.text in found and (other := _other_name(found[word.text])):
                 doubt = f"unless the search finds {other}"
+            elif word.text in found and _is_tested_later(project, statement):
+                doubt = "unless the build does without it where the search fails"
             elif is_tried_first(project, statement, "nvToolsExt"):
                 doubt = "unless the build tries that library, and does without it"
             yield Fault(source, word.start, message, edits, doubt=doubt)
+
+
+def _is_tested_later(project: Project, statement: Statement) -> bool:
+    """`X-NOTFOUND` is false in any variable that it ends, and the loader's name is true."""
+    variables = Variables.around(project, statement.source)
+    return bool(statement.variable and variables.choosing_by(statement.variable))
 
 
 def _other_name(search: Statement) -> str:

@@ -183,8 +183,11 @@ def _revised(
             project, statement
         ) and not branches.is_dead_in_every_arm(project, statement, policy)
         unsafe = may_be_passed_over or _strands_user(project, arch_list)
-        if not problem and additions.may_not_compile(arch_list, frozenset(archs) - arch_list.named):
+        added = frozenset(archs) - arch_list.named
+        if not problem and additions.may_not_compile(arch_list, added):
             message, unsafe = f"{message}, if the kernels compile for that card", True
+        elif not problem and (lacked := additions.lacked_by(project, arch_list, added)):
+            message, unsafe = f"{message}, but that card lacks the kernels' {lacked}", True
         elif not (problem or replaces) and additions.needs_one_value(project, arch_list):
             message, unsafe = f"{message}, but the build may take it for one value", True
         elif replaces and branches.output_named_for(arch_list, sorted(replaces)):

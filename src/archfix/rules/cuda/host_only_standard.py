@@ -109,7 +109,10 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
             feeders = variables.feeding(references(passed[0]))
             flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
             if flag and any(word.start == passed.start() for word in statement.words):
-                edit = source.insert(passed.start(), flag + (";" if ";" in passed["gap"] else " "))
+                written = _following_its_variable(flag, feeders)
+                edit = source.insert(
+                    passed.start(), written + (";" if ";" in passed["gap"] else " ")
+                )
                 yield Fault(
                     source,
                     passed.start(),
@@ -118,6 +121,13 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
                 )
     if propagates_host_flags(statements):
         yield from _propagated(variables.project, statements)
+
+
+def _following_its_variable(flag: str, feeders: list[Statement]) -> str:
+    """A Makefile's `?=` invites another standard, which nvcc must then get too."""
+    defaults = (s for s in feeders if s.source.language == "make" and s.mode == "default")
+    holder = next((s.variable for s in defaults if flag in s.text), "")
+    return f"$(filter -std=c++%,$({holder}))" if holder else flag
 
 
 def _propagated(project: Project, statements: list[Statement]) -> Iterator[Fault]:

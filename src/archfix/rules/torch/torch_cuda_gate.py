@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from archfix.project import Project
 from archfix.project.build import links
@@ -31,7 +32,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_wanted = bool(project.target.gpus) or is_fatal(file, gate)
             by_arch_list = is_wanted or not _sets_arch_list(project, source, gate.code)
             if fault := opened(file, gate, by_arch_list):
-                yield fault
+                yield replace(fault, opens_kernels=not is_wanted)
         elif "CUDAExtension" in gate.code:
             message = (
                 "the CUDA build needs a visible GPU, and asks it for its architecture: read "

@@ -23,6 +23,7 @@ from archfix.toolchain.target import Target
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")
 _MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
 _ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
+_ONLY_C = r"ATen/dlpack\.h"
 _NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
 _TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
 _ASKS_FOR_A_STANDARD = re.compile(
@@ -100,7 +101,7 @@ def _is_about_torch(arm: Arm) -> bool:
 
 def _doubt_about_headers(project: Project, paths: list[str], standard: int) -> str:
     """torch's small headers ask for less than those that bring its tensors."""
-    modest = re.compile(f"{_ONLY_MACROS}|{_NO_TENSORS}" if standard >= 17 else _ONLY_MACROS)
+    modest = re.compile(f"{_ONLY_MACROS}|{_ONLY_C}" + (f"|{_NO_TENSORS}" if standard >= 17 else ""))
     named = {header for path in paths for header in includes.headers_of(project, path)}
     torchs = [
         h for h in filter(_MAY_BRING_TORCH.search, named) if not includes.resolve(project, h, "")

@@ -149,7 +149,8 @@ def _subject(symbols: Symbols, statement: Statement, start: int) -> tuple[list[D
     # Labels and linkage come first, and so does a macro on a line of its own.
     skipped = re.match(r'(?:\w+ : )?(?:extern "" )?', shape)
     first = tokens[skipped[0].count(" ") if skipped else 0]
-    is_plain = not first.text.isupper() or first.start == declared[0].type_span.start
+    is_macro = first.text.isupper() or symbols.is_macro(first.text)
+    is_plain = not is_macro or first.start == declared[0].type_span.start
     return (
         declared if is_plain and "#" not in symbols.source.text[first.start : start] else []
     ), first.start

@@ -23,7 +23,7 @@ _NEEDS_BOTH = re.compile(
     r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
 )
 _HOST_FAMILY = re.compile(
-    r"-Xcompiler [-/](?:(?:w[de](?=\d)|f(?:no-)?)(\w+)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
+    r"-Xcompiler [-/](?:w[de](\d\w*)|f(?!p:)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
 )
 
 
@@ -41,7 +41,10 @@ class Flag(NamedTuple):
 
     @property
     def subject(self) -> str:
-        """Flags with one subject can undo each other: a macro, or a family such as /MD and /MT."""
+        """Flags with one subject can undo each other: a macro, or a family such as /MD and /MT.
+
+        GCC's `-f` flags are one family, as some stand for several others.
+        """
         if not self.siblings:
             return self.text[2:].partition("=")[0]
         family = _HOST_FAMILY.match(self.text)
