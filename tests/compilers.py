@@ -127,3 +127,10 @@ def assert_fails(command, folder, cuda="13.0"):
     done = run(command, folder, cuda)
     assert done.returncode != 0, done.stdout[-3000:]
     return done.stdout
+
+
+def building_for(python, module, flags=""):
+    """The command that makes an extension of one C file."""
+    headers = f"$({python} -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')"
+    strict = "-Werror=implicit-function-declaration"
+    return f"gcc -shared -fPIC {strict} -I{headers} {flags} {module}.c -o {module}.so"

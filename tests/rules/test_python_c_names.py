@@ -1,7 +1,8 @@
 """What Python's C interface has dropped."""
 
 import pytest
-from trees import fixed
+from compilers import assert_builds, assert_fails, building_for
+from trees import fixed, write
 
 HEAD = "#include <Python.h>\n"
 
@@ -45,3 +46,22 @@ def test_a_definition_for_an_older_python_counts_for_nothing():
 def test_the_projects_own_header_stays():
     code = '#include "classobject.h"\n'
     assert (after(code), after(code, others={"classobject.h": ""})) == ("", code)
+
+
+MODULE = """#include <Python.h>
+#include <funcobject.h>
+static PyObject* call(PyObject* self, PyObject* f) { return PyEval_CallFunction(f, "(i)", -7); }
+static PyMethodDef methods[] = {{"call", call, METH_O, 0}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "a", 0, -1, methods};
+PyMODINIT_FUNC PyInit_a(void) { return PyModule_Create(&definition); }
+"""
+
+
+def test_a_moved_header_and_a_dropped_call_build_and_run(tmp_path):
+    build = building_for("python3.13", "a")
+    assert "funcobject.h" in assert_fails(build, write(tmp_path, {"a.c": MODULE}))
+    write(tmp_path, {"a.c": fixed("a.c", MODULE, python_version="3.12")})
+    assert "PyEval_CallFunction" in assert_fails(build, tmp_path)
+    write(tmp_path, {"a.c": fixed("a.c", MODULE, python_version="3.13")})
+    run = "python3.13 -c 'import a; print(a.call(abs), end=str())'"
+    assert assert_builds(f"{build} && {run}", tmp_path) == "7"

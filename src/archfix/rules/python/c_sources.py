@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.build.roles import is_cython_output
 from archfix.project.python.idioms import names_since
 from archfix.python.calls import argument
 from archfix.python.guards import is_covered
@@ -22,6 +23,7 @@ _DISTUTILS_EXTENSIONS = ("distutils.core.Extension", "distutils.extension.Extens
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if "setup(" in source.text:
         yield from _stale_cython_output(source, project)
+        yield from _unshipped_pyx(source, project)
         yield from _c_under_ninja(source, project)
 
 
@@ -51,6 +53,23 @@ def _stale_cython_output(source: Source, project: Project) -> Iterator[Fault]:
                 edit = source.replace((end - len(suffix), end), ".pyx")
                 message = "an old Cython wrote this file for an old Python: build from its .pyx"
                 yield Fault(source, edit.start, message, [edit])
+
+
+def _unshipped_pyx(source: Source, project: Project) -> Iterator[Fault]:
+    """`cythonize` puts its output in the place of a source, and the sdist gets only that."""
+    names = names_since(project, source, "builtins", (3, 0), r"\.pyx['\"]")
+    files = project.files
+    if not names or ("c-sources", "") not in files.errors:
+        return
+    for node, path in _listed(names):
+        if path.endswith(".pyx") and path not in files.languages:
+            twins = (path.removesuffix("pyx") + suffix for suffix in ("c", "cpp"))
+            made = (t for t in twins if t in files.languages and is_cython_output(files[t]))
+            if twin := next(made, ""):
+                end = names.span(node).end - 1
+                edit = source.replace((end - len(".pyx"), end), posixpath.splitext(twin)[1])
+                message = "this file is not here, but what Cython made of it is"
+                yield Fault(source, edit.start, message, [edit], proven=True)
 
 
 def _c_under_ninja(source: Source, project: Project) -> Iterator[Fault]:
