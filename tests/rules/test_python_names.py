@@ -136,7 +136,7 @@ ABSTRACT = (
 )
 
 
-def test_more_names_in_one_import_than_there_are_passes():
+def test_the_names_of_one_import_move_together():
     old = f"from collections import {ABSTRACT}, deque\n"
     kept = "from collections import deque\n"
     assert after(old) == kept

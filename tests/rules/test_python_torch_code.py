@@ -163,3 +163,12 @@ def test_a_package_is_the_projects_own_also_as_the_root(packages, repo, is_own, 
     write(tmp_path, files | {f"{packages[-1]}/a.py": TORCH + "torch.mean(a).data[0]\n"})
     report = archfix.check(tmp_path / repo, archfix.Options(cuda="13.0", torch="2.14"))
     assert [finding.rule for finding in report.findings] == ([] if is_own else ["tensor-idioms"])
+
+
+def test_edits_that_overlap_get_as_many_passes_as_they_need():
+    parts = [f"part{number}" for number in range(20)]
+    files = {f"zoo/{part}.py": "size = 1\n" for part in parts}
+    files |= {"a.py": "import torch, zoo.nets\n", "zoo/__init__.py": ""}
+    files["zoo/nets.py"] = f"import {', '.join(parts)}\n" + "".join(f"{p}.size\n" for p in parts)
+    (change,) = plan(files, python_version="3.11").changes
+    assert change.after.count(b"from . import part") == len(parts)

@@ -1,8 +1,10 @@
 """Runs the rules over a tree in memory until nothing more changes."""
 
+import math
 import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count
 
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Fix
@@ -21,7 +23,8 @@ from archfix.text.source import ParseError, Source, encode
 from archfix.toolchain.target import Target
 from archfix.workspace.changes import Change
 
-MAX_PASSES = 12
+_MOST_IDLE_PASSES = 12
+"""A pass is idle if it leaves no fewer faults, so edits that overlap may take any number."""
 _ROOM_TO_GROW = 2**15
 """Beyond four times a file's size. A rule whose result holds what it replaces never ends."""
 FromLog = Callable[[Project], Iterable[tuple[Rule, Fault | Note]]]
@@ -54,7 +57,8 @@ class Planner:
         project = Project(self.files, self.target, self.cmake_caches)
         fixed = self._fix([e for e in self._checker.syntax_faults(project) if self._wanted(*e)])
         self._report.findings += [_finding(project, *entry, True, written) for entry in fixed]
-        for number in range(MAX_PASSES):
+        fewest, idle = math.inf, 0
+        for number in count():
             project = Project(self.files, self.target, self.cmake_caches)
             # A log's line numbers hold only until the first edit.
             from_log = self._from_log(project) if number == 0 else ()
@@ -66,13 +70,15 @@ class Planner:
             ]
             faults += self._checker.faults(project)
             faults = self._without_broken_kernels(faults)
-            fixed = self._fix([entry for entry in faults if self._wanted(*entry)])
+            wanted = [entry for entry in faults if self._wanted(*entry)]
+            fixed = self._fix(wanted)
             self._report.findings += [_finding(project, *entry, True, written) for entry in fixed]
             if not fixed:
                 break
-        else:
-            rule, fault = fixed[0]
-            raise _runaway(rule, fault.source.path)
+            fewest, idle = min(fewest, len(wanted)), idle + (len(wanted) >= fewest)
+            if idle == _MOST_IDLE_PASSES:
+                rule, fault = fixed[0]
+                raise _runaway(rule, fault.source.path)
         self._report.findings += [_finding(project, *entry, False, written) for entry in faults]
         report = self._finish()
         Gate(project, self.excluded).judge(report, self.rules)

@@ -13,9 +13,9 @@ from archfix.project.python.imports import imported_by, links, runs_with_torch, 
 from archfix.project.python.search_path import may_compute_entry, may_name_entry
 from archfix.python.dotted import stem_of
 from archfix.python.guards import is_covered
+from archfix.python.import_edits import import_edits
 from archfix.python.import_lines import import_lines
 from archfix.python.names import Import, Names, bound_by, read_head
-from archfix.python.spelling import replace_statement
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 from archfix.toolchain.interpreter import LIBRARIES
@@ -125,27 +125,23 @@ def _top_levels(project: Project) -> dict[str, set[str]]:
 
 def _faults(project: Project, names: Names, statement: Import, lost: set[str]) -> Iterator[Fault]:
     source, span = names.source, names.span(statement)
+
+    def fault(module: str, taken: list[str], edits: list[Edit]) -> Fault:
+        message = f"{module} is in this file's own package, where Python 3 looks only after a dot"
+        doubt = _doubt(project, source, module, taken)
+        return Fault(source, span.start, message + doubt, edits, unsafe=bool(doubt))
+
     if isinstance(statement, ast.ImportFrom):
-        module = (statement.module or "").partition(".")[0]
-        taken = [alias.name for alias in statement.names]
-        if "." in (statement.module or ""):
-            taken = (statement.module or "").split(".")[1:2]
+        module, *inner = (statement.module or "").split(".")
         start = source.text.index(module, span.start + len("from"))
-        edit: Edit | None = source.insert(start, ".")
-    else:
-        aliases = [alias for alias in statement.names if alias.name in lost]
-        module = aliases[0].name
-        reads = (n for n in names.nodes(ast.Attribute) if isinstance(n.value, ast.Name))
-        taken = [n.attr for n in reads if names.text(n.value) == bound_by(aliases[0])]
-        others = [names.text(alias) for alias in statement.names if alias is not aliases[0]]
-        lines = [f"import {', '.join(others)}"] if others else []
-        edit = replace_statement(
-            names, statement, [*lines, f"from . import {names.text(aliases[0])}"]
-        )
-    message = f"{module} is in this file's own package, where Python 3 looks only after a dot"
-    doubt = _doubt(project, source, module, taken)
-    edits = [edit] if edit else []
-    yield Fault(source, span.start, message + doubt, edits, unsafe=bool(doubt))
+        taken = inner[:1] or [alias.name for alias in statement.names]
+        yield fault(module, taken, [source.insert(start, ".")])
+        return
+    reads = [n for n in names.nodes(ast.Attribute) if isinstance(n.value, ast.Name)]
+    for alias in (alias for alias in statement.names if alias.name in lost):
+        taken = [read.attr for read in reads if names.text(read.value) == bound_by(alias)]
+        edits = import_edits(names, {alias: [f"from . import {names.text(alias)}"]})
+        yield fault(alias.name, taken, edits)
 
 
 def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> str:
