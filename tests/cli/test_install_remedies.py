@@ -2,8 +2,10 @@
 
 import ctypes.util
 import sys
+from pathlib import Path
 
 import pytest
+from compilers import environment
 from packages import Site, source_files
 from trees import checkout, fake_tool, git, posix_only, write
 
@@ -74,6 +76,16 @@ def test_without_a_driver_the_toolkits_stub_is_linked(site):
     site.sdist("op", files={"a.c": "int main() {}\n", "build.sh": "gcc a.c -lcuda\n"})
     status, packages = site.install("op", CUDA_HOME=str(toolkit))
     assert (status, "stub of libcuda" in packages["op"]["notes"][0]) == (0, True)
+
+
+@pytest.mark.long
+def test_a_wrapper_of_nvcc_is_not_taken_for_the_toolkit(site):
+    variables = environment()
+    home = Path(variables["CUDA_HOME"])
+    wrapper = fake_tool(site.folder / "local/bin", "nvcc", f'exec {home}/bin/nvcc "$@"')
+    site.sdist("op", files={"build.sh": 'test -f "$CUDA_HOME/include/cuda_runtime.h"\n'})
+    path = f"{wrapper.parent}:{variables['PATH']}"
+    assert site.install("op", PATH=path, CUDA_HOME="")[0] == 0
 
 
 def test_requirements_come_from_the_sdists_own_record(tmp_path):

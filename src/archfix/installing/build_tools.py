@@ -39,7 +39,7 @@ def tools_for(
     place: Path,
 ) -> Tools:
     """What the environment lacks goes into a layer of its own at `place`."""
-    variables = _gpu_variables(target, environment)
+    variables = _toolkit_variables() | _gpu_variables(target, environment)
     folders, python = [environment.scripts], environment.python
     if lacking := _lacking(needed, environment):
         python, packages = _layer(environment, place)
@@ -94,6 +94,16 @@ def _layer(environment: Environment, place: Path) -> tuple[str, Path]:
 
 def in_front(folders: Iterable[Path], variable: str) -> str:
     return os.pathsep.join(filter(None, (*map(str, folders), os.environ.get(variable))))
+
+
+def _toolkit_variables() -> dict[str, str]:
+    """torch takes the folder above the nvcc on PATH for the toolkit, even above a wrapper."""
+    nvcc = next(probes.nvccs(), None)
+    if not nvcc or any(map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))):
+        return {}
+    guessed, home = Path(nvcc.path).parent.parent, nvcc.home()
+    has_it = [(folder / "include/cuda_runtime.h").is_file() for folder in (guessed, home)]
+    return {"CUDA_HOME": str(home)} if has_it == [False, True] else {}
 
 
 def _gpu_variables(target: Target, environment: Environment) -> dict[str, str]:

@@ -38,7 +38,8 @@ _LIBRARIES = [
     _Library("the CUDA toolkit", r"(?:curand|cufft|nvrtc|npp|cuda_fp16|cuda_profiler)\w*\.h",
              r"(?:cudart|cudadevrt|cublas|curand|cufft|cusparse|cusolver|nvrtc|culibos)(?:_static)?",
              "Give the build the toolkit's include and lib64 folders (lib in conda). If the file "
-             "is not there, only a part of the toolkit is installed."),
+             "is not there, only a part of the toolkit is installed. For a torch extension, "
+             "`archfix doctor` shows whether CUDA_HOME must be set."),
     _Library("pybind11", r"pybind11/.+", "",
              "Fetch the submodule that holds it, or pip install pybind11 and add the folders that "
              "python -m pybind11 --includes prints."),
