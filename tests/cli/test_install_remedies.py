@@ -96,6 +96,11 @@ def test_requirements_come_from_the_sdists_own_record(tmp_path):
     assert stand_in_for("requirements.txt", tmp_path, "1.0") == expected
 
 
+@pytest.mark.parametrize("name", ["version.txt", ".VERSION", "__version__"])
+def test_a_file_for_the_version_gets_it(tmp_path, name):
+    assert stand_in_for(name, tmp_path, "1.0") == "1.0"
+
+
 @pytest.mark.parametrize(
     "name", ["kernel.cu", "CMakeLists.txt", "weights.bin", "requirements-docker.txt", "nvcc"]
 )

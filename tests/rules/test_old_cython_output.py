@@ -91,10 +91,11 @@ def test_one_error_mends_every_such_file():
 
 
 @pytest.mark.torch
-def test_a_script_that_misses_its_pyx_gets_the_c(tmp_path):
+@pytest.mark.parametrize("listed", ["[Extension('a', [os.path.join('.', 'a.pyx')])]", "'*.pyx'"])
+def test_a_script_that_misses_its_pyx_gets_the_c(tmp_path, listed):
     script = (
-        "from Cython.Build import cythonize\nfrom setuptools import Extension, setup\n"
-        "setup(ext_modules=cythonize([Extension('a', ['a.pyx'])]))\n"
+        "import os\nfrom Cython.Build import cythonize\nfrom setuptools import Extension, setup\n"
+        f"setup(ext_modules=cythonize({listed}), py_modules=[])\n"
     )
     tree = write(tmp_path / "tree", {"setup.py": script, "a.pyx": "print('size %d' % 2)\n"})
     assert_builds("python -m cython a.pyx && rm a.pyx", tree)

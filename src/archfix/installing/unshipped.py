@@ -28,7 +28,7 @@ def stand_in_for(name: str, package: Path, version: str) -> str | None:
     """`None` for any file whose content could matter and is not known."""
     if _PROSE.fullmatch(name) or ("requirements" in name and _FOR_DEVELOPERS.fullmatch(name)):
         return ""
-    if re.fullmatch(r"(?i)version(?:\.txt)?", name):
+    if re.fullmatch(r"(?i)[._]*version_*(?:\.txt)?", name):
         return version or None
     if name == "requirements.txt":
         return recorded_requirements(package)

@@ -4,9 +4,11 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from archfix.project import Project
 from archfix.project.build.roles import is_cython_output
+from archfix.project.includes import is_unit
 from archfix.project.python.idioms import names_since
 from archfix.python.calls import argument
 from archfix.python.guards import is_covered
@@ -61,15 +63,21 @@ def _unshipped_pyx(source: Source, project: Project) -> Iterator[Fault]:
     files = project.files
     if not names or ("c-sources", "") not in files.errors:
         return
-    for node, path in _listed(names):
-        if path.endswith(".pyx") and path not in files.languages:
-            twins = (path.removesuffix("pyx") + suffix for suffix in ("c", "cpp"))
-            made = (t for t in twins if t in files.languages and is_cython_output(files[t]))
-            if twin := next(made, ""):
-                end = names.span(node).end - 1
-                edit = source.replace((end - len(".pyx"), end), posixpath.splitext(twin)[1])
-                message = "this file is not here, but what Cython made of it is"
-                yield Fault(source, edit.start, message, [edit], proven=True)
+    for node in names.nodes(ast.Constant):
+        is_data = any(getattr(up, "arg", "") == "package_data" for up in names.ancestors(node))
+        if is_data or not re.search(r"[\w*]\.pyx['\"]$", names.text(node)):
+            continue
+        # It may be a glob, or the end of a path that the script joins.
+        stem = posixpath.normpath(str(node.value)).lstrip("/").removesuffix(".pyx")
+        found = [path for path in files.languages if fnmatchcase(f"/{path}", f"*/{stem}.*")]
+        if any(path.endswith(".pyx") for path in found):
+            continue
+        made = (path for path in found if is_unit(path) and is_cython_output(files[path]))
+        if len(suffixes := {posixpath.splitext(path)[1] for path in made}) == 1:
+            end = names.span(node).end - 1
+            edit = source.replace((end - len(".pyx"), end), suffixes.pop())
+            message = "this file is not here, but what Cython made of it is"
+            yield Fault(source, edit.start, message, [edit], proven=True)
 
 
 def _c_under_ninja(source: Source, project: Project) -> Iterator[Fault]:
