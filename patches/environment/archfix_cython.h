@@ -1,4 +1,4 @@
-/* Lets C from Cython 0.25 to 0.29 compile for a later Python and NumPy. Written by archfix.
+/* Lets C from Cython 0.27 to 0.29 compile for a later Python and NumPy. Written by archfix.
  * Delete it once the C has been generated again. */
 #ifndef ARCHFIX_CYTHON_H
 #define ARCHFIX_CYTHON_H

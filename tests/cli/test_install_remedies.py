@@ -56,7 +56,10 @@ def test_only_well_known_libraries_that_the_import_needs_are_added(site):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("base", "flags"), [("base==2.0", ["--no-deps"]), ("base==1.0", [])])
+@pytest.mark.parametrize(
+    ("base", "flags"),
+    [("base==2.0", ["--no-deps"]), ("base==2.0", ["scipy==0.9"]), ("base==1.0", [])],
+)
 def test_an_undeclared_library_is_only_named_where_it_is_unwanted(site, base, flags):
     site.wheel("base", "1.0")
     site.wheel("base", "2.0")

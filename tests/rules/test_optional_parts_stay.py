@@ -91,7 +91,7 @@ LINUX = {
         },
         {"a.cpp": "#include <own.h>\n"},
     ),
-    "kernels that would not compile": (GATED, {"k.cu": "__global__ void k() {}\n"}),
+    "kernels that would not compile": (GATED, {"k.cu": "", "examples/demo.cu": GATED["k.cu"]}),
 }
 EXPORTED = "{}\nExported int __attribute__((deprecated)) f() {{ return 1; }}\n"
 APPENDED = 'string(APPEND CMAKE_CUDA_FLAGS " {}")\n'
@@ -131,6 +131,7 @@ def test_a_request_for_the_gpu_opens_the_way_to_any_kernels():
         ("*p = __reduce_add_sync(~0u, 1);", False),
         ('asm("cp.async.wait_all;");', False),
         ('\n#if __CUDA_ARCH__ >= 800\nasm("cp.async.wait_all;");\n#endif\n', True),
+        ("options.tf32 = false;", True),
         ("/* As __reduce_add_sync does. */", True),
     ],
 )

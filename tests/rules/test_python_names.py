@@ -40,8 +40,8 @@ def after(text, others=None, unsafe=False, **target):
             "from collections.abc import (\n    Set,  # one\n    Sized,\n)\nSet, Sized\n",
         ),
         (
-            "from collections import (\n  Set,\n  deque,\n  Sized,\n)\nSet, Sized\n",
-            "from collections import (\n  deque,\n)\nfrom collections.abc import Set, Sized\n"
+            "from collections import (\n  Set,\n  deque,  # a\n  Sized,  # b\n)\nSet, Sized\n",
+            "from collections import (\n  deque,  # a\n)\nfrom collections.abc import Set, Sized\n"
             "Set, Sized\n",
         ),
         ("import cPickle\ncPickle.load\n", "import pickle as cPickle\ncPickle.load\n"),

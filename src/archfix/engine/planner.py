@@ -1,7 +1,6 @@
 """Runs the rules over a tree in memory until nothing more changes."""
 
 import math
-import posixpath
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
@@ -69,7 +68,7 @@ class Planner:
                 for found in self._checker.relevant_faults(rule, [result], project)
             ]
             faults += self._checker.faults(project)
-            faults = self._without_broken_kernels(faults)
+            faults = self._held_back(faults)
             wanted = [entry for entry in faults if self._wanted(*entry)]
             fixed = self._fix(wanted)
             self._report.findings += [_finding(project, *entry, True, written) for entry in fixed]
@@ -96,15 +95,12 @@ class Planner:
             reason = f"a fix from the log failed, which is a bug in archfix ({error!r})"
             self._report.skipped.append(Skipped(".", reason))
 
-    def _without_broken_kernels(self, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
-        """A build for the CPU that works must not be led into kernels that stay broken."""
-        in_kernels = (entry for entry in faults if entry[1].source.path.endswith((".cu", ".cuh")))
-        broken = [fault.source.path for rule, fault in in_kernels if not self._wanted(rule, fault)]
+    def _held_back(self, faults: list[tuple[Rule, Fault]]) -> list[tuple[Rule, Fault]]:
+        """A build that works must not be led into files that stay broken."""
+        broken = {fault.source.path for rule, fault in faults if not self._wanted(rule, fault)}
 
         def judged(fault: Fault) -> Fault:
-            folder = posixpath.join(fault.source.folder, "")
-            below = (path for path in broken if path.startswith(folder))
-            if not fault.opens_kernels or not (path := next(below, "")):
+            if not (path := min(broken.intersection(fault.opens), default="")):
                 return fault
             return replace(fault, message=f"{fault.message}, but {path} has a fault", unsafe=True)
 

@@ -47,10 +47,11 @@ class Handover:
         self.refused.clear()
 
     def add_undeclared(self, requirement: str) -> bool:
-        """False if it is there already, cannot be had, or would change another package."""
+        """False if it is there or asked for, cannot be had, or would change another package."""
         (wanted,) = requirements_in([requirement])
-        installed = self._environment.installed
-        if self._builder.choices.no_deps or self._graph.checks_hashes or wanted.name in installed:
+        graph, installed = self._graph, self._environment.installed
+        is_settled = wanted.name in {*installed, *(w.name for w in graph.below(graph.roots))}
+        if is_settled or self._builder.choices.no_deps or graph.checks_hashes:
             return False
         self._builder.watcher.step(f"pip installs {wanted}")
         is_added = self._try([wanted], [f"{d.name}=={d.version}" for d in installed.values()])

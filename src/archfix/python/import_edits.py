@@ -50,5 +50,10 @@ def _without(names: Names, statement: Import, gone: Replacements) -> str:
     spans = [names.span(alias) for alias in statement.names]
     *inner, last = (index for index, alias in enumerate(statement.names) if alias not in gone)
     kept = "".join(text[spans[index].start : spans[index + 1].start] for index in inner)
-    opening, closing = text[whole.start : spans[0].start], text[spans[-1].end : whole.end]
-    return opening + kept + names.source[spans[last]] + closing
+    stop, resume = spans[last].end, spans[-1].end
+    line_ends = [names.source.line_span(span.end).end for span in spans[last:]]
+    # Where the names after it have lines of their own, the last that stays keeps its comment.
+    if line_ends[1:] and line_ends[0] < line_ends[1] and line_ends[-1] < whole.end:
+        stop, resume = line_ends[0], line_ends[-1]
+    opening, closing = text[whole.start : spans[0].start], text[resume : whole.end]
+    return opening + kept + text[spans[last].start : stop] + closing

@@ -1,6 +1,6 @@
 """What a rule yields."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,8 +21,8 @@ class Fault:
     """Words that begin with "unless". The fix is unsafe until a build fails as the rule expects."""
     proven: bool = False
     """Makes the fix safe in a rule whose other fixes are not."""
-    opens_kernels: bool = False
-    """The build may then compile CUDA files that it now leaves out, so they must have no fault."""
+    opens: Collection[str] = ()
+    """Files that the build would then compile. The fix is unsafe while one keeps a fault."""
     unproven: str = ""
     """A name that may not be the vendor's. The fix is unsafe until a compiler refuses that name."""
 

@@ -14,9 +14,9 @@ _SINCE = {
     "cp.async": (80, r"cp\.async\."),
     "mbarrier.": (80, r"mbarrier\.(?:init|arrive)"),
     "m16n8k": (80, r"mma\.sync\.aligned\.m16n8k(?:16|32)"),
-    "tf32": (80, r"precision::tf32|\.tf32\b"),
-    ".e4m3": (89, r"\.e4m3"),
-    ".e5m2": (89, r"\.e5m2"),
+    "tf32": (80, r"precision::tf32|(?:mma|cvt)\.[\w.]*tf32"),
+    ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
+    ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }
 
 

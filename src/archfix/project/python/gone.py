@@ -120,7 +120,7 @@ def _survey(project: Project) -> Survey:
         start
         for name in wanted
         if (start := _gone_start(target, name, answers.get(name), entries))
-        if not modules.has_module(project, start)
+        if not modules.supplies(project, start)
     }
     imported = {name.partition(".")[0] for name in wanted}
     result.unchecked = {

@@ -58,11 +58,13 @@ def _own_namesakes(project: Project, names: frozenset[str]) -> frozenset[str]:
 
 
 def has_module(project: Project, name: str) -> bool:
-    """In any folder, as a script may put that on the path.
+    """In any folder, as a script may put that on the path."""
+    return name in project.analysis(_homes)
 
-    A folder without `__init__.py` counts too, so this suits a name that no library has.
-    """
-    return name in project.analysis(_homes) or name in project.analysis(_folder_names)
+
+def supplies(project: Project, name: str) -> bool:
+    """For a name that no library has, a folder without `__init__.py` is enough."""
+    return has_module(project, name) or name in project.analysis(_folder_names)
 
 
 def _folder_names(project: Project) -> set[str]:

@@ -26,7 +26,9 @@ def _lent_to_scipy(
     # SciPy had packages of its own with names such as `lib`, whose contents NumPy lacks.
     unlike = {start for name, start in lent.items() if answers[_in_numpy(name)] != ""}
     for old in sorted(filter(None, set(lent.values()))):
-        if entry := known.get(_in_numpy(old)):
+        entry = known.get(_in_numpy(old))
+        # An entry with no version is for a name that has come back with another meaning.
+        if entry and (old in unlike or entry.raises or not entry.since):
             yield replace(entry, old=old)
         elif old not in unlike:
             yield PythonName(old, new=_in_numpy(old))

@@ -4,11 +4,8 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from archfix.project import Project
-from archfix.project.build.roles import is_cython_output
-from archfix.project.includes import is_unit
 from archfix.project.python.idioms import names_since
 from archfix.python.calls import argument
 from archfix.python.guards import is_covered
@@ -25,7 +22,6 @@ _DISTUTILS_EXTENSIONS = ("distutils.core.Extension", "distutils.extension.Extens
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if "setup(" in source.text:
         yield from _stale_cython_output(source, project)
-        yield from _unshipped_pyx(source, project)
         yield from _c_under_ninja(source, project)
 
 
@@ -55,29 +51,6 @@ def _stale_cython_output(source: Source, project: Project) -> Iterator[Fault]:
                 edit = source.replace((end - len(suffix), end), ".pyx")
                 message = "an old Cython wrote this file for an old Python: build from its .pyx"
                 yield Fault(source, edit.start, message, [edit])
-
-
-def _unshipped_pyx(source: Source, project: Project) -> Iterator[Fault]:
-    """`cythonize` puts its output in the place of a source, and the sdist gets only that."""
-    names = names_since(project, source, "builtins", (3, 0), r"\.pyx['\"]")
-    files = project.files
-    if not names or ("c-sources", "") not in files.errors:
-        return
-    for node in names.nodes(ast.Constant):
-        is_data = any(getattr(up, "arg", "") == "package_data" for up in names.ancestors(node))
-        if is_data or not re.search(r"[\w*]\.pyx['\"]$", names.text(node)):
-            continue
-        # It may be a glob, or the end of a path that the script joins.
-        stem = posixpath.normpath(str(node.value)).lstrip("/").removesuffix(".pyx")
-        found = [path for path in files.languages if fnmatchcase(f"/{path}", f"*/{stem}.*")]
-        if any(path.endswith(".pyx") for path in found):
-            continue
-        made = (path for path in found if is_unit(path) and is_cython_output(files[path]))
-        if len(suffixes := {posixpath.splitext(path)[1] for path in made}) == 1:
-            end = names.span(node).end - 1
-            edit = source.replace((end - len(".pyx"), end), suffixes.pop())
-            message = "this file is not here, but what Cython made of it is"
-            yield Fault(source, edit.start, message, [edit], proven=True)
 
 
 def _c_under_ninja(source: Source, project: Project) -> Iterator[Fault]:

@@ -85,16 +85,18 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 message = "torch.distributed.launch now passes --local-rank"
                 if _MAKES_DASHES.search(source.text):
                     doubt = "unless a loop adds it already"
-                elif own := project.analysis(_parser_for_one_name):
+                elif own := _parser_for_one_name(project, source):
                     doubt = f"unless this is a {own}, which takes one name"
                 else:
                     doubt = _doubt_about_abbreviation(project, source)
                 yield Fault(source, edit.start, message, [edit], doubt=doubt)
 
 
-def _parser_for_one_name(project: Project) -> str:
+def _parser_for_one_name(project: Project, source: Source) -> str:
     """A class of the project's whose `add_argument` has no `*names`."""
-    owners = project.analysis(classes_with, "add_argument")
+    has_argparse = "ArgumentParser(" in source.text
+    classes = project.analysis(classes_with, "add_argument")
+    owners = (owner for owner in classes if owner.name in source.text or not has_argparse)
     methods = ((o.name, methods_of(project, o, "add_argument")["add_argument"]) for o in owners)
     return next((name for name, method in methods if not method.args.vararg), "")
 

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build import links
+from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.roles import calls_setup
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -32,13 +33,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_wanted = bool(project.target.gpus) or is_fatal(file, gate)
             by_arch_list = is_wanted or not _sets_arch_list(project, source, gate.code)
             if fault := opened(file, gate, by_arch_list):
-                yield replace(fault, opens_kernels=not is_wanted)
+                yield fault if is_wanted else replace(fault, opens=_kernels(project, source))
         elif "CUDAExtension" in gate.code:
             message = (
                 "the CUDA build needs a visible GPU, and asks it for its architecture: read "
                 "TORCH_CUDA_ARCH_LIST instead"
             )
             yield Fault(source, file.span(gate.call).start, message)
+
+
+def _kernels(project: Project, script: Source) -> list[str]:
+    below = (path for path in may_be_listed_by(project, script) if path.startswith(script.folder))
+    units = (path for path in below if path.endswith(".cu"))
+    return includes.downwards(project, *units)
 
 
 def _sets_arch_list(project: Project, source: Source, gated: str) -> bool:
