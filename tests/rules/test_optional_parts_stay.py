@@ -32,6 +32,7 @@ SUM = "{}#define SUM(r, x) r.Reduce(x, cub::Sum())\n"
 EXTENSION = "from torch.utils.cpp_extension import BuildExtension, CppExtension, CUDAExtension\n"
 STANDARD = EXTENSION + "CppExtension('a', ['a.cpp'], extra_compile_args=['-std=c++17'])\n"
 FOLDER = EXTENSION + "CppExtension('a', ['a.cpp'], include_dirs=['include'])\n"
+EITHER = '#ifdef A || B\n#include "fake.h"\n#endif\nint main() {{ return {}(0); }}\n'
 GATED = {
     "setup.py": f"import setuptools, torch\n{EXTENSION}if torch.cuda.is_available():\n"
     "    made = CUDAExtension('a', ['k.cu'])\nelse:\n    made = CppExtension('a', [])\n"
@@ -90,6 +91,10 @@ LINUX = {
             "include/own.h": "",
         },
         {"a.cpp": "#include <own.h>\n"},
+    ),
+    "a header that only overrides the C library": (
+        {"a.c": EITHER.format("clock_gettime"), "fake.h": "#define clock_gettime(a) 0\n"},
+        {"a.c": EITHER.format("FAKE_CLOCK"), "fake.h": "#define FAKE_CLOCK(a) 0\n"},
     ),
     "kernels that would not compile": (GATED, {"k.cu": "", "examples/demo.cu": GATED["k.cu"]}),
 }

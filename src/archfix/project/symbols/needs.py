@@ -58,11 +58,15 @@ def _prefix_of(header: str) -> str:
 
 
 def _is_peculiar(entry: Declaration) -> bool:
-    """A short, plain name such as `max` or `sqrt` may only add to a library's own."""
+    """A short, plain name such as `max` or `sqrt` may only add to a library's own.
+
+    A macro in lower case may stand over a library's function.
+    """
     may_be_standard = entry.kind in ("function", "macro") and re.fullmatch(
         r"[a-z\d]{1,9}", entry.name
     )
-    return entry.kind != "import" and not may_be_standard
+    may_override = entry.kind == "macro" and entry.name.islower()
+    return entry.kind != "import" and not (may_be_standard or may_override)
 
 
 def _names_in(scopes: Scopes, block: Block) -> Iterator[str]:
