@@ -50,7 +50,9 @@ def dry_run(checkout, folder, options, work):
     """A commit's result is kept in the work folder, so a baseline is computed once."""
     source, commit = checkout
     arguments = [str(folder.resolve()), json.dumps(options)]
-    kept = work / f"{commit}-{hashlib.sha256(repr(arguments).encode()).hexdigest()[:16]}.json"
+    # The Python on PATH is part of the target.
+    key = repr([arguments, os.environ["PATH"]])
+    kept = work / f"{commit}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.json"
     if commit and kept.exists():
         return json.loads(kept.read_text())
     done = subprocess.run(
