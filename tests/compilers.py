@@ -102,7 +102,8 @@ def run(command, folder, cuda="13.0"):
     if any(word in command for word in ("torch-c++", "python ", "TORCH_INCLUDE")):
         need(TORCH, "the torch extra")
     if "python3.13" in command:
-        need(shutil.which("python3.13"), "Python 3.13")
+        # pyenv leaves a program of this name that does not run.
+        need(output_of("python3.13", "-V"), "Python 3.13")
     if any(library in command for library in ("cublas", "cufft", "cusparse")):
         need(TORCH, "the torch extra, which brings cuBLAS, cuFFT and cuSPARSE")
     return subprocess.run(

@@ -226,7 +226,7 @@ POLICIES = {
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
     67: Policy(
         (3, 8, 0),
-        r"(?i)check_|try_compile",
+        "(?i)try_compile|" + "|".join(" ".join(_PROBES.values()).split()),
         _probes,
         "probes with another standard",
     ),
