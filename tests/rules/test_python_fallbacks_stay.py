@@ -41,8 +41,6 @@ ZOO = {
 }
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 WIDTH = "class Width:\n    def __truediv__(self, by):\n        return {}\nBASE = Width()\n".format
-
-# The project that works, and what makes it one that does not.
 PLUG_INS = "import importlib, pkgutil\nfor found in pkgutil.iter_modules(__path__):\n    {}\n"
 PLUG_IN = "importlib.import_module(found.name)"
 IN_TURN = "def old():\n    import cPickle\n    return cPickle\nfor way in (old, new):\n    {}\n"
@@ -50,6 +48,8 @@ TRIED = "try:\n        {}\n    except ImportError:\n        pass"
 MASKED = "import torch, ops\n{}.masked_fill(x, y.byte(), 0)\n"
 OPTIONS = "class Options:\n    def add_argument(self, {}, **more):\n        pass\n"
 MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, f)\n"
+
+# The project that works, and what makes it one that does not.
 CASES = {
     "a folder without __init__.py": (
         {"a.py": "from Queue.ring import Ring\nRing\n", "Queue/ring.py": ""},

@@ -39,7 +39,8 @@ def tools_for(
     place: Path,
 ) -> Tools:
     """What the environment lacks goes into a layer of its own at `place`."""
-    variables = _toolkit_variables() | _gpu_variables(target, environment)
+    nvcc = next(probes.nvccs(), None)
+    variables = _toolkit_variables(nvcc) | _gpu_variables(nvcc, target, environment) if nvcc else {}
     folders, python = [environment.scripts], environment.python
     if lacking := _lacking(needed, environment):
         python, packages = _layer(environment, place)
@@ -96,21 +97,19 @@ def in_front(folders: Iterable[Path], variable: str) -> str:
     return os.pathsep.join(filter(None, (*map(str, folders), os.environ.get(variable))))
 
 
-def _toolkit_variables() -> dict[str, str]:
+def _toolkit_variables(nvcc: probes.Nvcc) -> dict[str, str]:
     """torch takes the folder above the nvcc on PATH for the toolkit, even above a wrapper."""
-    nvcc = next(probes.nvccs(), None)
-    if not nvcc or any(map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))):
+    if any(map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))):
         return {}
     guessed, home = Path(nvcc.path).parent.parent, nvcc.home()
     has_it = [(folder / "include/cuda_runtime.h").is_file() for folder in (guessed, home)]
     return {"CUDA_HOME": str(home)} if has_it == [False, True] else {}
 
 
-def _gpu_variables(target: Target, environment: Environment) -> dict[str, str]:
+def _gpu_variables(nvcc: probes.Nvcc, target: Target, environment: Environment) -> dict[str, str]:
     """The user's own values win."""
-    nvcc = next(probes.nvccs(), None)
     gpus = target.user_gpus
-    if not nvcc or not gpus or (target.torch and not target.torch_cuda):
+    if not gpus or (target.torch and not target.torch_cuda):
         return {}
     variables = {"FORCE_CUDA": "1"}
     if target.gpus:

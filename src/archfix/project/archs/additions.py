@@ -54,9 +54,7 @@ def may_not_compile(arch_list: ArchList, added: frozenset[Arch]) -> bool:
 def lacked_by(project: Project, arch_list: ArchList, added: frozenset[Arch]) -> str:
     """What the kernels use, and a card that is older than all in the list does not have."""
     lowest = min(arch_list.named)
-    if not added or min(added) >= lowest:
-        return ""
-    return project.analysis(features.used_between, min(added), lowest)
+    return project.analysis(features.used_between, min(added, default=lowest), lowest)
 
 
 def needs_one_value(project: Project, arch_list: ArchList) -> bool:
