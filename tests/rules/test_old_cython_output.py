@@ -84,6 +84,14 @@ def test_with_its_source_it_is_left_to_cython():
     assert not plan({**EXAMPLE.broken, "a.pyx": ""}, log=EXAMPLE.log).diff
 
 
+@pytest.mark.parametrize(("numpy", "is_edited"), [("", False), ("1.26", False), ("2.0", True)])
+def test_the_functions_of_numpy_2_are_used_only_where_it_is_known(numpy, is_edited):
+    reads = '#include "Python.h"\nstatic int f(PyArray_Descr *__pyx_v_d) { __pyx_v_d->elsize; }\n'
+    target = {"library": f"numpy={numpy}"} if numpy else {}
+    report = plan({"a.c": EXAMPLE.broken["a.c"] + reads}, log=EXAMPLE.log, **target)
+    assert (b"PyDataType_ELSIZE" in report.diff) == is_edited
+
+
 def test_one_error_mends_every_such_file():
     files = {**EXAMPLE.broken, "more/b.c": EXAMPLE.broken["a.c"]}
     changed = [change.path for change in plan(files, log=EXAMPLE.log).changes]
@@ -95,6 +103,22 @@ def test_one_error_mends_every_such_file():
     [
         ("'a.pyx'", '"define_macros": [["SCALE", "10"]]', {}, ["unsafe"]),
         ("Extension('a', ['a.pyx'], libraries=['m'])", '"libraries": ["m"]', {}, ["safe"]),
+        ("Extension('m', ['a.pyx'])", '"libraries": ["m"]', {}, ["unsafe"]),
+        (
+            "[Extension('a', ['a.pyx']), Extension('b', ['b.c'], libraries=['m'])]",
+            '"libraries": ["m"]',
+            {},
+            ["unsafe"],
+        ),
+        *(
+            (
+                f"Extension('a', ['a.pyx', 'lib/b.c'], define_macros=[('N', '{n}'), ('M', None)])",
+                '"define_macros": [["N", "10"], ["M", null]], "sources": ["/a.pyx", "/lib/b.c"]',
+                {},
+                [fix],
+            )
+            for n, fix in ((10, "safe"), (1, "unsafe"))
+        ),
         ("'*.pyx'", "", {"helper.c": ""}, []),
         ("Extension('*', ['*.pyx'])", "", {}, []),
     ],

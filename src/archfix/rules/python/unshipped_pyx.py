@@ -5,8 +5,10 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
+from archfix.graphs import closure
 from archfix.logs.hits import Hit
 from archfix.project import Project
 from archfix.project.build.roles import calls_setup, is_cython_output
@@ -30,7 +32,7 @@ def fix_build_from_log(_hit: Hit, project: Project) -> Iterator[Fault]:
                 source, end = names.source, names.span(node).end - 1
                 edit = source.replace((end - len(".pyx"), end), posixpath.splitext(made[0].path)[1])
                 message = "this file is not here, but what Cython made of it is"
-                if lost := next((word for c in made for word in _not_given(c, source)), ""):
+                if lost := next((word for c in made for word in _not_given(c, names, node)), ""):
                     message += f"; the script does not give its build {lost}"
                 yield Fault(source, edit.start, message, [edit], unsafe=bool(lost))
 
@@ -53,14 +55,44 @@ def _outputs(project: Project, names: Names, node: ast.Constant) -> list[Source]
     return matched if all(map(is_cython_output, matched)) else []
 
 
-def _not_given(output: Source, script: Source) -> Iterator[str]:
+def _not_given(output: Source, names: Names, pyx: ast.Constant) -> Iterator[str]:
     """What the `.pyx` may have set in `# distutils:` lines. Cython notes all settings in its C."""
     if not (metadata := _METADATA.search(output.text)):
         yield "whatever the .pyx asked for"
         return
     for key, values in json.loads(metadata[1]).get("distutils", {}).items():
-        for value in values if _SETTINGS.fullmatch(key) else ():
-            # A macro is a pair, and a source has the path of its author's machine.
-            word = value[0] if isinstance(value, list) else re.split(r"[/\\]", value)[-1]
-            if not word.endswith(".pyx") and word not in script.text:
-                yield word
+        if _SETTINGS.fullmatch(key):
+            given = {_spelled(key, value) for value in _literals_given(names, pyx, key)}
+            wanted = (_spelled(key, value) for value in values)
+            yield from (word for word in wanted if word not in given and not word.endswith(".pyx"))
+
+
+def _spelled(key: str, value: object) -> str:
+    if isinstance(value, list | tuple):
+        return "=".join(str(part) for part in value if part is not None)
+    # A source has the path of its author's machine.
+    return re.split(r"[/\\]", str(value))[-1] if key == "sources" else str(value)
+
+
+def _literals_given(names: Names, pyx: ast.Constant, key: str) -> Iterator[object]:
+    """In one argument of the `Extension` that lists a file."""
+    for call in names.nodes(ast.Call):
+        if not names.qualified(call.func).endswith("Extension"):
+            continue
+        arguments = dict(zip(("name", "sources"), call.args, strict=False))
+        arguments |= {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
+        if key in arguments and pyx in _parts(names, arguments.get("sources", call)):
+            for part in _parts(names, arguments[key]):
+                with suppress(ValueError, TypeError):
+                    yield ast.literal_eval(part)
+
+
+def _parts(names: Names, value: ast.expr) -> list[ast.expr]:
+    """What a value is sure to be made from, so nothing that a condition chooses."""
+
+    def inside(node: ast.expr) -> Iterator[ast.expr]:
+        yield names.value_of(node)
+        if not isinstance(node, ast.IfExp | ast.BoolOp):
+            yield from (c for c in ast.iter_child_nodes(node) if isinstance(c, ast.expr))
+
+    return closure([value], inside)
