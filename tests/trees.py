@@ -65,6 +65,14 @@ def plan(files, unsafe=False, log="", **target):
     return report
 
 
+def assert_only_the_twin_is_fixed(working, changes, **target):
+    """The changes take away what makes a project work. `None` removes a file."""
+    report = plan(working, **target)
+    assert not report.diff and not report.skipped
+    twin = {path: text for path, text in (working | changes).items() if text is not None}
+    assert plan(twin, **target).diff
+
+
 def fixed(path, text, others=None, **target):
     """One file's text after all the safe fixes."""
     report = plan({path: text, **(others or {})}, **target)

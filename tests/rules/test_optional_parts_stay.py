@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from compilers import environment
-from trees import fixed, plan, write
+from trees import assert_only_the_twin_is_fixed, fixed, plan, write
 
 HEAD = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX)\n"
 NVTX = HEAD + "find_library(NVTX nvToolsExt)\nset(LIBS ${{NVTX}})\n{}"
@@ -119,10 +119,14 @@ WINDOWS = {
 
 @pytest.mark.parametrize("name", [*LINUX, *WINDOWS])
 def test_only_the_twin_is_fixed(name):
-    working, changes = {**LINUX, **WINDOWS}[name]
-    system = "windows" if name in WINDOWS else "linux"
-    assert not plan(working, os=system).diff
-    assert plan(working | changes, os=system).diff
+    assert_only_the_twin_is_fixed(
+        *(LINUX | WINDOWS)[name], os="windows" if name in WINDOWS else "linux"
+    )
+
+
+def test_the_kernels_of_a_folder_with_a_longer_name_do_not_count():
+    files = {"ops/setup.py": GATED["setup.py"], "ops/k.cu": "", "ops2/k.cu": GATED["k.cu"]}
+    assert b"FORCE_CUDA" in plan(files).diff
 
 
 def test_a_request_for_the_gpu_opens_the_way_to_any_kernels():

@@ -88,6 +88,10 @@ class Source:
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
 
+    def is_above(self, path: str) -> bool:
+        """Whether a path is in this file's folder, or below it."""
+        return not self.folder or path.startswith(f"{self.folder}/")
+
     def beside(self, written: str) -> str:
         """The path in the tree of one that is written relative to this file's folder."""
         return posixpath.normpath(posixpath.join(self.folder, written))

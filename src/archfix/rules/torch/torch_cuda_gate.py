@@ -43,7 +43,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _kernels(project: Project, script: Source) -> list[str]:
-    below = (path for path in may_be_listed_by(project, script) if path.startswith(script.folder))
+    below = filter(script.is_above, may_be_listed_by(project, script))
     units = (path for path in below if path.endswith(".cu"))
     return includes.downwards(project, *units)
 

@@ -187,7 +187,7 @@ def _left_to_do(script: "FfiScript") -> Iterator[Fault]:
         message = f"torch no longer runs a Function of this style: its base must be {base}"
         yield Fault(source, offset, message, edits)
     for setup in script.project.mentioning("cffi_modules", "python"):
-        if script.source.path.startswith(setup.folder) and f"{script.source.name}:" in setup.text:
+        if setup.is_above(script.source.path) and f"{script.source.name}:" in setup.text:
             message = (
                 f"cffi cannot build a ported extension: run {script.source.name} first, and "
                 'replace cffi_modules with package_data={"": ["*.so"]}'
