@@ -40,7 +40,9 @@ def tools_for(
 ) -> Tools:
     """What the environment lacks goes into a layer of its own at `place`."""
     nvcc = next(probes.nvccs(), None)
-    variables = _toolkit_variables(nvcc) | _gpu_variables(nvcc, target, environment) if nvcc else {}
+    variables = _gpu_variables(nvcc, target, environment) if nvcc else {}
+    if nvcc and nvcc.misleads_torch():
+        variables["CUDA_HOME"] = str(nvcc.home())
     folders, python = [environment.scripts], environment.python
     if lacking := _lacking(needed, environment):
         python, packages = _layer(environment, place)
@@ -95,15 +97,6 @@ def _layer(environment: Environment, place: Path) -> tuple[str, Path]:
 
 def in_front(folders: Iterable[Path], variable: str) -> str:
     return os.pathsep.join(filter(None, (*map(str, folders), os.environ.get(variable))))
-
-
-def _toolkit_variables(nvcc: probes.Nvcc) -> dict[str, str]:
-    """torch takes the folder above the nvcc on PATH for the toolkit, even above a wrapper."""
-    if any(map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))):
-        return {}
-    guessed, home = Path(nvcc.path).parent.parent, nvcc.home()
-    has_it = [(folder / "include/cuda_runtime.h").is_file() for folder in (guessed, home)]
-    return {"CUDA_HOME": str(home)} if has_it == [False, True] else {}
 
 
 def _gpu_variables(nvcc: probes.Nvcc, target: Target, environment: Environment) -> dict[str, str]:

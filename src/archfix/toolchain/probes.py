@@ -39,6 +39,15 @@ class Nvcc:
         here = re.search(r"_HERE_=(.+)", plan or "")
         return Path(here[1].strip()).parent if here else Path(self.path).parent.parent
 
+    def misleads_torch(self) -> bool:
+        """Unless a variable names it, torch takes the folder above nvcc's for the toolkit."""
+        if any(map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))):
+            return False
+        header = "include/cuda_runtime.h"
+        return (
+            not (Path(self.path).parents[1] / header).exists() and (self.home() / header).exists()
+        )
+
 
 @dataclass(frozen=True)
 class Torch:

@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Iterator
-from pathlib import Path
 
 from archfix.toolchain.doctor.check import Check
 from archfix.toolchain.probes import Nvcc, Torch, cmake_version
@@ -26,8 +25,7 @@ def check_nvccs(nvccs: list[Nvcc], has_torch: bool) -> Iterator[Check]:
     if not nvcc:
         return
     yield from _rivals(nvcc, nvccs)
-    guessed_home = Path(nvcc.path).parent.parent
-    if has_torch and not variables and nvcc.home().resolve() != guessed_home.resolve():
+    if has_torch and nvcc.misleads_torch():
         detail = f"not set, and torch will guess it wrongly from {nvcc.path}"
         yield Check("CUDA_HOME", "warning", detail, f"Set CUDA_HOME to {nvcc.home()}.")
 
