@@ -33,8 +33,9 @@ def test_a_result_that_does_not_parse_is_not_written(project, monkeypatch):
     assert snapshot(project) == FIXED | POLICY
 
 
-def test_a_rule_that_never_settles_stops_the_run(project, monkeypatch):
-    monkeypatch.setattr(cmake_old_policy, "check", inserting("\n"))
+@pytest.mark.parametrize("lines", [1, 2**15])
+def test_a_rule_that_never_settles_stops_the_run(project, monkeypatch, lines):
+    monkeypatch.setattr(cmake_old_policy, "check", inserting("\n" * lines))
     with pytest.raises(ArchfixError, match="--ignore cmake-old-policy"):
         apply(write(project, POLICY), OPTIONS)
     assert snapshot(project) == BROKEN | POLICY

@@ -1,7 +1,7 @@
 """Builds that try something out, or choose by a value, each beside a twin that is fixed."""
 
 import pytest
-from trees import OPTIONS, fixed, plan, write
+from trees import OPTIONS, assert_only_the_twin_is_fixed, fixed, plan, write
 
 from archfix import check
 
@@ -199,10 +199,7 @@ CASES = TRIALS | CHOICES | IN_THE_CODE
 
 @pytest.mark.parametrize("name", CASES)
 def test_only_the_twin_is_fixed(name):
-    working, changes = CASES[name]
-    report = plan(working)
-    assert not report.diff and not report.skipped
-    assert plan(working | changes).diff
+    assert_only_the_twin_is_fixed(*CASES[name])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Builds that have an answer of their own, each beside a twin that has none and is fixed."""
 
 import pytest
-from trees import plan
+from trees import assert_only_the_twin_is_fixed
 
 HEAD = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX CUDA)\n"
 THRUST = "#include <thrust/sort.h>\n"
@@ -110,7 +110,6 @@ WINDOWS = {
 
 @pytest.mark.parametrize("name", [*LINUX, *WINDOWS])
 def test_only_the_twin_is_fixed(name):
-    working, changes = {**LINUX, **WINDOWS}[name]
-    system = "windows" if name in WINDOWS else "linux"
-    assert not plan(working, os=system).diff
-    assert plan(working | changes, os=system).diff
+    assert_only_the_twin_is_fixed(
+        *(LINUX | WINDOWS)[name], os="windows" if name in WINDOWS else "linux"
+    )

@@ -4,7 +4,16 @@ import hashlib
 from dataclasses import replace
 
 import pytest
-from trees import NEW_KERNEL, OLD_KERNEL, TARGET, archfix, plan, snapshot, write
+from trees import (
+    NEW_KERNEL,
+    OLD_KERNEL,
+    TARGET,
+    archfix,
+    assert_only_the_twin_is_fixed,
+    plan,
+    snapshot,
+    write,
+)
 
 from archfix.catalogue import load_catalogue
 from archfix.engine.planner import Planner
@@ -192,11 +201,9 @@ WINDOWS = {
 
 @pytest.mark.parametrize("name", LINUX | WINDOWS)
 def test_only_the_twin_is_fixed(name):
-    working, changes = (LINUX | WINDOWS)[name]
-    target = {**PYTHON, "os": "windows" if name in WINDOWS else "linux"}
-    twin = {path: text for path, text in (working | changes).items() if text is not None}
-    assert not plan(working, **target).diff
-    assert plan(twin, **target).diff
+    assert_only_the_twin_is_fixed(
+        *(LINUX | WINDOWS)[name], **PYTHON, os="windows" if name in WINDOWS else "linux"
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Python that works as it is, each beside a twin that does not and is fixed."""
 
 import pytest
-from trees import fixed, plan
+from trees import assert_only_the_twin_is_fixed, fixed
 
 TARGET = {
     "python_version": "3.13",
@@ -274,9 +274,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_only_the_twin_is_fixed(name):
-    working, changes = CASES[name]
-    assert not plan(working, **TARGET).diff
-    assert plan(working | changes, **TARGET).diff
+    assert_only_the_twin_is_fixed(*CASES[name], **TARGET)
 
 
 @pytest.mark.parametrize(

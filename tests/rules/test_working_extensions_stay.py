@@ -1,7 +1,7 @@
 """Torch extensions and C++ that build as they are, each beside a twin that does not."""
 
 import pytest
-from trees import fixed, plan
+from trees import assert_only_the_twin_is_fixed, fixed, plan
 
 SETUP = (
     "from torch.utils.cpp_extension import BuildExtension, CppExtension\n"
@@ -93,9 +93,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_only_the_twin_is_fixed(name):
-    working, changes = CASES[name]
-    assert not plan(working).diff
-    assert plan(working | changes).diff
+    assert_only_the_twin_is_fixed(*CASES[name])
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if "folder" in name])
