@@ -109,6 +109,9 @@ class _Reader:
             yield Statement(self.source, span, "foreach", "loop", loop[1], words, arms, reads)
 
     def _evaluate(self, keyword: str, operands: str) -> Truth:
+        # Windows sets OS in every environment. Elsewhere a makefile may set it itself.
+        if operands == "OS" and self.target.windows:
+            return keyword != "ifndef"
         if keyword not in ("ifeq", "ifneq"):
             return None
         if operands.startswith("("):

@@ -8,6 +8,7 @@ from archfix.text.source import Edit, Source
 from archfix.toolchain.target import Target
 
 NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^cub/|^cuda/")
+CCCL_FOLDERS = ("thrust/", "cub/", "cuda/")
 NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
 _NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
@@ -58,6 +59,11 @@ def _gpu_switch(
         if guards_others or (not is_kernel and (_NAMES_GPU.search(" ".join(_tests(arm))) or alone)):
             return arm
     return None
+
+
+def chooses_a_gpu(arms: tuple[Arm, ...]) -> bool:
+    """Whether a switch of the project's own, such as `WITH_CUDA`, decides on these arms."""
+    return any(_NAMES_GPU.search(" ".join(_tests(arm))) for arm in _choices(arms))
 
 
 def _tests(arm: Arm) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 
 from archfix.catalogue import Rule
-from archfix.cpp.includes import NAMES_A_VENDOR, NEEDS_TOOLKIT
+from archfix.cpp.includes import CCCL_FOLDERS, NAMES_A_VENDOR, NEEDS_TOOLKIT
 from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
@@ -17,7 +17,6 @@ from archfix.text.faults import Fault
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type)Error")
-_CCCL = ("thrust/", "cub/", "cuda/")
 _CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
 
 
@@ -68,7 +67,8 @@ def _name_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
 def _header_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     directive = symbols.code.directive_at(fault.offset)
     named = [include.header for include in symbols.code.includes if include.directive == directive]
-    if not named or rule.when.os == "windows" or rule.area == "user":
+    only_adds_above = all(edit.start == edit.end == fault.offset for edit in fault.edits)
+    if not named or only_adds_above or rule.when.os == "windows" or rule.area == "user":
         return ""
     build = Build(symbols.project, symbols.source)
     is_common = any(entry.common and entry.old == named[0] for entry in rule.header)
@@ -132,10 +132,10 @@ def _has_library(symbols: Symbols, header: str, offset: int) -> bool:
     is_torch = header.startswith(("ATen/", "c10/"))
     is_kernel = Build(project, source).languages == {"cuda"} or source.path.endswith(".cu")
     # Thrust, CUB and libcu++ need C++17, which a file without them may not get.
-    is_idle = header.startswith(_CCCL) and symbols.code.directive_at(offset)
+    is_idle = header.startswith(CCCL_FOLDERS) and symbols.code.directive_at(offset)
     if is_kernel and not (is_torch or is_idle):
         return True
-    kin = ("ATen/", "c10/", "torch/", "TH") if is_torch else _CCCL
+    kin = ("ATen/", "c10/", "torch/", "TH") if is_torch else CCCL_FOLDERS
     seen = list(includes.headers_seen(project, source))
     has_cuda = is_kernel or not NEEDS_TOOLKIT.match(header) or any(map(NEEDS_TOOLKIT.match, seen))
     tests = conditions_around(symbols.code.arms_at(offset))

@@ -20,6 +20,9 @@ _SIGNS = {
 }
 _TOOLKIT = re.compile(r"(?i)(?:cuda|nvcc|bare_metal)\w*?(?:ver|major|minor)|version\.cuda")
 _TORCH = re.compile(r"(?i)torch\W*_*(?:ver|major)")
+_FOR_ANOTHER_GPU = re.compile(
+    r"(?:bool\()?torch\.version\.hip(?: is not None)?\)?|torch\.backends\.mps\.is_available\(\)"
+)
 _PLATFORMS = {
     "sys.platform": {"linux": "linux", "windows": "win32"},
     "os.name": {"linux": "posix", "windows": "nt"},
@@ -37,6 +40,8 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     text = file.text(node)
     if re.fullmatch(r"(?i)(?:\w+\.)*_?(?:is|on)_?win(?:dows|32)?(?:\(\))?", text):
         return target.windows
+    if target.cuda and _FOR_ANOTHER_GPU.fullmatch(file.value_of(text)):
+        return False
     if prefix := re.fullmatch(r"""sys\.platform\.startswith\(['"](\w+)['"]\)""", text):
         return _PLATFORMS["sys.platform"][target.os].startswith(prefix[1])
     if start := re.fullmatch(r"""(.*)\.startswith\(['"](\d+)\.?['"]\)""", text):

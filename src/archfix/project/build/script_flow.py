@@ -131,6 +131,8 @@ class _Flow:
 def _narrowed(compilers: frozenset[Compiler], key: str) -> frozenset[Compiler]:
     """`flags["nvcc"]` reaches only nvcc. Other keys, such as a platform's name, say nothing."""
     name = key.strip("'\"")
+    if name in _KEYWORDS:
+        return compilers & _KEYWORDS[name]
     return frozenset(c for c in compilers if c == name) if name in _BOTH else compilers
 
 

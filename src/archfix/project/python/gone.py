@@ -39,8 +39,8 @@ _STANDARD = frozenset(
 ).difference(_NOT_ASKED.split())
 # Filled at run time, or by a plug-in; torch.utils.ffi has a rule of its own.
 _OPEN_ENDED = re.compile(
-    r"torch\.(?:ops|classes|_C|npu|mlu|hpu|musa|utils\.ffi)\b|.*\.(?:tests?|setup|conftest)\b"
-    r"|multiprocessing\.(?:[A-Z]|cpu_count|current_process|[gs]et_)"
+    r"torch\.(?:ops|classes|_C|(?:backends\.)?(?:npu|mlu|hpu|musa|cnnl|mudnn)|utils\.ffi)\b"
+    r"|.*\.(?:tests?|setup|conftest)\b|(?:torch\.)?multiprocessing\.(?:[A-Z]|cpu_count|current_process|[gs]et_)"
 )
 _SLOW_TO_IMPORT = ("torch", "scipy", "sklearn", "skimage")
 _IN_PLACE = re.compile(r"""__import__\(["'](\w+)["']\)((?:\.\w+)+)""")

@@ -29,7 +29,8 @@ def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | No
             return None
         scopes = project.scopes(project.files[paths[0]])
         names = sorted(set(_names_in(scopes, scopes.file)) - VENDOR_NAMESPACES)
-        uses = [use for name in names for use in code.uses(name)]
+        needed = (name for name in names if not _is_declared_ahead(symbols, name, still_seen))
+        uses = [use for name in needed for use in code.uses(name)]
     else:
         # Of a header outside the tree, only the prefix of its names can be told.
         prefix = _prefix_of(include.header)
@@ -50,6 +51,14 @@ def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | No
             if not homes & still_seen and bool(homes) == bool(paths) and not is_open:
                 return use
     return None
+
+
+def _is_declared_ahead(symbols: Symbols, name: str, seen: set[str]) -> bool:
+    """`class Pipe;` is enough for a pointer."""
+    if not symbols.source.has(name):
+        return False
+    ahead = re.compile(rf"\b(?:class|struct)\s+{name}\s*;")
+    return any(ahead.search(symbols.project.files[path].text) for path in seen)
 
 
 def _prefix_of(header: str) -> str:

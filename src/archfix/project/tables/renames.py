@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from archfix.catalogue.schema import Rename
 from archfix.cpp.code import Code
 from archfix.cpp.editing import braces_before_else, drop_argument, template_use
-from archfix.cpp.includes import add_include
 from archfix.project import Project
+from archfix.project.new_includes import include_for
 from archfix.project.symbols import Symbols, lookup
 from archfix.project.symbols.foreign import would_break_hip
 from archfix.text.faults import Fault
@@ -25,6 +25,7 @@ def renamed(entry: Rename, source: Source, project: Project) -> Iterator[Fault]:
             continue
         edits = _rename_edits(entry, code, use) if entry.new else []
         if edits:
+            edits += include_for(project, code, entry.include, use.start)
             is_unsure = owner == "unknown" or would_break_hip(project, code, entry.include, use)
             message = f"{entry.old} is now {entry.new.lstrip(':')}"
             yield Fault(source, use.start, message, edits, unproven=entry.old if is_unsure else "")
@@ -47,7 +48,7 @@ def _rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
             edits.append(source.insert(call.arguments[0].start, f"{entry.first_argument}, "))
     if entry.bare_if and (call := code.call(use)):
         edits = braces_before_else(code, call, edits)
-    return edits + (add_include(code, entry.include, use.start) if entry.include else [])
+    return edits
 
 
 def _template_edits(entry: Rename, code: Code, use: Span) -> Iterator[Edit]:

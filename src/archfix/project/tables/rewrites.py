@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from archfix.catalogue.schema import Rewrite
 from archfix.cpp.code import KEYWORDS
 from archfix.cpp.editing import without_base
-from archfix.cpp.includes import add_include, insert_at_top
+from archfix.cpp.includes import insert_at_top
 from archfix.cpp.patterns import Match
 from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.build.model import Build
+from archfix.project.new_includes import include_for
 from archfix.project.symbols import Owner, Symbols, lookup, macros, sight
 from archfix.project.symbols.foreign import would_break_hip
 from archfix.text.branches import reachable
@@ -193,4 +194,4 @@ def _edits(entry: Rewrite, symbols: Symbols, match: Match) -> list[Edit]:
     elif entry.new is not None:
         is_global = code.before(span.start, 2) == "::"
         edits += entry.pattern.edits(code, match, entry.new.lstrip(":") if is_global else entry.new)
-    return edits + (add_include(code, entry.include, span.start) if entry.include else [])
+    return edits + include_for(symbols.project, code, entry.include, span.start)

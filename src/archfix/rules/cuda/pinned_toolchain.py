@@ -29,6 +29,7 @@ from archfix.toolchain.version import Version
 
 _COMPILER = re.compile(r"g(?<![\w-]g)(?:cc|\+\+)(-\d{1,3}(?:\.\d+)*)(?![\w./-])")
 _BY_VARIABLE = re.compile(r"(g(?<![\w-]g)(?:cc|\+\+)|/usr/local/cuda)(-?)\$[({](\w+)[)}]")
+_INSTALLERS_VARIABLE = re.compile(r"\$\(CUDA_PATH_V(\d+_\d)\)")
 _CHOOSES_THE_HOST = re.compile(r"(?i)ccbin|compiler-bindir|HOST_?C(?:OMPILER|XX)")
 _NAMED_FOR_A_VERSION = re.compile(
     r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
@@ -47,11 +48,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     assert cuda
     if named_for_another_toolkit(project, source):
         return
-    if source.language == "msbuild":
-        for pin in PROPS_IMPORT.finditer(source.text) if project.target.windows else ():
-            if pin[1] != str(cuda):
-                message = f"the project imports CUDA {pin[1]}'s build rules"
-                yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
+    if source.language == "msbuild" and project.target.windows:
+        yield from _in_project_file(source, cuda)
     if source.language == "python" and not (is_setup_script(source) or builds_with_torch(source)):
         return
     pins = (TOOLKIT_FOLDER, _COMPILER, _BY_VARIABLE, SITE_TOOLKIT_FOLDER)
@@ -87,6 +85,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield replace(fault, message=message, unsafe=True)
             elif "builds" in effects:
                 yield fault
+
+
+def _in_project_file(source: Source, cuda: Version) -> Iterator[Fault]:
+    for pin in PROPS_IMPORT.finditer(source.text):
+        if pin[1] != str(cuda):
+            message = f"the project imports CUDA {pin[1]}'s build rules"
+            yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
+    pins, own = list(_INSTALLERS_VARIABLE.finditer(source.text)), f"{cuda.major}_{cuda.minor}"
+    # With several, the project takes whichever is installed.
+    for pin in pins if len({pin[1] for pin in pins}) == 1 else ():
+        if pin[1] != own:
+            message = f"this variable names CUDA {pin[1].replace('_', '.')}, not {cuda}"
+            yield Fault(source, pin.start(), message, [source.replace(pin.span(1), own)])
 
 
 def _folders(statement: Statement, target: Target) -> Iterator[Fault]:

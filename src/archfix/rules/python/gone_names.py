@@ -41,7 +41,7 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault | 
 
 
 def _fix(use: Use, project: Project) -> Fix | None:
-    """`None` where a table has the answer."""
+    """`None` where a table has the answer, or nothing may be wrong."""
     source, start = use.names.source, use.names.span(use.node).start
     top, version = use.name.partition(".")[0], version_of(project.target, use.name)
     owner = "the target"
@@ -55,4 +55,6 @@ def _fix(use: Use, project: Project) -> Fix | None:
         edits = import_edits(use.names, replacements)
         return Fix(use, Fault(source, start, message, edits, unsafe=bool(doubt)), replacements)
     message += ": look up its successor in the release notes"
-    return None if use.entry else Fix(use, Fault(source, start, message), {})
+    # An add-on, such as `quaternion`, may put its own name into the library.
+    may_be_added = use.names.imports(use.name.rpartition(".")[2])
+    return None if use.entry or may_be_added else Fix(use, Fault(source, start, message), {})

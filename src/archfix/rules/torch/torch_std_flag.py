@@ -1,5 +1,6 @@
 """A pinned C++ standard below the one that torch's headers need."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,26 +11,26 @@ from archfix.builds.statements import Statement
 from archfix.project import Project, includes
 from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.libtorch import builds_without_torch, finder_for, is_opt_in
 from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
-from archfix.text.branches import Arm
+from archfix.python.names import Names, read_names
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain import facts
 from archfix.toolchain.target import Target
 
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")
+_PIN_BY_NAME = re.compile(r"(?<!-)(-std=(?:c|gnu)\+\+|[-/]std:c\+\+)\{(\w+)\}")
 _MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
 _ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
 _ONLY_C = r"ATen/dlpack\.h"
 _NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
-_TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
 _ASKS_FOR_A_STANDARD = re.compile(
-    r"CXX_STANDARD|_std_(?:2|\$)|\+\+(?:2|latest|\$)|torch_compile_options"
+    r"CXX_STANDARD(?!_REQUIRED|\s+1\d\b)|_std_(?:2|\$)|\+\+(?:2|latest|\$)|torch_compile_options"
 )
-_FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
 
 @heeds_readers
@@ -43,20 +44,30 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             paths = includes.downwards(project, *may_be_listed_by(project, source))
             if "load_inline" in source.text or not _is_plain(project, paths):
                 yield from _in_script(project, source, paths, needed, reason)
-    elif _FINDS_TORCH.search(source.text) and "TORCH_LIBRARIES" in source.text:
-        files = links.descendants(project, source)
-        doubt = "unless torch stays switched off" if _is_opt_in(project, source) else ""
-        units = project.analysis(_torch_units)
-        faults = list(raise_standards(project, files, needed, reason, units))
-        if faults and not doubt and _builds_without_torch(project, source, units):
-            doubt = "unless CMake finds no torch"
-        if units and not faults and needed > _usual_standard(project.target):
-            faults = list(_unset(project, source, needed, reason))
-        paths = includes.downwards(project, *units) if faults else []
-        for fault in faults:
-            pin = fault.source.text[fault.offset : fault.offset + 2]
-            standard = standard_of(pin) if pin[0].isdecimal() else _usual_standard(project.target)
-            yield replace(fault, doubt=doubt or _doubt_about_headers(project, paths, standard))
+        if _PIN_BY_NAME.search(source.text):
+            yield from _in_variables(project, source, needed, reason)
+    elif "TORCH_LIBRARIES" in source.text:
+        yield from _in_cmake(project, source, needed, reason)
+
+
+def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Iterator[Fault]:
+    """Raises the standard in the folder that finds torch, which may be above the one that links."""
+    if not (finder := finder_for(project, linker)):
+        return
+    above = project.analysis(links.ancestors, finder)
+    home = next((file for file in above if file.name == "CMakeLists.txt"), finder)
+    doubt = "unless torch stays switched off" if is_opt_in(project, finder, linker) else ""
+    units = project.analysis(_torch_units)
+    faults = list(raise_standards(project, links.descendants(project, home), needed, reason, units))
+    if faults and not doubt and builds_without_torch(project, finder, units):
+        doubt = "unless CMake finds no torch"
+    if units and not faults and needed > _usual_standard(project.target):
+        faults = list(_unset(project, linker, needed, reason))
+    paths = includes.downwards(project, *units) if faults else []
+    for fault in faults:
+        pin = fault.source.text[fault.offset : fault.offset + 2]
+        standard = standard_of(pin) if pin[0].isdecimal() else _usual_standard(project.target)
+        yield replace(fault, doubt=doubt or _doubt_about_headers(project, paths, standard))
 
 
 def _usual_standard(target: Target) -> int:
@@ -74,29 +85,7 @@ def _unset(project: Project, source: Source, needed: int, reason: str) -> Iterat
             feature = f"{link.cased('target_compile_features')}({link.texts[0]} {scope}"
             line = f"{source.indent_at(link.span.start)}{feature} cxx_std_{needed})"
             edit = source.insert_line_after(link.span.end, line)
-            yield Fault(source, link.span.start, f"{reason}, and no standard is set", [edit])
-
-
-def _is_opt_in(project: Project, source: Source) -> bool:
-    """Whether torch is looked for only under an option that is off by default."""
-    finds = (s for s in project.statements(source) if _FINDS_TORCH.match(s.text))
-    off = re.findall(r"(?i:option)\s*\(\s*(\w+)[^)]*\sOFF\s*\)", source.text)
-    return all(any(arm.condition in off for arm in find.guard) for find in finds)
-
-
-def _builds_without_torch(project: Project, source: Source, torch_units: list[str]) -> bool:
-    """Whether the build goes on where torch is not found, and has other code to compile."""
-    statements = project.statements(source)
-    if any("REQUIRED" in s.text and not s.guard for s in statements if _FINDS_TORCH.match(s.text)):
-        return False
-    tested = [s for s in statements if any(_is_about_torch(arm) for arm in s.guard)]
-    if not tested or any("FATAL_ERROR" in statement.text for statement in tested):
-        return False
-    return any(includes.is_unit(path) and path not in torch_units for path in project.paths("cpp"))
-
-
-def _is_about_torch(arm: Arm) -> bool:
-    return any(_TESTS_FOR_TORCH.search(other.condition) for other in arm.siblings)
+            yield Fault(source, link.span.start, f"{reason}, and the target lacks it", [edit])
 
 
 def _doubt_about_headers(project: Project, paths: list[str], standard: int) -> str:
@@ -160,3 +149,31 @@ def _in_script(
         doubt = _doubt_about_headers(project, known, standard_of(match[2]))
         message = f"{reason}, and {word.text} overrides its own flag"
         yield Fault(source, word.start, message, edits, doubt=doubt)
+
+
+def _in_variables(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
+    """`f"-std=c++{standard}"`, where the script sets that name to numbers."""
+    paths = includes.downwards(project, *may_be_listed_by(project, source))
+    if _is_plain(project, paths) or not (names := source.view(read_names)):
+        return
+    pins = (_PIN_BY_NAME.fullmatch(flag.word.text) for flag in flags_in(project, source))
+    for name in sorted({pin[2] for pin in pins if pin}):
+        mentions = [node for node in names.nodes(ast.Name) if node.id == name]
+        reads = (node for node in mentions if isinstance(node.ctx, ast.Load))
+        is_read_otherwise = not all(_is_pasted_or_printed(names, node) for node in reads)
+        for mention in mentions:
+            statement = names.parents[mention]
+            value = statement.value if isinstance(statement, ast.Assign) else None
+            if isinstance(value, ast.Constant) and (old := standard_of(str(value.value))) < needed:
+                text = names.text(value).replace(str(value.value), str(needed))
+                edit = source.replace(names.span(value), text)
+                doubt = _doubt_about_headers(project, paths, old)
+                doubt = f"unless {name} also decides other things" if is_read_otherwise else doubt
+                message = f"{reason}, and {name} overrides its own flag"
+                yield Fault(source, edit.start, message, [edit], doubt=doubt)
+
+
+def _is_pasted_or_printed(names: Names, read: ast.Name) -> bool:
+    text, call = names.enclosing(read, ast.JoinedStr), names.enclosing(read, ast.Call)
+    is_printed = call and names.qualified(call.func) == "builtins.print"
+    return bool(is_printed or (text and _PIN_BY_NAME.search(names.text(text))))

@@ -1,0 +1,48 @@
+"""Where a CMake project finds torch, and whether it also builds without it."""
+
+import re
+
+from archfix.builds.statements import Statement
+from archfix.project import Project, includes
+from archfix.project.build import links
+from archfix.text.branches import Arm
+from archfix.text.source import Source
+
+_TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
+_OPTION_LEFT_OFF = re.compile(r"(?i:option)\s*\(\s*(\w+)[^)]*\sOFF\s*\)")
+_FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
+
+
+def finder_for(project: Project, linker: Source) -> Source | None:
+    around = project.analysis(links.with_settings, (linker,))
+    return next((file for file in around if _FINDS_TORCH.search(file.text)), None)
+
+
+def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:
+    """Whether torch is looked for, or linked, only under an option that is off by default."""
+    files = project.analysis(links.with_settings, (linker,))
+    off = {name for file in files for name in _OPTION_LEFT_OFF.findall(file.text)}
+
+    def wait(statements: list[Statement]) -> bool:
+        guards = ([arm.condition for arm in statement.guard] for statement in statements)
+        return bool(statements) and all(map(off.intersection, guards))
+
+    finds = [s for s in project.statements(finder) if _FINDS_TORCH.match(s.text)]
+    ways = (file for end in (finder, linker) for file in project.analysis(links.ancestors, end))
+    pulls = (project.analysis(links.links_to, file) for file in ways)
+    return not finds or wait(finds) or any(map(wait, pulls))
+
+
+def builds_without_torch(project: Project, source: Source, torch_units: list[str]) -> bool:
+    """Whether the build goes on where torch is not found, and has other code to compile."""
+    statements = project.statements(source)
+    if any("REQUIRED" in s.text and not s.guard for s in statements if _FINDS_TORCH.match(s.text)):
+        return False
+    tested = [s for s in statements if any(_is_about_torch(arm) for arm in s.guard)]
+    if not tested or any("FATAL_ERROR" in statement.text for statement in tested):
+        return False
+    return any(includes.is_unit(path) and path not in torch_units for path in project.paths("cpp"))
+
+
+def _is_about_torch(arm: Arm) -> bool:
+    return any(_TESTS_FOR_TORCH.search(other.condition) for other in arm.siblings)

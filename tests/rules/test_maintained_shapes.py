@@ -1,0 +1,139 @@
+"""Ways in which large projects arrange their back ends, systems and standards."""
+
+import pytest
+from compilers import assert_builds, assert_fails
+from setup_scripts import SETUP
+from trees import assert_only_the_twin_is_fixed, fixed, plan, write
+
+TWO_BUILDS = {
+    "gpu.h": "#ifdef WITH_CUDA\n#include <cub/thread/thread_operators.cuh>\n"
+    "#define ON_GPU(...) __VA_ARGS__\n#else\n#define ON_GPU(...)\n#endif\n",
+    "sum.cu": '#include <cstdio>\n#include "gpu.h"\n'
+    'int main() { int n = 0; ON_GPU(n = cub::Sum()(1, 2)); std::printf("sum %d", n); }\n',
+}
+
+
+def test_a_cpu_build_gains_no_header_of_the_toolkit(tmp_path):
+    on_gpu, on_cpu = "nvcc -DWITH_CUDA sum.cu && ./a.out", "g++ -x c++ sum.cu && ./a.out"
+    assert_fails(on_gpu, write(tmp_path, TWO_BUILDS))
+    write(tmp_path, {change.path: change.after for change in plan(TWO_BUILDS).changes})
+    assert "sum 3" in assert_builds(on_gpu, tmp_path)
+    assert "cuda" not in assert_builds("g++ -x c++ -MM -MG sum.cu", tmp_path).lower()
+    assert "sum 0" in assert_builds(on_cpu, tmp_path)
+
+
+def test_a_file_that_always_has_cub_gets_the_header_itself():
+    files = TWO_BUILDS | {"sum.cu": "#include <cub/cub.cuh>\n" + TWO_BUILDS["sum.cu"]}
+    assert [change.path for change in plan(files).changes] == ["sum.cu"]
+
+
+@pytest.mark.parametrize("folder", ["$(CUDA_PATH_V{}_{})\\extras", "$(VCTargetsPath)\\Build"])
+def test_a_project_file_moves_its_toolkit_with_its_architectures(folder):
+    def project(major, minor, arch):
+        return (
+            f'<Import Project="{folder.format(major, minor)}\\CUDA {major}.{minor}.props" />\n'
+            f"<CudaCompile><CodeGeneration>compute_{arch},sm_{arch}</CodeGeneration></CudaCompile>"
+        )
+
+    assert fixed("a.vcxproj", project(12, 9, 50), os="windows") == project(13, 0, 75)
+
+
+def test_a_search_through_several_toolkits_stays():
+    search = "<Cuda>$(CUDA_PATH_V12_9);$(CUDA_PATH_V11_8)</Cuda>\n"
+    assert not plan({"a.props": search}, os="windows").diff
+
+
+EXTENSION = f"{SETUP}setup(ext_modules=[CUDAExtension('a', ['a.cu'], extra_compile_args=flags)])\n"
+KERNEL = {"a.cu": "#include <torch/extension.h>\n"}
+BY_SYSTEM = "ifdef {}\nFLAGS =\nelse\nFLAGS = -arch=sm_35\nendif\na: a.cu\n\tnvcc $(FLAGS) a.cu\n"
+NEEDS_A_CLASS = '#ifdef WITH_CUDA\n#include "pipe.h"\n#endif\n#include "b.h"\nvoid f(Pipe* p);\n'
+
+
+def script(start):
+    return {"setup.py": f"import torch\n{start}\n{EXTENSION}"}
+
+
+def old_standard_if(test):
+    return script(f"other = {test}\nflags = []\nif other:\n    flags = ['-std=c++14']")
+
+
+CASES = {
+    "a branch for AMD": (
+        KERNEL | old_standard_if("bool(torch.version.hip)"),
+        old_standard_if("bool(torch.version.cuda)"),
+    ),
+    "Make's branch for other systems": (
+        {"Makefile": BY_SYSTEM.format("OS")},
+        {"Makefile": BY_SYSTEM.format("OLD")},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_only_the_twin_is_fixed(name):
+    assert_only_the_twin_is_fixed(*CASES[name], os="windows")
+
+
+def test_a_class_that_is_declared_ahead_needs_no_header():
+    files = {"a.cu": NEEDS_A_CLASS, "pipe.h": "class Pipe { int n; };\n"}
+    assert plan(files | {"b.h": ""}, os="windows").findings
+    assert not plan(files | {"b.h": "class Pipe;\n"}, os="windows").findings
+
+
+def test_the_fields_of_one_object_keep_their_compilers_apart():
+    start = (
+        "given = Namespace(extra_cflags=['/O2'], extra_cuda_cflags=['-O2'])\n"
+        "flags = {'cxx': given.extra_cflags, 'nvcc': given.extra_cuda_cflags}"
+    )
+    assert not plan(KERNEL | script(start), os="windows", ignore="torch").findings
+
+
+@pytest.mark.parametrize(("reader", "fix"), [("print(std)", "safe"), ("old = std < 20", "unsafe")])
+def test_a_standard_in_a_variable_is_raised(reader, fix):
+    files = KERNEL | script(f"std = 17\n{reader}\nflags = [f'-std=c++{{std}}']")
+    report = plan(files, unsafe=True)
+    assert [finding.fix for finding in report.findings if "std" in finding.rule] == [fix]
+    assert b"+std = 20\n" in report.diff
+
+
+TOP = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX)\nset(CMAKE_CXX_STANDARD 14)\n"
+FINDS = "find_package(Torch REQUIRED)\n"
+LINKS = "add_library(op op.cpp)\ntarget_link_libraries(op ${TORCH_LIBRARIES})\n"
+OP = {"op/op.cpp": "#include <ATen/ATen.h>\n", "cmake/torch.cmake": FINDS}
+BELOW = "add_subdirectory(op)\n"
+IF_ASKED = 'option(OP "" OFF)\nif(OP)\n{}endif()\n'
+
+
+@pytest.mark.parametrize(
+    ("top", "below", "path", "fix"),
+    [
+        (FINDS + BELOW, LINKS, "CMakeLists.txt", "safe"),
+        ("include(cmake/torch.cmake)\n" + BELOW, LINKS, "CMakeLists.txt", "safe"),
+        (BELOW, FINDS + LINKS, "op/CMakeLists.txt", "safe"),
+        (FINDS + IF_ASKED.format(BELOW), LINKS, "CMakeLists.txt", "unsafe"),
+    ],
+)
+def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):
+    report = plan(OP | {"CMakeLists.txt": TOP + top, "op/CMakeLists.txt": below})
+    assert [(finding.path, finding.fix) for finding in report.findings] == [(path, fix)]
+
+
+@pytest.mark.long
+@pytest.mark.torch
+def test_a_targets_own_standard_beats_that_of_the_folder_above(tmp_path):
+    files = {
+        "CMakeLists.txt": TOP + BELOW,
+        "op/CMakeLists.txt": "find_package(Torch REQUIRED)\n" + LINKS,
+        # It stands for torch's, which needs all of the toolkit's libraries.
+        "TorchConfig.cmake": "include_directories(${HEADERS})\nset(TORCH_LIBRARIES m)\n",
+        "op/op.cpp": "#include <c10/core/Device.h>\n#if __cplusplus < 202002L\n"
+        "#include <ATen/ATen.h>\n#endif\n",
+    }
+    headers = "$(python -c 'import torch; print(torch.__path__[0])')/include"
+    build = (
+        f"cmake -B b -DTorch_DIR=$PWD -DHEADERS={headers} -DCMAKE_CXX_FLAGS=-Wfatal-errors"
+        " && cmake --build b"
+    )
+    assert_fails(build, write(tmp_path, files))
+    write(tmp_path, {change.path: change.after for change in plan(files).changes})
+    assert_builds(build, tmp_path)
