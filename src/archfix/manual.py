@@ -15,7 +15,7 @@ from archfix.engine.planner import Planner
 from archfix.logs.diagnosis import scan_log
 from archfix.project.files import Files
 from archfix.results import Report
-from archfix.text.languages import describes_sources, language_of
+from archfix.text.languages import is_description, language_of
 from archfix.toolchain.arch import Arch
 from archfix.toolchain.interpreter import given_libraries
 from archfix.toolchain.target import VERSIONED_PARTS, System, Target
@@ -62,7 +62,7 @@ def plan_in_memory(
     python = Version.parse(settings["python_version"]) if "python_version" in settings else None
     libraries = given_libraries(settings.get("library", "").split())
     target = Target(cuda, torch, cmake, gcc, system, gpus, python=python, libraries=libraries)
-    files = Files(languages, data.get, descriptions=list(filter(describes_sources, data)))
+    files = Files(languages, data.get, descriptions=list(filter(is_description, data)))
     planner = Planner(files, target, rules, unsafe_fixes=unsafe_fixes)
     if log:
         planner.from_log = fixes_from(scan_log(io.BytesIO(log.encode()), rules))

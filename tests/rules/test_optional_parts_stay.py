@@ -77,7 +77,7 @@ LINUX = {
     ),
     "a macro for CUB in a file without it": (
         {"a.cu": SUM.format("")},
-        {"a.cu": SUM.format("#include <cub/cub.cuh>\n")},
+        {"a.cu": SUM.format("#include <cub/cub.cuh>\n") + "void f() { SUM(r, 1); }\n"},
     ),
     "only DLPack of torch": (
         {"setup.py": STANDARD, "a.cpp": "#include <ATen/dlpack.h>\n"},

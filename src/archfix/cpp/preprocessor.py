@@ -55,8 +55,9 @@ def _macros_for(
 ) -> Macros:
     windows = True if for_windows else None
     macros: dict[str, int | bool | None] = dict.fromkeys(_OTHER_PLATFORMS.split())
-    # Only editors define these.
+    # Only editors and the assembler define these.
     macros |= dict.fromkeys(("__INTELLISENSE__", "__CDT_PARSER__", "__JETBRAINS_IDE__"))
+    macros |= dict.fromkeys(("__ASSEMBLER__", "__ASSEMBLY__"))
     macros |= dict.fromkeys(("_WIN32", "_WIN64", "WIN32"), windows and 1)
     macros["_MSC_VER"] = windows
     unix = ("__linux__", "__gnu_linux__", "__linux", "__unix__", "__unix")

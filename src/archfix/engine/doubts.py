@@ -8,7 +8,7 @@ from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
 from archfix.project.python.fallbacks import counting_on_failure
-from archfix.project.symbols import Symbols, foreign
+from archfix.project.symbols import Symbols, foreign, macros
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reliance_on
 from archfix.text.branches import conditions_around, has_own_choice
@@ -112,6 +112,8 @@ def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
         return ""
     if foreign.is_compiled_at_run_time(symbols.project, symbols.source.path):
         return "unless NVRTC compiles this file, without that header"
+    if directive and macros.is_never_expanded(symbols.project, symbols.code, fault.offset):
+        return "unless this macro is never used"
     header = next(filter(_NOT_STANDARD.match, added), "")
     if header and _may_be_unused(symbols, fault.offset):
         if not _has_library(symbols, header, fault.offset):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from archfix.cpp.code import Code, Include
 from archfix.cpp.includes import CCCL_FOLDERS, add_include, chooses_a_gpu
 from archfix.graphs import walk
-from archfix.project import includes
 from archfix.project.tree import Project
 from archfix.text.branches import has_own_choice
 from archfix.text.source import Edit
@@ -53,9 +52,7 @@ def _guarded_suppliers(project: Project, start: str) -> list[tuple[str, Include]
 
     for path, only_for_gpu in walk([_Reading(start, False)], following):
         for include in project.includes(path):
-            if include.header.startswith(CCCL_FOLDERS) and not includes.resolve(
-                project, include.header, ""
-            ):
+            if include.header.startswith(CCCL_FOLDERS) and not graph.resolve(include.header, ""):
                 if not (only_for_gpu or chooses_a_gpu(include.directive.arms)):
                     return []
                 found.append((path, include))

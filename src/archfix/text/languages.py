@@ -40,6 +40,7 @@ _BACKUPS = frozenset({"bak", "bkp", "backup", "orig", "rej", "save", "swp"})
 _PATCH_OR_SUMS = re.compile(
     r"(?i)(?:\.(?:patch|diff|md5|sha\d+)|(?:md5|sha\d+|check)sums?(?:\.txt)?)$"
 )
+_SETTINGS = ("CMakePresets.json", "CMakeUserPresets.json", "pytest.ini", "tox.ini")
 _CI_FILE = re.compile(
     r"(?:^|/)(?:\.github/|\.circleci/|\.gitlab-ci|\.travis|\.?appveyor|azure-pipelines)"
 )
@@ -69,6 +70,6 @@ def language_of(path: str) -> Language | None:
     return "recipe" if suffix in ("yml", "yaml") and _CI_FILE.search(path) else None
 
 
-def describes_sources(path: str) -> bool:
-    """Whether a file is a patch or a list of checksums, which holds only for one exact text."""
-    return bool(_PATCH_OR_SUMS.search(path))
+def is_description(path: str) -> bool:
+    """Whether a file is read only for what it says of others: a patch, checksums or settings."""
+    return path.endswith(_SETTINGS) or bool(_PATCH_OR_SUMS.search(path))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from archfix.errors import ArchfixError
-from archfix.text.languages import UNIT_SUFFIXES, Language, describes_sources, language_of
+from archfix.text.languages import UNIT_SUFFIXES, Language, is_description, language_of
 
 MAX_FILE_BYTES = 8 * 2**20
 _TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
@@ -19,7 +19,6 @@ _ENVIRONMENT_MARKERS = frozenset({"pyvenv.cfg", "conda-meta"})
 _GENERATED = (b"# CMAKE generated file", b"# Install script for directory")
 _MAKE_INCLUDE = re.compile(rb"(?m)^-?include +(?:\./)?([\w.-]+)[ \t\r]*$")
 _DIRECTIVE = re.compile(rb"(?m)^#(?:define|include|if|ifn?def) ")
-_PRESETS = ("CMakePresets.json", "CMakeUserPresets.json")
 _MOUNT_POINT_TAG = 0xA0000003
 StrPath = str | os.PathLike[str]
 
@@ -37,7 +36,7 @@ class Listing:
     cmake_caches: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     descriptions: list[str] = field(default_factory=list)
-    """The patches, lists of checksums, and CMake's presets."""
+    """The patches, lists of checksums, CMake's presets and pytest's settings."""
     header_links: dict[str, str] = field(default_factory=dict)
     """For each header that is a link, the place that it leads to."""
 
@@ -63,7 +62,7 @@ class Listing:
         if not objection:
             return None if data.startswith(_GENERATED) else data
         # Only a source that cannot be read leaves something unchecked.
-        if language_of(path) or not _is_description(path):
+        if language_of(path) or not is_description(path):
             self.skipped[path] = objection
         return None
 
@@ -74,10 +73,6 @@ class Listing:
         if self.languages.get(path) != "cpp" or path in self.header_links:
             return b"#include A_HEADER_THAT_IS_NOT_READ\n"
         return os.fsencode(f'#include "./{"../" * link.count("/")}{path}"\n')
-
-
-def _is_description(path: str) -> bool:
-    return describes_sources(path) or path.endswith(_PRESETS)
 
 
 def _objection_to(data: bytes) -> str:
@@ -114,7 +109,7 @@ def list_tree(root: Path) -> Listing:
                     pending.append(f"{folder}{name}/")
             elif (language := language_of(folder + name)) and entry.is_file(follow_symlinks=False):
                 listing.languages[folder + name] = language
-            elif _is_description(name) and entry.is_file(follow_symlinks=False):
+            elif is_description(name) and entry.is_file(follow_symlinks=False):
                 listing.descriptions.append(folder + name)
             elif language == "cpp" and entry.is_symlink() and not name.endswith(UNIT_SUFFIXES):
                 listing.languages[folder + name] = language

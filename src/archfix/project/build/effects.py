@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from archfix.builds.programs import DESTINATION, STOPS_THE_BUILD, Effect, effect_at
 from archfix.builds.statements import Statement
 from archfix.graphs import closure
+from archfix.project import includes
 from archfix.project.build import links
+from archfix.project.build.products import RUNTIME_HEADERS
 from archfix.project.build.variables import READ_BY_TOOLS, Variables
 from archfix.project.tree import Project
 from archfix.text.branches import Arm
@@ -44,6 +46,8 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
         return chooses_code_by(statement.source, statement.span.start)
     variables = Variables.around(project, statement.source)
     if not any(_USES_THE_TOOLKIT.search(file.text) for file in variables.files):
+        if any(includes.resolve(project, header, "") for header in RUNTIME_HEADERS):
+            return True
         askers = project.mentioning("__has_include", "cpp")
         if any(_LOOKS_FOR_A_HEADER.search(source.text) for source in askers):
             return True

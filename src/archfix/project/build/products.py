@@ -4,6 +4,7 @@ import re
 
 from archfix.project.tree import Project
 
+RUNTIME_HEADERS = ("cuda_runtime.h", "cuda_runtime_api.h")
 # What stands before the path that a command writes.
 _WRITES = (
     r"(?:>|(?<!\S)-o|OUTPUT|\b(?:WRITE|APPEND|TOUCH|touch)\s|(?i:configure_file)\s*\(\s*\S+\s"
@@ -23,3 +24,8 @@ def is_made(project: Project, name: str) -> bool:
 def is_library_made(project: Project, name: str) -> bool:
     """For the name that follows `-l`."""
     return any(is_made(project, f"lib{name}{suffix}") for suffix in (".a", ".so"))
+
+
+def makes_runtime_header(project: Project) -> bool:
+    """Whether a build writes its own stand-in for the toolkit's main header."""
+    return any(is_made(project, name) for name in RUNTIME_HEADERS)

@@ -2,13 +2,14 @@
 
 import ast
 from collections.abc import Sequence
+from itertools import chain
 
 from archfix.project import Project
 from archfix.project.build.roles import is_setup_script
 from archfix.project.python.gone import version_of
 from archfix.project.python.importers import importers
 from archfix.project.python.modules import names_in
-from archfix.python.dotted import stem_of
+from archfix.python.dotted import module_path
 from archfix.python.guards import mentions_of
 from archfix.python.handlers import IMPORT_ERRORS, falls_back, has_another_way, survives
 from archfix.python.names import Function, Names, holds_line
@@ -40,10 +41,24 @@ def counting_on_failure(
 
 def may_fail_to_load(project: Project, source: Source, errors: tuple[str, ...]) -> bool:
     """Whether a module is imported, and only by code that goes on after one of these errors."""
-    if is_setup_script(source) or not _may_be_tried(project, stem_of(source)):
+    ways_to_name = module_path(source.path).split("/")
+    if is_setup_script(source) or not any(_may_be_tried(project, word) for word in ways_to_name):
         return False
-    answers = (survives(names, alias, errors) for names, alias in importers(project, source))
-    return next(answers, False) and all(answers)
+    failing, pending, is_caught = {source}, [source], False
+    while pending:
+        users = importers(project, pending.pop())
+        if not (first := next(users, None)):
+            return False
+        for names, alias in chain([first], users):
+            if survives(names, alias, errors):
+                is_caught = True
+            elif names.scopes[alias] is not names.module:
+                return False
+            elif names.source not in failing:
+                # It fails to load in its turn, so its own importers decide.
+                failing.add(names.source)
+                pending.append(names.source)
+    return is_caught
 
 
 def _may_be_tried(project: Project, word: str) -> bool:

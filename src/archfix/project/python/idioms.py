@@ -31,6 +31,9 @@ def names_since(
 def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Call]:
     """The calls that no `try`, version test or patch of the project's own covers."""
     for call in names.calls(*callees):
+        bare_name = getattr(call.func, "id", "")
+        if bare_name and modules.may_come_by_star(project, names, bare_name):
+            continue
         if not is_covered(names, call):
             if not is_supplied(project, names.qualified(call.func)):
                 yield call

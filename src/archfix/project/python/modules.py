@@ -16,6 +16,7 @@ from archfix.text.source import Source, encode
 STORES_AN_ENTRY = r"(?:\[[^\n]*\] *=(?!=)|\.update\(|\.setdefault\()"
 """What follows a dictionary that is written to."""
 _SETS_A_GLOBAL = re.compile(rf"globals\(\){STORES_AN_ENTRY}|\bexec\(.*globals\(\)")
+_BUILT = re.compile(r"""Extension\(\s*(?:name\s*=\s*)?["']([\w.]+)["']""")
 _FOR_PYTHON2 = re.compile(rb"#!.*python2")
 
 
@@ -29,6 +30,10 @@ def _homes(project: Project) -> dict[str, set[str]]:
     for path in project.paths("python", "cython"):
         folder, _, name = path.rpartition(".")[0].removesuffix("/__init__").rpartition("/")
         homes[name].add(folder)
+    for script in project.build_scripts():
+        for built in _BUILT.findall(script.text):
+            folder, _, name = script.beside(built.replace(".", "/")).rpartition("/")
+            homes[name].add(folder)
     if project.files.package:
         homes[project.files.package].add("")
     return homes
@@ -124,9 +129,13 @@ def classes_with(project: Project, method: str) -> list[ast.ClassDef]:
     ]
 
 
+def bases_of(owner: ast.ClassDef) -> set[str]:
+    return {ast.unparse(base).rpartition(".")[2] for base in owner.bases}
+
+
 def methods_of(project: Project, owner: ast.ClassDef, inherited: str) -> dict[str, Function]:
     """A class's own methods, and one that it may have from a base in the project."""
-    bases = {ast.unparse(base).rpartition(".")[2] for base in owner.bases}
+    bases = bases_of(owner)
     givers = (other for other in project.analysis(classes_with, inherited) if other.name in bases)
     given = (m for giver in givers for m in giver.body if getattr(m, "name", "") == inherited)
     return {m.name: m for m in (*given, *owner.body) if isinstance(m, Function)}

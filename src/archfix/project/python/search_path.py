@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from archfix.graphs import closure, folders_above
 from archfix.project import Project
 from archfix.python.names import Function, Names, read_names
-from archfix.text.source import Source
+from archfix.text.source import Source, decode
 
 _CHANGES_IT = re.compile(r"(?:sys\.)?path(?:\.(?:insert|append|extend)\(|(?:\[.*?\])? *\+?=)")
 _LISTS_FOLDERS = re.compile(r"\b(?:listdir|scandir|iterdir|walk|[ir]?glob)\(")
@@ -17,6 +17,8 @@ _LOCATES_A_MODULE = re.compile(
 )
 _STEP_UP = re.compile(r"\b(?:dirname|parent|pardir)\b|\.\.|\bparents\[(\d)\]")
 _EXTENDS_THE_PATH = re.compile(r"sys\.path(?:\.(?:insert|append|extend)\(| *\+?=[^=])|addsitedir\(")
+_PYTEST_FILES = (".ini", ".cfg", ".toml")
+_PYTEST_PATH = re.compile(r"(?m)^python_?paths? *=(.*(?:\n[ \t].*)*)")
 # The modules that Python has dropped, and that anyone might call one of their own.
 _PLAIN_WORDS = ("chunk", "crypt", "formatter", "pipes")
 
@@ -29,8 +31,18 @@ def may_be_found_outside(names: Names, module: str) -> bool:
 def may_name_entry(project: Project, folder: str) -> bool:
     """Whether a file that changes the path is in a folder, or spells its name."""
     named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
+    if any(named.search(f"/{entry}") for entry in project.analysis(_added_by_pytest)):
+        return True
     changers = project.analysis(_changers)
     return any(changer.folder == folder or named.search(changer.text) for changer in changers)
+
+
+def _added_by_pytest(project: Project) -> list[str]:
+    paths = [*project.paths("requirements"), *project.files.descriptions]
+    texts = (decode(project.files.data(path)) for path in paths if path.endswith(_PYTEST_FILES))
+    return [
+        entry for text in texts for value in _PYTEST_PATH.findall(text) for entry in value.split()
+    ]
 
 
 def may_compute_entry(project: Project, folder: str) -> bool:

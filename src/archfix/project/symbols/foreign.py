@@ -7,7 +7,7 @@ from archfix.cpp.code import Code
 from archfix.cpp.includes import NAMES_A_VENDOR
 from archfix.graphs import walk
 from archfix.project import Project, includes
-from archfix.project.build.products import is_made
+from archfix.project.build.products import RUNTIME_HEADERS, is_made, makes_runtime_header
 from archfix.project.build.unit_languages import languages_of
 from archfix.project.symbols.sight import files_in_sight, forced_includes
 from archfix.text.branches import conditions_around
@@ -20,6 +20,7 @@ _C_AND_POSIX = (
     "assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
     r"|std\w+|string|strings|time|wchar|wctype|unistd|fcntl|dirent|dlfcn|getopt|malloc|memory"
     r"|pthread|sched|semaphore|libgen|execinfo|poll|netdb|termios|alloca|\w*intrin|omp|mpi"
+    "|byteswap|endian|elf|fnmatch|glob|grp|pwd|iconv|ifaddrs|langinfo|spawn|syslog|ucontext|utime"
     "|[wW]indows|windowsx|mmsystem|io|direct|process|conio|tchar"
 )
 SYSTEM_HEADER = re.compile(rf"(?:{_C_AND_POSIX}|sys/\w+)\.h")
@@ -66,6 +67,8 @@ def sees_cuda(project: Project, path: str) -> bool:
     def includes_one(other: str) -> bool:
         return any(map(_CUDAS_OWN.match, project.analysis(includes.headers_for_host, other)))
 
+    if project.analysis(makes_runtime_header) and for_host:
+        return False
     including = project.include_graph.including(_CUDAS_OWN)
     return for_host <= including and for_host <= includes.host_readers(
         project, for_host, including, includes_one
@@ -134,6 +137,8 @@ def _unknown_in(project: Project, path: str) -> list[str]:
 def _is_unknown(project: Project, header: str, folder: str) -> bool:
     # A library's own folder has such headers too, but `cublas_compat.h` is not cuBLAS's.
     is_known = _KNOWN.fullmatch(header) and ("/" in header or not _SHIM.search(header))
+    if header in RUNTIME_HEADERS and project.analysis(makes_runtime_header):
+        return True
     if is_known and _ABOUT_THE_BUILD.search(header):
         is_known = not project.analysis(_is_generated_with_code, header.rpartition("/")[2])
     return not is_known and not includes.resolve(project, header, folder)

@@ -102,6 +102,18 @@ def _opened_elsewhere(project: Project, path: str) -> set[str]:
     }
 
 
+def opened_in(project: Project, path: str, namespace: str) -> set[str]:
+    """The namespaces whose names a directive inside another one lends to that."""
+    found = set()
+    for other in files_in_sight(project, path, "using namespace"):
+        scopes = project.scopes(project.files[other])
+        for directive in scopes.code.find(r"using\s+namespace\s+[\w:]*?(\w+)\s*;"):
+            block = scopes.block_at(directive.start())
+            if block.kind == "namespace" and scopes.path_of(block)[-1:] == (namespace,):
+                found.add(directive[1])
+    return found
+
+
 def body_of(entry: Declaration) -> Block | None:
     """The block of a class."""
     children = entry.statement.children if entry.kind == "class" else ()

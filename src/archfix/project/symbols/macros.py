@@ -117,6 +117,14 @@ def may_open_a_block(project: Project, code: Code, offset: int) -> bool:
     return depth > 0
 
 
+def is_never_expanded(project: Project, code: Code, offset: int) -> bool:
+    """Whether an offset is in the body of a macro that the tree names nowhere else."""
+    macro = project.scopes(code.source).macro_at(offset)
+    if not macro or len(list(code.uses(macro.name))) > 1:
+        return False
+    return project.paths_mentioning(macro.name, "cpp") == [code.source.path]
+
+
 def defined_in(project: Project, code: Code) -> Iterator[Macro]:
     """The macros that a file defines on this target."""
     scopes = project.scopes(code.source)
@@ -154,6 +162,9 @@ def _pastes(project: Project, path: str, name: str) -> Iterator[bool]:
         # The plain text rules out nearly all, and then neither file is parsed.
         for other in project.analysis(_may_use_all, path, parts.groups() or (macro,)):
             source = project.files[other]
+            # `EACH(AS_ENUM)` calls it with whatever that list holds.
+            if parts[0] not in parts.groups() and re.search(rf"\(\s*{macro}\s*\)", source.text):
+                yield True
             if macro in source.text and (macro, pattern) in project.analysis(_pasted_in, home):
                 code = project.code(source)
                 given = ({code[span] for span in call.arguments} for call in code.calls(macro))

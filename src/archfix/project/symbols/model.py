@@ -84,14 +84,16 @@ class Symbols:
         )
 
     def _is_added_to(self, namespace: str, name: str) -> bool:
-        """Whether the project declares a name after a macro such as `CUB_NAMESPACE_BEGIN`."""
-        opener = f"{namespace.upper()}_NAMESPACE_BEGIN"
-        return any(
-            entry.statement.block.kind == "file"
-            and opener in entry.code.text
-            and macros.may_open_a_block(self.project, entry.code, entry.name_span.start)
-            for entry in sight.all_in_sight(self.project, self.source.path, name)
-        )
+        """Through a macro such as `CUB_NAMESPACE_BEGIN`, or a directive in that namespace."""
+        project, path = self.project, self.source.path
+        for entry in sight.all_in_sight(project, path, name):
+            if home := lookup.home_of(project, entry):
+                if home[-1] in project.analysis(lookup.opened_in, path, namespace):
+                    return True
+            elif f"{namespace.upper()}_NAMESPACE_BEGIN" in entry.code.text:
+                if macros.may_open_a_block(project, entry.code, entry.name_span.start):
+                    return True
+        return False
 
     def _may_be_foreign(self, name: Span) -> bool:
         opened = lookup.opened_namespaces(self.project, self.code, name.start)

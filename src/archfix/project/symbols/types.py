@@ -85,6 +85,11 @@ class Types:
         if classes or named:
             found = self._agreed(classes[:1] or named)
             return found and replace(found, levels=found.levels + levels)
+        # Inside the class, its constructors are all that is found.
+        for entry in entries:
+            if entry.kind == "function" and (body := entry.statement.block).kind == "class":
+                if self.project.scopes(entry.code.source).path_of(body)[-1:] == (entry.name,):
+                    return Type(entry.name, levels, body=body)
         given = split(tokens_in(self.code, tokens[-1].inside)) if words[-1] == "<>" else []
         arguments = tuple(map(self._in(self.code).spelled, given))
         # In `Clock::time_point`, the first name may be an alias.

@@ -26,10 +26,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     selected = references(" ".join(text for call in file.live(_SELECT) for text in call.texts))
     for command in file.live(_SELECT, _DETECT):
         start = command.span.start
-        included = (m for m in links.descendants(project, source)[1:] if m.name != "CMakeLists.txt")
-        has_own = any(
-            _SETS_IT.search(m.text) and not _OWN_DETECTION.search(m.text) for m in included
-        )
+        others = (m for m in project.analysis(links.with_settings, (source,)) if m is not source)
+        has_own = any(_SETS_IT.search(m.text) and not _OWN_DETECTION.search(m.text) for m in others)
         if _FALLBACK in source.text[:start] or has_own or not _detects(project, source, command):
             continue
         for_selector = command.name == _SELECT or selected.intersection(command.texts)

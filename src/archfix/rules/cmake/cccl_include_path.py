@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from archfix.builds.editing import insert_word_after
 from archfix.builds.statements import Statement, Word
@@ -24,6 +25,7 @@ _CMAKE_VARIABLES = {
     "${CUDA_TOOLKIT_INCLUDE}": "${CUDA_TOOLKIT_INCLUDE}/cccl",
 }
 _OWN_COPY = re.compile(r"(?i)(?:thrust|cub)_?(?:dir|root|home|path|inc)|-I\S*(?:thrust|cub\b)")
+_INCLUDE_FLAG = re.compile(r"-I(?:[\w./-]|\$[({]\w+[)}])+")
 _FOLDERS = ("thrust/", "cub/")
 _MESSAGE = "host code includes Thrust or CUB, which are now in include/cccl"
 
@@ -60,8 +62,15 @@ def _beside_cuda_folder(
         for statement in project.flag_statements(source):
             for word, folder in _cuda_folders(statement):
                 if any(may_compile(project, statement, unit) for unit in units):
-                    edit = insert_word_after(statement, word, folder)
+                    edit = insert_word_after(statement, _last_folder(statement, word), folder)
                     yield Fault(source, word.start, _MESSAGE, [edit])
+
+
+def _last_folder(statement: Statement, first: Word) -> Word:
+    """Of the `-I` that follow without a break. A later folder may hold a Thrust of its own."""
+    following = statement.words[statement.words.index(first) + 1 :] if first.text[0] == "-" else ()
+    folders = takewhile(lambda word: _INCLUDE_FLAG.fullmatch(word.text), following)
+    return [first, *folders][-1]
 
 
 def _cuda_folders(statement: Statement) -> Iterator[tuple[Word, str]]:

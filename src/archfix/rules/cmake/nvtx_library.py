@@ -20,7 +20,9 @@ _LIBRARY = re.compile(
     r"(-l)?nvToolsExt(?:64_1)?(?:\.lib)?|\S*/libnvToolsExt\.so[.\d]*|\$\{CUDA_nvToolsExt_LIBRARY\}"
 )
 _FINDS = ("find_library", "cuda_find_library_local_first")
-_MAKES_IT = re.compile(r"(?i:add_library)\s*\(\s*nvToolsExt\b|libnvToolsExt\.(?:a|so) *:")
+_MAKES_IT = re.compile(
+    r"(?:(?i:add_library|project)\s*\(|OUTPUT_NAME)\s*nvToolsExt\b|libnvToolsExt\.(?:a|so) *:"
+)
 _MAKES_THE_TARGET = re.compile(r"(?i:add_library)\s*\(\s*CUDA::nvToolsExt\b")
 _LISTS_LIBRARIES = re.compile(r"(?i)(?<![a-z_])(?!excl|skip|ignor)\w*lib(?:rarie)?s\b|link_args")
 _TESTS_FOR_IT = re.compile(r"(?i)nvtoolsext|nvtx3")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from archfix.cpp.code import Code
 from archfix.cpp.editing import enclosing_call, top_level_start, wrap
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.shared_headers import built_together, shared_header
 from archfix.project.symbols import Symbols, macros
 from archfix.project.symbols.macros import Place
@@ -48,6 +49,7 @@ static inline int {name}Ordinal(const struct cudaDeviceProp *p) {{
   return device;
 }}
 """
+_BEFORE_C99 = r"-std=c(?:89|90)\b|-ansi\b|C_STANDARD\s+90\b"
 _MANY_FILES = 3
 _SHARED_HEADER, _SHARED_NAME = "cuda_device_prop_compat.h", "compatDevice"
 _SHARED = (
@@ -138,11 +140,14 @@ def _device_properties(symbols: Symbols) -> Iterator[Fault]:
             place = next((at for at in reads if runs_whenever(code.arms_at(at), arms)), None)
             place = top_level_start(code, owner.start) if place is None else place
             reads.setdefault(place, []).append(_Read(field, owner, _ordinal(symbols, owner)))
-    shared = _shared_helper(symbols) if reads else None
+    lacks_inline = reads and Build(symbols.project, source).has_flag(_BEFORE_C99)
+    shared = _shared_helper(symbols) if reads and not lacks_inline else None
     for number, (place, group) in enumerate(reads.items()):
         name = _SHARED_NAME if shared else _helper_name(symbols.project, source, number)
         helper, new_files = _helper(code, place, name, group), {}
-        if shared:
+        if lacks_inline:
+            helper = helper._replace(text=helper.text.replace(" inline ", " __inline "))
+        elif shared:
             helper = source.insert(place, f'#include "{shared[1]}"\n\n')
             new_files = {} if shared[0] in symbols.project.files.languages else {shared[0]: _SHARED}
         for field, owner, ordinal in group:

@@ -29,6 +29,7 @@ _NEVER_DECLARED = {"min", "max"}
 _POLICIES = ("device", "host", "seq")
 _PLACEHOLDERS = "placeholders"
 _PLAIN_CLASS = re.compile(r"_engine|_rand|ranlux|taus88|system_error")
+_NO_HOST_CODE = r"(?<![\w-])--?(?:ptx|cubin|fatbin)\b(?!-)|CUDA_PTX_COMPILATION|cuda_compile_ptx"
 _CPU_BACK_END = re.compile(r"THRUST_DEVICE_SYSTEM\W+(?:THRUST_DEVICE_SYSTEM_)?(?:CPP|OMP|TBB)\b")
 
 
@@ -79,6 +80,8 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
         doubt = "unless the build passes over it" if is_chosen and not is_shown else ""
         if not is_shown and _may_run_on_the_cpu(project, source):
             doubt = "unless the build takes one of Thrust's back ends for the CPU"
+        if not is_shown and Build(project, source).has_flag(_NO_HOST_CODE):
+            doubt = "unless nvcc makes only device code of it"
         message = "this directive makes nvcc's own code ambiguous; the names in use are listed"
         yield Fault(source, span.start, message, [edit], doubt=doubt)
 

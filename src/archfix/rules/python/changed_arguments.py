@@ -83,7 +83,9 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                     names.span(option).end, f", {names.text(option).replace('_', '-')}"
                 )
                 message = "torch.distributed.launch now passes --local-rank"
-                if _MAKES_DASHES.search(source.text):
+                near = [source.path, *(path for path, _ in project.analysis(links, source.path))]
+                texts = (project.files[path].text for path in near)
+                if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
                     doubt = "unless a loop adds it already"
                 elif own := _parser_for_one_name(project, source):
                     doubt = f"unless this is a {own}, which takes one name"

@@ -25,6 +25,7 @@ _SIGNS = [
     r"long(?<![\w.]long) *[(,)]",
     r"\.(?:iter(?:items|keys|values)|has_key|next)\(",
 ]
+_ALIAS = re.compile(r"\b__next__ = next\b")
 _HANDS_OVER = ("return self.next()", "return self.__next__()", "return next(self)")
 
 
@@ -68,7 +69,11 @@ def _iterator_with_own_next(project: Project) -> str:
             steps = {_code_of(methods[name]) for name in (own, other) if name in methods}
             if len(steps) > 1 and steps.isdisjoint(_HANDS_OVER):
                 return owner.name
-    return ""
+    # A base's `__next__ = next` is bound to that base's method, and not to an override.
+    owners = project.analysis(modules.classes_with, "next")
+    aliased = {owner.name for owner in owners if _ALIAS.search(ast.unparse(owner))}
+    heirs = (owner for owner in owners if aliased.intersection(modules.bases_of(owner)))
+    return next((heir.name for heir in heirs if "__next__" not in ast.unparse(heir)), "")
 
 
 def _code_of(method: Function) -> str:

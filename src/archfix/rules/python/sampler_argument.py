@@ -1,8 +1,10 @@
 """A `Sampler` that hands its dataset to a base class which takes none."""
 
 import ast
+import re
 from collections.abc import Iterator
 
+from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.python.idioms import is_mentioned, names_since
 from archfix.project.python.library_patches import is_supplied
@@ -46,4 +48,10 @@ def _is_mixed_in(project: Project, owner: ast.ClassDef) -> bool:
     """Beside a second base, `super()` may be that one."""
     opens_bases = r"(?:class \w+|\b(?:type|new_class)\(.*,\s*|bases *= *)\("
     is_followed = r"(?:\[.*?\])?\s*,\s*(?:#.*\s*)?[\w*]"
-    return is_mentioned(project, owner.name, rf"{opens_bases}[^)]*\b{owner.name}{is_followed}")
+
+    def heirs(name: str) -> Iterator[str]:
+        for source in project.mentioning(name, "python"):
+            yield from re.findall(rf"class (\w+)\([\w.]*\b{name}\)", source.text)
+
+    family = walk([owner.name], heirs)
+    return any(is_mentioned(project, n, rf"{opens_bases}[^)]*\b{n}{is_followed}") for n in family)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from packaging.version import VERSION_PATTERN
 
@@ -98,7 +99,10 @@ def _in_files_beside(project: Project, names: Names, call: ast.Call) -> Iterator
             continue
         file = project.files[path]
         if name != "setup.cfg":
-            yield from _in_lines(file, file.text, 0, mended)
+            for fault in _in_lines(file, file.text, 0, mended):
+                entry = re.split(r"[^\w.-]", file[file.line_span(fault.offset)].strip())[0]
+                is_handled = any(string.value == entry for string in strings)
+                yield replace(fault, doubt="unless the script looks for it" if is_handled else "")
         for option in _IN_CONFIG.finditer(file.text):
             yield from _in_lines(file, option[2], option.start(2), _MENDS[f"{option[1]}_requires"])
 

@@ -21,6 +21,7 @@ from archfix.toolchain.version import COMPARISONS
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
 _SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]")
+_FOR_A_COMPILER = re.compile(r"""["']-D\w|macros|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']""")
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 
 
@@ -55,7 +56,7 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
     if not (bounds and sign and version) or modules.is_own(project, origin, names.source):
         return None
     seen, meant = f"{version}.0"[:width], [(int(a), int(b)) for a, b in bounds]
-    limits, package = [".".join(bound) for bound in bounds], ""
+    limits, risk = [".".join(bound) for bound in bounds], ""
     if as_number and seen.count(".") > 1:
         harm, fails = "which is no number", True
     else:
@@ -65,7 +66,9 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
             return None
         harm, fails = "and so takes the wrong branch", _fails(names, test, answer, project)
         if package := _lacking_name(names, test, not answer, project):
-            harm += f"; the other one needs {package}"
+            risk = f"; the other one needs {package}"
+        elif origin == "sys.version" and not fails and _adds_native_code(names, test, not answer):
+            risk = "; the other one compiles code that is left out now"
     edits, spelled = [], spell(names, origin, test)
     if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
         whole, imports = spelled
@@ -74,10 +77,10 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
         right = meant[0] if sign in COMPARISONS else meant
         edits = [*imports, names.source.replace(names.span(test), f"{numbers} {sign} {right}")]
     how = f"as {seen}" if width else "letter by letter"
-    message = f"this test reads version {version} {how}, {harm}"
+    message = f"this test reads version {version} {how}, {harm}{risk}"
     # 1.50 may stand for 1.5.
     is_open = any(minor.endswith("0") and (as_number or len(minor) > 1) for _, minor in bounds)
-    fault = Fault(names.source, names.span(test).start, message, edits, is_open or bool(package))
+    fault = Fault(names.source, names.span(test).start, message, edits, is_open or bool(risk))
     return _Misreading(fault, fails and not names.enclosing(test, ast.Try))
 
 
@@ -135,6 +138,13 @@ def _answer(sign: str, left: Any, bounds: Sequence[Any]) -> bool:
     if sign in COMPARISONS:
         return bool(COMPARISONS[sign](left, bounds[0]))
     return (left in bounds) == (sign == "in")
+
+
+def _adds_native_code(names: Names, test: ast.Compare, answer: bool) -> bool:
+    """Whether the new answer takes an `if` without `else` that gives a build macros or sources."""
+    choice = names.parents[test]
+    is_extra = answer and isinstance(choice, ast.If) and not choice.orelse
+    return is_extra and bool(_FOR_A_COMPILER.search(ast.unparse(choice)))
 
 
 def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Project) -> str:

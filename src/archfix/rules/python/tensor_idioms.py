@@ -3,9 +3,11 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
+from archfix.project.python.modules import classes_with
 from archfix.python.calls import is_spread
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
@@ -26,7 +28,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for since, pattern, faults in (
         ((1, 0), r"\.data\[0\]", _indexed_scalars),
         ((1, 7), r"\]\.view\(-1\)", _views_of_a_transpose),
-        ((2, 0), r"\.masked_(?:fill|select|scatter)", _byte_masks),
+        ((2, 0), r"\.masked_(?:fill|select|scatter)", partial(_byte_masks, project)),
     ):
         if names := names_since(project, source, "torch", since, pattern):
             yield from (fault for node, fault in faults(names) if not is_covered(names, node))
@@ -55,6 +57,8 @@ def _is_scalar(names: Names, node: ast.expr) -> bool:
     call = value_at(names, node)
     if not isinstance(call, ast.Call) or is_spread(call):
         return False
+    if isinstance(node, ast.Name) and node.id in names.derived(_reshaped_in_place):
+        return False
     callee = names.qualified(call.func)
     if callee.removeprefix("torch.") in _REDUCTIONS and callee.startswith("torch."):
         return len(call.args) == 1 and not call.keywords
@@ -64,6 +68,10 @@ def _is_scalar(names: Names, node: ast.expr) -> bool:
         return is_plain and bool(_LOSS.fullmatch(names.qualified(maker.func)))
     is_plain = len(call.args) == 2 and not call.keywords
     return is_plain and ".functional." in callee and bool(_LOSS.fullmatch(callee))
+
+
+def _reshaped_in_place(names: Names) -> set[str]:
+    return set(re.findall(r"\b(\w+)\.(?:unsqueeze|resize|resize_as|set)_\(", names.source.text))
 
 
 def _views_of_a_transpose(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
@@ -80,7 +88,7 @@ def _views_of_a_transpose(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
             yield call, Fault(names.source, edit.start, message, [edit])
 
 
-def _byte_masks(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+def _byte_masks(project: Project, names: Names) -> Iterator[tuple[ast.AST, Fault]]:
     for call in names.nodes(ast.Call):
         if not re.fullmatch(r"masked_(?:fill_?|select|scatter_?)", method_of(call)):
             continue
@@ -95,4 +103,6 @@ def _byte_masks(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
             if method_of(origin) == "byte" or maker in _BYTE_TENSORS:
                 edit = names.source.insert(names.span(mask).end, ".bool()")
                 message = "a mask must hold booleans, and this one holds bytes"
-                yield call, Fault(names.source, edit.start, message, [edit])
+                owners = () if callee else project.analysis(classes_with, method_of(call))
+                doubt = f"unless this is the method of {owners[0].name}" if owners else ""
+                yield call, Fault(names.source, edit.start, message, [edit], doubt=doubt)

@@ -107,7 +107,8 @@ def _torch_units(project: Project) -> list[str]:
 def _is_plain(project: Project, paths: list[str]) -> bool:
     """Whether there are files, and none of them could be getting torch's headers."""
     headers = (header for path in paths for header in includes.headers_of(project, path))
-    return bool(paths) and not any(map(_MAY_BRING_TORCH.search, headers))
+    suspects = filter(_MAY_BRING_TORCH.search, headers)
+    return bool(paths) and all(includes.resolve(project, header, "") for header in suspects)
 
 
 def _code_given(project: Project, statement: Statement) -> list[str]:

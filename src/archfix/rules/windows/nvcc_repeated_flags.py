@@ -20,7 +20,8 @@ from archfix.text.source import MAX_NESTING, Source, Span
 _DIRECTORY = "directory"
 _READS_THE_FLAGS = re.compile(r"(?i)\b(?:return|add_subdirectory|try_\w+|check_\w+)\s*\(")
 _NEEDS_BOTH = re.compile(
-    r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
+    r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|try_(?:run|compile)\s*\([^)]*\.cu\b"
+    r"|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
 )
 _HOST_FAMILY = re.compile(
     r"-Xcompiler [-/](?:w[de](\d\w*)|f(?!p:)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"

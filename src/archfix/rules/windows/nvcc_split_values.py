@@ -99,8 +99,9 @@ def _separate_host_values(lines: list[Line]) -> int:
 
 def _with_commas(source: Source, span: Span, value: str, message: str) -> Fault:
     edit = source.replace(span, f"-Xcompiler={','.join(value.split())}")
-    # A variable may be empty, or hold blanks that the quotes kept together.
-    return Fault(source, span.start, message, [edit], unsafe=bool(references(value)))
+    # A variable may be empty or hold blanks, and the quotes also kept the shell from these marks.
+    needs_quotes = references(value) or re.search(r"""[\\"'()*;&|]""", value)
+    return Fault(source, span.start, message, [edit], unsafe=bool(needs_quotes))
 
 
 def _continuation(line: Line, index: int) -> list[Argument]:

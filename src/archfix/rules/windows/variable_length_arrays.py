@@ -180,9 +180,16 @@ def _is_plain_itself(kind: Type) -> bool:
     if kind.body:
         text = kind.body.code[kind.body.statement.span]
         special = r"(?i)align|~|__m\d|Eigen|operator\s+new|friend"
-        return not kind.body.bases and not re.search(special, text)
+        return not (kind.body.bases or re.search(special, text) or _hides_constructor(kind, text))
     is_special = re.search(r"(?i)^__m\d|Eigen|lock|guard", kind.name)
     return not is_special and not _ACTS_WHEN_DESTROYED.search(kind.short_name)
+
+
+def _hides_constructor(kind: Type, text: str) -> bool:
+    """A member function may make an array of its own class, where a vector has no access."""
+    sections = re.split(r"\b(?=(?:public|protected|private)\s*:)", text)
+    hidden = (section for section in sections if not section.startswith(("public", "struct")))
+    return any(re.search(rf"\b{kind.short_name}\s*\(", section) for section in hidden)
 
 
 def _parts_of(project: Project, whole: Type) -> Iterator[Type]:
