@@ -118,6 +118,19 @@ def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):
     assert [(finding.path, finding.fix) for finding in report.findings] == [(path, fix)]
 
 
+def test_torch_that_a_module_only_tries_raises_no_standard():
+    top = f"{TOP}include(cmake/torch.cmake)\nif(Torch_FOUND)\n{BELOW}endif()\n"
+    files = OP | {"CMakeLists.txt": top, "op/CMakeLists.txt": LINKS, "main.cpp": ""}
+    assert_only_the_twin_is_fixed(
+        files | {"cmake/torch.cmake": "find_package(Torch QUIET)\n"}, {"cmake/torch.cmake": FINDS}
+    )
+
+
+def test_an_imported_target_gets_no_standard():
+    config = FINDS + "target_link_libraries(Op::op INTERFACE ${TORCH_LIBRARIES})\n"
+    assert not plan(OP | {"OpConfig.cmake.in": config}).findings
+
+
 @pytest.mark.long
 @pytest.mark.torch
 def test_a_targets_own_standard_beats_that_of_the_folder_above(tmp_path):

@@ -33,9 +33,10 @@ def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:
     return not finds or wait(finds) or any(map(wait, pulls))
 
 
-def builds_without_torch(project: Project, source: Source, torch_units: list[str]) -> bool:
+def builds_without_torch(project: Project, linker: Source, torch_units: list[str]) -> bool:
     """Whether the build goes on where torch is not found, and has other code to compile."""
-    statements = project.statements(source)
+    files = project.analysis(links.with_settings, (linker,))
+    statements = [statement for file in files for statement in project.statements(file)]
     if any("REQUIRED" in s.text and not s.guard for s in statements if _FINDS_TORCH.match(s.text)):
         return False
     tested = [s for s in statements if any(_is_about_torch(arm) for arm in s.guard)]

@@ -59,7 +59,7 @@ def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Ite
     doubt = "unless torch stays switched off" if is_opt_in(project, finder, linker) else ""
     units = project.analysis(_torch_units)
     faults = list(raise_standards(project, links.descendants(project, home), needed, reason, units))
-    if faults and not doubt and builds_without_torch(project, finder, units):
+    if faults and not doubt and builds_without_torch(project, linker, units):
         doubt = "unless CMake finds no torch"
     if units and not faults and needed > _usual_standard(project.target):
         faults = list(_unset(project, linker, needed, reason))
@@ -80,7 +80,8 @@ def _unset(project: Project, source: Source, needed: int, reason: str) -> Iterat
     if any(_ASKS_FOR_A_STANDARD.search(build.text) for build in project.build_files()):
         return
     for link in project.cmake(source).live("target_link_libraries"):
-        if "${TORCH_LIBRARIES}" in link.texts[1:]:
+        # A target with `::` is imported, and compiles nothing here.
+        if "${TORCH_LIBRARIES}" in link.texts[1:] and "::" not in link.texts[0]:
             scope = "INTERFACE" if link.texts[1] == "INTERFACE" else "PUBLIC"
             feature = f"{link.cased('target_compile_features')}({link.texts[0]} {scope}"
             line = f"{source.indent_at(link.span.start)}{feature} cxx_std_{needed})"
