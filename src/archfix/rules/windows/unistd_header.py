@@ -1,16 +1,16 @@
 """`<unistd.h>`, where Windows or standard C++ has what the file uses from it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
-from archfix.cpp.code import Call, Code
+from archfix.cpp.code import Call, Code, may_use
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
-from archfix.text.source import Source, Span
+from archfix.text.source import Source, Span, encode
 
 _ON_WINDOWS = {
     "io.h": "access read write close isatty unlink dup dup2 lseek",
@@ -41,20 +41,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         own_choice = has_own_choice(include.directive.arms)
         if own_choice or includes.resolve(project, "unistd.h", source.folder):
             continue
-        paths = includes.compiled_with(project, source.path)
-        users = [project.code(project.files[path]) for path in paths]
-        sleeps = [name for name in _SLEEPS if any(any(_calls(project, u, name)) for u in users)]
+        users = includes.compiled_with(project, source.path)
+        sleeps = [name for name in _SLEEPS if _is_called(project, users, name)]
         stuck = (name for name in sleeps if not _can_be_a_macro(project, source, users, name))
         below = includes.downwards(project, source.path)[1:]
-        readers = chain(users, (project.code(project.files[path]) for path in below))
-        if blocker := next(chain(_posix_only(project, readers), stuck), None):
+        needed = filter(None, map(project.cached(_posix_only), (*users, *below)))
+        if blocker := next(chain(needed, stuck), None):
             message = f"Windows has no <unistd.h>, and no plain stand-in for {blocker}"
             yield Fault(source, line.start, message)
             continue
         stand_ins = [
             f"#include <{header}>"
             for header, names in _ON_WINDOWS.items()
-            if any(any(_calls(project, user, name)) for user in users for name in names.split())
+            if any(_is_called(project, users, name) for name in names.split())
         ]
         if sleeps:
             is_plain = project.scopes(source).block_at(line.start).kind == "file"
@@ -74,17 +73,23 @@ def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
             yield call
 
 
-def _posix_only(project: Project, users: Iterable[Code]) -> Iterator[str]:
-    for user in users:
-        for match in user.find(_POSIX_ONLY):
-            if not Symbols(project, user.source).is_own(Span(*match.span())):
-                yield match[0]
+def _is_called(project: Project, paths: list[str], name: str) -> bool:
+    sources = (project.files[path] for path in paths if encode(name) in project.files.data(path))
+    spelling = (source for source in sources if may_use(source.text, name))
+    return any(any(_calls(project, project.code(source), name)) for source in spelling)
 
 
-def _can_be_a_macro(project: Project, source: Source, users: list[Code], name: str) -> bool:
+def _posix_only(project: Project, path: str) -> str:
+    source = project.files[path]
+    matches = project.code(source).find(_POSIX_ONLY) if re.search(_POSIX_ONLY, source.text) else ()
+    return next((m[0] for m in matches if not Symbols(project, source).is_own(Span(*m.span()))), "")
+
+
+def _can_be_a_macro(project: Project, source: Source, paths: list[str], name: str) -> bool:
     """The stand-in is C++, and would take the place of anything else of that name."""
     if source.path.endswith(".c") or "c" in Build(project, source).languages:
         return False
+    users = [project.code(project.files[path]) for path in paths]
     mentions = sum(len(re.findall(rf"\b{name}\s*\(", user.text)) for user in users)
     calls = [call for user in users for call in _calls(project, user, name)]
     is_qualified = any(re.search(rf"::\s*{name}\s*\(", user.text) for user in users)
