@@ -27,6 +27,21 @@ def test_a_file_that_always_has_cub_gets_the_header_itself():
     assert [change.path for change in plan(files).changes] == ["sum.cu"]
 
 
+def test_a_new_header_follows_the_switch_of_cub():
+    start = "#include <thrust/pair.h>\n#if HAS_SCANS()\n#include <cub/cub.cuh>\n"
+    result = fixed("a.cu", f"{start}cub::Sum sum;\n#endif\n")
+    assert result.startswith(f"{start}#include <cuda/std/functional>\n")
+
+
+@pytest.mark.parametrize(("test", "fix"), [("ifndef NO_CUB", "safe"), ("ifdef CUB", "unsafe")])
+def test_a_switch_that_make_sets_by_default_is_on(test, fix):
+    makefile = f"{test}\nON = -DHAVE_CUB\nendif\na: a.cu\n\tnvcc $(ON) -std=c++14 a.cu\n"
+    report = plan(
+        {"Makefile": makefile, "a.cu": "#ifdef HAVE_CUB\n#include <cub/cub.cuh>\n#endif\n"}
+    )
+    assert [finding.fix for finding in report.findings] == [fix]
+
+
 @pytest.mark.parametrize("folder", ["$(CUDA_PATH_V{}_{})\\extras", "$(VCTargetsPath)\\Build"])
 def test_a_project_file_moves_its_toolkit_with_its_architectures(folder):
     def project(major, minor, arch):
@@ -57,7 +72,28 @@ def old_standard_if(test):
     return script(f"other = {test}\nflags = []\nif other:\n    flags = ['-std=c++14']")
 
 
+KEYWORD = (
+    'set(ARCHS All)\nif(ARCHS STREQUAL "{}")\n  set(ARCHS 7.5)\nendif()\n'
+    "cuda_select_nvcc_arch_flags(FLAGS ${{ARCHS}})\n"
+)
+NVTX = "find_library(NVTX nvToolsExt)\ntarget_{}(a INTERFACE ${{NVTX}})\n"
+USES_PI = "#define _USE_MATH_DEFINES\n#include <{}>\ndouble turn = 2 * M_PI;\n"
 CASES = {
+    "a keyword that the project spells out itself": (
+        {"CMakeLists.txt": KEYWORD.format("All")},
+        {"CMakeLists.txt": KEYWORD.format("Newest")},
+    ),
+    "a library in a list of folders": (
+        {"CMakeLists.txt": NVTX.format("include_directories")},
+        {"CMakeLists.txt": NVTX.format("link_libraries")},
+    ),
+    "a header that is read again after its switch": (
+        {
+            "CMakeLists.txt": "project(a CUDA)\nadd_library(a a.cu)\n",
+            "a.cu": USES_PI.format("math.h"),
+        },
+        {"a.cu": USES_PI.format("cmath")},
+    ),
     "a branch for AMD": (
         KERNEL | old_standard_if("bool(torch.version.hip)"),
         old_standard_if("bool(torch.version.cuda)"),
@@ -101,6 +137,7 @@ FINDS = "find_package(Torch REQUIRED)\n"
 LINKS = "add_library(op op.cpp)\ntarget_link_libraries(op ${TORCH_LIBRARIES})\n"
 OP = {"op/op.cpp": "#include <ATen/ATen.h>\n", "cmake/torch.cmake": FINDS}
 BELOW = "add_subdirectory(op)\n"
+ASKS_PYTHON = 'execute_process(COMMAND python -c "import torch" OUTPUT_VARIABLE TORCH)\n'
 IF_ASKED = 'option(OP "" OFF)\nif(OP)\n{}endif()\n'
 
 
@@ -110,6 +147,7 @@ IF_ASKED = 'option(OP "" OFF)\nif(OP)\n{}endif()\n'
         (FINDS + BELOW, LINKS, "CMakeLists.txt", "safe"),
         ("include(cmake/torch.cmake)\n" + BELOW, LINKS, "CMakeLists.txt", "safe"),
         (BELOW, FINDS + LINKS, "op/CMakeLists.txt", "safe"),
+        (ASKS_PYTHON + BELOW, "add_library(op op.cpp)\n", "CMakeLists.txt", "safe"),
         (FINDS + IF_ASKED.format(BELOW), LINKS, "CMakeLists.txt", "unsafe"),
     ],
 )

@@ -172,7 +172,9 @@ def test_a_name_follows_its_module_behind_an_underscore(tmp_path):
     old = "from scipy.signal.signaltools import _centered as cut\nmiddle = cut(row, 1)\n"
     old += "from scipy.sparse.linalg.isolve.utils import make_system\nmake_system\n"
     old += "import scipy.sparse\nscipy.sparse.sputils.isshape.__call__([1])\n"
+    old += "import numpy\nassert numpy.linalg.linalg.norm([3, 4]) == 5\n"
     (change,) = ask(write(tmp_path, {"moved.py": old, "kept.py": kept})).changes
+    assert b"numpy.linalg.norm(" in change.after
     exec(change.after, results := {"row": pytest.importorskip("numpy").arange(1, 4)})
     assert (change.path, list(results["middle"])) == ("moved.py", [2])
 

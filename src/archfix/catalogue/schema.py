@@ -127,6 +127,7 @@ class Flag:
     names: tuple[str, ...] = ()
     on_error: bool = False
     when: When = When()
+    read_again: str = ""
 
     def __post_init__(self) -> None:
         # It is written into build files, whose languages each quote in their own way.

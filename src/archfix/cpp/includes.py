@@ -51,6 +51,11 @@ def _gpu_switch(
     for arm in _choices(arms):
         if _NAMES_OTHER_MAKER.search(" ".join(_tests(arm))):
             return arm
+    # A build for AMD has Thrust too, so CUB's own switch is the one to follow.
+    cubs = [include for include in from_toolkit if include.header.startswith("cub/")]
+    for arm in _choices(arms) if cubs and header.startswith("cuda/") else ():
+        if all(_only_under(include, arm) for include in cubs):
+            return arm
     if any(not _choices(include.directive.arms) for include in from_toolkit):
         return None
     alone = len(_choices(arms)) == 1

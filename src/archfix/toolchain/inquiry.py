@@ -1,6 +1,7 @@
 """Runs in the target's Python, which may be as old as 3.6, and says which names it lacks.
 
 It reads a JSON list of dotted names, and prints one line of JSON. It imports nothing of archfix.
+`a.b is c.d` in the place of a name counts as missing unless the two are one object.
 """
 
 import importlib
@@ -101,8 +102,19 @@ def is_written(name: str) -> bool:
     )
 
 
+def are_one(names: "list[str]") -> bool:
+    try:
+        parts = [name.rpartition(".") for name in names]
+        first, second = (getattr(importlib.import_module(home), last) for home, _, last in parts)
+    except (Exception, SystemExit):
+        return False
+    return first is second
+
+
 def missing_part(name: str) -> str:
     """The shortest start of a name that does not exist. Empty if all does, or if in doubt."""
+    if " is " in name:
+        return "" if are_one(name.split(" is ")) else name
     parts = name.split(".")
     if parts[0] == "apex":
         return "" if source_of("apex.amp") is not None else "apex.amp"

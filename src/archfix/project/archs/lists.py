@@ -8,7 +8,14 @@ from dataclasses import dataclass, field, replace
 from archfix.builds.statements import Statement, references
 from archfix.project import Project
 from archfix.project.archs.screening import trials_in
-from archfix.project.archs.slots import Notation, Slot, flag_slots, number_slots, plain_gencode
+from archfix.project.archs.slots import (
+    SELECTOR_KEYWORDS,
+    Notation,
+    Slot,
+    flag_slots,
+    number_slots,
+    plain_gencode,
+)
 from archfix.project.archs.tracing import Use
 from archfix.project.build import links
 from archfix.project.build.readers import Readers
@@ -78,7 +85,7 @@ def lists_in(project: Project, source: Source, holders: dict[Statement, Use]) ->
         slots = number_slots(statement, use.notation, project.target) if use else []
         if use and use.single and not slots:
             finished += _number_before_flags(project, statement, use)
-        slots = [slot for slot in slots if slot.text not in removed]
+        slots = [s for s in slots if s.text not in removed and not _is_own_keyword(project, s)]
         if not slots and statement.variable not in aliases:
             entries = [*flag_slots(statement), *_references_to(aliases, statement)]
             use, slots = None, sorted(entries, key=lambda slot: slot.span)
@@ -132,6 +139,20 @@ def _is_taken_out(project: Project, slot: Slot) -> bool:
     trials = [arm.condition for arm in statement.guard if not re.search("[=!]= ", arm.condition)]
     trials += [trial.text for trial in project.analysis(trials_in, statement.source)]
     return any(slot.words[-1].text in trial for trial in trials)
+
+
+def _is_own_keyword(project: Project, slot: Slot) -> bool:
+    """Whether the project puts a list of its own in the place of a word such as `All`."""
+    if slot.text not in SELECTOR_KEYWORDS:
+        return False
+    asks = re.compile(rf'(\w+)\W* STREQUAL "?{slot.text}\b')
+    return any(
+        statement.variable in asks.findall(arm.condition)
+        for file in links.family_holding(project, slot.statement.source, "STREQUAL")
+        for statement in project.flag_statements(file)
+        if statement.scope != "cuda_select_nvcc_arch_flags"
+        for arm in statement.arms
+    )
 
 
 def _removed_numbers(project: Project, source: Source) -> set[str]:

@@ -39,7 +39,7 @@ _NUMBER = re.compile(
 )
 # What FindCUDA's selector makes of its keywords. It has not changed since CUDA 11.1.
 _COMMON = "5.3 6.0 6.1 7.0 7.5 8.0 8.6+PTX"
-_SELECTOR_KEYWORDS = {"Common": _COMMON, "All": f"3.5 3.7 5.0 5.2 {_COMMON}"}
+SELECTOR_KEYWORDS = {"Common": _COMMON, "All": f"3.5 3.7 5.0 5.2 {_COMMON}"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +156,7 @@ def number_slots(statement: Statement, notation: Notation, target: Target) -> li
     slots = []
     for word in statement.words:
         table = (
-            GENERATIONS | _SELECTOR_KEYWORDS if notation == "select" else target.torch_generations
+            GENERATIONS | SELECTOR_KEYWORDS if notation == "select" else target.torch_generations
         )
         meaning = table.get(word.text, word.text) if notation in ("torch", "select") else word.text
         entries = meaning.split(",") if CODE_LIST.fullmatch(meaning) else meaning.split()

@@ -8,6 +8,7 @@ from archfix.cpp.preprocessor import Macros
 from archfix.graphs import closure, walk
 from archfix.project import Project, includes
 from archfix.project.build.reach import reached
+from archfix.project.build.targets import runs_by_default
 from archfix.text.branches import Arm, conditions_around, has_own_choice
 from archfix.text.source import Source, decode
 
@@ -145,7 +146,7 @@ def _optional_switches(project: Project, path: str) -> Macros:
     def is_always_set(macro: str) -> bool:
         builds = project.build_files_mentioning(macro)
         statements = (s for build in builds for s in project.flag_statements(build))
-        return any(f"D{macro}" in s.text and not s.guard for s in statements)
+        return any(f"D{macro}" in s.text and runs_by_default(project, s) for s in statements)
 
     return dict.fromkeys(
         name for name in project.analysis(_switches_in, path) if not is_always_set(name)

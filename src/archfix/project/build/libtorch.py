@@ -10,12 +10,24 @@ from archfix.text.source import Source
 
 _TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
 _OPTION_LEFT_OFF = re.compile(r"(?i:option)\s*\(\s*(\w+)[^)]*\sOFF\s*\)")
+_ASKS_PYTHON = re.compile(r"(?i:execute_process)\s*\([^)]*\bimport torch\b")
 _FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
 
 def finder_for(project: Project, linker: Source) -> Source | None:
     around = project.analysis(links.with_settings, (linker,))
-    return next((file for file in around if _FINDS_TORCH.search(file.text)), None)
+    finders = (file for file in around if _finds_in(project, file))
+    return next(finders, linker if _always_asks_python(project, linker) else None)
+
+
+def _finds_in(project: Project, file: Source) -> list[Statement]:
+    statements = project.statements(file) if _FINDS_TORCH.search(file.text) else ()
+    return [statement for statement in statements if _FINDS_TORCH.match(statement.text)]
+
+
+def _always_asks_python(project: Project, file: Source) -> bool:
+    """Some builds do without torch's CMake package, and take its folder from Python."""
+    return any(_ASKS_PYTHON.match(s.text) and not s.arms for s in project.statements(file))
 
 
 def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:
@@ -27,10 +39,9 @@ def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:
         guards = ([arm.condition for arm in statement.guard] for statement in statements)
         return bool(statements) and all(map(off.intersection, guards))
 
-    finds = [s for s in project.statements(finder) if _FINDS_TORCH.match(s.text)]
     ways = (file for end in (finder, linker) for file in project.analysis(links.ancestors, end))
     pulls = (project.analysis(links.links_to, file) for file in ways)
-    return not finds or wait(finds) or any(map(wait, pulls))
+    return wait(_finds_in(project, finder)) or any(map(wait, pulls))
 
 
 def builds_without_torch(project: Project, linker: Source, torch_units: list[str]) -> bool:

@@ -11,6 +11,7 @@ from archfix.project.build import links
 from archfix.project.build.listings import listings_of
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
+from archfix.text.branches import Arm, Truth
 from archfix.text.source import Source
 
 _MAKES_A_TARGET = re.compile(r"(?:\w+_)?add_(?:library|executable|module)|target_sources")
@@ -116,7 +117,7 @@ def optional_rules(project: Project, statement: Statement) -> list[Statement]:
     variables = Variables.around(project, statement.source)
     uses = [statement] if statement.rule else _ends(variables, statement)
     rules = [use.rule for use in uses if use.rule]
-    if len(rules) < len(uses) or any(_runs_by_default(project, rule) for rule in rules):
+    if len(rules) < len(uses) or any(_is_made_by_default(project, rule) for rule in rules):
         return []
     return rules
 
@@ -129,18 +130,32 @@ def may_be_left_out(project: Project, unit: str) -> bool:
         if statement.guard or (pulls and all(link.guard for link in pulls)):
             return True
         if statement.command == "rule":
-            return not _runs_by_default(project, statement)
+            return not _is_made_by_default(project, statement)
         return "EXCLUDE_FROM_ALL" in statement.text or bool(optional_rules(project, statement))
 
     listings = project.analysis(listings_of, unit)
     return bool(listings) and all(is_optional(listing.statement) for listing in listings)
 
 
+def runs_by_default(project: Project, statement: Statement) -> bool:
+    """Whether only Make's tests of variables that no file sets stand around it, and it passes."""
+    variables = Variables.around(project, statement.source)
+
+    def holds(arm: Arm) -> Truth:
+        test = re.fullmatch(r"if(n?)def\s+(\w+)", arm.condition)
+        return bool(test[1]) if test and not variables.writers(test[2]) else arm.holds
+
+    return all(
+        holds(arm) and all(holds(earlier) is False for earlier in arm.earlier)
+        for arm in statement.guard
+    )
+
+
 def targets_of(rule: Statement) -> list[str]:
     return rule.text.partition(":")[0].split()
 
 
-def _runs_by_default(project: Project, rule: Statement) -> bool:
+def _is_made_by_default(project: Project, rule: Statement) -> bool:
     wanted = project.analysis(_default_targets, rule.source)
     return wanted is None or any(re.search("[$%]", t) or t in wanted for t in targets_of(rule))
 

@@ -43,13 +43,19 @@ def _made_private(gone: Mapping[str, str | None], interpreter: Interpreter) -> l
     moves = {move for name, start in gone.items() for move in _possible_moves(name, start or "")}
     # Only of a module does the inquiry say that it lacks a name.
     absent = {new: f"{new.rpartition('.')[0]}.no_such_name" for _, new in moves}
-    answers = interpreter.missing([*absent, *absent.values()])
+    same = {new: f"{_public(new)} is {new}" for _, new in moves}
+    answers = interpreter.missing([*absent, *absent.values(), *same.values()])
     found = {
-        old: new
+        old: _public(new) if answers[same[new]] == "" else new
         for old, new in sorted(moves)
         if answers[new] == "" and answers[absent[new]] == absent[new]
     }
     return [PythonName(old, new=new) for old, new in found.items()]
+
+
+def _public(name: str) -> str:
+    """`a.c` for `a._b.c`. Where the package offers it, that works in old and future releases."""
+    return re.sub(r"\._\w+(?=\.[a-zA-Z]\w*$)", "", name)
 
 
 def _possible_moves(name: str, missing: str) -> Iterator[tuple[str, str]]:

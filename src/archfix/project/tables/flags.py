@@ -20,12 +20,22 @@ def flag_for_names(entry: Flag, source: Source, project: Project) -> Iterator[Fa
         return
     symbols = Symbols(project, source)
     use = next((use for use in uses if symbols.owner(use) == "vendor"), None)
-    # nvcc reads its headers before a .cu file's first line, so a #define there is too late.
-    can_define = entry.flag.startswith("-D") and not source.path.endswith(".cu")
-    if use and not (can_define and symbols.defines(entry.flag[2:].partition("=")[0])):
+    if use and not (entry.flag.startswith("-D") and _is_defined_in_time(entry, symbols)):
         message = entry.message.replace("{name}", source[use])
         flag = project.analysis(_agreeing, entry.flag)
         yield from required_flag(entry.tool, flag, message, source, use.start, project)
+
+
+def _is_defined_in_time(entry: Flag, symbols: Symbols) -> bool:
+    """nvcc reads its headers before a .cu file's first line, so there one must be read again."""
+    macro, path = entry.flag[2:].partition("=")[0], symbols.source.path
+    if not path.endswith(".cu"):
+        return symbols.defines(macro)
+    return any(
+        include.header == entry.read_again and include.directive.span.start > own.name_span.start
+        for own in sight.all_in_sight(symbols.project, path, macro)
+        for include in own.code.includes
+    )
 
 
 def _agreeing(project: Project, flag: str) -> str:

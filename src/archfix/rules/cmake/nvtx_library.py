@@ -41,7 +41,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for statement in statements:
         conditions = " ".join(conditions_around(statement.arms))
         tested = _TESTS_FOR_IT.search(conditions) or any(v[2:-1] in conditions for v in found)
-        if tested or "find" in statement.command:
+        if tested or re.search("find|include_directories", statement.command):
             continue
         for word in statement.words:
             library = _LIBRARY.fullmatch(word.text)

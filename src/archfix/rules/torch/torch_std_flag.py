@@ -46,7 +46,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield from _in_script(project, source, paths, needed, reason)
         if _PIN_BY_NAME.search(source.text):
             yield from _in_variables(project, source, needed, reason)
-    elif "TORCH_LIBRARIES" in source.text:
+    elif "TORCH_LIBRARIES" in source.text or (
+        "import torch" in source.text and project.analysis(_torch_units)
+    ):
         yield from _in_cmake(project, source, needed, reason)
 
 
