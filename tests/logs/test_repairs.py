@@ -70,7 +70,21 @@ def compiled(name, text, flags=""):
     return {name: text, "Makefile": f"a.o: {name}\n\t{compiler} {flags} -c {name}\n"}
 
 
+THRUST_TYPE = "#include <thrust/device_ptr.h>\nint use(thrust::device_ptr<int> p)"
+ACROSS_COMPILERS = {
+    "use.cu": THRUST_TYPE + " { return 0; }\n",
+    "a.cpp": THRUST_TYPE + ";\nint main() { return use({}); }\n",
+}
 REPAIRS = [
+    (
+        "thrust-abi-namespace",
+        {
+            **ACROSS_COMPILERS,
+            "Makefile": "CXXFLAGS = -I$(CUDA_HOME)/include -I$(CUDA_HOME)/include/cccl\n"
+            "a: a.o use.o\n\tnvcc a.o use.o -o a\nuse.o: use.cu\n\tnvcc -c $<\n",
+        },
+        "make",
+    ),
     ("common-symbols", {**COUNTERS, "Makefile": "a: a.c b.c\n\tgcc -o a a.c b.c\n"}, "make"),
     ("common-symbols", {**COUNTERS, "Makefile": "CFLAGS = -g\nb: a.o b.o\n"}, "make"),
     (

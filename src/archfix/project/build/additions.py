@@ -1,4 +1,4 @@
-"""Adds a flag for the C compiler, or a library for the linker, to Make, CMake or a setup script."""
+"""Adds a flag for a compiler, or a library for the linker, to Make, CMake or a setup script."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from archfix.text.source import Edit, Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\$[({]G?CC[)}]|(?:\S*[/-])?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?)")
 _COMPILER = re.compile(r"(?i)(?:cc|cxx|\+\+|clang|\bld|link(?:er)?|compiler)(?:-[\d.]+)?[)}]?$")
+_COMPILES = re.compile(r"\s-d?c\b|\.(?:cu|cc|cpp|cxx)\b|\$<")
 _DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
 
 
@@ -75,6 +76,22 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
     variable = "CPPFLAGS" if flag == "-I" else "LDFLAGS"
     if not edits and word not in build.text:
         edits.append(build.insert_line_after(len(build.text.rstrip()), f"\n{variable} += {word}"))
+    return edits
+
+
+def adding_definitions(project: Project, build: Source, flags: str) -> list[Edit]:
+    """For nvcc and the host's compiler alike."""
+    if build.language == "cmake":
+        return _after_project(project, build, "add_definitions", flags)
+    if build.language != "make":
+        return []
+    variables = Variables.around(project, build)
+    commands = (recipe for recipe in _recipes(project, build) if _COMPILER.search(recipe.command))
+    compiles = [recipe for recipe in commands if _COMPILES.search(variables.expanded(recipe.text))]
+    edits = [recipe.source.insert(recipe.words[0].end, f" {flags}") for recipe in compiles]
+    # For make's built-in rules.
+    if all("nvcc" in variables.expanded(recipe.command).lower() for recipe in compiles):
+        edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCPPFLAGS += {flags}"))
     return edits
 
 
