@@ -90,3 +90,13 @@ def test_a_silent_command_is_reported_as_at_work(tmp_path, monkeypatch):
     output = bytearray()
     command = running.Command(["sh", "-c", script], output.extend, lambda _: mark.touch())
     assert (command.run(tmp_path, len), output) == (0, b"1\n")
+
+
+@pytest.mark.compiles
+@pytest.mark.parametrize(
+    ("flag", "causes"), [("", ["device-link-architecture"]), ("-arch=sm_86", [])]
+)
+def test_a_device_link_that_loses_the_kernels_is_said_aloud(tmp_path, flag, causes):
+    write(tmp_path, {"k.cu": "__global__ void fill(int* p) { *p = 1; }\n"})
+    result = build(tmp_path, f"nvcc -arch=sm_86 -dc k.cu && nvcc {flag} -dlink k.o -o linked.o")
+    assert [cause["rule"] for cause in result["causes"]] == causes

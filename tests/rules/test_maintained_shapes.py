@@ -188,3 +188,23 @@ def test_a_targets_own_standard_beats_that_of_the_folder_above(tmp_path):
     assert_fails(build, write(tmp_path, files))
     write(tmp_path, {change.path: change.after for change in plan(files).changes})
     assert_builds(build, tmp_path)
+
+
+def test_an_architecture_that_nvccs_help_is_asked_for_stays():
+    asks = "ifneq ($(shell $(CU) --help 2>&1 | grep sm_{}),)\nFLAGS += -arch=sm_35\nendif\n"
+    assert_only_the_twin_is_fixed({"Makefile": asks.format(35)}, {"Makefile": asks.format(75)})
+
+
+@pytest.mark.parametrize(
+    ("flag", "has_ptx"),
+    [("-gencode=arch=compute_$(N),code=sm_$(N)", False), ("-arch=sm_$(N)", True)],
+)
+def test_a_pasted_number_serves_newer_cards_only_with_ptx(flag, has_ptx):
+    (finding,) = plan({"Makefile": f"N = 30\na: a.cu\n\tnvcc {flag} a.cu\n"}).findings
+    assert ("newer cards" in finding.message) == has_ptx
+
+
+def test_a_header_that_only_nvcc_keeps_is_dropped(tmp_path):
+    old = "#include <cuda_runtime.h>\n#include <device_functions.hpp>\n"
+    assert_fails("nvcc -c a.cu", write(tmp_path, {"a.cu": old}))
+    assert_builds("nvcc -c a.cu", write(tmp_path, {"a.cu": fixed("a.cu", old)}))

@@ -21,6 +21,10 @@ _CONDITIONAL = re.compile(r"\s*(else\b\s*)?(ifeq|ifneq|ifdef|ifndef|if)(?=[\s(])
 _RULE = re.compile(r"[^\t=][^=]*?:(?!=)")
 _FOREACH = re.compile(r"\$[({]foreach\s+(\w+)\s*,")
 _ECHO = re.compile(r"(?:;|&&|\|\|)?\s*(?:then |else )?echo (?![\"'$]{1,2}[({])")
+_ASKS_FOR_AN_ARCH = re.compile(
+    r"\$\(shell \S+ (?:--help|-h|--list-gpu-\w+)(?: 2>\S+)? *\| *grep (?:-[ow] )?"
+    r"""["']?(?:sm|compute)_(\d+)["']?\)"""
+)
 _MODES: dict[str, Mode] = {"?=": "default", "+=": "append", "!=": "derive"}
 
 
@@ -134,6 +138,8 @@ class _Reader:
         command = self.shell_tests[variable[1]] if variable else expression
         if not command.startswith("$(shell"):
             return None
+        if (asked := _ASKS_FOR_AN_ARCH.fullmatch(command)) and not literal and self.target.cuda:
+            return all(not str(arch).startswith(asked[1]) for arch in self.target.archs)
         test, *echoes = _ECHO.split(command)
         passes = evaluate_test(test, self.toolkit)
         printed = [re.split(r"[\s;)]", echo.strip())[0].strip("\"'") for echo in echoes]

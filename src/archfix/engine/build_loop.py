@@ -28,6 +28,7 @@ from archfix.workspace.changes import Change, combined
 from archfix.workspace.files import current
 
 Ending = Literal["built", "unknown", "manual", "repeated", "limit", "interrupted"]
+_ONLY_WARNS = "device-link-architecture"
 
 
 @dataclass
@@ -109,10 +110,12 @@ class _Loop:
             scan = scan_log(log, session.catalogue.values())
         applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
         run = Run(session.root, python=session.options.python)
-        result.diagnosis = diagnose_scan(scan, run._replace(applied=applied, building=True))
+        unsafe_too = bool(session.options.unsafe_fixes)
+        after_fixes = run._replace(applied=applied, unsafe_too=unsafe_too, building=True)
+        result.diagnosis = diagnose_scan(scan, after_fixes)
         if status == 0:
             # A build may hide a compiler's failure, but an unknown "error" may be any text.
-            failed = result.diagnosis.causes and scan.first_error
+            failed = result.diagnosis.causes and (scan.first_error or _ONLY_WARNS in scan.hits)
             result.diagnosis = result.diagnosis if failed else Diagnosis()
             return "built"
         if self._answered and (futile := futile_rules(result.report, self._answered, scan)):

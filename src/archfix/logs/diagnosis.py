@@ -35,6 +35,8 @@ class Run(NamedTuple):
     python: str | None = None
     applied: Collection[str] = ()
     """The rules whose safe fixes are made already, so that `apply` is no advice."""
+    unsafe_too: bool = False
+    """Whether their unsafe fixes are made as well."""
     building: bool = False
     """Whether the log is that of `archfix build`."""
 
@@ -136,8 +138,11 @@ def _cause(hit: Hit, scan: Scan, run: Run) -> Cause:
         usual = _outside_the_rule(rule, scan) or usual
     if applied and rule.fix == "safe":
         usual = f"archfix finds no further safe edit for this. {by_hand}"
+    elif applied and run.unsafe_too:
+        usual = f"archfix finds no further edit for this. {by_hand}"
     remedy = _filled(signature.remedy or rule.remedy or usual, fields)
-    if applied and not flags and f"`{fields['apply']}`" in remedy:
+    is_done = not flags or (flags == unsafe and run.unsafe_too)
+    if applied and is_done and f"`{fields['apply']}`" in remedy:
         remedy += " This run has made the fixes of `archfix apply` already."
     elif rule.when.torch and not (python or applied) and fields["apply"] in remedy:
         remedy += " If your torch is not that of the Python on PATH, add --python PATH."

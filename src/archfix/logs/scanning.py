@@ -197,7 +197,9 @@ class Scanner:
     def _record(self, match: _Match) -> None:
         scan, (rule, signature, text) = self._scan, match
         before = text.string[max(text.start() - WINDOW, 0) : text.end()].lower()
-        only_warns = before.rfind("warning") > before.rfind("error")
+        # A signature that itself begins with a tool's warning is about that warning.
+        is_meant = re.match(r"\w+ warning", signature.pattern)
+        only_warns = before.rfind("warning") > before.rfind("error") and not is_meant
         if only_warns and signature.rank in ("cause", "generic", "family"):
             return
         # The general rules are about faults in the project's source.
