@@ -81,7 +81,8 @@ REPAIRS = [
         {
             **ACROSS_COMPILERS,
             "Makefile": "CXXFLAGS = -I$(CUDA_HOME)/include -I$(CUDA_HOME)/include/cccl\n"
-            "a: a.o use.o\n\tnvcc a.o use.o -o a\nuse.o: use.cu\n\tnvcc -c $<\n",
+            "CU = nvcc\na: a.o use.o\n\tnvcc a.o use.o -o a\nuse.o: use.cu\n\tenv $(CU) -c $<\n"
+            "tool.o:\n\tgcc -c tool.c\n",
         },
         "make",
     ),

@@ -22,6 +22,11 @@ def test_a_cpu_build_gains_no_header_of_the_toolkit(tmp_path):
     assert "sum 0" in assert_builds(on_cpu, tmp_path)
 
 
+def test_a_switch_for_debugging_gets_no_header():
+    files = TWO_BUILDS | {"gpu.h": TWO_BUILDS["gpu.h"].replace("WITH_CUDA", "GPU_DEBUG")}
+    assert [change.path for change in plan(files).changes] == ["sum.cu"]
+
+
 def test_a_file_that_always_has_cub_gets_the_header_itself():
     files = TWO_BUILDS | {"sum.cu": "#include <cub/cub.cuh>\n" + TWO_BUILDS["sum.cu"]}
     assert [change.path for change in plan(files).changes] == ["sum.cu"]
@@ -53,8 +58,14 @@ def test_a_project_file_moves_its_toolkit_with_its_architectures(folder):
     assert fixed("a.vcxproj", project(12, 9, 50), os="windows") == project(13, 0, 75)
 
 
-def test_a_search_through_several_toolkits_stays():
-    search = "<Cuda>$(CUDA_PATH_V12_9);$(CUDA_PATH_V11_8)</Cuda>\n"
+@pytest.mark.parametrize(
+    "search",
+    [
+        "<Cuda>$(CUDA_PATH_V12_9);$(CUDA_PATH_V11_8)</Cuda>",
+        """<Cuda Condition="'$(CUDA_PATH_V11_8)' != ''">11.8</Cuda>""",
+    ],
+)
+def test_a_search_for_a_toolkit_stays(search):
     assert not plan({"a.props": search}, os="windows").diff
 
 
@@ -124,7 +135,15 @@ def test_the_fields_of_one_object_keep_their_compilers_apart():
     assert not plan(KERNEL | script(start), os="windows", ignore="torch").findings
 
 
-@pytest.mark.parametrize(("reader", "fix"), [("print(std)", "safe"), ("old = std < 20", "unsafe")])
+def test_a_variable_that_may_hold_the_new_standard_stays():
+    start = "std = 20\nif old:\n    std = 14\nflags = [f'-std=c++{std}']"
+    assert "torch-std-flag" not in [f.rule for f in plan(KERNEL | script(start)).findings]
+
+
+@pytest.mark.parametrize(
+    ("reader", "fix"),
+    [("print(std)", "safe"), ("old = std < 20", "unsafe"), ("CppExtension('b', [])", "unsafe")],
+)
 def test_a_standard_in_a_variable_is_raised(reader, fix):
     files = KERNEL | script(f"std = 17\n{reader}\nflags = [f'-std=c++{{std}}']")
     report = plan(files, unsafe=True)
@@ -138,17 +157,17 @@ LINKS = "add_library(op op.cpp)\ntarget_link_libraries(op ${TORCH_LIBRARIES})\n"
 OP = {"op/op.cpp": "#include <ATen/ATen.h>\n", "cmake/torch.cmake": FINDS}
 BELOW = "add_subdirectory(op)\n"
 ASKS_PYTHON = 'execute_process(COMMAND python -c "import torch" OUTPUT_VARIABLE TORCH)\n'
-IF_ASKED = 'option(OP "" OFF)\nif(OP)\n{}endif()\n'
+IF_ASKED = 'option(OP "It (needs torch)" OFF)\nif(OP)\n{}endif()\n'
 
 
 @pytest.mark.parametrize(
     ("top", "below", "path", "fix"),
     [
-        (FINDS + BELOW, LINKS, "CMakeLists.txt", "safe"),
-        ("include(cmake/torch.cmake)\n" + BELOW, LINKS, "CMakeLists.txt", "safe"),
+        (FINDS + BELOW, LINKS, "op/CMakeLists.txt", "safe"),
+        ("include(cmake/torch.cmake)\n" + BELOW, LINKS, "op/CMakeLists.txt", "safe"),
         (BELOW, FINDS + LINKS, "op/CMakeLists.txt", "safe"),
-        (ASKS_PYTHON + BELOW, "add_library(op op.cpp)\n", "CMakeLists.txt", "safe"),
-        (FINDS + IF_ASKED.format(BELOW), LINKS, "CMakeLists.txt", "unsafe"),
+        (ASKS_PYTHON + BELOW, "add_library(op op.cpp)\n", "CMakeLists.txt", "unsafe"),
+        (FINDS + IF_ASKED.format(BELOW), LINKS, "op/CMakeLists.txt", "unsafe"),
     ],
 )
 def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):
@@ -158,7 +177,8 @@ def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):
 
 def test_torch_that_a_module_only_tries_raises_no_standard():
     top = f"{TOP}include(cmake/torch.cmake)\nif(Torch_FOUND)\n{BELOW}endif()\n"
-    files = OP | {"CMakeLists.txt": top, "op/CMakeLists.txt": LINKS, "main.cpp": ""}
+    below = f"set(CMAKE_CXX_STANDARD 14)\n{LINKS}"
+    files = OP | {"CMakeLists.txt": top, "op/CMakeLists.txt": below, "main.cpp": ""}
     assert_only_the_twin_is_fixed(
         files | {"cmake/torch.cmake": "find_package(Torch QUIET)\n"}, {"cmake/torch.cmake": FINDS}
     )

@@ -66,11 +66,6 @@ def _gpu_switch(
     return None
 
 
-def chooses_a_gpu(arms: tuple[Arm, ...]) -> bool:
-    """Whether a switch of the project's own, such as `WITH_CUDA`, decides on these arms."""
-    return any(_NAMES_GPU.search(" ".join(_tests(arm))) for arm in _choices(arms))
-
-
 def _tests(arm: Arm) -> list[str]:
     return [other.condition for other in (*arm.earlier, arm)]
 

@@ -1,14 +1,17 @@
 """Where the include for a replaced name goes, when it may belong in another file."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from archfix.cpp.code import Code, Include
-from archfix.cpp.includes import CCCL_FOLDERS, add_include, chooses_a_gpu
+from archfix.cpp.includes import CCCL_FOLDERS, add_include
 from archfix.graphs import walk
 from archfix.project.tree import Project
-from archfix.text.branches import has_own_choice
+from archfix.text.branches import Arm, conditions_around, has_own_choice
 from archfix.text.source import Edit
+
+_CUDA_SWITCH = re.compile(r"(?:WITH|USE|HAVE|HAS|ENABLE|NO)_(?:CUDA|GPU)\b|CPU_ONLY|__CUDACC__")
 
 
 class _Reading(NamedTuple):
@@ -17,7 +20,7 @@ class _Reading(NamedTuple):
 
 
 def include_for(project: Project, code: Code, header: str, needed_at: int) -> list[Edit]:
-    """Where only a GPU build gives a file Thrust and CUB, the new header goes beside theirs.
+    """Where only a GPU build gives a file CUB, the new header goes beside that include.
 
     The CPU build may never look at the name, as when a macro drops its arguments.
     """
@@ -41,19 +44,24 @@ def _after(project: Project, path: str, supplier: Include, header: str) -> Itera
 
 
 def _guarded_suppliers(project: Project, start: str) -> list[tuple[str, Include]]:
-    """The includes of CCCL that a file comes to. Empty unless each is for a GPU build alone."""
+    """The includes of CUB that a file comes to. Empty unless only a CUDA build gets any of CCCL."""
     graph, found = project.include_graph, []
 
     def following(reading: _Reading) -> Iterator[_Reading]:
         for include in project.includes(reading.path):
-            only_for_gpu = reading.only_for_gpu or chooses_a_gpu(include.directive.arms)
+            only_for_gpu = reading.only_for_gpu or _is_for_cuda_builds(include.directive.arms)
             paths = graph.resolve(include.header, reading.path.rpartition("/")[0])
             yield from (_Reading(path, only_for_gpu) for path in paths)
 
     for path, only_for_gpu in walk([_Reading(start, False)], following):
         for include in project.includes(path):
             if include.header.startswith(CCCL_FOLDERS) and not graph.resolve(include.header, ""):
-                if not (only_for_gpu or chooses_a_gpu(include.directive.arms)):
+                if not (only_for_gpu or _is_for_cuda_builds(include.directive.arms)):
                     return []
-                found.append((path, include))
-    return found
+                found += [(path, include)] if include.header.startswith("cub/") else []
+    codes = ((project.code(project.files[path]), include) for path, include in found)
+    return [] if any(code.brace_depth(i.directive.span.start) for code, i in codes) else found
+
+
+def _is_for_cuda_builds(arms: tuple[Arm, ...]) -> bool:
+    return any(map(_CUDA_SWITCH.search, conditions_around(a for a in arms if a.is_own_choice)))

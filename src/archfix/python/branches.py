@@ -41,7 +41,7 @@ def evaluate(file: PythonFile, node: cst.BaseExpression, target: Target) -> Trut
     if re.fullmatch(r"(?i)(?:\w+\.)*_?(?:is|on)_?win(?:dows|32)?(?:\(\))?", text):
         return target.windows
     if target.cuda and _FOR_ANOTHER_GPU.fullmatch(file.value_of(text)):
-        return False
+        return None if any(p.name.value == text for p in file.nodes(cst.Param)) else False
     if prefix := re.fullmatch(r"""sys\.platform\.startswith\(['"](\w+)['"]\)""", text):
         return _PLATFORMS["sys.platform"][target.os].startswith(prefix[1])
     if start := re.fullmatch(r"""(.*)\.startswith\(['"](\d+)\.?['"]\)""", text):

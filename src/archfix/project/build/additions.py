@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.builds.programs import first_command
-from archfix.builds.statements import Statement
+from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.roles import is_setup_script
@@ -80,19 +80,26 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
 
 
 def adding_definitions(project: Project, build: Source, flags: str) -> list[Edit]:
-    """For nvcc and the host's compiler alike."""
+    """For nvcc and the host's compiler alike, or for neither."""
     if build.language == "cmake":
         return _after_project(project, build, "add_definitions", flags)
     if build.language != "make":
         return []
-    variables = Variables.around(project, build)
-    commands = (recipe for recipe in _recipes(project, build) if _COMPILER.search(recipe.command))
-    compiles = [recipe for recipe in commands if _COMPILES.search(variables.expanded(recipe.text))]
-    edits = [recipe.source.insert(recipe.words[0].end, f" {flags}") for recipe in compiles]
-    # For make's built-in rules.
-    if all("nvcc" in variables.expanded(recipe.command).lower() for recipe in compiles):
-        edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCPPFLAGS += {flags}"))
-    return edits
+    variables, edits, reaches_nvcc = Variables.around(project, build), [], False
+    for recipe in _recipes(project, build):
+        # A launcher such as ccache may come first.
+        programs = ((word, variables.expanded(word.text)) for word in recipe.words[1::-1])
+        compiler, name = next((p for p in programs if _is_a_compiler(*p)), (None, ""))
+        if compiler and _COMPILES.search(variables.expanded(recipe.text)):
+            edits.append(recipe.source.insert(compiler.end, f" {flags}"))
+            reaches_nvcc |= "nvcc" in name.lower()
+    for_built_in_rules = build.insert_line_after(len(build.text.rstrip()), f"\nCPPFLAGS += {flags}")
+    return [*edits, for_built_in_rules] if reaches_nvcc else []
+
+
+def _is_a_compiler(word: Word, value: str) -> bool:
+    is_named = _COMPILER.search(word.text) or _COMPILER.search(value)
+    return bool(is_named) and not re.search(r"^-|\.cc$|\.cxx$|FLAGS", word.text)
 
 
 def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:

@@ -9,15 +9,16 @@ from archfix.text.branches import Arm
 from archfix.text.source import Source
 
 _TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
-_OPTION_LEFT_OFF = re.compile(r"(?i:option)\s*\(\s*(\w+)[^)]*\sOFF\s*\)")
+_OPTION_LEFT_OFF = re.compile(r"""(?i:option)\s*\(\s*(\w+)\s+(?:"[^"]*"|\S+)\s+OFF\s*\)""")
 _ASKS_PYTHON = re.compile(r"(?i:execute_process)\s*\([^)]*\bimport torch\b")
 _FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
 
 def finder_for(project: Project, linker: Source) -> Source | None:
-    around = project.analysis(links.with_settings, (linker,))
-    finders = (file for file in around if _finds_in(project, file))
-    return next(finders, linker if _always_asks_python(project, linker) else None)
+    """The file that finds the package, for one that links to its libraries."""
+    links_it = "TORCH_LIBRARIES" in linker.text
+    around = project.analysis(links.with_settings, (linker,)) if links_it else ()
+    return next((file for file in around if _finds_in(project, file)), None)
 
 
 def _finds_in(project: Project, file: Source) -> list[Statement]:
@@ -25,9 +26,9 @@ def _finds_in(project: Project, file: Source) -> list[Statement]:
     return [statement for statement in statements if _FINDS_TORCH.match(statement.text)]
 
 
-def _always_asks_python(project: Project, file: Source) -> bool:
+def asks_python(file: Source) -> bool:
     """Some builds do without torch's CMake package, and take its folder from Python."""
-    return any(_ASKS_PYTHON.match(s.text) and not s.arms for s in project.statements(file))
+    return "import torch" in file.text and bool(_ASKS_PYTHON.search(file.text))
 
 
 def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:

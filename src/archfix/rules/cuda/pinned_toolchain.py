@@ -93,8 +93,9 @@ def _in_project_file(source: Source, cuda: Version) -> Iterator[Fault]:
             message = f"the project imports CUDA {pin[1]}'s build rules"
             yield Fault(source, pin.start(), message, [source.replace(pin.span(1), str(cuda))])
     pins, own = list(_INSTALLERS_VARIABLE.finditer(source.text)), f"{cuda.major}_{cuda.minor}"
-    # With several, the project takes whichever is installed.
-    for pin in pins if len({pin[1] for pin in pins}) == 1 else ():
+    # With several, or with a test of one, the project takes whichever is installed.
+    is_tested = re.search(r'Condition\s*=\s*"[^"]*CUDA_PATH_V', source.text)
+    for pin in pins if len({pin[1] for pin in pins}) == 1 and not is_tested else ():
         if pin[1] != own:
             message = f"this variable names CUDA {pin[1].replace('_', '.')}, not {cuda}"
             yield Fault(source, pin.start(), message, [source.replace(pin.span(1), own)])

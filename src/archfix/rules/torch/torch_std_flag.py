@@ -11,7 +11,7 @@ from archfix.builds.statements import Statement
 from archfix.project import Project, includes
 from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
-from archfix.project.build.libtorch import builds_without_torch, finder_for, is_opt_in
+from archfix.project.build.libtorch import asks_python, builds_without_torch, finder_for, is_opt_in
 from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
@@ -46,30 +46,37 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield from _in_script(project, source, paths, needed, reason)
         if _PIN_BY_NAME.search(source.text):
             yield from _in_variables(project, source, needed, reason)
-    elif "TORCH_LIBRARIES" in source.text or (
-        "import torch" in source.text and project.analysis(_torch_units)
-    ):
+    elif "TORCH_LIBRARIES" in source.text or asks_python(source):
         yield from _in_cmake(project, source, needed, reason)
 
 
 def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Iterator[Fault]:
-    """Raises the standard in the folder that finds torch, which may be above the one that links."""
-    if not (finder := finder_for(project, linker)):
+    """A standard that a folder above sets is for other code too, so the target gets its own."""
+    finder, units = finder_for(project, linker), project.analysis(_torch_units)
+    if not finder and not (units and asks_python(linker)):
         return
-    above = project.analysis(links.ancestors, finder)
-    home = next((file for file in above if file.name == "CMakeLists.txt"), finder)
-    doubt = "unless torch stays switched off" if is_opt_in(project, finder, linker) else ""
-    units = project.analysis(_torch_units)
-    faults = list(raise_standards(project, links.descendants(project, home), needed, reason, units))
+    files = links.descendants(project, linker)
+    faults = list(raise_standards(project, files, needed, reason, units))
+    doubt = "" if finder else "unless CMake compiles no code for torch"
+    if finder and is_opt_in(project, finder, linker):
+        doubt = "unless torch stays switched off"
     if faults and not doubt and builds_without_torch(project, linker, units):
         doubt = "unless CMake finds no torch"
     if units and not faults and needed > _usual_standard(project.target):
         faults = list(_unset(project, linker, needed, reason))
-    paths = includes.downwards(project, *units) if faults else []
     for fault in faults:
         pin = fault.source.text[fault.offset : fault.offset + 2]
         standard = standard_of(pin) if pin[0].isdecimal() else _usual_standard(project.target)
-        yield replace(fault, doubt=doubt or _doubt_about_headers(project, paths, standard))
+        yield replace(fault, doubt=doubt or project.analysis(_doubt_about_units, standard))
+
+
+def _doubt_about_units(project: Project, standard: int) -> str:
+    paths = includes.downwards(project, *project.analysis(_torch_units))
+    return _doubt_about_headers(project, paths, standard)
+
+
+def _asks_for_a_standard(project: Project) -> bool:
+    return any(_ASKS_FOR_A_STANDARD.search(build.text) for build in project.build_files())
 
 
 def _usual_standard(target: Target) -> int:
@@ -79,7 +86,7 @@ def _usual_standard(target: Target) -> int:
 
 def _unset(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
     """TorchConfig.cmake sets its standard on torch alone, and not on what links to it."""
-    if any(_ASKS_FOR_A_STANDARD.search(build.text) for build in project.build_files()):
+    if project.analysis(_asks_for_a_standard):
         return
     for link in project.cmake(source).live("target_link_libraries"):
         # A target with `::` is imported, and compiles nothing here.
@@ -156,25 +163,30 @@ def _in_script(
 
 
 def _in_variables(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
-    """`f"-std=c++{standard}"`, where the script sets that name to numbers."""
+    """`f"-std=c++{standard}"`, where the script sets that name only to numbers that are too low."""
     paths = includes.downwards(project, *may_be_listed_by(project, source))
     if _is_plain(project, paths) or not (names := source.view(read_names)):
         return
     pins = (_PIN_BY_NAME.fullmatch(flag.word.text) for flag in flags_in(project, source))
     for name in sorted({pin[2] for pin in pins if pin}):
         mentions = [node for node in names.nodes(ast.Name) if node.id == name]
+        setters = [names.parents[node] for node in mentions if isinstance(node.ctx, ast.Store)]
+        values = [s.value for s in setters if isinstance(s, ast.Assign)]
+        numbers = [v for v in values if isinstance(v, ast.Constant)]
+        standards = [standard_of(str(number.value)) for number in numbers]
+        if not numbers or len(numbers) < len(setters) or max(standards) >= needed:
+            continue
+        doubt = _doubt_about_headers(project, paths, max(standards))
+        if len(re.findall(r"(?<!Build)Extension\(|\bload(?:_inline)?\(", source.text)) > 1:
+            doubt = "unless only an extension without torch's headers gets it"
         reads = (node for node in mentions if isinstance(node.ctx, ast.Load))
-        is_read_otherwise = not all(_is_pasted_or_printed(names, node) for node in reads)
-        for mention in mentions:
-            statement = names.parents[mention]
-            value = statement.value if isinstance(statement, ast.Assign) else None
-            if isinstance(value, ast.Constant) and (old := standard_of(str(value.value))) < needed:
-                text = names.text(value).replace(str(value.value), str(needed))
-                edit = source.replace(names.span(value), text)
-                doubt = _doubt_about_headers(project, paths, old)
-                doubt = f"unless {name} also decides other things" if is_read_otherwise else doubt
-                message = f"{reason}, and {name} overrides its own flag"
-                yield Fault(source, edit.start, message, [edit], doubt=doubt)
+        if not all(_is_pasted_or_printed(names, node) for node in reads):
+            doubt = f"unless {name} also decides other things"
+        for number in numbers:
+            text = names.text(number).replace(str(number.value), str(needed))
+            edit = source.replace(names.span(number), text)
+            message = f"{reason}, and {name} overrides its own flag"
+            yield Fault(source, edit.start, message, [edit], doubt=doubt)
 
 
 def _is_pasted_or_printed(names: Names, read: ast.Name) -> bool:
