@@ -12,7 +12,7 @@ from archfix.text.faults import Fault
 
 def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
     standard = hit.fields.get("standard", "")[3:] or ("14" if "constexpr" in hit.evidence else "")
-    if not standard.isdecimal():
+    if len(standard) != 2 or not standard.isdecimal():
         return
     chain = [hit.path, *(place.path for place in (hit.error.included_from if hit.error else ()))]
     own = next(filter(None, (local_path(path, project.paths("cpp")) for path in chain)), None)
