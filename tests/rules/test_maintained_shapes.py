@@ -168,6 +168,7 @@ IF_ASKED = 'option(OP "It (needs torch)" OFF)\nif(OP)\n{}endif()\n'
         (BELOW, FINDS + LINKS, "op/CMakeLists.txt", "safe"),
         (ASKS_PYTHON + BELOW, "add_library(op op.cpp)\n", "CMakeLists.txt", "unsafe"),
         (FINDS + IF_ASKED.format(BELOW), LINKS, "op/CMakeLists.txt", "unsafe"),
+        (f"{FINDS}option(OP OFF)\nif(OP)\n{BELOW}endif()\n", LINKS, "op/CMakeLists.txt", "unsafe"),
     ],
 )
 def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):

@@ -9,7 +9,7 @@ from archfix.text.branches import Arm
 from archfix.text.source import Source
 
 _TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
-_OPTION_LEFT_OFF = re.compile(r"""(?i:option)\s*\(\s*(\w+)\s+(?:"[^"]*"|\S+)\s+OFF\s*\)""")
+_OPTION_LEFT_OFF = re.compile(r"""(?i:option)\s*\(\s*(\w+)(?:"[^"]*"|[^)"])*\sOFF\s*\)""")
 _ASKS_PYTHON = re.compile(r"(?i:execute_process)\s*\([^)]*\bimport torch\b")
 _FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
