@@ -197,11 +197,11 @@ class Scanner:
     def _record(self, match: _Match) -> None:
         scan, (rule, signature, text) = self._scan, match
         before = text.string[max(text.start() - WINDOW, 0) : text.end()].lower()
-        # A signature that itself begins with a tool's warning is about that warning.
-        is_meant = re.match(r"\w+ warning", signature.pattern)
-        only_warns = before.rfind("warning") > before.rfind("error") and not is_meant
+        only_warns = before.rfind("warning") > before.rfind("error")
         if only_warns and signature.rank in ("cause", "generic", "family"):
-            return
+            # A signature that itself begins with a tool's warning is about that warning.
+            if not re.match(r"\w+ warning", signature.pattern):
+                return
         # The general rules are about faults in the project's source.
         if rule.area == "general" and nvcc_misreads_the_compilers_header(self._error):
             return

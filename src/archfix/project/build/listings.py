@@ -141,7 +141,7 @@ def _paths_meant(project: Project, mention: _Mention, suffix: str) -> Callable[[
     def means(unit: str) -> bool:
         if _fits(unit, beside):
             return bool(recurses or anywhere) or unit.count("/") == beside.count("/")
-        is_near = not folder or has_a_folder or unit.startswith(f"{folder}/")
+        is_near = has_a_folder or mention.source.is_above(unit)
         return is_near and _fits(f"/{unit}", f"*/{tail}")
 
     return means

@@ -43,6 +43,11 @@ def links(project: Project, path: str) -> list[tuple[str, bool]]:
     return known[key]
 
 
+def with_imported(project: Project, source: Source) -> list[Source]:
+    """A file, and the project's files that it imports itself."""
+    return [source, *(project.files[path] for path, _ in project.analysis(links, source.path))]
+
+
 def _known_links(_files: Files) -> dict[tuple[Source, int], list[tuple[str, bool]]]:
     """They hold from pass to pass, until the file is edited or the tree gets another module."""
     return {}

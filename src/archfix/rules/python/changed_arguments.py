@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
-from archfix.project.python.imports import links
+from archfix.project.python.imports import links, with_imported
 from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.modules import classes_with, methods_of
 from archfix.python.calls import add_argument, is_spread
@@ -83,8 +83,7 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                     names.span(option).end, f", {names.text(option).replace('_', '-')}"
                 )
                 message = "torch.distributed.launch now passes --local-rank"
-                near = [source.path, *(path for path, _ in project.analysis(links, source.path))]
-                texts = (project.files[path].text for path in near)
+                texts = (file.text for file in with_imported(project, source))
                 if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
                     doubt = "unless a loop adds it already"
                 elif own := _parser_for_one_name(project, source):

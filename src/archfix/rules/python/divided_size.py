@@ -8,7 +8,7 @@ from archfix.graphs import walk
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.idioms import names_since
-from archfix.project.python.imports import links, runs_with_torch
+from archfix.project.python.imports import runs_with_torch, with_imported
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.old_syntax import bare_code, logical_lines
@@ -56,10 +56,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _may_divide_an_object(project: Project, source: Source) -> bool:
     """The project's own class may give an integer for `/`, and have no `//`."""
-    near = [source.path, *(path for path, _ in project.analysis(links, source.path))]
+    near = with_imported(project, source)
     return any(
         _GIVES_AN_INTEGER.search(ast.unparse(modules.methods_of(project, owner, method)[method]))
-        or any(owner.name in project.files[path].text for path in near)
+        or any(owner.name in file.text for file in near)
         for method in ("__truediv__", "__rtruediv__")
         for owner in project.analysis(modules.classes_with, method)
     )

@@ -41,13 +41,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     reason = f"torch {torch} needs C++{needed}"
     if source.language == "python":
         if any(standard_of(pin[2]) < needed for pin in _PIN.finditer(source.text)):
-            paths = includes.downwards(project, *may_be_listed_by(project, source))
+            paths = project.analysis(_code_in_reach, source)
             if "load_inline" in source.text or not _is_plain(project, paths):
                 yield from _in_script(project, source, paths, needed, reason)
         if _PIN_BY_NAME.search(source.text):
             yield from _in_variables(project, source, needed, reason)
     elif "TORCH_LIBRARIES" in source.text or asks_python(source):
         yield from _in_cmake(project, source, needed, reason)
+
+
+def _code_in_reach(project: Project, script: Source) -> list[str]:
+    return includes.downwards(project, *may_be_listed_by(project, script))
 
 
 def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Iterator[Fault]:
@@ -164,7 +168,7 @@ def _in_script(
 
 def _in_variables(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
     """`f"-std=c++{standard}"`, where the script sets that name only to numbers that are too low."""
-    paths = includes.downwards(project, *may_be_listed_by(project, source))
+    paths = project.analysis(_code_in_reach, source)
     if _is_plain(project, paths) or not (names := source.view(read_names)):
         return
     pins = (_PIN_BY_NAME.fullmatch(flag.word.text) for flag in flags_in(project, source))
