@@ -176,6 +176,22 @@ def test_torch_is_found_and_linked_in_different_files(top, below, path, fix):
     assert [(finding.path, finding.fix) for finding in report.findings] == [(path, fix)]
 
 
+@pytest.mark.parametrize(
+    ("switch", "fix"),
+    [
+        ('option(OP "It needs torch")\n', "unsafe"),
+        ('set(OP OFF CACHE BOOL "")\n', "unsafe"),
+        ("option(OP OFF)\noption(ALL OFF)\nif(ALL)\nset(OP ON)\nendif()\n", "unsafe"),
+        ('option(OP "" ON)\n', "safe"),
+        ("option(OP OFF)\nif(Torch_FOUND)\nset(OP ON)\nendif()\n", "safe"),
+    ],
+)
+def test_a_switch_is_off_until_the_build_itself_turns_it_on(switch, fix):
+    top = f"{TOP}{FINDS}{switch}if(OP)\n{BELOW}endif()\n"
+    report = plan(OP | {"CMakeLists.txt": top, "op/CMakeLists.txt": LINKS})
+    assert [finding.fix for finding in report.findings] == [fix]
+
+
 def test_torch_that_a_module_only_tries_raises_no_standard():
     top = f"{TOP}include(cmake/torch.cmake)\nif(Torch_FOUND)\n{BELOW}endif()\n"
     below = f"set(CMAKE_CXX_STANDARD 14)\n{LINKS}"

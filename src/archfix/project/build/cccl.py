@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from archfix.cpp.preprocessor import Macros
 from archfix.graphs import closure, walk
 from archfix.project import Project, includes
+from archfix.project.build.defaults import runs_by_default
 from archfix.project.build.reach import reached
-from archfix.project.build.targets import runs_by_default
 from archfix.text.branches import Arm, conditions_around, has_own_choice
 from archfix.text.source import Source, decode
 

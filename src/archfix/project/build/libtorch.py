@@ -5,11 +5,11 @@ import re
 from archfix.builds.statements import Statement
 from archfix.project import Project, includes
 from archfix.project.build import links
+from archfix.project.build.defaults import waits_for_an_option
 from archfix.text.branches import Arm
 from archfix.text.source import Source
 
 _TESTS_FOR_TORCH = re.compile(r"(?i)\b(?:torch_FOUND|TARGET\s+torch|TORCH_LIBRARIES)\b")
-_OPTION_LEFT_OFF = re.compile(r"""(?i:option)\s*\(\s*(\w+)(?:"[^"]*"|[^)"])*\sOFF\s*\)""")
 _ASKS_PYTHON = re.compile(r"(?i:execute_process)\s*\([^)]*\bimport torch\b")
 _FINDS_TORCH = re.compile(r"(?i:find_package)\s*\(\s*Torch\b")
 
@@ -33,12 +33,9 @@ def asks_python(file: Source) -> bool:
 
 def is_opt_in(project: Project, finder: Source, linker: Source) -> bool:
     """Whether torch is looked for, or linked, only under an option that is off by default."""
-    files = project.analysis(links.with_settings, (linker,))
-    off = {name for file in files for name in _OPTION_LEFT_OFF.findall(file.text)}
 
     def wait(statements: list[Statement]) -> bool:
-        guards = ([arm.condition for arm in statement.guard] for statement in statements)
-        return bool(statements) and all(map(off.intersection, guards))
+        return bool(statements) and all(waits_for_an_option(project, s) for s in statements)
 
     ways = (file for end in (finder, linker) for file in project.analysis(links.ancestors, end))
     pulls = (project.analysis(links.links_to, file) for file in ways)

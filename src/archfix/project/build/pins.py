@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
 
 from archfix.builds.statements import Statement
 from archfix.project import Project
+from archfix.project.build.defaults import switches_left_off
 from archfix.project.build.targets import optional_rules, targets_of
 from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
@@ -22,7 +22,6 @@ _NVCC_OF_A_RELEASE = re.compile(
     r"(?!\d)\w*)"
 )
 _MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
-_SWITCH = re.compile(r"(?:ifdef )?(\w+)|ifeq *\(\$[({](\w+)[)}], *(?i:1|ON|yes|true)\)")
 _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
@@ -77,7 +76,8 @@ def belongs_to_another_toolkit(project: Project, statement: Statement) -> bool:
     if _runs_another_nvcc(project, statement):
         return True
     optional = (name for rule in optional_rules(project, statement) for name in targets_of(rule))
-    labels = [*optional, *_switches_left_off(project, statement), _shell_function(statement)]
+    switches = filter(_FOR_OLD_TOOLS.search, switches_left_off(project, statement))
+    labels = [*optional, *switches, _shell_function(statement)]
     if any(_FOR_OLD_TOOLS.search(label) or _names_another(label, target) for label in labels):
         return True
     if source.language == "msbuild":
@@ -104,16 +104,6 @@ def _runs_another_nvcc(project: Project, statement: Statement) -> bool:
     writers = Variables.around(project, statement.source).writers(named["variable"])
     values = (word.text for writer in writers if writer.mode == "set" for word in writer.words[:1])
     return {"nvcc", USUAL_TOOLKIT, f"{USUAL_TOOLKIT}/bin/nvcc"}.isdisjoint(values)
-
-
-def _switches_left_off(project: Project, statement: Statement) -> Iterator[str]:
-    """The options that a statement waits for, and that nothing turns on."""
-    variables = Variables.around(project, statement.source)
-    for switch in (_SWITCH.fullmatch(arm.condition.strip()) for arm in statement.guard):
-        if switch and (name := switch[1] or switch[2]):
-            values = (word.text for writer in variables.writers(name) for word in writer.words)
-            if all(re.fullmatch(r"(?i)OFF|FALSE|NO|0", value) for value in values):
-                yield name if _FOR_OLD_TOOLS.search(name) else ""
 
 
 def _shell_function(statement: Statement) -> str:

@@ -11,7 +11,6 @@ from archfix.project.build import links
 from archfix.project.build.listings import listings_of
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
-from archfix.text.branches import Arm, Truth
 from archfix.text.source import Source
 
 _MAKES_A_TARGET = re.compile(r"(?:\w+_)?add_(?:library|executable|module)|target_sources")
@@ -135,20 +134,6 @@ def may_be_left_out(project: Project, unit: str) -> bool:
 
     listings = project.analysis(listings_of, unit)
     return bool(listings) and all(is_optional(listing.statement) for listing in listings)
-
-
-def runs_by_default(project: Project, statement: Statement) -> bool:
-    """Whether only Make's tests of variables that no file sets stand around it, and it passes."""
-    variables = Variables.around(project, statement.source)
-
-    def holds(arm: Arm) -> Truth:
-        test = re.fullmatch(r"if(n?)def\s+(\w+)", arm.condition)
-        return bool(test[1]) if test and not variables.writers(test[2]) else arm.holds
-
-    return all(
-        holds(arm) and all(holds(earlier) is False for earlier in arm.earlier)
-        for arm in statement.guard
-    )
 
 
 def targets_of(rule: Statement) -> list[str]:
