@@ -202,6 +202,7 @@ class Signature:
     message: str = ""
     remedy: str = ""
     rank: Literal["cause", "generic", "hint", "family", "consequence", "symptom"] = "cause"
+    warning: bool = False
     search: str = ""
 
     def check(self) -> None:

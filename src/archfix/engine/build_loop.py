@@ -28,7 +28,6 @@ from archfix.workspace.changes import Change, combined
 from archfix.workspace.files import current
 
 Ending = Literal["built", "unknown", "manual", "repeated", "limit", "interrupted"]
-_ONLY_WARNS = "device-link-architecture"
 
 
 @dataclass
@@ -115,7 +114,8 @@ class _Loop:
         result.diagnosis = diagnose_scan(scan, after_fixes)
         if status == 0:
             # A build may hide a compiler's failure, but an unknown "error" may be any text.
-            failed = result.diagnosis.causes and (scan.first_error or _ONLY_WARNS in scan.hits)
+            warned = any(hit.signature.warning for hits in scan.hits.values() for hit in hits)
+            failed = result.diagnosis.causes and (scan.first_error or warned)
             result.diagnosis = result.diagnosis if failed else Diagnosis()
             return "built"
         if self._answered and (futile := futile_rules(result.report, self._answered, scan)):

@@ -199,8 +199,7 @@ class Scanner:
         before = text.string[max(text.start() - WINDOW, 0) : text.end()].lower()
         only_warns = before.rfind("warning") > before.rfind("error")
         if only_warns and signature.rank in ("cause", "generic", "family"):
-            # A signature that itself begins with a tool's warning is about that warning.
-            if not re.match(r"\w+ warning", signature.pattern):
+            if not signature.warning:
                 return
         # The general rules are about faults in the project's source.
         if rule.area == "general" and nvcc_misreads_the_compilers_header(self._error):
