@@ -53,8 +53,21 @@ def test_the_mask_names_only_lanes_that_come(body, mask):
     assert after == kernel.replace("CALL", f"*x = __any_sync({mask}, *x)")
 
 
-def test_inline_ptx_in_a_branch_of_some_lanes_is_listed():
-    text = 'void f(int* x) { if (threadIdx.x) asm("shfl.up.b32 %0, %0, 1, 0;" : "+r"(*x)); }'
+IN_A_BRANCH = '__global__ void f(int* x) {{ if (threadIdx.x) asm({} : "+r"(*x)); }}\n'.format
+
+
+def test_inline_ptx_in_a_branch_of_some_lanes_names_those(tmp_path):
+    old = IN_A_BRANCH('"shfl.up.b32 %0, %0, 1, 0;" "shfl.down.b32 %0, %0, 1, 31 ;"')
+    assert_fails("nvcc -cubin a.cu", write(tmp_path, {"a.cu": old}))
+    assert not plan({"a.cu": old}).changes
+    new = fixed("a.cu", old, unsafe=True)
+    assert new.count("activemask.b32") == 2 and "0xffffffff" not in new
+    assert_builds("nvcc -cubin a.cu", write(tmp_path, {"a.cu": new}))
+
+
+@pytest.mark.parametrize("predicate", ["@p ", "@!%p1\\t", '@p " "'])
+def test_predicated_ptx_in_a_branch_of_some_lanes_is_listed(predicate):
+    text = IN_A_BRANCH(f'"{predicate}shfl.up.b32 %0, %0, 1, 0;"')
     assert [finding.fix for finding in plan({"a.cu": text}, unsafe=True).findings] == ["manual"]
 
 

@@ -109,16 +109,25 @@ def _old_instructions(source: Source, project: Project) -> Iterator[Fault]:
         if chooses or not (in_string and _compiled_for_volta(code, start)):
             continue
         problem = f"inline PTX needs {instruction[1]}.sync, and a mask as its last operand"
-        if may_diverge(Symbols(project, source), start):
-            yield Fault(source, start, f"{problem}: the lanes that take this branch")
-        elif operands := _OPERANDS.match(source.text, instruction.end()):
-            edits = [
-                source.insert(instruction.end(1), ".sync"),
-                source.insert(operands.end(), ", 0xffffffff"),
+        operands = _OPERANDS.match(source.text, instruction.end())
+        diverges = may_diverge(Symbols(project, source), start)
+        # A predicate, as in `@p shfl`, cannot stand before a block.
+        is_predicated = re.search(
+            r'@!?[%\w]+(?:[\s"]|\\[nt])*\Z', source.text[max(start - 80, 0) : start]
+        )
+        if not operands or (diverges and is_predicated):
+            yield Fault(source, start, problem + (": the lanes that get here" if diverges else ""))
+            continue
+        edits = [source.insert(instruction.end(1), ".sync")]
+        if diverges:
+            end = source.text.index(";", operands.end()) + 1
+            edits += [
+                source.insert(start, "{ .reg .b32 active_lanes; activemask.b32 active_lanes; "),
+                source.replace((operands.end(), end), ", active_lanes; }"),
             ]
-            yield Fault(source, start, f"{problem}; {_WHOLE_WARP}", edits)
         else:
-            yield Fault(source, start, problem)
+            edits.append(source.insert(operands.end(), ", 0xffffffff"))
+        yield Fault(source, start, f"{problem}; {_MASKS[diverges][1]}", edits)
 
 
 def _compiled_for_volta(code: Code, offset: int) -> bool:
