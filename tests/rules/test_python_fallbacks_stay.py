@@ -247,7 +247,7 @@ CASES = {
             "setup.py": "write('table.c')\ncythonize('a.pyx')\n",
             "a.pyx": "# distutils: sources = table.c\n",
         },
-        {"lib/table.c": ""},
+        {"lib/table.c": "", "a.pyx": "# distutils: sources = ../old/table.c\n"},
     ),
     "plain sources from a glob": (
         {

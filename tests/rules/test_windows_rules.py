@@ -163,7 +163,8 @@ def test_repeats_are_seen_across_included_files_and_two_values_are_reported():
             "a.cpp",
             "void f(int n) {\n  int a[n];\n  g(a);\n}\n",
             (
-                "#include <vector>\nvoid f(int n) {\n  std::vector<int> a_storage(n);\n"
+                "#include <vector>\nvoid f(int n) {\n  std::vector<int> a_storage(n + 1);"
+                "  // + 1: an empty one gives null\n"
                 "  int* a = a_storage.data();\n  g(a);\n}\n"
             ),
         ),

@@ -20,6 +20,7 @@ _ASSIGNMENT = re.compile(
 _CONDITIONAL = re.compile(r"\s*(else\b\s*)?(ifeq|ifneq|ifdef|ifndef|if)(?=[\s(])(.*)", re.DOTALL)
 _RULE = re.compile(r"[^\t=][^=]*?:(?!=)")
 _FOREACH = re.compile(r"\$[({]foreach\s+(\w+)\s*,")
+_SPLITTING_CALL = re.compile(r"\$[({](if|call|or|and)\s")
 _ECHO = re.compile(r"(?:;|&&|\|\|)?\s*(?:then |else )?echo (?![\"'$]{1,2}[({])")
 _ASKS_FOR_AN_ARCH = re.compile(
     r"\$\(shell \S+ (?:--help|-h|--list-gpu-\w+)(?: 2>\S+)? *\| *grep (?:-[ow] )?"
@@ -36,6 +37,23 @@ def closing_index(text: str, start: int, end: int, stops: str = "") -> int:
         if depth < 0 or (depth == 0 and mark[0] in stops):
             return mark.start()
     return end
+
+
+def splits_at_a_comma(statement: Statement, offset: int) -> bool:
+    """Whether a comma at an offset would end the argument of one of Make's functions."""
+    text, (start, end) = statement.source.text, statement.span
+    for call in _SPLITTING_CALL.finditer(text, start, offset):
+        first = call.end()
+        for _ in range(2 if call[1] == "if" else MAX_NESTING):
+            last = closing_index(text, first, end, ",")
+            if first <= offset <= last:
+                before = text[first:offset]
+                if before.count("(") == before.count(")"):
+                    return True
+            if text[last : last + 1] != ",":
+                break
+            first = last + 1
+    return False
 
 
 class _Reader:

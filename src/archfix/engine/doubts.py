@@ -8,6 +8,7 @@ from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
 from archfix.project.python.fallbacks import counting_on_failure
+from archfix.project.python.importers import would_hide
 from archfix.project.symbols import Symbols, foreign, macros
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reliance_on
@@ -15,6 +16,7 @@ from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault
 
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
+_IMPORT = re.compile(r"(?m)^import (\w+)")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type)Error")
 _CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
@@ -32,7 +34,7 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
     if reliance := next(filter(None, reliances), ""):
         return reliance
     if fault.source.language == "python":
-        return _expected_error(rule, fault, project)
+        return _expected_error(rule, fault, project) or _new_import(fault, project)
     if fault.source.language != "cpp":
         return ""
     symbols = Symbols(project, fault.source)
@@ -50,6 +52,14 @@ def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
         return ""
     users = counting_on_failure(project, fault.source, fault.offset, errors)
     return users and f"unless {users} count on it to fail"
+
+
+def _new_import(fault: Fault, project: Project) -> str:
+    inserted = (edit.text for edit in fault.edits if edit.start == edit.end)
+    for module in (module for text in inserted for module in _IMPORT.findall(text)):
+        if user := project.analysis(would_hide, fault.source, module):
+            return f"unless `import *` then replaces the {module} of {user}"
+    return ""
 
 
 def _name_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
@@ -114,6 +124,8 @@ def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
         return "unless NVRTC compiles this file, without that header"
     if directive and macros.is_never_expanded(symbols.project, symbols.code, fault.offset):
         return "unless this macro is never used"
+    if not includes.is_unit(symbols.source.path) and symbols.is_enclosed_without(added[0]):
+        return f"unless <{added[0]}> then lands inside the braces around an include of this file"
     header = next(filter(_NOT_STANDARD.match, added), "")
     if header and _may_be_unused(symbols, fault.offset):
         if not _has_library(symbols, header, fault.offset):

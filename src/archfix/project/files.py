@@ -33,7 +33,7 @@ class Files:
         self.package = package
         """The Python package that the tree itself is, if any."""
         self.descriptions = descriptions
-        """The patches, lists of checksums and settings. They have `data`, and no language."""
+        """Patches, lists of checksums and their like. They have `data`, and no language."""
         self.loaded: dict[str, Source] = {}
         self.skipped: dict[str, str] = {}
         self.pinned: set[str] = set()

@@ -1,4 +1,4 @@
-"""Code that compiles as C++14 and not as C++17."""
+"""Code that compiles as C++14, and not or with another meaning as C++17."""
 
 import re
 
@@ -85,4 +85,6 @@ def _cannot_overload(project: Project, entry: Declaration) -> bool:
     if entry.kind != "function" or re.fullmatch(_NEW_TYPES, entry.name):
         return entry.statement.block.kind != "class"
     is_template = project.scopes(entry.code.source).in_template(start)
-    return is_template and "__global__" not in entry.qualifiers
+    # These templates take any numbers, so they win a call whose arguments need a conversion.
+    may_lose = is_template or entry.name in ("gcd", "lcm", "clamp")
+    return may_lose and "__global__" not in entry.qualifiers

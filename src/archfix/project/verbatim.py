@@ -5,8 +5,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from archfix.project import includes
 from archfix.project.build.consumers import is_placeholder
+from archfix.project.build.listings import listings_of
 from archfix.project.build.roles import is_test
+from archfix.project.build.variables import Variables
 from archfix.project.python.importers import is_imported
 from archfix.project.tree import Project
 from archfix.text.source import Edit, Source, Span, decode
@@ -19,6 +22,10 @@ _DIGEST = re.compile(rb"\b[0-9a-f]{32,128}\b")
 _HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 # Not unidiff: it refuses or misnames untidy patches that `patch` applies.
 _PATCHED_FILE = re.compile(r"(?m)^\+\+\+ (?:\S*/)?(\S+).*\n((?:(?!--- .*\n\+\+\+ ).*\n)*)")
+_SCRIPT = re.compile(r"[\w.][\w./-]*\.py\b")
+_LITERAL = re.compile(r"""(["'])([^"'\n]{6,})\1""")
+_COMPARES = re.compile(r"(?m)^[^#\n]*?(?<![\w.-])(?:cmp|(?<!git )diff|compare_files) ([^;&|\n]+)")
+_PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 _SAMPLES = re.compile(
     r"(?:^|/)(?:testdata|tests?/(?:.*/)?(?:fixtures?|test_data|goldens?|snapshots))/"
 )
@@ -34,6 +41,10 @@ def reliance_on(project: Project, edit: Edit) -> str:
         return f"unless the build checks the sum of {source.name}"
     if source.language in ("cpp", "python") and _is_rewritten(project, source, edit):
         return "unless a script that rewrites this line needs it as it is"
+    if project.analysis(_is_compared, source):
+        return f"unless the build compares {source.name} with a copy"
+    if product := project.analysis(_shipped_product, source):
+        return f"unless make then cannot build {product} again"
     return "unless a test reads this file as data" if project.analysis(_is_sample, source) else ""
 
 
@@ -78,14 +89,68 @@ def _has_checksum(project: Project, source: Source) -> bool:
 def _digests(project: Project) -> set[bytes]:
     words = ("sum", "MD5", "SHA", "hashlib")
     checkers = [build.path for build in _builds_matching(project, _CHECKS_SUMS, *words)]
-    holders = (*checkers, *project.files.descriptions) if checkers else ()
+    lists = (path for path in project.files.descriptions if not path.endswith(".ptx"))
+    holders = (*checkers, *lists) if checkers else ()
     return {digest for path in holders for digest in _DIGEST.findall(project.files.data(path))}
 
 
 def _is_rewritten(project: Project, source: Source, edit: Edit) -> bool:
     start, end = source.line_span(edit.start).start, source.line_span(edit.end).end
     new = source.text[start : edit.start] + edit.text + source.text[edit.end : end]
-    return is_placeholder(project, source, source.text[start:end], new)
+    old = source.text[start:end]
+    if is_placeholder(project, source, old, new):
+        return True
+    for literals in project.analysis(_literals_of_translators, source):
+        gains = (new.count(text) - old.count(text) for text in literals)
+        # A script that knows the old form and the new one takes either.
+        if len({gain > 0 for gain in gains if gain}) == 1:
+            return True
+    return False
+
+
+def _literals_of_translators(project: Project, source: Source) -> list[set[str]]:
+    """For each Python script that a build runs on a unit, the texts that it may look for."""
+    if not includes.is_unit(source.path) or not project.paths("python"):
+        return []
+    listers = (listing.statement for listing in project.analysis(listings_of, source.path))
+    commands = (
+        use
+        for lister in listers
+        if lister.source.language in ("make", "shell", "cmake") and ".py" in lister.source.text
+        for use in Variables(project, [lister.source]).fed_by(lister)
+        if use.command != "rule"
+    )
+    paths = {use.source.beside(name) for use in commands for name in _SCRIPT.findall(use.text)}
+    scripts = (project.files[path] for path in sorted(paths) if path in project.files.languages)
+    return [{found[2] for found in _LITERAL.finditer(script.text)} for script in scripts]
+
+
+def _is_compared(project: Project, source: Source) -> bool:
+    comparers = project.analysis(_comparisons)
+    return any(re.search(rf"(?<![\w.-]){re.escape(source.name)}(?![\w.])", c) for c in comparers)
+
+
+def _comparisons(project: Project) -> list[str]:
+    builds = _builds_matching(project, _COMPARES, "cmp ", "diff ", "compare_files")
+    return [found for build in builds for found in _COMPARES.findall(build.text)]
+
+
+def _shipped_product(project: Project, source: Source) -> str:
+    """What Make would build again once a file is newer, with tools that a user need not have."""
+    if source.language != "python" and not source.path.endswith(".cu"):
+        return ""
+    return project.analysis(_shipped_products).get(source.path, "")
+
+
+def _shipped_products(project: Project) -> dict[str, str]:
+    shipped = {path for path in project.files.descriptions if path.endswith(".ptx")}
+    return {
+        makefile.beside(needed): product
+        for makefile in map(project.files.__getitem__, project.paths("make"))
+        for product, needs in _PLAIN_RULE.findall(makefile.text)
+        for needed in needs.split()
+        if makefile.beside(product) in (project.files.languages if ".py" in needed else shipped)
+    }
 
 
 def _is_sample(project: Project, source: Source) -> bool:

@@ -71,5 +71,5 @@ def language_of(path: str) -> Language | None:
 
 
 def is_description(path: str) -> bool:
-    """Whether a file is read only for what it says of others: a patch, checksums or settings."""
-    return path.endswith(_SETTINGS) or bool(_PATCH_OR_SUMS.search(path))
+    """Whether a file only tells of others: a patch, checksums, settings, a template or PTX."""
+    return path.endswith((*_SETTINGS, ".in", ".ptx")) or bool(_PATCH_OR_SUMS.search(path))

@@ -36,7 +36,7 @@ class Listing:
     cmake_caches: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     descriptions: list[str] = field(default_factory=list)
-    """The patches, lists of checksums, CMake's presets and pytest's settings."""
+    """The patches, lists of checksums, CMake's presets, pytest's settings, templates and PTX."""
     header_links: dict[str, str] = field(default_factory=dict)
     """For each header that is a link, the place that it leads to."""
 

@@ -12,6 +12,7 @@ from archfix.project.build.variables import Variables
 from archfix.toolchain.arch import Arch, Output
 
 _HOPPER = 90
+_REFUSES_WARNINGS = re.compile(r"all-warnings|ptxas\W+(?:Werror|warning-as-error)|WARNING_AS_ERROR")
 
 
 def choose_among_parts(project: Project, lists: Sequence[ArchList]) -> None:
@@ -51,10 +52,19 @@ def may_not_compile(arch_list: ArchList, added: frozenset[Arch]) -> bool:
     return lowest.number >= _HOPPER and any(arch < lowest for arch in added)
 
 
-def lacked_by(project: Project, arch_list: ArchList, added: frozenset[Arch]) -> str:
-    """What the kernels use, and a card that is older than all in the list does not have."""
-    lowest = min(arch_list.named)
-    return project.analysis(features.used_between, min(added, default=lowest), lowest)
+def obstacle(project: Project, arch_list: ArchList, added: frozenset[Arch]) -> str:
+    """Why the kernels may not compile for these cards."""
+    listed, lowest = frozenset(arch_list.named), min(arch_list.named)
+    if lacked := project.analysis(features.used_between, min(added, default=lowest), lowest):
+        return f"that card lacks the kernels' {lacked}"
+    builds = Variables.around(project, arch_list.statement.source).files
+    is_strict = any(_REFUSES_WARNINGS.search(build.text) for build in builds)
+    for arch in sorted(added):
+        if path := project.analysis(features.missing_case, arch, listed):
+            return f"{path} has no case for that card"
+        if is_strict and project.analysis(features.exceeds_bounds, arch, listed):
+            return "that card holds fewer threads than __launch_bounds__ may ask for"
+    return ""
 
 
 def needs_one_value(project: Project, arch_list: ArchList) -> bool:

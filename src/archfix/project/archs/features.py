@@ -1,4 +1,4 @@
-"""Instructions in a project's kernels that older cards lack."""
+"""What in a project's kernels may not compile for one more card."""
 
 import re
 
@@ -18,6 +18,8 @@ _SINCE = {
     ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
     ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }
+_MAY_LACK_A_CASE = re.compile(r"#\s*error|<\s*__CUDA_ARCH__\s*>")
+_BOUNDS = re.compile(r"__launch_bounds__\s*\(\s*([^,()]{1,99}?)\s*,\s*([^,()]{1,99}?)\s*[,)]")
 
 
 def used_between(project: Project, older: Arch, newer: Arch) -> str:
@@ -34,3 +36,44 @@ def used_between(project: Project, older: Arch, newer: Arch) -> str:
                 if not is_comment and code.reachable_with(use.start(), macros):
                     return use[0].strip(".")
     return ""
+
+
+def missing_case(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
+    """A file that has a case for each listed architecture, and none for the added one."""
+    number = 10 * added.number
+    for source in project.mentioning("__CUDA_ARCH__", "cpp"):
+        if not _MAY_LACK_A_CASE.search(source.text) or not reached(project, source.path):
+            continue
+        code = project.code(source)
+        for stop in (d.span.start for d in code.directives if d.name == "error"):
+            others = ({"__CUDA_ARCH__": 10 * arch.number} for arch in listed)
+            if code.reachable_with(stop, {"__CUDA_ARCH__": number}):
+                if not any(code.reachable_with(stop, macros) for macros in others):
+                    return source.path
+        for table in code.find(r"\b(\w+)\s*<\s*__CUDA_ARCH__\s*>"):
+            text = " ".join(holder.text for holder in project.mentioning(table[1], "cpp"))
+            cases = re.findall(rf"(?:struct|class)\s+{table[1]}\s*(<\s*\d+|[:{{])", text)
+            if cases and not {case.strip("< ") for case in cases} & {str(number), ":", "{"}:
+                return source.path
+    return ""
+
+
+def exceeds_bounds(project: Project, added: Arch, listed: frozenset[Arch]) -> bool:
+    """Whether ptxas may warn that a card holds fewer threads than a kernel asks for."""
+    room = _threads_of(added)
+    if room >= min(map(_threads_of, listed)):
+        return False
+    sources = project.mentioning("__launch_bounds__", "cpp")
+    bounds = (found for source in sources for found in _BOUNDS.findall(source.text))
+    return any(
+        not (threads + blocks).isdecimal() or int(threads) * int(blocks) > room
+        for threads, blocks in bounds
+        if blocks != "1"
+    )
+
+
+def _threads_of(arch: Arch) -> int:
+    """Resident on one multiprocessor."""
+    if arch.number == 75:
+        return 1024
+    return 2048 if arch.number <= 80 or 90 <= arch.number < 110 else 1536

@@ -10,11 +10,13 @@ from archfix.builds.uses.commands import sed_patterns
 from archfix.project.build import links
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
-from archfix.text.source import Edit, Source
+from archfix.text.source import Edit, Source, decode
 
 _DEFINITION = re.compile(r"""(?<![^\s"'(;])[-/]D(?!CMAKE_)\w+=(?:[^\s"']*|\\?["'][^\n]*)\Z""")
 _IN_PLACE = re.compile(r"\s-(?:[a-z]{0,2}i|-in-place)")
 _RUNS_A_SCRIPT = re.compile(r"[@-]*(?:(?i:python[\d.]*|\$\Wpython\w*\W) +)?([\w./-]+\.py) [^;&|>]*")
+_TEMPLATE = re.compile(r"\.in\b")
+_ANY_PROPERTY = re.compile(r"(?i:get_target_property)\s*\(\s*\S+\s+\S+\s+\W?\$\{\w+\}\W?\s*\)")
 _VALUE = re.compile(r"[\w.+-]+")
 _EXPANSION = re.compile(r"\$+(?:[({]\w+[)}]|\w+)")
 _MAY_LEAD_TO_A_BUILD = re.compile(
@@ -62,8 +64,26 @@ def is_pasted(project: Project, source: Source, name: str) -> bool:
             is_comment = file[file.line_span(use.start())].lstrip().startswith("#")
             if not is_comment and not any(span.holds(use.start()) for span in spans):
                 return True
-    templates = (project.files[path] for path in project.paths("cpp") if ".in" in path)
-    return any(f"@{name}@" in file.text or f"${{{name}}}" in file.text for file in templates)
+    return is_in_a_template(project, name)
+
+
+def is_in_a_template(project: Project, name: str) -> bool:
+    return any(
+        f"@{name}@" in text or f"${{{name}}}" in text for text in project.analysis(_templates)
+    )
+
+
+def _templates(project: Project) -> list[str]:
+    paths = (*project.paths("cpp"), *project.files.descriptions)
+    return [decode(project.files.data(path)) for path in paths if _TEMPLATE.search(path)]
+
+
+def may_read_options(project: Project, statement: Statement) -> bool:
+    """Whether CMake code asks a target for a property whose name is worked out."""
+    if statement.command != "target_compile_options":
+        return False
+    files = Variables.around(project, statement.source).files
+    return any(_ANY_PROPERTY.search(file.text) for file in files)
 
 
 def file_chosen_by(project: Project, statement: Statement, edits: Sequence[Edit]) -> str:
@@ -75,11 +95,14 @@ def file_chosen_by(project: Project, statement: Statement, edits: Sequence[Edit]
         text = text[: max(edit.start - start, 0)] + edit.text + text[edit.end - start :]
     before, after = set(_VALUE.findall(statement.text)), set(_VALUE.findall(text))
     paths = project.files.languages
-    olds = sorted(old for old in before - after if any(old in path for path in paths))
+    # A list that only grows needs a file for each new entry too.
+    changed = before - after or {old for old in before if after - before and old.isdecimal()}
+    olds = sorted(old for old in changed if any(old in path for path in paths))
     uses = Variables.around(project, statement.source).fed_by(statement) if olds else []
     names = {use.variable for use in uses}
     words = (word.text for use in uses for word in use.words if names & references(word.text))
-    for written in dict.fromkeys(words):
+    # In one of Make's functions, the path is the last argument.
+    for written in dict.fromkeys(word.rpartition(",")[2] for word in words):
         found = next(filter(None, (_file_at(project, written, names, old) for old in olds)), "")
         if found and not all(_file_at(project, written, names, new) for new in after - before):
             return found

@@ -22,6 +22,10 @@ _LOOKS_FOR_A_PATH = re.compile(
     r"|\$[({]shell\s(?:which\s|command -v\s|[^|\n]*2> */dev/null)[^|\n]*$"
 )
 _LOOKS_FOR_A_HEADER = re.compile(r"""__has_include\s*\(\s*[<"]cu(?:da|blas|fft|rand|dnn)\w*\.h""")
+_PLAINLY_NAMED_HEADER = re.compile(
+    r"/(?:(?:builtin|device|driver|library|surface|texture|vector)_types|host_(?:config|defines)"
+    r"|(?:common|device|driver|math|vector)_functions|math_constants)\.h$"
+)
 _USES_THE_TOOLKIT = re.compile(r"(?i)nvcc|-lcu|cudart|\.cu\b")
 _CHOOSES_CODE = re.compile(
     r"(?<![\w-])-D\w|\.(?:o|cu)\b|(?i:add_subdirectory|enable_language|_definitions)"
@@ -54,6 +58,8 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
     if not statement.variable:
         return False
     uses = variables.fed_by(statement)
+    if _is_asked_by_a_script(project, statement) or _hides_a_header(project, uses):
+        return True
     fed = [use for use in uses if use.variable]
     answers = {use.variable for use in fed if _LOOKS_FOR_A_PATH.search(use.text)}
     answers.update(use.words[0].text for use in uses if _looks_only_there(use))
@@ -72,6 +78,29 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
         if any(asks(sibling) for arm in other.guard for sibling in arm.siblings)
     ]
     return any(map(_CHOOSES_CODE.search, chosen)) and not any(map(STOPS_THE_BUILD.search, chosen))
+
+
+def _is_asked_by_a_script(project: Project, statement: Statement) -> bool:
+    """Whether a Python script that gets the path from the environment does without it."""
+    from archfix.builds.path_tests import chooses_code_by
+
+    if statement.source.language != "shell":
+        return False
+    read = re.compile(rf"""["']{re.escape(statement.variable)}["']""")
+    scripts = project.mentioning(statement.variable, "python")
+    return any(
+        chooses_code_by(script, use.start())
+        for script in scripts
+        if script.name in statement.source.text
+        for use in read.finditer(script.text)
+    )
+
+
+def _hides_a_header(project: Project, uses: list[Statement]) -> bool:
+    """Whether a path only supplies headers, and the tree has one with the name of such a header."""
+    expansion = rf"\$[({{]?{re.escape(uses[0].variable)}\b[)}}]?(/include\b)?"
+    ends = [end for use in uses for end in re.findall(expansion, use.text)]
+    return bool(ends) and all(ends) and any(map(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")))
 
 
 def _looks_only_there(use: Statement) -> bool:

@@ -8,6 +8,7 @@ from functools import wraps
 from itertools import accumulate
 from typing import TypeVar
 
+from archfix.builds.make import splits_at_a_comma
 from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word
 from archfix.project.build import consumers, outside, trials
@@ -99,6 +100,8 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
             return _by_hand(fault, "the build also calculates with this value")
         if readers.by_position and _changes_length(source, edits):
             return _by_hand(fault, "the build also reads this list by position")
+        if source.language == "make" and any(_adds_a_bare_comma(statement, e) for e in edits):
+            return _by_hand(fault, "a comma here would end the argument of Make's function")
         # Only in Python is it an error to remove what is not there.
         stays_broken = False in taken_out and source.language != "python"
         if readers.filtered or (any_true(taken_out) is not False and not stays_broken):
@@ -133,6 +136,11 @@ def _adds_syntax(source: Source, edits: Sequence[Edit]) -> bool:
     own = [edit for edit in edits if edit.path == source.path and source.language != "python"]
     old = sum(len(_SYNTAX.findall(source.text, edit.start, edit.end)) for edit in own)
     return old < sum(len(_SYNTAX.findall(edit.text)) for edit in own if "\n" not in edit.text)
+
+
+def _adds_a_bare_comma(statement: Statement, edit: Edit) -> bool:
+    is_new = edit.text.count(",") > statement.source.text.count(",", edit.start, edit.end)
+    return is_new and splits_at_a_comma(statement, edit.start)
 
 
 def _unsafe(fault: Fault, reason: str) -> Fault:

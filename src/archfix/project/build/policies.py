@@ -190,7 +190,7 @@ def _probes(project: Project, source: Source) -> Iterator[Reliance]:
     variables = Variables.around(project, source)
     for language, names in _PROBES.items():
         if variables.writers(f"CMAKE_{language}_STANDARD"):
-            found = project.cmake(source).live("try_compile", *names.split())
+            found = project.cmake(source).live("try_compile", "try_run", *names.split())
             yield from (Reliance(source, command.span.start) for command in found)
 
 
@@ -226,7 +226,7 @@ POLICIES = {
     65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
     67: Policy(
         (3, 8, 0),
-        "(?i)try_compile|" + "|".join(" ".join(_PROBES.values()).split()),
+        "(?i)try_compile|try_run|" + "|".join(" ".join(_PROBES.values()).split()),
         _probes,
         "probes with another standard",
     ),

@@ -11,12 +11,17 @@ from archfix.text.branches import conditions_around
 _SIGNS = ("try_compile", "TRY_COMPILE", "-fsyntax-only", "-o /dev/null")
 _UNIT = re.compile(r"[\w+-]+\.(?:c|cc|cpp|cxx|cu)\b")
 _ASKED_BY_A_SHELL = re.compile(r"\$[({]shell\s|^(?:el)?if\s")
+_TRIED_IN_PYTHON = re.compile(
+    rf"""if \w*(?:compiles|can_compile|try_compile|probe)\w*\(["'](?:[\w.-]+/)*({_UNIT.pattern})"""
+)
 _KEEPS_NOTHING = re.compile(r"-fsyntax-only|-o /dev/null")
 
 
 def is_only_probed(project: Project, path: str) -> bool:
     """Whether every build that names a file only tries it, and goes on if that fails."""
     name = posixpath.basename(path)
+    if name in project.analysis(_tried_by_scripts):
+        return all(build.language == "python" for build in project.build_files_mentioning(name))
     if name not in project.analysis(_named_beside_a_probe):
         return False
     named = re.compile(rf"(?<![\w+-]){re.escape(name)}\b")
@@ -32,6 +37,16 @@ def is_only_probed(project: Project, path: str) -> bool:
         _tries(statement, text) and not _is_required(project, statement, text)
         for statement, text in lines
     )
+
+
+def _tried_by_scripts(project: Project) -> set[str]:
+    """The units that Python names once, in a test such as `if compiles("a.cu")`."""
+    return {
+        name
+        for script in project.mentioning("nvcc", "python")
+        for name in _TRIED_IN_PYTHON.findall(script.text)
+        if script.text.count(name) == 1
+    }
 
 
 def _named_beside_a_probe(project: Project) -> set[str]:

@@ -22,7 +22,9 @@ def is_made(project: Project, name: str) -> bool:
 
 
 def is_library_made(project: Project, name: str) -> bool:
-    """For the name that follows `-l`."""
+    """For the name that follows `-l`. A pattern rule may make it from a source of that name."""
+    if any(path.endswith((f"/{name}.c", f"/{name}.cpp")) for path in project.paths("cpp")):
+        return True
     return any(is_made(project, f"lib{name}{suffix}") for suffix in (".a", ".so"))
 
 

@@ -49,7 +49,7 @@ def _build_files(project: Project) -> dict[str, list[Source]]:
 def _reached(project: Project, path: str) -> bool:
     language = project.files.languages.get(path)
     if language is None or not project.analysis(_build_files):
-        return True
+        return language != "cpp" or not is_only_probed(project, path)
     if language != "cpp":
         return _build_file_reached(project, project.files[path])
     if _compiled(project, path) and not is_only_probed(project, path):

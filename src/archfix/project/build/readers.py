@@ -91,6 +91,8 @@ class Readers:
     def understood(self) -> bool:
         """Whether every use hands the list to a compiler, so that quotes in it are only quotes."""
         project, readings = self.project, self._readings
+        if consumers.may_read_options(project, self.statement):
+            return False
         names = {reading.use.into for reading in readings} - {""}
         return not any(
             consumers.is_pasted(project, self.statement.source, name) for name in names

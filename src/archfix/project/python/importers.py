@@ -9,6 +9,7 @@ from archfix.project.python.modules import files_matching
 from archfix.python.dotted import module_path, stem_of
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
+from archfix.python.values import method_of
 from archfix.text.source import Source
 
 _LISTS_MODULES = r"iter_modules\(|walk_packages\("
@@ -50,10 +51,32 @@ def may_be_exported(project: Project, source: Source, bound: str) -> bool:
     return False
 
 
+def would_hide(project: Project, source: Source, module: str) -> str:
+    """A file that takes all of this one's names, and has its own meaning for a module's."""
+    for names, alias in importers(project, source):
+        bindings = names.bindings(module, alias) if alias.name == "*" else ()
+        if any(binding.qualified != module for binding in bindings):
+            return names.source.path
+    return ""
+
+
 def has_only_covered_imports(project: Project, source: Source) -> bool:
     """Whether the project imports a module only under a `try` or a test of the target."""
     answers = [is_covered(names, alias) for names, alias in importers(project, source)]
-    return all(answers) and (bool(answers) or any(_imports_by_text(project, source)))
+    return all(answers) and (bool(answers) or _is_tried_without_a_statement(project, source))
+
+
+def _is_tried_without_a_statement(project: Project, source: Source) -> bool:
+    asks = re.compile(rf"""\bif .*-c *["']import (?:\w+\.)*{re.escape(stem_of(source))}\b""")
+    if any(asks.search(script.text) for script in project.mentioning("import ", "shell", "make")):
+        return True
+    place = re.escape(source.folder.rpartition("/")[2] or source.name)
+    return any(_imports_by_text(project, source)) or any(
+        is_covered(names, call)
+        for names in files_matching(project, "exec_module", rf"""["'/]{place}["'/]""")
+        for call in names.nodes(ast.Call)
+        if method_of(call) == "exec_module"
+    )
 
 
 def _imports_by_text(project: Project, source: Source) -> Iterator[bool]:

@@ -47,7 +47,10 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
 def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
     if any(is_supplied(project, f"{home}.{name}") for home in ("builtins", "__builtin__")):
         return True
-    if modules.may_come_by_star(project, names, name):
+    is_given = (
+        is_mentioned(project, run, rf"""["']{name}["']\s*:""") for run in ("runpy", "exec(")
+    )
+    if modules.may_come_by_star(project, names, name) or any(is_given):
         return True
     starred = (names.imported(alias) for alias in names.nodes(ast.alias) if alias.name == "*")
     if not (origins := [origin.partition(".")[0] for origin in starred]):

@@ -140,6 +140,16 @@ class Symbols:
         """Whether a file is included inside `extern "C"`, at any depth."""
         return any(there.scopes.block_at(at).kind == "linkage" for there, at in self._inclusions())
 
+    def is_enclosed_without(self, header: str) -> bool:
+        """Whether a file is included in a namespace, class or function, before a header is."""
+        return any(
+            there.scopes.block_at(at).kind not in ("file", "linkage")
+            and not any(
+                i.header == header and i.directive.span.end < at for i in there.code.includes
+            )
+            for there, at in self._inclusions()
+        )
+
     def is_global(self, entry: Declaration) -> bool:
         """Whether no namespace is around it, not even one that a macro or an includer opens."""
         places = [(self, entry.name_span.start), *self._inclusions()]

@@ -32,7 +32,7 @@ def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
         if is_made(project, entry.old):
             continue
         folder = entry.new.removesuffix(f"/{entry.old}")
-        searched = rf"(?:include/|PATH_SUFFIXES\s[^)]*?(?<![\w-])){re.escape(folder)}\b"
+        searched = rf"(?:(?:include|[)}}])/|PATH_SUFFIXES\s[^)]*?(?<![\w-])){re.escape(folder)}\b"
         if folder != entry.new and Build(project, source).has_flag(searched):
             continue
         is_unsure = entry.common and not _is_cudas(project, source, include)

@@ -11,7 +11,7 @@ from archfix.project import Project
 from archfix.project.build.cccl import cccl_units, is_only_if_found
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.owners import build_files_of
-from archfix.project.build.targets import may_compile
+from archfix.project.build.targets import may_be_left_out, may_compile
 from archfix.project.build.trials import is_tried
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -47,7 +47,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 def _doubt(project: Project, build_files: list[Source], units: list[str]) -> str:
     if any(_OWN_COPY.search(source.text) for source in build_files):
         return "unless the build names its own copy"
-    if all(is_only_if_found(project, unit) for unit in units):
+    needing = [unit for unit in units if not is_only_if_found(project, unit)]
+    if len(needing) < len(units) and all(may_be_left_out(project, unit) for unit in needing):
         return "unless the code does without them where __has_include fails"
     if any(is_tried(project, build, header) for build in build_files for header in _FOLDERS):
         return "unless the build tries them, and does without"

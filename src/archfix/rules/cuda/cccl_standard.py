@@ -39,5 +39,5 @@ def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) 
     if all(may_be_left_out(project, unit) for unit in needed):
         folder = min((build.folder for build in build_files), key=len)
         if old := first_refused_by_cxx17(project, folder):
-            return f"unless the build leaves out {needed[0]}, as {old} is no valid C++17"
+            return f"unless the build leaves out {needed[0]}, as {old} may not suit C++17"
     return ""

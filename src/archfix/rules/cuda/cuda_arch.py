@@ -186,8 +186,8 @@ def _revised(
         added = frozenset(archs) - arch_list.named
         if not problem and additions.may_not_compile(arch_list, added):
             message, unsafe = f"{message}, if the kernels compile for that card", True
-        elif not problem and (lacked := additions.lacked_by(project, arch_list, added)):
-            message, unsafe = f"{message}, but that card lacks the kernels' {lacked}", True
+        elif not problem and (obstacle := additions.obstacle(project, arch_list, added)):
+            message, unsafe = f"{message}, but {obstacle}", True
         elif not (problem or replaces) and additions.needs_one_value(project, arch_list):
             message, unsafe = f"{message}, but the build may take it for one value", True
         elif replaces and branches.output_named_for(arch_list, sorted(replaces)):

@@ -195,6 +195,9 @@ def _helper(code: Code, place: int, name: str, reads: list[_Read]) -> Edit:
     if all(code.arms_at(at) != code.arms_at(place) or code.directive_at(at) for at in starts):
         # The reads may be compiled only in builds with CUDA.
         text = f"#ifdef CUDART_VERSION\n{text}#endif\n"
+        if code.source.path.endswith(".cu"):
+            # nvcc warns of a static function that nothing calls.
+            text = text.replace("static inline", "inline")
     return code.source.insert(place, text + "\n")
 
 

@@ -10,7 +10,7 @@ from packaging.version import VERSION_PATTERN
 from archfix.builds.requirement_text import mended, mended_bounds
 from archfix.project import Project
 from archfix.project.build.roles import SETUP_FUNCTIONS
-from archfix.project.python.idioms import names_since, open_calls
+from archfix.project.python.idioms import is_mentioned, names_since, open_calls
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.spelling import restring
@@ -101,7 +101,10 @@ def _in_files_beside(project: Project, names: Names, call: ast.Call) -> Iterator
         if name != "setup.cfg":
             for fault in _in_lines(file, file.text, 0, mended):
                 entry = re.split(r"[^\w.-]", file[file.line_span(fault.offset)].strip())[0]
-                is_handled = any(string.value == entry for string in strings)
+                quoted = rf"""["']{re.escape(entry)}["']\s*:"""
+                is_handled = any(string.value == entry for string in strings) or is_mentioned(
+                    project, name, quoted
+                )
                 yield replace(fault, doubt="unless the script looks for it" if is_handled else "")
         for option in _IN_CONFIG.finditer(file.text):
             yield from _in_lines(file, option[2], option.start(2), _MENDS[f"{option[1]}_requires"])

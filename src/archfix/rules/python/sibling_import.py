@@ -163,10 +163,18 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
 
 
 def _is_run(project: Project, source: Source) -> bool:
-    """Whether a file beside it, which nothing imports, takes it without a dot and then acts."""
-    stem, members = stem_of(source), project.analysis(_members)
+    """Whether a file beside it, which nothing imports, comes to it without a dot and is run."""
+
+    def takers(module: Source) -> Iterator[Source]:
+        stem = stem_of(module)
+        beside = (
+            other for other in project.mentioning(stem, "python") if other.folder == source.folder
+        )
+        return (other for other in beside if stem in _first_names(other))
+
+    members = project.analysis(_members)
+    # torch.hub puts the folder of hubconf.py on the path.
     return any(
-        stem in _first_names(script) and _ACTS.search(script.text)
-        for script in project.mentioning(stem, "python")
-        if script.folder == source.folder and script.path not in members
+        script.name == "hubconf.py" or (_ACTS.search(script.text) and script.path not in members)
+        for script in closure([source], takers)[1:]
     )

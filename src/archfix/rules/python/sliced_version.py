@@ -67,7 +67,9 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
         harm, fails = "and so takes the wrong branch", _fails(names, test, answer, project)
         if package := _lacking_name(names, test, not answer, project):
             risk = f"; the other one needs {package}"
-        elif origin == "sys.version" and not fails and _adds_native_code(names, test, not answer):
+        elif not fails and _stops(names, test, not answer):
+            risk = "; the other one stops"
+        elif origin == "sys.version" and not fails and _adds_native_code(names, test):
             risk = "; the other one compiles code that is left out now"
     edits, spelled = [], spell(names, origin, test)
     if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
@@ -85,20 +87,36 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
 
 
 def _fails(names: Names, test: ast.expr, answer: bool, project: Project) -> bool:
-    """Whether an answer leads to an error, perhaps through a variable that keeps it."""
+    nodes = (node for part in _run_after(names, test, answer) for node in ast.walk(part))
+    return _stops(names, test, answer) or any(_is_missing(names, n, project) for n in nodes)
+
+
+def _stops(names: Names, test: ast.expr, answer: bool) -> bool:
+    parts = _run_after(names, test, answer)
+    return any(isinstance(part, ast.stmt) and stops(names, part) for part in parts) or any(
+        isinstance(names.parents[use], ast.Assert) and not value
+        for use, value in _uses(names, test, answer)
+    )
+
+
+def _run_after(names: Names, test: ast.expr, answer: bool) -> Iterator[ast.AST]:
+    for use, value in _uses(names, test, answer):
+        choice = names.parents[use]
+        if isinstance(choice, ast.If | ast.IfExp) and use is choice.test:
+            taken = choice.body if value else choice.orelse
+            yield from taken if isinstance(taken, list) else [taken]
+
+
+def _uses(names: Names, test: ast.expr, answer: bool) -> Iterator[tuple[ast.expr, bool]]:
+    """The conditions that an answer goes into, perhaps through a variable, with their values."""
     outer = names.parents[test]
     if isinstance(outer, ast.UnaryOp | ast.BoolOp):
-        return _fails(names, outer, answer != isinstance(outer.op, ast.Not), project)
-    if isinstance(outer, ast.Assign) and not isinstance(test, ast.Name):
-        reads = (read for read in names.reads() if names.value_of(read) is test)
-        return any(_fails(names, read, answer, project) for read in reads)
-    if not isinstance(outer, ast.If | ast.IfExp) or test is not outer.test:
-        return isinstance(outer, ast.Assert) and not answer
-    taken = outer.body if answer else outer.orelse
-    branch: Sequence[ast.AST] = taken if isinstance(taken, list) else [taken]
-    if any(isinstance(statement, ast.stmt) and stops(names, statement) for statement in branch):
-        return True
-    return any(_is_missing(names, node, project) for part in branch for node in ast.walk(part))
+        yield from _uses(names, outer, answer != isinstance(outer.op, ast.Not))
+    elif isinstance(outer, ast.Assign) and not isinstance(test, ast.Name):
+        for read in (read for read in names.reads() if names.value_of(read) is test):
+            yield from _uses(names, read, answer)
+    else:
+        yield test, answer
 
 
 def _is_missing(names: Names, node: ast.AST, project: Project) -> bool:
@@ -140,11 +158,11 @@ def _answer(sign: str, left: Any, bounds: Sequence[Any]) -> bool:
     return (left in bounds) == (sign == "in")
 
 
-def _adds_native_code(names: Names, test: ast.Compare, answer: bool) -> bool:
-    """Whether the new answer takes an `if` without `else` that gives a build macros or sources."""
-    choice = names.parents[test]
-    is_extra = answer and isinstance(choice, ast.If) and not choice.orelse
-    return is_extra and bool(_FOR_A_COMPILER.search(ast.unparse(choice)))
+def _adds_native_code(names: Names, test: ast.Compare) -> bool:
+    """Whether the test may choose macros or sources, itself or through a variable."""
+    choice = names.enclosing(test, ast.stmt)
+    is_kept = isinstance(choice, ast.Assign)
+    return bool(_FOR_A_COMPILER.search(ast.unparse(names.module if is_kept else choice or test)))
 
 
 def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Project) -> str:

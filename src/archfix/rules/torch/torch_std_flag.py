@@ -16,6 +16,7 @@ from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
+from archfix.project.torch_headers import doubt_about_standard, lack_torch, torch_units
 from archfix.python.names import Names, read_names
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -24,10 +25,6 @@ from archfix.toolchain.target import Target
 
 _PIN = re.compile(r"(--?std=(?:c|gnu)\+\+|[-/]std:c\+\+)(\w\w)")
 _PIN_BY_NAME = re.compile(r"(?<!-)(-std=(?:c|gnu)\+\+|[-/]std:c\+\+)\{(\w+)\}")
-_MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
-_ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
-_ONLY_C = r"ATen/dlpack\.h"
-_NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
 _ASKS_FOR_A_STANDARD = re.compile(
     r"CXX_STANDARD(?!_REQUIRED|\s+1\d\b)|_std_(?:2|\$)|\+\+(?:2|latest|\$)|torch_compile_options"
 )
@@ -42,7 +39,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if source.language == "python":
         if any(standard_of(pin[2]) < needed for pin in _PIN.finditer(source.text)):
             paths = project.analysis(_code_in_reach, source)
-            if "load_inline" in source.text or not _is_plain(project, paths):
+            if "load_inline" in source.text or not lack_torch(project, paths):
                 yield from _in_script(project, source, paths, needed, reason)
         if _PIN_BY_NAME.search(source.text):
             yield from _in_variables(project, source, needed, reason)
@@ -56,7 +53,7 @@ def _code_in_reach(project: Project, script: Source) -> list[str]:
 
 def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Iterator[Fault]:
     """A standard that a folder above sets is for other code too, so the target gets its own."""
-    finder, units = finder_for(project, linker), project.analysis(_torch_units)
+    finder, units = finder_for(project, linker), project.analysis(torch_units)
     if not finder and not (units and asks_python(linker)):
         return
     files = links.descendants(project, linker)
@@ -75,8 +72,8 @@ def _in_cmake(project: Project, linker: Source, needed: int, reason: str) -> Ite
 
 
 def _doubt_about_units(project: Project, standard: int) -> str:
-    paths = includes.downwards(project, *project.analysis(_torch_units))
-    return _doubt_about_headers(project, paths, standard)
+    paths = includes.downwards(project, *project.analysis(torch_units))
+    return doubt_about_standard(project, paths, standard)
 
 
 def _asks_for_a_standard(project: Project) -> bool:
@@ -100,29 +97,6 @@ def _unset(project: Project, source: Source, needed: int, reason: str) -> Iterat
             line = f"{source.indent_at(link.span.start)}{feature} cxx_std_{needed})"
             edit = source.insert_line_after(link.span.end, line)
             yield Fault(source, link.span.start, f"{reason}, and the target lacks it", [edit])
-
-
-def _doubt_about_headers(project: Project, paths: list[str], standard: int) -> str:
-    """torch's small headers ask for less than those that bring its tensors."""
-    modest = re.compile(f"{_ONLY_MACROS}|{_ONLY_C}" + (f"|{_NO_TENSORS}" if standard >= 17 else ""))
-    named = {header for path in paths for header in includes.headers_of(project, path)}
-    torchs = [
-        h for h in filter(_MAY_BRING_TORCH.search, named) if not includes.resolve(project, h, "")
-    ]
-    is_open = torchs and all(map(modest.match, torchs))
-    return f"unless {min(torchs)} and its like compile as C++{standard}" if is_open else ""
-
-
-def _torch_units(project: Project) -> list[str]:
-    units = filter(includes.is_unit, project.paths("cpp"))
-    return [unit for unit in units if includes.uses_torch(project, project.files[unit])]
-
-
-def _is_plain(project: Project, paths: list[str]) -> bool:
-    """Whether there are files, and none of them could be getting torch's headers."""
-    headers = (header for path in paths for header in includes.headers_of(project, path))
-    suspects = filter(_MAY_BRING_TORCH.search, headers)
-    return bool(paths) and all(includes.resolve(project, header, "") for header in suspects)
 
 
 def _code_given(project: Project, statement: Statement) -> list[str]:
@@ -149,7 +123,7 @@ def _in_script(
         match = _PIN.fullmatch(word.text)
         if not match or standard_of(match[2]) >= needed:
             continue
-        if _is_plain(project, given := _code_given(project, statement)):
+        if lack_torch(project, given := _code_given(project, statement)):
             continue
         # torch does not recognise --std=, and adds its own flag after it, except for JIT C++.
         if word.text.startswith("--") and not (jit and "cxx" in compilers):
@@ -161,7 +135,7 @@ def _in_script(
         else:
             edits = remove_words(statement, [word])
         known = given or ([] if "load_inline" in source.text else paths)
-        doubt = _doubt_about_headers(project, known, standard_of(match[2]))
+        doubt = doubt_about_standard(project, known, standard_of(match[2]))
         message = f"{reason}, and {word.text} overrides its own flag"
         yield Fault(source, word.start, message, edits, doubt=doubt)
 
@@ -169,7 +143,7 @@ def _in_script(
 def _in_variables(project: Project, source: Source, needed: int, reason: str) -> Iterator[Fault]:
     """`f"-std=c++{standard}"`, where the script sets that name only to numbers that are too low."""
     paths = project.analysis(_code_in_reach, source)
-    if _is_plain(project, paths) or not (names := source.view(read_names)):
+    if lack_torch(project, paths) or not (names := source.view(read_names)):
         return
     pins = (_PIN_BY_NAME.fullmatch(flag.word.text) for flag in flags_in(project, source))
     for name in sorted({pin[2] for pin in pins if pin}):
@@ -180,7 +154,7 @@ def _in_variables(project: Project, source: Source, needed: int, reason: str) ->
         standards = [standard_of(str(number.value)) for number in numbers]
         if not numbers or len(numbers) < len(setters) or max(standards) >= needed:
             continue
-        doubt = _doubt_about_headers(project, paths, max(standards))
+        doubt = doubt_about_standard(project, paths, max(standards))
         if len(re.findall(r"(?<!Build)Extension\(|\bload(?:_inline)?\(", source.text)) > 1:
             doubt = "unless only an extension without torch's headers gets it"
         reads = (node for node in mentions if isinstance(node.ctx, ast.Load))

@@ -9,6 +9,7 @@ from archfix.builds.editing import remove_spans, remove_words
 from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.consumers import is_in_a_template
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.nvcc_arguments import CUDA_FLAG_VARIABLES, Line, nvcc_lines
 from archfix.project.build.variables import Variables
@@ -66,6 +67,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         if is_undone and any(flag.text.startswith("-D") for flag in flags.values()):
             continue
         # Whoever else takes these flags gets no definitions from CMake.
+        if is_in_a_template(project, statement.variable):
+            continue
         readers = Variables.around(project, statement.source).readers(statement.variable)
         if all(r.variable == statement.variable or r.command == "message" for r in readers):
             yield _removal(statement, list(flags.values()))

@@ -29,7 +29,13 @@ _BRINGS_THE_LIBRARY = re.compile(
 )
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
-_OWN_NEW = re.compile(r"(?m)^void\s*\*\s*operator new\s*\(")
+_OWN_ALLOCATOR = re.compile(
+    rb'(?m)^(?:extern "C" )?void\s*\*\s*(?:operator new|(?:__wrap_)?malloc)\s*\([^;{]*\{'
+)
+_USED_BY_VECTOR = (
+    "min|max|size|data|begin|end|swap|move|fill|copy|insert|erase|clear|empty|front|back|resize"
+    "|reserve|assign|capacity|pointer|reference|iterator|flip"
+)
 _TAKES_A_POINTER = re.compile(
     r"(?:cu|nccl|nv|gl|MPI_|cblas_|H5|fftw|mem|str|pthread_)\w*|\w*(?:printf|scanf|read|write|sort)"
     r"|f?(?:gets|puts)|copy|fill|accumulate|\w+_element|\w+_cast|if|while|for"
@@ -84,8 +90,13 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
         storage = f"{name}_storage"
         while storage in source.text:
             storage += "_"
+        remark, held = "", element_of(symbols.types.declared(array))
+        # An object more would be constructed, which may show.
+        if held and (held.number or held.levels):
+            length = length if re.fullmatch(r"[\w\s.*+-]+", length) else f"({length})"
+            length, remark = f"{length} + 1", "  // + 1: an empty one gives null"
         new = (
-            f"std::vector<{element}> {storage}({length});\n"
+            f"std::vector<{element}> {storage}({length});{remark}\n"
             f"{source.indent_at(whole.start)}{element}* {name} = {storage}.data();"
         )
     return [source.replace(whole, new), *add_include(code, "vector", whole.start)]
@@ -130,29 +141,36 @@ def _can_have_vector(symbols: Symbols) -> bool:
     build = Build(project, source)
     if source.path.endswith(".c") or "c" in build.languages or symbols.defines("vector"):
         return False
-    allocators = (s for s in project.mentioning("operator new", "cpp") if _OWN_NEW.search(s.text))
+    allocators = project.analysis(_own_allocators)
     if any(Build(project, other).files[:1] == build.files[:1] for other in allocators):
         return False
     # A vector's size and index are unsigned.
     if symbols.may_have_c_linkage() or build.refuses("sign-conversion"):
         return False
-    if any(map(_BRINGS_THE_LIBRARY.match, includes.headers_seen(project, source))):
-        return True
+    seen = set(includes.headers_seen(project, source))
+    if any(map(_BRINGS_THE_LIBRARY.match, seen)):
+        return "vector" in seen or not _has_macro(symbols, _USED_BY_VECTOR)
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
-    if _has_plain_macros(symbols) or (is_opened and _has_plain_globals(symbols)):
+    # `<vector>` and what it includes may use any short, lower-case name.
+    if _has_macro(symbols, "[a-z]{3,9}") or (is_opened and _has_plain_globals(symbols)):
         return False
     may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
     return not (may_be_c or build.may_lack_cxx_library)
 
 
-def _has_plain_macros(symbols: Symbols) -> bool:
-    """`<vector>` may use any short, lower-case name."""
+def _own_allocators(project: Project) -> list[Source]:
+    words, files = ("operator new", "malloc"), project.files
+    holders = (path for word in words for path in project.paths_mentioning(word, "cpp"))
+    return [files[path] for path in holders if _OWN_ALLOCATOR.search(files.data(path))]
+
+
+def _has_macro(symbols: Symbols, pattern: str) -> bool:
     project = symbols.project
     paths = sight.files_in_sight(project, symbols.source.path, "define")
     found = (
         m for path in paths for m in macros.defined_in(project, project.code(project.files[path]))
     )
-    return any(re.fullmatch(r"[a-z]{3,9}", macro.name) for macro in found)
+    return any(re.fullmatch(pattern, macro.name) for macro in found)
 
 
 def _has_plain_globals(symbols: Symbols) -> bool:

@@ -1,0 +1,47 @@
+"""Which of torch's headers some files get, and whether those need a new C++ standard."""
+
+import re
+
+from archfix.project import Project, includes
+from archfix.project.old_dialect import first_refused_by_cxx17
+from archfix.text.branches import has_own_choice
+
+_MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
+_ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
+_ONLY_C = r"ATen/dlpack\.h"
+_NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
+
+
+def doubt_about_standard(project: Project, paths: list[str], standard: int) -> str:
+    """torch's small headers ask for less than those that bring its tensors."""
+    modest = re.compile(f"{_ONLY_MACROS}|{_ONLY_C}" + (f"|{_NO_TENSORS}" if standard >= 17 else ""))
+    named = {header for path in paths for header in includes.headers_of(project, path)}
+    torchs = [
+        h for h in filter(_MAY_BRING_TORCH.search, named) if not includes.resolve(project, h, "")
+    ]
+    if (
+        torchs
+        and standard < 17
+        and not any(_always_has_one(project, path, torchs) for path in paths)
+    ):
+        if old := first_refused_by_cxx17(project, ""):
+            return f"unless the build leaves {min(torchs)} out, as {old} may not suit C++17"
+    is_open = torchs and all(map(modest.match, torchs))
+    return f"unless {min(torchs)} and its like compile as C++{standard}" if is_open else ""
+
+
+def _always_has_one(project: Project, path: str, headers: list[str]) -> bool:
+    found = project.includes(path)
+    return any(i.header in headers and not has_own_choice(i.directive.arms) for i in found)
+
+
+def torch_units(project: Project) -> list[str]:
+    units = filter(includes.is_unit, project.paths("cpp"))
+    return [unit for unit in units if includes.uses_torch(project, project.files[unit])]
+
+
+def lack_torch(project: Project, paths: list[str]) -> bool:
+    """Whether there are files, and none of them could be getting torch's headers."""
+    headers = (header for path in paths for header in includes.headers_of(project, path))
+    suspects = filter(_MAY_BRING_TORCH.search, headers)
+    return bool(paths) and all(includes.resolve(project, header, "") for header in suspects)
