@@ -13,15 +13,22 @@ from archfix.workspace.listing import list_tree
 
 
 def futile_rules(report: Report, before: Scan, after: Scan) -> set[str]:
-    """The rules whose repairs left every error that they answered."""
+    """The rules whose repairs left every error that they answered, or stopped CMake itself."""
     acted = {finding.rule for finding in report.findings if finding.applied}
+    repairs = {n: hits for n, hits in before.hits.items() if n in acted and hits[0].rule.needs_log}
+    if _stops_in_cmake(after) and not _stops_in_cmake(before):
+        edited = ((f.rule, path) for f in report.findings if f.applied for path in f.edits)
+        return {name for name, path in edited if name in repairs and language_of(path) == "cmake"}
     return {
         name
-        for name, hits in before.hits.items()
-        if name in acted and hits[0].rule.needs_log
+        for name, hits in repairs.items()
         if set(map(_identity, hits)) <= set(map(_identity, after.hits.get(name, ())))
         if after.counts.get(name, 0) >= before.counts[name]
     }
+
+
+def _stops_in_cmake(scan: Scan) -> bool:
+    return any(error.tool == "cmake" for error in scan.diagnostics[:1])
 
 
 def _identity(hit: Hit) -> object:

@@ -106,7 +106,9 @@ def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]
     """A linker does not say which build ran it, so each of the outermost ones gets the library."""
     for build in outermost_builds(project):
         if edits := _adding_library(project, build, library, target):
-            yield Fault(build, 0, f"the link needs -l{library}, after its objects", edits)
+            first = min(edits)
+            message = f"the link needs -l{library}, after its objects"
+            yield Fault(project.files[first.path], first.start, message, edits)
 
 
 def _adding_library(project: Project, build: Source, library: str, target: str = "") -> list[Edit]:
