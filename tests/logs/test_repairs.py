@@ -228,6 +228,37 @@ def test_a_repair_that_does_not_help_is_taken_back_and_the_others_stay(build):
     assert {path: snapshot(project)[path].decode() for path in files} == files
 
 
+def test_a_repair_that_stops_cmake_is_taken_back(build):
+    strict = "get_target_property(L a LINK_LIBRARIES)\nif(L)\nmessage(FATAL_ERROR no)\nendif()\n"
+    files = {"a.c": ROOT, "CMakeLists.txt": f"{CMAKE}add_executable(a a.c)\n{strict}"}
+    result, _ = build(files, CMAKE_BUILD)
+    assert (result.taken_back, result.changes) == (["unlinked-library"], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("~0 << (N + 1)", "-(1 << (N + 1))"),
+        ("(-2 << N) | 1", "(-(2 << N)) | 1"),
+        ("-1 << N + 1", None),
+        ("3 * -1 << N", None),
+    ],
+)
+def test_only_a_whole_negative_shift_is_turned_round(old, new):
+    log = "a.cpp:1:9: error: left operand of shift expression '(-1 << 5)' is negative\n"
+    changes = plan({"a.cpp": f"enum {{ M = {old} }};\n"}, log=log).changes
+    assert [c.after.decode() for c in changes] == ([f"enum {{ M = {new} }};\n"] if new else [])
+
+
+def test_a_search_path_for_an_old_cub_goes():
+    makefile = "a:\n\tnvcc -Ilib {}a.cu\n".format
+    files = {"Makefile": makefile("-Ilib/cub-1.6.4 "), "lib/cub-1.6.4/cub/cub.cuh": ""}
+    files |= {"a.cu": "#include <cub/cub.cuh>\n"}
+    log = "error: #error The version of CUB in your include path is not compatible\n"
+    assert not plan(files, log=log).changes
+    assert [c.after.decode() for c in plan(files, unsafe=True, log=log).changes] == [makefile("")]
+
+
 def test_make_goes_on_so_that_one_round_fixes_many(build):
     files = {f"{name}.cc": "#include <cstddef>\nstd::bitset<3> bits;\n" for name in "abc"}
     result, _ = build({**files, "Makefile": "all: a.o b.o c.o\n"}, "make", unsafe=False)

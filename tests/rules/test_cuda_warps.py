@@ -94,3 +94,13 @@ def test_inline_ptx_that_has_its_sync_stays(body, tmp_path):
 )
 def test_a_name_like_an_old_intrinsic_stays(text):
     assert not plan({"a.cu": text}).findings
+
+
+def test_a_call_is_ported_beside_an_overload_for_old_cards(tmp_path):
+    own = "__device__ int __shfl(int x, int lane, int* shared) { return shared[lane]; }\n"
+    kernel = "__global__ void f(int* x) { *x = __shfl(*x, 0); }\n"
+    old = f"#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ < 300\n{own}#endif\n{kernel}"
+    assert_fails("nvcc -cubin a.cu", write(tmp_path, {"a.cu": old}))
+    assert not plan({"a.cu": old}).changes
+    assert_builds("nvcc -c a.cu", write(tmp_path, {"a.cu": fixed("a.cu", old, unsafe=True)}))
+    assert not plan({"a.cu": own + kernel}).findings

@@ -64,3 +64,11 @@ def test_a_headers_directive_serves_the_files_that_include_it(tmp_path):
     assert_fails("nvcc -c a.cu", write(tmp_path, files))
     changes = {change.path: change.after for change in plan(files).changes}
     assert_builds("nvcc a.cu -o a && ./a", write(tmp_path, changes))
+
+
+@pytest.mark.long
+def test_thrusts_own_mark_for_a_functor_has_a_new_name(tmp_path):
+    old = "#include <thrust/pair.h>\ntemplate <class T> struct Less {\n"
+    old += "  __thrust_exec_check_disable__\n  __host__ __device__ T operator()(T x);\n};\n"
+    assert_fails("nvcc -ptx a.cu", write(tmp_path, {"a.cu": old}))
+    assert_builds("nvcc -ptx a.cu", write(tmp_path, {"a.cu": fixed("a.cu", old)}))

@@ -23,7 +23,7 @@ def renamed(entry: Rename, source: Source, project: Project) -> Iterator[Fault]:
             continue
         if entry.new and code.has_alternative(use.start, entry.new.lstrip(":")):
             continue
-        edits = _rename_edits(entry, code, use) if entry.new else []
+        edits = rename_edits(entry, code, use) if entry.new else []
         if edits:
             edits += include_for(project, code, entry.include, use.start)
             is_unsure = owner == "unknown" or would_break_hip(project, code, entry.include, use)
@@ -34,7 +34,7 @@ def renamed(entry: Rename, source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, use.start, f"{entry.old} is gone: {advice}")
 
 
-def _rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
+def rename_edits(entry: Rename, code: Code, use: Span) -> list[Edit]:
     source = code.source
     new = entry.new.lstrip(":") if code.text.endswith("::", 0, use.start) else entry.new
     edits = [source.replace(use, new), *_template_edits(entry, code, use)]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 # Each was seen to fail. Others, such as pair.h and functional.h, hold no kernel.
 _HAS_KERNELS = re.compile(
     r"thrust/(?:(?:host|device)_vector|device_ptr|sort|copy|reduce|scan|transform|for_each"
-    r"|execution_policy|sequence|fill|extrema)\.h"
+    r"|execution_policy|sequence|fill|extrema|complex)\.h"
 )
 _UNDEFINED = "#undef __NVCC__"
 _LINES = (

@@ -14,10 +14,10 @@ from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.lanes import may_diverge, surely_together
 from archfix.project.symbols.lockstep import lockstep_steps
-from archfix.project.tables.renames import renamed
+from archfix.project.tables.renames import rename_edits, renamed
 from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault, Note
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all")
 _STEMS = ("__shfl", "__ballot", "__any", "__all")
@@ -72,8 +72,13 @@ def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
         uses = (use for use in code.uses(name) if not template_use(code, use))
         if not (starts := {use.start for use in uses if _compiled_for_volta(code, use.start)}):
             continue
+        spans = (Span(start, start + len(name)) for start in sorted(starts))
+        shadowed = [use for use in spans if _has_only_old_overloads(symbols, use)]
         for diverges, (mask, caveat) in _MASKS.items():
             rename = Rename(name, f"{name}_sync", first_argument=mask)
+            message = f"{name} needs _sync and a mask; {caveat}"
+            for use in (use for use in shadowed if may_diverge(symbols, use.start) == diverges):
+                yield Fault(source, use.start, message, rename_edits(rename, code, use))
             for fault in renamed(rename, source, project):
                 at = fault.offset
                 if at not in starts or may_diverge(symbols, at) != diverges:
@@ -82,10 +87,21 @@ def _old_calls(source: Source, project: Project) -> Iterator[Fault]:
                     edit = source.replace(lanes.span(), "__activemask()")
                     yield Fault(source, at, "__ballot(1) is now __activemask()", [edit])
                 elif not diverges and _is_proven(symbols, at):
-                    message = f"{name} needs _sync and a mask; every lane gets here"
-                    yield replace(fault, message=message, proven=True)
+                    proof = f"{name} needs _sync and a mask; every lane gets here"
+                    yield replace(fault, message=proof, proven=True)
                 else:
-                    yield Fault(source, at, f"{name} needs _sync and a mask; {caveat}", fault.edits)
+                    yield Fault(source, at, message, fault.edits)
+
+
+def _has_only_old_overloads(symbols: Symbols, use: Span) -> bool:
+    """Whether the project has its own function of this name, but only for cards before sm_70."""
+    own = symbols.declarations(use) if symbols.code.call(use) else []
+    return bool(own) and all(
+        entry.kind == "function"
+        and entry.statement.block.kind == "file"
+        and not _compiled_for_volta(entry.code, entry.name_span.start)
+        for entry in own
+    )
 
 
 def _is_proven(symbols: Symbols, offset: int) -> bool:
