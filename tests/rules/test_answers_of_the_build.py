@@ -165,7 +165,7 @@ IN_THE_CODE = {
         THRUST,
     ),
     "its own clamp": beside_an_optional_goal(
-        STD + CLAMP, STD + "int sample(int x, int a, int b);\n"
+        STD + CLAMP, STD + "int clamp(int x, int a, int b);\n"
     ),
     "its own clamp in std": beside_an_optional_goal(
         f"namespace std {{\n{CLAMP}}}\n",

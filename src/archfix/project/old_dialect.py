@@ -86,5 +86,5 @@ def _cannot_overload(project: Project, entry: Declaration) -> bool:
         return entry.statement.block.kind != "class"
     is_template = project.scopes(entry.code.source).in_template(start)
     # These templates take any numbers, so they win a call whose arguments need a conversion.
-    may_lose = is_template or entry.name in ("gcd", "lcm", "clamp")
+    may_lose = is_template or entry.name in ("gcd", "lcm")
     return may_lose and "__global__" not in entry.qualifiers
