@@ -2,7 +2,7 @@
 
 import pytest
 from compilers import assert_builds
-from trees import OLD_KERNEL, assert_only_the_twin_is_fixed, fixed, write
+from trees import OLD_KERNEL, assert_only_the_twin_is_fixed, fixed, plan, write
 
 CMAKE = "cmake_minimum_required(VERSION 3.18)\nproject(a CXX CUDA)\n"
 ARRAY = "int f(int n) {\n  int a[n];\n  return a[0];\n}\n"
@@ -235,3 +235,12 @@ def test_a_helper_that_nothing_calls_draws_no_warning(tmp_path):
     old += "#ifdef VERBOSE\n  return p.clockRate;\n#endif\n}\n"
     write(tmp_path, {"a.cu": fixed("a.cu", old)})
     assert_builds("nvcc -Werror all-warnings -c a.cu && nvcc -DVERBOSE -c a.cu", tmp_path)
+
+
+def test_the_samples_maths_header_supplies_none_of_torchs_names():
+    code = "#include <torch/extension.h>\n#include <{}>\n"
+    code += 'void f(at::Tensor x) {{ AT_DISPATCH_FLOATING_TYPES(x.type(), "f", [] {{}}); }}\n'
+    working, twin = ({"a.cu": code.format(header)} for header in ("other.h", "helper_math.h"))
+    assert_only_the_twin_is_fixed(working, twin)
+    (left,), (made,) = (plan(working, unsafe=unsafe).findings for unsafe in (False, True))
+    assert left.message == f"{made.message}; `archfix build` would show"

@@ -169,3 +169,27 @@ def test_cython_beside_a_vendored_setup_script_is_fixed():
     old = "cimport numpy as np\ncdef np.int_t count\n"
     setup = {"external/setup.py": "setup(ext_modules=cythonize('nms.pyx'))\n"}
     assert "np.intp_t" in fixed("external/nms.pyx", old, setup, library="numpy=2.1")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("np.stack((f(x) for x in rows), 1)", "np.stack([f(x) for x in rows], 1)"),
+        ("np.hstack((x for x in rows))", "np.hstack([x for x in rows])"),
+        ("np.vstack(\n    x for x in rows\n)", "np.vstack([\n    x for x in rows\n])"),
+        ("np.vstack(map(f, rows))", "np.vstack(list(map(f, rows)))"),
+        ("np.vstack(itertools.imap(f, rows))", "np.vstack(list(map(f, rows)))"),
+        ("list = 1\nnp.vstack(map(f, rows))", ""),
+        ("def map(f, x): pass\nnp.vstack(map(f, rows))", ""),
+        ("own.stack(x for x in rows)", ""),
+        ("np.issubdtype(kind, np.float)", "np.issubdtype(kind, np.floating)"),
+        ("np.issubdtype(np.int, np.int)", "np.issubdtype(int, np.signedinteger)"),
+    ],
+)
+def test_numpy_is_given_what_it_used_to_make_of_an_argument(old, new):
+    script = "import itertools\nimport numpy as np\n{}\n".format
+    assert fixed("a.py", script(old), **TARGET) == script(new or old)
+
+
+def test_a_pin_is_known_with_an_underscore_too():
+    assert findings({"requirements.txt": "scikit_learn==0.23.2\n"}) == [("stale-pins", "unsafe")]

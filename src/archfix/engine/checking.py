@@ -10,7 +10,7 @@ from types import ModuleType
 
 from archfix.catalogue import Rule
 from archfix.cpp.preprocessor import AMD_MACRO
-from archfix.engine.doubts import doubt_about
+from archfix.engine.doubts import UNTIL_BUILT, doubt_about
 from archfix.engine.suppression import mistyped_ids, suppressed
 from archfix.engine.triggers import triggers_of
 from archfix.errors import ArchfixError
@@ -220,7 +220,7 @@ class Checker:
             doubt := doubt_about(rule, fault, project)
         ):
             return fault
-        message = f"{fault.message}, {doubt}; `archfix build` would show"
+        message = f"{fault.message}, {doubt}{UNTIL_BUILT}"
         return replace(fault, message=message, unsafe=True)
 
 

@@ -15,6 +15,7 @@ from archfix.project.verbatim import reliance_on
 from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault
 
+UNTIL_BUILT = "; `archfix build` would show"
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _IMPORT = re.compile(r"(?m)^import (\w+)")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")

@@ -8,6 +8,7 @@ from itertools import count
 from archfix.catalogue import Rule
 from archfix.catalogue.schema import Fix
 from archfix.engine.checking import Checker, Progress
+from archfix.engine.doubts import UNTIL_BUILT
 from archfix.engine.gate import Gate
 from archfix.engine.merging import EditSet
 from archfix.engine.parts import part_of
@@ -182,4 +183,5 @@ def _finding(project: Project, rule: Rule, fault: Fault, fixed: bool, written: b
     line, fix, applied = line_of(fault.offset), _fix_of(rule, fault), fixed and written
     edits = tuple(sorted({*(edit.path for edit in fault.edits), *fault.new_files}))
     part = part_of(project, source.path)
-    return Finding(rule.id, source.path, line, fault.message, fix, applied, fixed, *part, edits)
+    message = fault.message.removesuffix(UNTIL_BUILT) if fixed else fault.message
+    return Finding(rule.id, source.path, line, message, fix, applied, fixed, *part, edits)

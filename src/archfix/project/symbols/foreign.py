@@ -37,7 +37,7 @@ _LIBRARIES = (
 )
 # The samples' helpers, a few more libraries, and what a build generates about itself.
 _SINGLE_HEADERS = (
-    r"Python|TH\w*|helper_(?:cuda\w*|functions|timer|string|image|gl)|mex|cblas|mkl\w*|fftw3"
+    r"Python|TH\w*|helper_(?:cuda\w*|functions|timer|string|image|gl|math)|mex|cblas|mkl\w*|fftw3"
     r"|lapacke?|hdf5|zlib|png|jpeglib|cv|highgui|NvInfer\w*|(?:.*/)?\w*(?i:config|version|export)"
 )
 _KNOWN = re.compile(

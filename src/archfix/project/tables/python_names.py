@@ -26,6 +26,12 @@ from archfix.python.spelling import (
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
+_FAMILIES = {
+    "builtins.float": "numpy.floating",
+    "builtins.int": "numpy.signedinteger",
+    "builtins.complex": "numpy.complexfloating",
+}
+
 
 class Fix(NamedTuple):
     use: Use
@@ -105,7 +111,7 @@ def doubt_about_use(use: Use, project: Project) -> str:
 
 
 def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
-    names, node = use.names, use.node
+    names, node, entry = use.names, use.node, _as_a_family(use, entry)
     replacements: Replacements = {}
     new = entry.new and entry.new + use.name.removeprefix(entry.old)
     if entry.advice or modules.is_own(project, new, names.source):
@@ -130,6 +136,15 @@ def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
     message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
     fault = Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
     return Fix(use, fault, replacements)
+
+
+def _as_a_family(use: Use, entry: PythonName) -> PythonName:
+    """Old code asks `issubdtype` about `np.float` for any width. `float` is now 64 bits alone."""
+    call = use.names.parents[use.node]
+    if entry.new in _FAMILIES and isinstance(call, ast.Call) and call.args[1:] == [use.node]:
+        if use.names.qualified(call.func) == "numpy.issubdtype":
+            return replace(entry, new=_FAMILIES[entry.new])
+    return entry
 
 
 def _difference(use: Use, project: Project) -> str:

@@ -45,7 +45,7 @@ def _renamed_keywords(source: Source, project: Project) -> Iterator[Fault]:
             if old in given and new not in given:
                 start = names.span(given[old]).start
                 edit = source.replace((start, start + len(old)), new)
-                yield Fault(source, start, f"torchvision now calls {old} {new}", [edit])
+                yield Fault(source, start, f"torchvision has renamed {old} to {new}", [edit])
 
 
 def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:

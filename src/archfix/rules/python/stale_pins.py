@@ -12,8 +12,9 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.releases import BOUND, FIRST_RELEASES, harm_of_pin
 
+_LIBRARIES = "|".join(FIRST_RELEASES).replace("-", "[-_]")
 _PIN = re.compile(
-    rf"""(?im)(?:^[ \t]*(?:- +(?:[\w-]+::)?)?|["'])(?P<name>pytorch|{"|".join(FIRST_RELEASES)})"""
+    rf"""(?im)(?:^[ \t]*(?:- +(?:[\w-]+::)?)?|["'])(?P<name>pytorch|{_LIBRARIES})"""
     rf"""(?P<bounds>(?: *,? *{BOUND.pattern})+)(?=[ \t]*(?:["'#]|$))"""
 )
 
@@ -32,7 +33,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if source.name == "pyproject.toml" and not before.endswith(("'", '"')):
             continue
-        name = pin["name"].lower().replace("pytorch", "torch")
+        name = pin["name"].lower().replace("pytorch", "torch").replace("_", "-")
         if harm := harm_of_pin(name, pin["bounds"], target, has_own_python):
             edit = source.replace(pin.span("bounds"), "")
             message = f"{pin['name']}{pin['bounds']} {harm}; without the pin, results may differ"
