@@ -193,3 +193,32 @@ def test_numpy_is_given_what_it_used_to_make_of_an_argument(old, new):
 
 def test_a_pin_is_known_with_an_underscore_too():
     assert findings({"requirements.txt": "scikit_learn==0.23.2\n"}) == [("stale-pins", "unsafe")]
+
+
+@pytest.mark.parametrize(
+    ("code", "fix"),
+    [
+        ("np.linspace(a / 2, b, n / 2)", "safe"),
+        ("np.linspace(a / 2, b / 2, n)", None),
+        ("torch.FloatTensor(n, depth / 4)", "safe"),
+        ("torch.FloatTensor([n, depth / 4])", None),
+        ("F.nll_loss(a, b, weight=w, reduction='sum').data[0]", "safe"),
+        ("F.nll_loss(a, b, reduction=how).data[0]", "unsafe"),
+        ("mse_loss(a, b).data[0]", "unsafe"),
+        ("x.max().data[0]", "unsafe"),
+        ("x.max(1).data[0]", None),
+        ("torch.from_numpy(torch.load(path))", "unsafe"),
+        ("torch.save([model, steps], f)\nmodel, steps = torch.load(f)", "unsafe"),
+        ("torch.save(model.state_dict(), f)\nmodel = torch.load(f)", None),
+        ("torch.save({'args': args, 'epoch': 1}, f)\ntorch.load(f)['epoch']", "unsafe"),
+        ("torch.save({'epoch': 1}, f)\ntorch.load(f)['epoch']", None),
+        ("with open(path) as f:\n    pickle.load(f)", "safe"),
+        ("with open(path) as f:\n    f.readline()\n    pickle.load(f)", None),
+        ("pickle.dump(open(path), file)", None),
+        ("pickle.load(open(path, mode))", None),
+        ("with open(path) as f:\n  try:\n    pickle.load(f)\n  except TypeError:\n    g()", None),
+    ],
+)
+def test_old_habits_of_research_code(code, fix):
+    head = "import pickle, torch\nimport numpy as np\nimport torch.nn.functional as F\n"
+    assert [found for _, found in findings({"a.py": f"{head}{code}\n"})] == ([fix] if fix else [])

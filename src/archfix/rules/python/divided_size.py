@@ -24,9 +24,13 @@ _CALLEES = (
     (re.compile(r"torch\.nn\.(?:Linear|Embedding|GroupNorm|LSTM|GRU)"), 2),
     (re.compile(r"torch\.nn\.(?:Batch|Instance)Norm\dd|numpy\.(?:zeros|ones|empty)"), 1),
 )
+_OLD_CONSTRUCTOR = re.compile(r"torch\.(?:cuda\.)?(?:Float|Double|Half|Long|Int|Byte)?Tensor")
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
 _DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))")
-_TAKER = r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape)"
+_TAKER = (
+    r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape"
+    r"|linspace|Tensor)"
+)
 _TAKES_A_SIZE = re.compile(rf"{_TAKER}\s*\(|\[[^\n]*:")
 _TARGETS = re.compile(r"(?<![\w.])(\w+)\s*=(?!=)")
 _GIVES_AN_INTEGER = re.compile(r"\b(?:int|round|floor|ceil)\(|//|floordiv")
@@ -92,6 +96,11 @@ def _sizes(project: Project, names: Names) -> Iterator[tuple[ast.expr, bool]]:
                     project, names, "range"
                 )
                 yield from ((size, is_known) for size in (*call.args[:count], *named))
+        if callee == "numpy.linspace":
+            yield from ((count, True) for count in call.args[2:3])
+        # With one argument, that may be the data.
+        if _OLD_CONSTRUCTOR.fullmatch(callee) and len(call.args) > 1:
+            yield from ((size, True) for size in call.args)
         if method_of(call) in _METHODS and not callee:
             yield from ((size, False) for size in call.args)
     for part in names.nodes(ast.Slice):

@@ -16,6 +16,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _LOSS = re.compile(r"torch\.nn\.(?:\w+Loss|functional\.(?:\w+_loss|\w*cross_entropy\w*|kl_div))")
+_STILL_REDUCES = re.compile(r"(?:weight|ignore_index|size_average)=|reduction='(?:sum|mean)'$")
 _REDUCTIONS = ("mean", "sum", "norm", "max", "min")
 _SOUNDS_LIKE_A_LOSS = re.compile(r"(?i)loss|^err|cost")
 _BYTE_TENSORS = ("torch.ByteTensor", "torch.cuda.ByteTensor")
@@ -43,13 +44,20 @@ def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
         if data.attr != "data" or not names.text(node).endswith(".data[0]"):
             continue
         is_certain = _is_scalar(names, data.value)
-        last_name = getattr(data.value, "id", "") or getattr(data.value, "attr", "")
-        if is_certain or _SOUNDS_LIKE_A_LOSS.search(last_name) or last_name in differentiated:
+        if is_certain or _may_be_scalar(data.value, differentiated):
             end = names.span(node).end
             edit = names.source.replace((end - len("data[0]"), end), "item()")
             message = "a tensor without dimensions takes no index: use item()"
             message += "" if is_certain else ", if this is one"
             yield node, Fault(names.source, edit.start, message, [edit], unsafe=not is_certain)
+
+
+def _may_be_scalar(node: ast.expr, differentiated: set[str]) -> bool:
+    if isinstance(node, ast.Call) and method_of(node) in _REDUCTIONS:
+        return not (node.args or node.keywords)
+    named = node.func if isinstance(node, ast.Call) else node
+    last_name = getattr(named, "id", "") or getattr(named, "attr", "")
+    return bool(_SOUNDS_LIKE_A_LOSS.search(last_name)) or last_name in differentiated
 
 
 def _is_scalar(names: Names, node: ast.expr) -> bool:
@@ -66,7 +74,9 @@ def _is_scalar(names: Names, node: ast.expr) -> bool:
         is_changed = any(target.attr == "reduction" for target in names.assigned_attributes())
         is_plain = not (maker.args or maker.keywords or is_changed)
         return is_plain and bool(_LOSS.fullmatch(names.qualified(maker.func)))
-    is_plain = len(call.args) == 2 and not call.keywords
+    is_plain = len(call.args) == 2 and all(
+        map(_STILL_REDUCES.match, map(ast.unparse, call.keywords))
+    )
     return is_plain and ".functional." in callee and bool(_LOSS.fullmatch(callee))
 
 

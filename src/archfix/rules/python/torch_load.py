@@ -1,16 +1,20 @@
 """`torch.load` of a checkpoint that holds more than tensors."""
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
+from archfix.project.python.modules import files_matching
 from archfix.python.calls import add_argument, may_be_given
 from archfix.python.names import Names
+from archfix.python.values import value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _MODEL_METHODS = ("eval", "train", "state_dict", "parameters", "named_parameters", "module")
+_NAMES_A_MODEL = re.compile(r"(?i)(?:model|net|network)$")
 _OPTION_KEYS = ("args", "opt", "opts")
 
 
@@ -19,7 +23,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not names or project.analysis(_allows_objects):
         return
     for call in open_calls(project, names, "torch.load"):
-        if call.args and not may_be_given(call, "weights_only", 2) and _holds_objects(names, call):
+        is_open = call.args and not may_be_given(call, "weights_only", 2)
+        if is_open and (_holds_objects(project, names, call) or _is_a_model(project, names, call)):
             message = (
                 "torch.load now refuses the objects that this code expects; weights_only=False "
                 "reads them, but lets the file run any code, so use it only on files that you trust"
@@ -33,8 +38,33 @@ def _allows_objects(project: Project) -> bool:
     return any(project.paths_mentioning(word, "python") for word in words)
 
 
-def _holds_objects(names: Names, call: ast.Call) -> bool:
-    """Whether the result is used as a model, or holds the parsed command line."""
+def _saved(project: Project) -> list[ast.expr]:
+    """What the project gives to `torch.save`."""
+    files = files_matching(project, "torch.save", r"torch\.save\(")
+    calls = ((names, call) for names in files for call in names.calls("torch.save") if call.args)
+    return [part for names, call in calls for part in (call.args[0], value_at(names, call.args[0]))]
+
+
+def _is_a_model(project: Project, names: Names, call: ast.Call) -> bool:
+    """Whether the result gets a model's name, under which the project also saves one whole."""
+    targets = getattr(names.parents[call], "targets", ())
+    models = set(filter(_NAMES_A_MODEL.search, _plain_names(targets)))
+    return bool(models) and not models.isdisjoint(_plain_names(project.analysis(_saved)))
+
+
+def _plain_names(nodes: Iterable[ast.expr]) -> Iterator[str]:
+    parts = (part for node in nodes for part in getattr(node, "elts", [node]))
+    return (part.id for part in parts if isinstance(part, ast.Name))
+
+
+def _keys_beside_options(project: Project) -> set[object]:
+    tables = (saved for saved in project.analysis(_saved) if isinstance(saved, ast.Dict))
+    keys = ({getattr(key, "value", None) for key in table.keys} for table in tables)
+    return {key for own in keys if own.intersection(_OPTION_KEYS) for key in own if key}
+
+
+def _holds_objects(project: Project, names: Names, call: ast.Call) -> bool:
+    """Whether the result is used as a model or an array, or holds the parsed command line."""
     reads: list[ast.expr] = [call]
     statement = names.parents[call]
     if isinstance(statement, ast.Assign) and isinstance(target := statement.targets[0], ast.Name):
@@ -46,6 +76,10 @@ def _holds_objects(names: Names, call: ast.Call) -> bool:
     for user in map(names.parents.__getitem__, reads):
         if isinstance(user, ast.Attribute) and user.attr in _MODEL_METHODS:
             return True
-        if isinstance(user, ast.Subscript) and getattr(user.slice, "value", "") in _OPTION_KEYS:
+        if isinstance(user, ast.Call) and names.qualified(user.func) == "torch.from_numpy":
             return True
+        if isinstance(user, ast.Subscript) and isinstance(user.slice, ast.Constant):
+            key = user.slice.value
+            if key in _OPTION_KEYS or key in project.analysis(_keys_beside_options):
+                return True
     return False
