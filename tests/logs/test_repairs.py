@@ -235,11 +235,20 @@ def test_a_repair_that_stops_cmake_is_taken_back(build):
     assert (result.taken_back, result.changes) == (["unlinked-library"], [])
 
 
+def test_a_repair_stays_where_only_the_install_fails(build):
+    lists = f"{CMAKE}add_executable(a a.c)\ninstall(FILES GONE DESTINATION doc)\n"
+    command = f"{CMAKE_BUILD} && cmake --install ../out --prefix ../installed"
+    result, _ = build({"a.c": ROOT, "CMakeLists.txt": lists}, command)
+    assert not result.taken_back and result.changes
+
+
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("~0 << (N + 1)", "-(1 << (N + 1))"),
-        ("(-2 << N) | 1", "(-(2 << N)) | 1"),
+        ("~0 << (N + 1)", "(int)(~0u << (N + 1))"),
+        ("(-1 << 31) | 1", "((int)(~0u << 31)) | 1"),
+        ("A ? -1 << a::N:0", "A ? (int)(~0u << a::N):0"),
+        ("-1 << N\n + 1", None),
         ("-1 << N + 1", None),
         ("3 * -1 << N", None),
     ],

@@ -15,8 +15,8 @@ TWO_FLAGS = "-Xcompiler '-pthread -fopenmp'"
 
 FOR_WINDOWS = {
     "a macro that <vector> would meet": (
+        {"a.cpp": f'#include "a.h"\n{ARRAY}', "a.h": "#include <string>\n#define max(a, b) a\n"},
         {"a.cpp": f"#include <string>\n#define max(a, b) a\n{ARRAY}"},
-        {"a.cpp": f"#include <vector>\n#define max(a, b) a\n{ARRAY}"},
     ),
     "a header that is included in a namespace": (
         {"a.cpp": IN_A_NAMESPACE(""), "f.h": f"using std::string;\n{ARRAY}"},
@@ -87,6 +87,8 @@ OPTIONAL = "F = {}\na: a.cpp\n\tg++ $(F) a.cpp\nb: {}\n\t{} $(F) $<\n".format
 THRUST = "#include <thrust/sort.h>\n"
 NVTX = "INC = /usr/local/cuda/include\na:\n\tgcc -I$(INC){} a.c\n".format
 HEADERS = "CUDA = /usr/local/cuda-8.0\na:\n\tg++ -I$(CUDA)/include -Icompat a.cpp\nb:\n\t{} b.cu\n"
+HIDDEN = {"Makefile": HEADERS.format("nvcc"), "compat/vector_types.h": ""}
+HIDDEN["a.cpp"] = "#include <vector_types.h>\n"
 LOOKS = "import os\nhome = os.environ['CUDA_HOME']\nif not os.path.exists(home):\n    {}\n".format
 TRIES = "run(['nvcc'])\nflags = ['-DOLD'] if {}('checks/k.cu') else []\n".format
 
@@ -95,9 +97,17 @@ FOR_CUDA = {
         {"Makefile": TRANSLATED, "k.cu": OLD_KERNEL, "join.py": "drop('cudaThreadSynchronize')\n"},
         {"join.py": "drop('cudaThreadSynchronize', 'cudaDeviceSynchronize')\n"},
     ),
+    "a script whose output is compiled": (
+        {"Makefile": TRANSLATED, "k.cu": OLD_KERNEL, "join.py": "drop('cudaThreadSynchronize')\n"},
+        {"Makefile": TRANSLATED.replace("> all.cu", "> report.txt")},
+    ),
     "a copy that must match": (
         {"Makefile": MAKE("cmp k.cu /opt/k.cu"), "k.cu": OLD_KERNEL},
-        {"Makefile": MAKE("git diff k.cu")},
+        {"Makefile": MAKE("git diff k.cu a.cu\n\tdiff -u k.cu -\n\techo a diff of k.cu a.cu")},
+    ),
+    "a kernel that is needed only as PTX": (
+        {"Makefile": "k.ptx: k.cu\n\tnvcc -ptx k.cu\n", "k.cu": OLD_KERNEL, "k.ptx": ""},
+        {"Makefile": "a: k.cu\n\tnvcc k.cu\nk.ptx: k.cu\n\tnvcc -ptx k.cu\n"},
     ),
     "shipped PTX": (
         {"Makefile": "k.ptx: k.cu\n\tnvcc -ptx k.cu\n", "k.cu": OLD_KERNEL, "k.ptx": ""},
@@ -126,9 +136,10 @@ FOR_CUDA = {
         {"stubs/nvToolsExt.c": None},
     ),
     "a header with the name of the toolkit's": (
-        {"Makefile": HEADERS.format("nvcc"), "compat/vector_types.h": ""},
+        HIDDEN,
         {"Makefile": HEADERS.format("$(CUDA)/bin/nvcc")},
     ),
+    "such a header on the search path": (HIDDEN, {"a.cpp": '#include "compat/vector_types.h"\n'}),
     "a path that Python looks for": (
         {"b.sh": "export CUDA_HOME=/usr/local/cuda-9.0\npython b.py\n"}
         | {"b.py": LOOKS("sources = ['cpu.cpp']")},
@@ -175,7 +186,7 @@ FOR_PYTHON = {
     ),
     "an extension that is left out by luck": (
         {"setup.py": SETUP("NEW = sys.version[:3] >= '3.4'\nfast = ['a.c'] if NEW else []")},
-        {"setup.py": SETUP("NEW = sys.version[:3] >= '3.4'\nneeds = [] if NEW else ['enum34']")},
+        {"setup.py": SETUP("NEW = sys.version[:3] >= '3.4'\nb = [] if NEW else ['six']\n'a.c'")},
     ),
     "a script two imports away": (
         PACKAGE | {"a/model.py": "import layers\n", "a/train.py": "import model\nprint(1)\n"},
@@ -185,7 +196,7 @@ FOR_PYTHON = {
     "a name that runpy is given": (
         {"loss.py": "import torch\nreduce(a, b)\n"}
         | {"main.py": "import runpy\nrunpy.run_path(path, {'reduce': mean})\n"},
-        {"main.py": "import runpy\nrunpy.run_path(path)\n"},
+        {"main.py": "import runpy\nrunpy.run_path(path)\nsizes = {'reduce': 1}\n"},
     ),
     "a new import that a star would hand on": (
         {"a.py": "import numpy\ndef f():\n    numpy.math.pi\n"}
@@ -225,6 +236,7 @@ def test_a_policy_that_would_change_try_run_stays_old():
 def test_an_empty_array_is_still_no_null_pointer(tmp_path):
     old = "int is_null(char* p) { return !p; }\nint main(int n, char**) {\n"
     old += "  char a[n - 1];\n  return is_null(a);\n}\n"
+    assert "((n * WORDS) + 1)" in fixed("a.cpp", old.replace("n - 1", "n * WORDS"), os="windows")
     new = fixed("a.cpp", old, os="windows")
     assert "vector" in new
     assert_builds("g++ a.cpp -o a && ./a", write(tmp_path, {"a.cpp": new}))

@@ -181,14 +181,22 @@ def test_cython_beside_a_vendored_setup_script_is_fixed():
         ("np.vstack(itertools.imap(f, rows))", "np.vstack(list(map(f, rows)))"),
         ("list = 1\nnp.vstack(map(f, rows))", ""),
         ("def map(f, x): pass\nnp.vstack(map(f, rows))", ""),
+        ("np.vstack([x]\n    for x in rows)", "np.vstack([[x]\n    for x in rows])"),
         ("own.stack(x for x in rows)", ""),
-        ("np.issubdtype(kind, np.float)", "np.issubdtype(kind, np.floating)"),
-        ("np.issubdtype(np.int, np.int)", "np.issubdtype(int, np.signedinteger)"),
     ],
 )
 def test_numpy_is_given_what_it_used_to_make_of_an_argument(old, new):
     script = "import itertools\nimport numpy as np\n{}\n".format
     assert fixed("a.py", script(old), **TARGET) == script(new or old)
+
+
+def test_a_type_in_issubdtype_has_had_two_meanings():
+    script = "import numpy as np\nnp.issubdtype({}, {})\n".format
+    old = script("np.int", "np.float")
+    assert fixed("a.py", old, **TARGET) == script("int", "np.float")
+    assert fixed("a.py", old, unsafe=True, **TARGET) == script("int", "np.floating")
+    imported = "from numpy import float, issubdtype\nissubdtype(kind, float)\n"
+    assert findings({"a.py": imported}) == [("numpy-names", "unsafe")]
 
 
 def test_a_pin_is_known_with_an_underscore_too():

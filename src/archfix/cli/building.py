@@ -127,7 +127,7 @@ def _print_summary(result: "BuildResult", say: Printer, printer: "ReportPrinter"
     fixed = sorted(result.fixed, key=lambda finding: (finding.path, finding.line))
     printer.findings("Fixed:", fixed, "green")
     if result.taken_back:
-        say.paragraph(f"Taken back, as the error stayed: {', '.join(result.taken_back)}")
+        say.paragraph(f"Taken back, as it did not help: {', '.join(result.taken_back)}")
     hides_errors = result.ending == "built" and result.diagnosis.causes
     if hides_errors or result.ending not in ("built", "interrupted"):
         left = [f for source in result.fetched.by_folder.values() for f in source.remaining]

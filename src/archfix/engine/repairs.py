@@ -16,9 +16,9 @@ def futile_rules(report: Report, before: Scan, after: Scan) -> set[str]:
     """The rules whose repairs left every error that they answered, or stopped CMake itself."""
     acted = {finding.rule for finding in report.findings if finding.applied}
     repairs = {n: hits for n, hits in before.hits.items() if n in acted and hits[0].rule.needs_log}
-    if _stops_in_cmake(after) and not _stops_in_cmake(before):
+    if (stopped := _cmake_stops_in(after)) and not _cmake_stops_in(before):
         edited = ((f.rule, path) for f in report.findings if f.applied for path in f.edits)
-        return {name for name, path in edited if name in repairs and language_of(path) == "cmake"}
+        return {name for name, path in edited if name in repairs and Path(path).name == stopped}
     return {
         name
         for name, hits in repairs.items()
@@ -27,8 +27,9 @@ def futile_rules(report: Report, before: Scan, after: Scan) -> set[str]:
     }
 
 
-def _stops_in_cmake(scan: Scan) -> bool:
-    return any(error.tool == "cmake" for error in scan.diagnostics[:1])
+def _cmake_stops_in(scan: Scan) -> str:
+    """The name of the file, if the first error is CMake's."""
+    return next((Path(e.path).name for e in scan.diagnostics[:1] if e.tool == "cmake"), "")
 
 
 def _identity(hit: Hit) -> object:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from archfix.builds.statements import Statement
 from archfix.project import includes
 from archfix.project.build.consumers import is_placeholder
 from archfix.project.build.listings import listings_of
@@ -22,9 +23,12 @@ _DIGEST = re.compile(rb"\b[0-9a-f]{32,128}\b")
 _HASHES = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 # Not unidiff: it refuses or misnames untidy patches that `patch` applies.
 _PATCHED_FILE = re.compile(r"(?m)^\+\+\+ (?:\S*/)?(\S+).*\n((?:(?!--- .*\n\+\+\+ ).*\n)*)")
-_SCRIPT = re.compile(r"[\w.][\w./-]*\.py\b")
+_SCRIPT = re.compile(r"(?<![\w./-])[\w.][\w./-]*\.py\b")
+_WRITES_CODE = re.compile(r"(?:>|\s-o|OUTPUT)\s*\S{1,200}\.(?:c|cc|cpp|cu|h|hpp)\b")
 _LITERAL = re.compile(r"""(["'])([^"'\n]{6,})\1""")
-_COMPARES = re.compile(r"(?m)^[^#\n]*?(?<![\w.-])(?:cmp|(?<!git )diff|compare_files) ([^;&|\n]+)")
+_COMPARES = re.compile(
+    r"(?m)(?:^[ \t@-]{0,20}(?:cmp|diff)|compare_files)(?: +-\w+)* +([^\s-]\S* +[^\s;&|-]\S*)"
+)
 _PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 _SAMPLES = re.compile(
     r"(?:^|/)(?:testdata|tests?/(?:.*/)?(?:fixtures?|test_data|goldens?|snapshots))/"
@@ -118,11 +122,16 @@ def _literals_of_translators(project: Project, source: Source) -> list[set[str]]
         for lister in listers
         if lister.source.language in ("make", "shell", "cmake") and ".py" in lister.source.text
         for use in Variables(project, [lister.source]).fed_by(lister)
-        if use.command != "rule"
+        if use.command != "rule" and _writes_code(use)
     )
     paths = {use.source.beside(name) for use in commands for name in _SCRIPT.findall(use.text)}
     scripts = (project.files[path] for path in sorted(paths) if path in project.files.languages)
     return [{found[2] for found in _LITERAL.finditer(script.text)} for script in scripts]
+
+
+def _writes_code(command: Statement) -> bool:
+    target = command.rule.words[0].text.rstrip(":") if command.rule else ""
+    return bool(_WRITES_CODE.search(command.text.replace("$@", target)))
 
 
 def _is_compared(project: Project, source: Source) -> bool:
@@ -137,9 +146,12 @@ def _comparisons(project: Project) -> list[str]:
 
 def _shipped_product(project: Project, source: Source) -> str:
     """What Make would build again once a file is newer, with tools that a user need not have."""
-    if source.language != "python" and not source.path.endswith(".cu"):
+    if source.name == "setup.py" or not source.path.endswith((".py", ".cu")):
         return ""
-    return project.analysis(_shipped_products).get(source.path, "")
+    product = project.analysis(_shipped_products).get(source.path, "")
+    listings = project.analysis(listings_of, source.path) if product.endswith(".ptx") else ()
+    rules = (listing.statement.rule or listing.statement for listing in listings)
+    return product if all(product in rule.text for rule in rules) else ""
 
 
 def _shipped_products(project: Project) -> dict[str, str]:

@@ -100,7 +100,17 @@ def _hides_a_header(project: Project, uses: list[Statement]) -> bool:
     """Whether a path only supplies headers, and the tree has one with the name of such a header."""
     expansion = rf"\$[({{]?{re.escape(uses[0].variable)}\b[)}}]?(/include\b)?"
     ends = [end for use in uses for end in re.findall(expansion, use.text)]
-    return bool(ends) and all(ends) and any(map(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")))
+    if not (ends and all(ends)):
+        return False
+    for header in filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")):
+        folder, _, name = header.rpartition("/")
+        # Quotes find a header beside the file before any search path.
+        users = (
+            u for u in project.include_graph.includers(header) if u.rpartition("/")[0] != folder
+        )
+        if any(name in includes.headers_of(project, user) for user in users):
+            return True
+    return False
 
 
 def _looks_only_there(use: Statement) -> bool:

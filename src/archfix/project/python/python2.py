@@ -47,9 +47,8 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
 def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
     if any(is_supplied(project, f"{home}.{name}") for home in ("builtins", "__builtin__")):
         return True
-    is_given = (
-        is_mentioned(project, run, rf"""["']{name}["']\s*:""") for run in ("runpy", "exec(")
-    )
+    given = rf"""\b(?:run_path|run_module|exec)\(.{{0,200}}\{{.{{0,200}}["']{name}["']\s*:"""
+    is_given = (is_mentioned(project, runner, given) for runner in ("runpy", "exec("))
     if modules.may_come_by_star(project, names, name) or any(is_given):
         return True
     starred = (names.imported(alias) for alias in names.nodes(ast.alias) if alias.name == "*")

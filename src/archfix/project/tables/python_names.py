@@ -111,7 +111,8 @@ def doubt_about_use(use: Use, project: Project) -> str:
 
 
 def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
-    names, node, entry = use.names, use.node, _as_a_family(use, entry)
+    entry = _as_a_family(use, entry)
+    names, node = use.names, use.node
     replacements: Replacements = {}
     new = entry.new and entry.new + use.name.removeprefix(entry.old)
     if entry.advice or modules.is_own(project, new, names.source):
@@ -131,7 +132,11 @@ def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
         )
     successor = new.removeprefix("builtins.") or entry.value
     cure = entry.advice or (f"use {successor}" if successor else "a stand-in takes its place")
-    doubts = _difference(use, project), _raiser_stays(use, project), doubt_about_use(use, project)
+    doubts = (
+        _difference(use, project, entry),
+        _raiser_stays(use, project),
+        doubt_about_use(use, project),
+    )
     doubt = next(filter(None, doubts), "") if edits else ""
     message = f"{use.name} is gone: {cure}" + (f"; {doubt}" if doubt else "")
     fault = Fault(names.source, names.span(node).start, message, edits, unsafe=bool(doubt))
@@ -139,22 +144,26 @@ def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
 
 
 def _as_a_family(use: Use, entry: PythonName) -> PythonName:
-    """Old code asks `issubdtype` about `np.float` for any width. `float` is now 64 bits alone."""
-    call = use.names.parents[use.node]
-    if entry.new in _FAMILIES and isinstance(call, ast.Call) and call.args[1:] == [use.node]:
-        if use.names.qualified(call.func) == "numpy.issubdtype":
-            return replace(entry, new=_FAMILIES[entry.new])
-    return entry
+    """`issubdtype` took `float` for any width until NumPy 1.19, and takes it for 64 bits since."""
+    names = use.names
+    if entry.new not in _FAMILIES or "issubdtype" not in names.source.text:
+        return entry
+    asked = [kind for call in names.calls("numpy.issubdtype") for kind in call.args[1:]]
+    doubt = "in issubdtype it may have stood for every width, or for one"
+    if use.node in asked:
+        return replace(entry, new=_FAMILIES[entry.new], unsafe=doubt)
+    is_imported = isinstance(use.node, ast.alias) and not set(asked).isdisjoint(use.reads)
+    return replace(entry, unsafe=doubt) if is_imported else entry
 
 
-def _difference(use: Use, project: Project) -> str:
+def _difference(use: Use, project: Project, entry: PythonName | None) -> str:
     """Why this use gets no safe successor."""
-    if not use.entry:
+    if not entry:
         return "it has no successor"
-    if "__import__" in use.entry.supply and late_imports(use.names, root_of(use.node), use.node):
+    if "__import__" in entry.supply and late_imports(use.names, root_of(use.node), use.node):
         return "the stand-in would load the library earlier than this file does"
-    is_same = _has_safe_shape(use, use.entry, project)
-    return use.entry.advice or ("" if is_same else use.entry.unsafe)
+    is_same = _has_safe_shape(use, entry, project)
+    return entry.advice or ("" if is_same else entry.unsafe)
 
 
 def _raiser_stays(use: Use, project: Project) -> str:
@@ -166,7 +175,7 @@ def _raiser_stays(use: Use, project: Project) -> str:
         return ""
     uses = survey(project).uses[names.source.path]
     others = (other for other in uses if other.name.startswith(f"{library}.") and other is not use)
-    is_left = any(_difference(other, project) for other in others)
+    is_left = any(_difference(other, project, other.entry) for other in others)
     return "what raises it has no safe successor" if is_left else ""
 
 

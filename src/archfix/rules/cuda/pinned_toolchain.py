@@ -81,7 +81,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 message = f"{fault.message}, but the script makes packages for that toolkit"
                 yield replace(fault, message=message, unsafe=True)
             elif "builds" in effects and switches_code_on(project, statement):
-                message = f"{fault.message}, but the build compiles other code once it is there"
+                message = f"{fault.message}, but the build may compile other code once it is there"
                 yield replace(fault, message=message, unsafe=True)
             elif "builds" in effects:
                 yield fault

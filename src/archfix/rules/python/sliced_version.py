@@ -160,9 +160,9 @@ def _answer(sign: str, left: Any, bounds: Sequence[Any]) -> bool:
 
 def _adds_native_code(names: Names, test: ast.Compare) -> bool:
     """Whether the test may choose macros or sources, itself or through a variable."""
-    choice = names.enclosing(test, ast.stmt)
-    is_kept = isinstance(choice, ast.Assign)
-    return bool(_FOR_A_COMPILER.search(ast.unparse(names.module if is_kept else choice or test)))
+    parts = (part for answer in (True, False) for part in _run_after(names, test, answer))
+    values = (names.value_of(part) if isinstance(part, ast.Name) else part for part in parts)
+    return any(_FOR_A_COMPILER.search(ast.unparse(value)) for value in values)
 
 
 def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Project) -> str:

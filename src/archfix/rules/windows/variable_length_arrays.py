@@ -93,7 +93,9 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
         remark, held = "", element_of(symbols.types.declared(array))
         # An object more would be constructed, which may show.
         if held and (held.number or held.levels):
-            length = length if re.fullmatch(r"[\w\s.*+-]+", length) else f"({length})"
+            # A macro may hide an operator that binds less tightly.
+            is_bare = re.fullmatch(r"[a-z]\w*", length) and not symbols.is_macro(length)
+            length = length if is_bare else f"({length})"
             length, remark = f"{length} + 1", "  // + 1: an empty one gives null"
         new = (
             f"std::vector<{element}> {storage}({length});{remark}\n"
@@ -149,10 +151,12 @@ def _can_have_vector(symbols: Symbols) -> bool:
         return False
     seen = set(includes.headers_seen(project, source))
     if any(map(_BRINGS_THE_LIBRARY.match, seen)):
-        return "vector" in seen or not _has_macro(symbols, _USED_BY_VECTOR)
+        return "vector" in seen or not _has_macro(symbols, _USED_BY_VECTOR, _includes_end(symbols))
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
     # `<vector>` and what it includes may use any short, lower-case name.
-    if _has_macro(symbols, "[a-z]{3,9}") or (is_opened and _has_plain_globals(symbols)):
+    if _has_macro(symbols, "[a-z]{3,9}", len(source.text)) or (
+        is_opened and _has_plain_globals(symbols)
+    ):
         return False
     may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
     return not (may_be_c or build.may_lack_cxx_library)
@@ -164,13 +168,22 @@ def _own_allocators(project: Project) -> list[Source]:
     return [files[path] for path in holders if _OWN_ALLOCATOR.search(files.data(path))]
 
 
-def _has_macro(symbols: Symbols, pattern: str) -> bool:
-    project = symbols.project
-    paths = sight.files_in_sight(project, symbols.source.path, "define")
-    found = (
-        m for path in paths for m in macros.defined_in(project, project.code(project.files[path]))
+def _includes_end(symbols: Symbols) -> int:
+    return max((include.directive.span.end for include in symbols.code.includes), default=0)
+
+
+def _has_macro(symbols: Symbols, pattern: str, before: int) -> bool:
+    """In the files in sight, and in this one up to an offset."""
+    project, own = symbols.project, symbols.source.path
+    codes = (
+        project.code(project.files[path]) for path in sight.files_in_sight(project, own, "define")
     )
-    return any(re.fullmatch(pattern, macro.name) for macro in found)
+    return any(
+        re.fullmatch(pattern, macro.name)
+        and (code.source.path != own or macro.body.inside.start < before)
+        for code in codes
+        for macro in macros.defined_in(project, code)
+    )
 
 
 def _has_plain_globals(symbols: Symbols) -> bool:
