@@ -219,6 +219,7 @@ def test_a_pin_is_known_with_an_underscore_too():
         ("torch.save([model, steps], f)\nmodel, steps = torch.load(f)", "unsafe"),
         ("torch.save(model.state_dict(), f)\nmodel = torch.load(f)", None),
         ("torch.save({'args': args, 'epoch': 1}, f)\ntorch.load(f)['epoch']", "unsafe"),
+        ("model = torch.load(f)\nmodel['net']\ntorch.save(model, f)", None),
         ("torch.save({'epoch': 1}, f)\ntorch.load(f)['epoch']", None),
         ("with open(path) as f:\n    pickle.load(f)", "safe"),
         ("with open(path) as f:\n    f.readline()\n    pickle.load(f)", None),
