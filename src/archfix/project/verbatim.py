@@ -9,6 +9,7 @@ from archfix.builds.statements import Statement
 from archfix.project import includes
 from archfix.project.build.consumers import is_placeholder
 from archfix.project.build.listings import listings_of
+from archfix.project.build.products import shipped_product
 from archfix.project.build.roles import is_test
 from archfix.project.build.variables import Variables
 from archfix.project.python.importers import is_imported
@@ -29,7 +30,6 @@ _LITERAL = re.compile(r"""(["'])([^"'\n]{6,})\1""")
 _COMPARES = re.compile(
     r"(?m)(?:^[ \t@-]{0,20}(?:cmp|diff)|compare_files)(?: +-\w+)* +([^\s-]\S* +[^\s;&|-]\S*)"
 )
-_PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 _SAMPLES = re.compile(
     r"(?:^|/)(?:testdata|tests?/(?:.*/)?(?:fixtures?|test_data|goldens?|snapshots))/"
 )
@@ -47,7 +47,7 @@ def reliance_on(project: Project, edit: Edit) -> str:
         return "unless a script that rewrites this line needs it as it is"
     if project.analysis(_is_compared, source):
         return f"unless the build compares {source.name} with a copy"
-    if product := project.analysis(_shipped_product, source):
+    if product := project.analysis(shipped_product, source):
         return f"unless make then cannot build {product} again"
     return "unless a test reads this file as data" if project.analysis(_is_sample, source) else ""
 
@@ -142,27 +142,6 @@ def _is_compared(project: Project, source: Source) -> bool:
 def _comparisons(project: Project) -> list[str]:
     builds = _builds_matching(project, _COMPARES, "cmp ", "diff ", "compare_files")
     return [found for build in builds for found in _COMPARES.findall(build.text)]
-
-
-def _shipped_product(project: Project, source: Source) -> str:
-    """What Make would build again once a file is newer, with tools that a user need not have."""
-    if source.name == "setup.py" or not source.path.endswith((".py", ".cu")):
-        return ""
-    product = project.analysis(_shipped_products).get(source.path, "")
-    listings = project.analysis(listings_of, source.path) if product.endswith(".ptx") else ()
-    rules = (listing.statement.rule or listing.statement for listing in listings)
-    return product if all(product in rule.text for rule in rules) else ""
-
-
-def _shipped_products(project: Project) -> dict[str, str]:
-    shipped = {path for path in project.files.descriptions if path.endswith(".ptx")}
-    return {
-        makefile.beside(needed): product
-        for makefile in map(project.files.__getitem__, project.paths("make"))
-        for product, needs in _PLAIN_RULE.findall(makefile.text)
-        for needed in needs.split()
-        if makefile.beside(product) in (project.files.languages if ".py" in needed else shipped)
-    }
 
 
 def _is_sample(project: Project, source: Source) -> bool:

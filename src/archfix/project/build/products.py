@@ -1,8 +1,10 @@
-"""The headers and libraries that a build makes for itself."""
+"""The headers, libraries and PTX that a build makes for itself."""
 
 import re
 
+from archfix.project.build.listings import listings_of
 from archfix.project.tree import Project
+from archfix.text.source import Source
 
 RUNTIME_HEADERS = ("cuda_runtime.h", "cuda_runtime_api.h")
 # What stands before the path that a command writes.
@@ -11,6 +13,7 @@ _WRITES = (
     r"|\bar\s+-?\w+\s|\$[({]AR[)}]\s+\S+\s"
     r"|\b(?:cp|ln|mv|copy(?:_if_different)?|create_symlink|COPY_FILE)(?:\s+-\w+)*\s+[^\s-]\S*\s)"
 )
+_PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 
 
 def is_made(project: Project, name: str) -> bool:
@@ -31,3 +34,24 @@ def is_library_made(project: Project, name: str) -> bool:
 def makes_runtime_header(project: Project) -> bool:
     """Whether a build writes its own stand-in for the toolkit's main header."""
     return any(is_made(project, name) for name in RUNTIME_HEADERS)
+
+
+def shipped_product(project: Project, source: Source) -> str:
+    """What Make would build again once a file is newer, with tools that a user need not have."""
+    if source.name == "setup.py" or not source.path.endswith((".py", ".cu")):
+        return ""
+    product = project.analysis(_shipped_products).get(source.path, "")
+    listings = project.analysis(listings_of, source.path) if product.endswith(".ptx") else ()
+    rules = (listing.statement.rule or listing.statement for listing in listings)
+    return product if all(product in rule.text for rule in rules) else ""
+
+
+def _shipped_products(project: Project) -> dict[str, str]:
+    shipped = {path for path in project.files.descriptions if path.endswith(".ptx")}
+    return {
+        makefile.beside(needed): product
+        for makefile in map(project.files.__getitem__, project.paths("make"))
+        for product, needs in _PLAIN_RULE.findall(makefile.text)
+        for needed in needs.split()
+        if makefile.beside(product) in (project.files.languages if ".py" in needed else shipped)
+    }

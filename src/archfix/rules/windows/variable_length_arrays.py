@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
-from archfix.cpp.tokens import shape_of, span_of
+from archfix.cpp.tokens import span_of
 from archfix.graphs import walk
-from archfix.project import Project, includes
-from archfix.project.build.model import Build
+from archfix.project import Project
 from archfix.project.on_linux import checked_on_linux
-from archfix.project.symbols import Symbols, lookup, macros, sight
+from archfix.project.symbols import Symbols, macros, sight
 from archfix.project.symbols.known_types import Type, element_of
 from archfix.project.symbols.macros import Place
+from archfix.project.vector_header import can_have_vector
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
@@ -23,19 +23,8 @@ _NAME_AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<!\belse)(?<=[\w>])[ \t*]+)(
 _MEASURES = re.compile(
     r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<![&\w)\]])\s*&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
-_BRINGS_THE_LIBRARY = re.compile(
-    r"(?:vector|string|[a-z]*stream|(?:unordered_)?(?:map|set)|list|deque|queue|memory|functional)$"
-    r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
-)
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
-_OWN_ALLOCATOR = re.compile(
-    rb'(?m)^(?:extern "C" )?void\s*\*\s*(?:operator new|(?:__wrap_)?malloc)\s*\([^;{]*\{'
-)
-_USED_BY_VECTOR = (
-    "min|max|size|data|begin|end|swap|move|fill|copy|insert|erase|clear|empty|front|back|resize"
-    "|reserve|assign|capacity|pointer|reference|iterator|flip"
-)
 _TAKES_A_POINTER = re.compile(
     r"(?:cu|nccl|nv|gl|MPI_|cblas_|H5|fftw|mem|str|pthread_)\w*|\w*(?:printf|scanf|read|write|sort)"
     r"|f?(?:gets|puts)|copy|fill|accumulate|\w+_element|\w+_cast|if|while|for"
@@ -111,7 +100,7 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     if not element or (not element.levels and (element.name == "bool" or element.is_placeholder)):
         return False
     if not (
-        _is_plain(project, element) and not _is_row(symbols, array) and _can_have_vector(symbols)
+        _is_plain(project, element) and not _is_row(symbols, array) and can_have_vector(symbols)
     ):
         return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
@@ -135,67 +124,6 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
         return False
     places = (place for use in uses for place in macros.expansions(project, Place(code, use)))
     return not any(_needs_the_array(symbols, place) for place in places)
-
-
-def _can_have_vector(symbols: Symbols) -> bool:
-    """A file that has done without C++'s library may be linked without it, or use its names."""
-    project, source = symbols.project, symbols.source
-    build = Build(project, source)
-    if source.path.endswith(".c") or "c" in build.languages or symbols.defines("vector"):
-        return False
-    allocators = project.analysis(_own_allocators)
-    if any(Build(project, other).files[:1] == build.files[:1] for other in allocators):
-        return False
-    # A vector's size and index are unsigned.
-    if symbols.may_have_c_linkage() or build.refuses("sign-conversion"):
-        return False
-    seen = set(includes.headers_seen(project, source))
-    if any(map(_BRINGS_THE_LIBRARY.match, seen)):
-        return "vector" in seen or not _has_macro(symbols, _USED_BY_VECTOR, _includes_end(symbols))
-    is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
-    # `<vector>` and what it includes may use any short, lower-case name.
-    if _has_macro(symbols, "[a-z]{3,9}", len(source.text)) or (
-        is_opened and _has_plain_globals(symbols)
-    ):
-        return False
-    may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
-    return not (may_be_c or build.may_lack_cxx_library)
-
-
-def _own_allocators(project: Project) -> list[Source]:
-    words, files = ("operator new", "malloc"), project.files
-    holders = (path for word in words for path in project.paths_mentioning(word, "cpp"))
-    return [files[path] for path in holders if _OWN_ALLOCATOR.search(files.data(path))]
-
-
-def _includes_end(symbols: Symbols) -> int:
-    return max((include.directive.span.end for include in symbols.code.includes), default=0)
-
-
-def _has_macro(symbols: Symbols, pattern: str, before: int) -> bool:
-    """In the files in sight, and in this one up to an offset."""
-    project, own = symbols.project, symbols.source.path
-    codes = (
-        project.code(project.files[path]) for path in sight.files_in_sight(project, own, "define")
-    )
-    return any(
-        re.fullmatch(pattern, macro.name)
-        and (code.source.path != own or macro.body.inside.start < before)
-        for code in codes
-        for macro in macros.defined_in(project, code)
-    )
-
-
-def _has_plain_globals(symbols: Symbols) -> bool:
-    """Any short, lower-case name may be one that `<vector>` adds to std."""
-    names = set(re.findall(r"\b[a-z]{3,9}\b", symbols.code.text)) - {"main"}
-    found = (entry for name in sorted(names) for entry in symbols.scopes.outer(name))
-    # A plain function wins against the library's templates, and a template ties with them.
-    return any(
-        entry.kind != "function" or "template <> " in shape_of(entry.statement.tokens)
-        for entry in found
-        if entry.statement.block.kind == "file"
-    )
 
 
 def _is_plain(project: Project, element: Type) -> bool:
