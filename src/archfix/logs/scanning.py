@@ -198,9 +198,9 @@ class Scanner:
         scan, (rule, signature, text) = self._scan, match
         before = text.string[max(text.start() - WINDOW, 0) : text.end()].lower()
         only_warns = before.rfind("warning") > before.rfind("error")
-        if only_warns and signature.rank in ("cause", "generic", "family"):
-            if not signature.warning:
-                return
+        needs_an_error = signature.rank in ("cause", "generic", "family") and not signature.warning
+        if only_warns and needs_an_error:
+            return
         # The general rules are about faults in the project's source.
         if rule.area == "general" and nvcc_misreads_the_compilers_header(self._error):
             return

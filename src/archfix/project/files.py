@@ -76,6 +76,11 @@ class Files:
             if other == language:
                 (paths.add if encode(word) in source.data else paths.discard)(path)
 
+    @property
+    def written_descriptions(self) -> list[str]:
+        """Without PTX, of which it only matters that it is there."""
+        return [path for path in self.descriptions if not path.endswith(".ptx")]
+
     def unparsed(self) -> "Files":
         """The same bytes, for a reading for another target that ends before the next edit."""
         files = Files(self.languages, self.data, self.package, self.descriptions)

@@ -93,8 +93,7 @@ def _has_checksum(project: Project, source: Source) -> bool:
 def _digests(project: Project) -> set[bytes]:
     words = ("sum", "MD5", "SHA", "hashlib")
     checkers = [build.path for build in _builds_matching(project, _CHECKS_SUMS, *words)]
-    lists = (path for path in project.files.descriptions if not path.endswith(".ptx"))
-    holders = (*checkers, *lists) if checkers else ()
+    holders = (*checkers, *project.files.written_descriptions) if checkers else ()
     return {digest for path in holders for digest in _DIGEST.findall(project.files.data(path))}
 
 

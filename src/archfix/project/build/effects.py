@@ -82,10 +82,10 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
 
 def _is_asked_by_a_script(project: Project, statement: Statement) -> bool:
     """Whether a Python script that gets the path from the environment does without it."""
-    from archfix.builds.path_tests import chooses_code_by
-
     if statement.source.language != "shell":
         return False
+    from archfix.builds.path_tests import chooses_code_by
+
     read = re.compile(rf"""["']{re.escape(statement.variable)}["']""")
     scripts = project.mentioning(statement.variable, "python")
     return any(

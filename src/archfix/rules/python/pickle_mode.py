@@ -18,6 +18,8 @@ _AS_TEXT = r"""(?m)\bopen\((?!.*["'][rwa+]+b)"""
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not runs_with_torch(project, source):
+        return
     if not (names := names_since(project, source, "builtins", (3, 0), _AS_TEXT)):
         return
     for call in open_calls(project, names, "builtins.open"):
@@ -25,11 +27,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         mode = getattr(call.args[1], "value", None) if call.args[1:] else "r"
         uses = _uses_of(names, call) if mode in ("r", "w", "a") else []
-        if (
-            uses
-            and all(_is_pickles(names, use) for use in uses)
-            and runs_with_torch(project, source)
-        ):
+        if uses and all(_is_pickles(names, use) for use in uses):
             if call.args[1:]:
                 edit = restring(names, call.args[1], f"{mode}b")
             else:

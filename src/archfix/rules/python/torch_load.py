@@ -50,6 +50,8 @@ def _is_a_model(project: Project, names: Names, call: ast.Call) -> bool:
     """Whether the result gets a model's name, under which the project also saves one whole."""
     targets = getattr(names.parents[call], "targets", ())
     models = set(filter(_NAMES_A_MODEL.search, _plain_names(targets)))
+    if not models:
+        return False
     # A checkpoint is often called a model too.
     models.difference_update(*_AS_A_CHECKPOINT.findall(names.source.text))
     return bool(models) and not models.isdisjoint(_plain_names(project.analysis(_saved)))
