@@ -223,6 +223,7 @@ def test_a_pin_is_known_with_an_underscore_too():
         ("torch.save({'epoch': 1}, f)\ntorch.load(f)['epoch']", None),
         ("with open(path) as f:\n    pickle.load(f)", "safe"),
         ("with open(path) as f:\n    f.readline()\n    pickle.load(f)", None),
+        ("def f():\n  pickle.load(open(p))\ntry:\n  f()\nexcept TypeError:\n  g()", "unsafe"),
         ("pickle.dump(open(path), file)", None),
         ("pickle.load(open(path, mode))", None),
         ("with open(path) as f:\n  try:\n    pickle.load(f)\n  except TypeError:\n    g()", None),
