@@ -17,6 +17,7 @@ _LINUX = (
     r"|ppc(?:64(?:le)?)?"
 )
 _WINDOWS = r"windows|win32|win64|msvc"
+_MAC = re.compile(r"(?i)(?<![a-z])(?:mac(?:osx?)?|osx|darwin)(?![a-z])")
 _ANY_PC = re.compile(r"(?i)x86|amd64|x64|i[3-6]86")
 _SYSTEM_TEST = r"(?i)(?:\w+_)?(?:OS|IS|ON|PLATFORM|SYSTEM|TARGET)_(?:{})"
 _NEGATED = re.compile(r"(?i)(?:NOT|ifneq|ifndef)\b|.*!=|(?:\w+ )?[\[ ]*! ")
@@ -30,6 +31,10 @@ def _names(windows: bool) -> tuple[re.Pattern[str], re.Pattern[str]]:
     other, own = (_LINUX, _WINDOWS) if windows else (_WINDOWS, _LINUX)
     word = r"(?i)(?<![a-z0-9])(?:{})(?![a-z0-9])"
     return re.compile(word.format(f"{_NEVER}|{other}")), re.compile(word.format(own))
+
+
+def names_a_mac(text: str) -> bool:
+    return bool(_MAC.search(text))
 
 
 def foreign_part(path: str, windows: bool) -> str:

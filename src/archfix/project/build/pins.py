@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 
+from archfix.builds.platforms import names_a_mac
 from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build.defaults import switches_left_off
@@ -21,7 +22,6 @@ _NVCC_OF_A_RELEASE = re.compile(
     r"""[@"-]*\$[({]?(?P<variable>(?i:nvcc|cuda)_?(?P<major>1\d|[5-9])(?:_?[0-9](?<!64))?"""
     r"(?!\d)\w*)"
 )
-_MACOS = re.compile(r"(?i)(?<![a-z])(?:macos|(?:mac)?osx|darwin)(?![a-z])")
 _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
@@ -57,7 +57,7 @@ def has_usual_toolkit(target: Target) -> bool:
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:
     """`ProjectCUDA8.vcxproj`, `build_cu102.sh`, and the builds for Android and macOS."""
-    for_macos = source.language in ("make", "shell") and _MACOS.search(source.name)
+    for_macos = source.language in ("make", "shell") and names_a_mac(source.name)
     if (for_macos and "linux" not in source.name.lower()) or source.name == "Android.mk":
         return True
     match, cuda = _IN_NAME.search(source.name), project.target.cuda

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from archfix.builds.platforms import names_a_mac
 from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.build.absent_paths import WHOLE_PATH, absent_tool
@@ -35,7 +36,6 @@ _CHOOSES_THE_HOST = re.compile(r"(?i)ccbin|compiler-bindir|HOST_?C(?:OMPILER|XX)
 _NAMED_FOR_A_VERSION = re.compile(
     r"(?i)(?:cuda|nvcc|gcc|[cg]xx)_?\d|(?<![a-z])(?:old|legacy)(?![a-z])"
 )
-_NAMES_A_MAC = re.compile(r"(?i)(?<![a-z])(?:mac(?:osx?)?|osx|darwin)(?![a-z])")
 _PUBLISHES = re.compile(r"\b(?:auditwheel repair|twine upload)\b")
 _SETS_THE_PATH = re.compile(r"\bPATH *[:+]?=|\bmodule (?:load|add)\b|\b(?:conda|source) activate")
 _ONLY_LOOKS = re.compile(
@@ -146,7 +146,7 @@ def _unfit(
     accepted = range(facts.oldest_gcc(cuda), facts.newest_gcc(cuda) + 1)
     major = int(name[4:].partition(".")[0])
     from_path = not before.endswith("/") or before.endswith("/usr/bin/")
-    if not from_path and any(_NAMES_A_MAC.search(a.condition) for a in statement.guard):
+    if not from_path and any(names_a_mac(arm.condition) for arm in statement.guard):
         return
     only_asks = re.search(r"\b(?:which|command -v) \Z", before)
     if major not in accepted and "allow-unsupported-compiler" not in source.text:
