@@ -109,12 +109,26 @@ def test_ctrl_c_ends_the_build_and_its_children(project):
     with subprocess.Popen(command, cwd=project, stdout=subprocess.PIPE, text=True) as run:
         child = next(line.split()[1] for line in run.stdout if line.startswith("child"))
         os.kill(run.pid, signal.SIGINT)
-        assert "Interrupted" in run.stdout.read()
+        report = run.stdout.read()
+    assert "Interrupted" in report and "the build showed" not in report
     state = Path(f"/proc/{child}/stat")
     assert run.returncode == 1 and (not state.exists() or " Z " in state.read_text())
     assert snapshot(project) == FIXED
     archfix("revert", cwd=project)
     assert snapshot(project) == BROKEN
+
+
+@posix_only
+def test_a_build_that_is_cut_short_has_its_errors_diagnosed(tmp_path):
+    write(tmp_path, {"a.cpp": "#include <cudnn.h>\n"})
+    error = "a.cpp:1:10: fatal error: cudnn.h: No such file or directory"
+    script = f"echo '{error}'; echo waiting; sleep 600"
+    command = [sys.executable, "-m", "archfix", "build", *TARGET, "--", "sh", "-c", script]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as run:
+        assert "waiting\n" in run.stdout
+        run.terminate()
+        report = run.stdout.read()
+    assert run.returncode == 1 and "cuDNN" in report and "Interrupted" in report
 
 
 def test_it_does_not_advise_the_fixes_that_it_has_made(tmp_path):

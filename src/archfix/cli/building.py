@@ -129,7 +129,11 @@ def _print_summary(result: "BuildResult", say: Printer, printer: "ReportPrinter"
     if result.taken_back:
         say.paragraph(f"Taken back, as it did not help: {', '.join(result.taken_back)}")
     hides_errors = result.ending == "built" and result.diagnosis.causes
-    if hides_errors or result.ending not in ("built", "interrupted"):
+    if result.ending == "interrupted":
+        if result.diagnosis.first_error:
+            say.paragraph("Until it was interrupted, the build showed this:", bold=True)
+            print_diagnosis(result.diagnosis, say)
+    elif hides_errors or result.ending != "built":
         left = [f for source in result.fetched.by_folder.values() for f in source.remaining]
         report = replace(result.report, findings=result.report.findings + left)
         printer.remainder(report)

@@ -104,11 +104,18 @@ class _Loop:
         """Builds once. With no ending, `result.report` holds the fixes for the next try."""
         session, result, earlier = self.session, self.result, self.result.diagnosis
         with tempfile.TemporaryFile() as log:
-            status = command.run(session.root, log.write)
+            try:
+                status = command.run(session.root, log.write)
+            except KeyboardInterrupt:
+                status = None
             log.seek(0)
             scan = scan_log(log, session.catalogue.values())
         applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
         run = Run(session.root, python=session.options.python)
+        if status is None:
+            # make goes on past an error, so a build that is cut short may already have failed.
+            result.diagnosis = diagnose_scan(scan, run) if scan.first_error else Diagnosis()
+            return "interrupted"
         unsafe_too = bool(session.options.unsafe_fixes)
         after_fixes = run._replace(applied=applied, unsafe_too=unsafe_too, building=True)
         result.diagnosis = diagnose_scan(scan, after_fixes)
