@@ -34,7 +34,7 @@ NAMES = {
     "mixed-clocks": "std::chrono::high_resolution_clock",
     "numpy-c-names": "PyArray_DOUBLE NPY_IN_ARRAY PyArray_DATA PyArray_SIZE PyArray_FromDims "
     "PyArray_GETPTR2",
-    "import-array": "import_array",
+    "import-array": "import_array import_umath",
     "python-c-names": "Py_TYPE",
     "assert-semicolons": "AT_ASSERT AT_ASSERTM",
     "at-check": "AT_CHECK",

@@ -269,3 +269,10 @@ def test_both_cublas_headers_stay_where_the_guard_is_undone():
     both = "#include <cublas.h>\n#undef CUBLAS_H_\n#include <cublas_v2.h>\n"
     assert not plan({"a.cpp": both}).findings
     assert plan({"a.cpp": both.replace("#undef", "// #undef")}).changes
+
+
+def test_a_rewrite_that_would_drop_a_write_is_unsafe():
+    call = "cufftSetCompatibilityMode(plans[%s], CUFFT_COMPATIBILITY_FFTW_PADDING);"
+    text = f"#include <cufft.h>\nvoid f(cufftHandle* plans, int n) {{ {call} }}\n"
+    fixes = [plan({"a.cu": text % index}).findings[0].fix for index in ("n", "n++")]
+    assert fixes == ["safe", "unsafe"]

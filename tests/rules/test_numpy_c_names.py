@@ -63,10 +63,22 @@ def test_the_trees_own_numpy_and_cythons_output_are_left_alone():
     [
         ("BOOST_PYTHON_MODULE(fast)", True),
         ("static void Module::start(int)", True),
+        ("template <class T> void API Module<T>::start()", True),
+        ("Module::Module() : ready(true)", True),
         ("PyMODINIT_FUNC PyInit_fast(void)", False),
+        ("MOD_INIT(fast)", False),
+        ("void* start()", False),
+        ("#ifdef IS_PY3K\nvoid* start() {\n#else\nvoid start() {\n#endif\nif (1)", False),
+        ("void start() { (void)[]() -> void*", False),
         ("#if OLD\nvoid start()\n#else\nvoid* start()\n#endif\n", False),
     ],
 )
 def test_import_array_returns_nothing_where_its_function_does(head, changes):
-    code = f"{head} {{\n  import_array();\n}}\n"
+    code = f"{head} {{\n  import_array();\n}}\n" + "}\n" * ("{" in head)
     assert ("import_array1();" in after(code, python_version="3.11")) == changes
+
+
+@pytest.mark.parametrize(("gcc", "suffix"), [("13", ""), ("14", "1")])
+def test_c_only_warned_of_that_return_before_gcc_14(gcc, suffix):
+    code = "void start(void) {{ import_array{0}(); import_umath{0}(); }}\n"
+    assert fixed("a.c", code.format(""), python_version="3.11", gcc=gcc) == code.format(suffix)

@@ -89,3 +89,33 @@ def test_only_thrusts_tuple_loses_its_member_get(taken, old, new, fix):
     text += " { return %s; }\n"
     assert {finding.fix for finding in plan({"a.cu": text % old}).findings} == {fix} - {None}
     assert fixed("a.cu", text % old, unsafe=True) == text % new
+
+
+def test_a_tuple_is_known_through_an_alias_in_a_header():
+    header = {"edge.h": "#include <thrust/tuple.h>\ntypedef thrust::tuple<int, int> Edge;\n"}
+    text = '#include "edge.h"\nenum { FROM };\nint f(Edge e) { return %s; }\n'
+    assert fixed("a.cu", text % "e.get<FROM>()", header) == text % "thrust::get<FROM>(e)"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return host<thrust::tuple<int, int>>(t).get<0>();",
+        "for (auto& [key, t] : boosts) return t.get<0>();",
+        "auto r = boost::make_tuple(1); return r.get<0>();",
+    ],
+)
+def test_boosts_tuple_keeps_its_get_after_an_error_about_thrusts(body):
+    text = "#include <thrust/tuple.h>\n#include <boost/tuple/tuple.hpp>\n"
+    text += f"int f(thrust::tuple<int, int> t) {{ {body} }}\n"
+    log = 'a.cu(9): error: class "cuda::std::__4::tuple<int, int>" has no member "get"'
+    assert fixed("a.cu", text, log=log) == text
+
+
+def test_the_error_in_a_zipped_functor_makes_the_fix():
+    text = (
+        "#include <thrust/iterator/zip_iterator.h>\ntemplate <class T> int f(T t) { return %s; }\n"
+    )
+    zipped = "thrust::THRUST_300001_SM_750_NS::detail::tuple_of_iterator_references<float &>"
+    log = f'a.cu(2): error: class "{zipped}" has no member "get"'
+    assert fixed("a.cu", text % "t.template get<0>()", log=log) == text % "thrust::get<0>(t)"

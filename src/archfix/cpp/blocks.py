@@ -22,7 +22,10 @@ ATTRIBUTE = r"(?:__\w+|alignas|_Alignas|_Pragma|[A-Z][A-Z\d_]+)"
 
 _ENDS_STATEMENT = ("namespace", "linkage", "function", "compound")
 _MARK = re.compile(r"[;{}(\[]|#[ \t]*define[ \t]+(\w+)(?:\([^()\n]*\))?")
-_LAMBDA = re.compile(r"(?:^|[^\w)\]>] |return )\[\] (?:< [^>]*> )?(?:\w+ |\(\) )*(?:-> [^,=]*)?\Z")
+_LAMBDA = re.compile(
+    r"(?:^|[^\w)\]>] |(?:return|else) |\) (?=\[\] \(\)))"
+    r"\[\] (?:< [^>]*> )?(?:\w+ |\(\) )*(?:-> [^,=]*)?\Z"
+)
 _CLASS = re.compile(
     rf"\b(struct|class|union|enum) (?:{ATTRIBUTE} \(\) |\w+ |:: |<> |\[\[\]\] )*(?:: .*)?\Z"
 )

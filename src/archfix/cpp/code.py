@@ -29,7 +29,10 @@ _NUMBER = re.compile(r"0[0-7]{0,9}|[1-9][0-9]{0,8}")
 _MACRO = re.compile(r"\s*(\w+)(.*)")
 _CONDITIONS = {"if": "{}", "ifdef": "defined {}", "ifndef": "!defined {}", "elif": "{}"}
 _ACCESSORS = (".", "->", "::")
-_LAST_LINK = re.compile(r"(?:\b\w+(?:<[\w\s:*,]*>)?|[.)\]]|->|::)\Z")
+# Nested four deep. `a < b && c > (d)` is none.
+_TEMPLATE_ARGUMENTS = r"<(?:[\w\s:*,]|&(?=\s*[,>])" + r"|<(?:[\w\s:*,&]" * 3 + ")*>" * 4
+_LAST_LINK = re.compile(rf"(?:\b(?:\w+_cast\s+|\w+)(?:{_TEMPLATE_ARGUMENTS})?|[.)\]]|->|::)\Z")
+_CONTROL_BEFORE = re.compile(r"\b(?:if|for|while)\s*\Z")
 _AFTER_WORD_OR_DOT = re.compile(r"(?<=[\w.])|(?<=->)")
 _TOKEN = re.compile(r"\w+|::|->|\S")
 # Words that stand before a name without being its type or part of it.
@@ -292,4 +295,8 @@ class Code:
             joins = left in _ACCESSORS
         if not joins:
             return None
-        return self.partner(link.start()) if left in ")]" else link.start()
+        if left not in ")]":
+            return link.start()
+        opening = self.partner(link.start())
+        is_condition = opening and _CONTROL_BEFORE.search(self.text, max(opening - 20, 0), opening)
+        return None if is_condition else opening

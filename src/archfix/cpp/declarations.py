@@ -247,7 +247,7 @@ def _is_expression(entry: Declaration) -> bool:
     is_call = bool(entry.suffixes) and entry.suffixes[0].text == "()"
     if statement.block.kind in OUTER or statement.body or entry.kind == "parameter":
         return False
-    if entry.type_span == NOWHERE or entry.type.split()[0] in BUILT_IN:
+    if entry.type_span == NOWHERE or entry.type.split()[0] in (*BUILT_IN, "auto"):
         return False
     gap = code.text[entry.type_span.end : entry.name_span.start]
     if "\n" in gap and re.fullmatch(r"(?:Py)?[A-Z\d_]{4,}", entry.type):

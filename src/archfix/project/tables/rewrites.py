@@ -19,6 +19,7 @@ from archfix.text.branches import reachable
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
+_WRITES = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)")
 _ONLY_OF_A_TENSOR = (
     r"\s*(?:\.|->)\s*(?:template\s+)?"
     r"(?:sizes?|strides?|dim|numel|data\w*|options|device|is_\w+|contiguous|\w*accessor\w*)\b"
@@ -165,11 +166,18 @@ def _fault(entry: Rewrite, symbols: Symbols, match: Match) -> Fault | None:
     if would_break_hip(symbols.project, code, entry.include, span):
         unsure.append(code[name])
     unsafe = entry.unsafe or any(_is_named(symbols, other) for other in entry.unsafe_beside)
+    unsafe |= _drops_a_write(entry, symbols, match)
     edits = _edits(entry, symbols, match)
     doubt = "unless this is a Scalar" if _may_be_a_scalar(entry, symbols, match) else ""
     return Fault(
         source, offset, message, edits, unsafe, doubt=doubt, unproven=next(iter(unsure), "")
     )
+
+
+def _drops_a_write(entry: Rewrite, symbols: Symbols, match: Match) -> bool:
+    """Whether the new form leaves out an argument such as `plans[n++]`."""
+    dropped = (span for hole, span in match.holes.items() if f"${hole}" not in (entry.new or ""))
+    return entry.new is not None and any(_WRITES.search(symbols.code.text, *s) for s in dropped)
 
 
 def _may_be_a_scalar(entry: Rewrite, symbols: Symbols, match: Match) -> bool:

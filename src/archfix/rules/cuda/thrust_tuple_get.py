@@ -3,29 +3,41 @@
 import re
 from collections.abc import Iterator
 
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.symbols import Symbols, foreign
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_MEMBER = r"(\.|->)\s*(?:template\s+)?get\s*<\s*(\d+)\s*>\s*\(\s*\)"
+_MEMBER = re.compile(r"(\.|->)\s*(?:template\s+)?get\s*<\s*(\d+|[A-Z]\w*)\s*>\s*\(\s*\)")
+_OF_THRUST = re.compile(r"thrust[/\\]")
+_OF_BOOSTS_TUPLE = re.compile(r"boost[/\\]tuple")
+_MAKES_THRUSTS_TUPLES = re.compile(r"thrust::tuple|zip_iterator|namespace thrust;")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not re.search(_MEMBER, source.text):
+    if not _MEMBER.search(source.text):
+        return
+    makes_tuples = _MAKES_THRUSTS_TUPLES.search(source.text)
+    if not (makes_tuples or project.analysis(includes.sees_header, source.path, _OF_THRUST)):
         return
     if project.analysis(foreign.is_vendored, source.path, "thrust"):
         return
     symbols = Symbols(project, source)
-    for call in symbols.code.find(_MEMBER):
+    for call in symbols.code.find(_MEMBER.pattern):
         receiver = symbols.code.operand_before(call.start())
-        found = symbols.type_of(receiver)
-        is_known = bool(found and not found.is_placeholder and found.name != "tuple")
-        is_thrusts = found and found.name == "thrust::tuple" and not found.body
-        if receiver.start == receiver.end or (is_known and not is_thrusts):
+        if receiver.start == receiver.end:
             continue
         opening = f"thrust::get<{call[2]}>({'*' if call[1] == '->' else ''}"
-        # The links of a chain overlap, so each has a pass of its own.
         edits = [source.replace((receiver.start, call.end()), f"{opening}{source[receiver]})")]
-        doubt = "" if is_thrusts else "unless this is another library's tuple"
-        yield Fault(source, call.start(), "Thrust's tuple has no member get", edits, doubt=doubt)
+        message = "Thrust's tuple has no member get"
+        held = symbols.type_of(receiver)
+        # A bare `tuple` may come from any `using namespace`.
+        is_unknown = not held or held.is_placeholder or held.name == "tuple"
+        if held and held.name == "thrust::tuple" and not held.body:
+            yield Fault(source, call.start(), message, edits)
+        elif is_unknown and makes_tuples and call[2].isdigit():
+            # Beside Boost's tuple, an error at one call says nothing of the next.
+            mixed = project.analysis(includes.sees_header, source.path, _OF_BOOSTS_TUPLE)
+            doubt = "unless this is another library's tuple"
+            message += f", {doubt}" if mixed else ""
+            yield Fault(source, call.start(), message, edits, unsafe=mixed, doubt=doubt)
