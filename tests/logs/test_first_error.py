@@ -43,3 +43,15 @@ def test_cythons_own_line_comes_before_its_exception():
     error = "crf/dense.pxd:1:0: 'eigen.pxd' not found"
     log = f"warning: crf/dense.pyx:20:4: Unreachable code\n  {error}\nCompileError: crf/dense.pyx\n"
     assert first_error(log) == error
+
+
+@pytest.mark.parametrize(
+    ("rest", "said"),
+    [
+        ("g++ -c a.cpp", "a.cpp:1"),
+        (f"{sys.executable} -c 'raise ValueError(\"no version\")'", "not a git repository"),
+    ],
+)
+def test_a_compilers_error_outranks_a_version_that_git_could_not_give(rest, said, tmp_path):
+    write(tmp_path, {"a.cpp": "int a = ;\n"})
+    assert said in first_error(assert_fails(f"GIT_DIR=absent git describe; {rest}", tmp_path))

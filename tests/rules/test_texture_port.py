@@ -79,6 +79,22 @@ def test_a_reference_that_is_looked_up_by_name_is_reported():
     ]
 
 
+def test_inline_ptx_that_names_a_reference_is_reported_with_advice_that_builds(tmp_path):
+    fetch = (
+        'asm volatile("tex.1d.v4.f32.s32 {%0,%0,%0,%0}, "\n"[line, {%1}];" : "=f"(*x) : "r"(0));'
+    )
+    write(tmp_path, {"a.cu": f"texture<float> line;\n__global__ void k(float* x) {{ {fetch} }}\n"})
+    for _ in range(2):
+        (left,) = archfix.apply(tmp_path, replace(OPTIONS, unsafe_fixes=True)).remaining
+        assert left.fix == "manual" and '"l"(line.binding.object)' in left.message
+    assert "Arguments mismatch" in assert_fails("nvcc -c a.cu", tmp_path)
+
+    text = (tmp_path / "a.cu").read_text().replace("[line,", "[%2,")
+    write(tmp_path, {"a.cu": text.replace('"r"(0)', '"r"(0), "l"(line.binding.object)')})
+    assert_builds("nvcc -c a.cu", tmp_path)
+    assert not archfix.apply(tmp_path, OPTIONS).findings
+
+
 @pytest.mark.parametrize(
     ("rest", "goes"),
     [("", True), ("#if 0\nint x = a_ref;\n#endif\n", False), ("#define R(x) x##_ref\n", False)],

@@ -25,6 +25,11 @@ _COMPLAINT = re.compile(
 _STOPPED = re.compile(
     r"(?i)(?:make(?:\[\d+\])?|scons): ?\*\*\*|build stopped|failed with exit|ld returned"
 )
+# Many builds ask git for their version, and go on without an answer.
+_NO_VERSION = re.compile(r"(?i)fatal: (?:not a git repository|No names found|No tags can describe)")
+_OF_A_COMPILER = re.compile(
+    r"\d\)? ?[:;] (?:fatal )?error\b|(?:nvcc|ptxas|nvlink) (?:fatal|error)|undefined reference"
+)
 _CMAKE_HEADING = re.compile(r"(?i)CMake Error\b.*:")
 _CMAKE_MESSAGE_END = re.compile(r"(?i)$|-- |Call Stack|CMake (?:Error|Warning)")
 
@@ -38,6 +43,10 @@ class FirstError:
 
     def note(self, line: str) -> None:
         scan = self._scan
+        if scan.first_error:
+            if _NO_VERSION.match(scan.first_error) and (later := _OF_A_COMPILER.search(line)):
+                scan.first_error = excerpt(line, later)
+            return
         error, complaint = _REAL_ERROR.search(line), _COMPLAINT.search(line)
         if error and not _SYMPTOM.search(line):
             scan.first_error = excerpt(line, error)

@@ -174,8 +174,7 @@ class Scanner:
         alarming = bool(_ALARMING.starts_in(lowered))
         if not alarming and " -" in line and len(line) > WINDOW:
             return
-        if not scan.first_error:
-            self._first_error.note(line if alarming else "")
+        self._first_error.note(line if alarming else "")
         for match in self._matches(line):
             self._record(match)
 

@@ -13,6 +13,8 @@ from archfix.text.source import Source, Span
 
 COMPAT_HEADER = "texture_references_compat.h"
 _TEMPLATE = r"(?:texture|surface)(?<![\w.].{7})(?=\s*<)"
+_ASM = r"\b_*asm_*(?:\s+_*volatile_*)?"
+_ACCESS = r"\b(?:tex|tld4|txq|suld|sust|sured|suq)\.[^;\[]{0,200}"
 
 
 def is_cudas(symbols: Symbols, use: Span) -> bool:
@@ -94,3 +96,15 @@ def _is_storage(project: Project, entry: Declaration) -> bool:
     is_constructed = entry.kind == "function" and not entry.statement.body
     parameters = project.scopes(entry.code.source).parameters(entry) if is_constructed else []
     return entry.kind == "variable" or (bool(parameters) and not any(parameters))
+
+
+def uses_in_ptx(project: Project, reference: Declaration) -> Iterator[tuple[Source, int]]:
+    """The instructions of inline PTX that name a reference, where the target compiles them."""
+    operand = rf"""\[[\s"]*{re.escape(reference.name)}[\s"]*[,\]]"""
+    for source in project.mentioning(reference.name, "cpp"):
+        if "asm" not in source.text:
+            continue
+        code = project.code(source)
+        for call in filter(None, (code.call(Span(*word.span())) for word in code.find(_ASM))):
+            if found := re.search(_ACCESS + operand, source[call.span]):
+                yield source, call.span.start + found.start()

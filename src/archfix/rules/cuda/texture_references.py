@@ -13,7 +13,13 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.shared_headers import shared_header
 from archfix.project.symbols import Symbols, sight
-from archfix.project.symbols.textures import COMPAT_HEADER, is_cudas, references, type_mentions
+from archfix.project.symbols.textures import (
+    COMPAT_HEADER,
+    is_cudas,
+    references,
+    type_mentions,
+    uses_in_ptx,
+)
 from archfix.resources import data_folder
 from archfix.text.branches import runs_whenever
 from archfix.text.faults import Fault
@@ -40,8 +46,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     files = [source for source in sources if source.name != COMPAT_HEADER]
     faults: list[Fault] = []
     left: list[Declaration] = []
+    named_in_ptx: dict[tuple[Source, int], str] = {}
     for entry in references(project, files):
         source = entry.code.source
+        named_in_ptx.update(dict.fromkeys(uses_in_ptx(project, entry), entry.name))
         if "ARCHFIX_TEXREF" in entry.code[entry.statement.span]:
             continue
         if "cuda" not in Build(project, source).languages and not source.path.endswith(".cuh"):
@@ -58,6 +66,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         if re.search(_MAY_USE, source.text) or type_mentions(project, source):
             faults += _other_uses(project, source, left)
     yield from _with_header(project, faults)
+    for (source, offset), name in named_in_ptx.items():
+        advice = f'once it is ported, pass "l"({name}.binding.object) as an operand in its place'
+        yield Fault(source, offset, f"inline PTX names the reference '{name}': {advice}")
 
 
 def _obstacle(project: Project, entry: Declaration) -> Fault | None:
