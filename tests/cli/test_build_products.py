@@ -10,6 +10,7 @@ from compilers import environment
 from packages import tar
 from trees import OLD_KERNEL, archfix, posix_only, write
 
+from archfix.catalogue import load_catalogue
 from archfix.engine import running
 from archfix.toolchain.binaries import read_binary
 
@@ -100,3 +101,24 @@ def test_a_device_link_that_loses_the_kernels_is_said_aloud(tmp_path, flag, caus
     write(tmp_path, {"k.cu": "__global__ void fill(int* p) { *p = 1; }\n"})
     result = build(tmp_path, f"nvcc -arch=sm_86 -dc k.cu && nvcc {flag} -dlink k.o -o linked.o")
     assert [cause["rule"] for cause in result["causes"]] == causes
+
+
+def build_with_blur_4(folder, lines, *flags):
+    package = load_catalogue()["older-package-version"].example.shared
+    top = f"cmake_minimum_required(VERSION 3.10)\nproject(tool NONE)\n{lines}\n"
+    write(folder, {**package, "CMakeLists.txt": top})
+    return build(folder, "cmake -B out -DBlur_DIR=$PWD/blur", *flags)
+
+
+def test_an_optional_package_that_cmake_refused_for_its_version_is_named(tmp_path):
+    result = build_with_blur_4(tmp_path, "find_package(Absent 1)\nfind_package(Blur 2.4)")
+    (note,) = result["left_out"]
+    assert result["ending"] == "built"
+    assert "without Blur: the project asks for 2.4, and 4.6.0 is installed" in note
+
+
+@pytest.mark.parametrize(("value", "builds"), [('"3.0" CACHE STRING ""', True), ("5.1", False)])
+def test_an_older_version_is_dropped_where_a_variable_holds_it(tmp_path, value, builds):
+    lines = f"set(WANTED {value})\nfind_package(Blur ${{WANTED}} REQUIRED)"
+    result = build_with_blur_4(tmp_path, lines, "--unsafe-fixes")
+    assert (result["ending"] == "built") == builds and not result["left_out"]

@@ -87,6 +87,8 @@ def build(
         _print_summary(result, say, printer)
         for source in repaired:
             _print_repaired(source, say, printer)
+        for note in result.left_out:
+            say.paragraph(note, "yellow")
         for problem in problems:
             say.paragraph(problem.message, "red")
         say.paragraph(_verdict(result, problems), bold=True)
@@ -103,6 +105,7 @@ def _as_json(
         "ending": result.ending,
         "builds": result.builds,
         "taken_back": result.taken_back,
+        "left_out": result.left_out,
         "changed": sorted(
             [change.path for change in result.changes]
             + [f"{s.folder}/{change.path}" for s in repaired for change in s.changes]

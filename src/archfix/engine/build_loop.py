@@ -43,6 +43,8 @@ class BuildResult:
     taken_back: list[str] = field(default_factory=list)
     """The rules whose repairs did not remove their errors, and were undone."""
     diagnosis: Diagnosis = field(default_factory=Diagnosis)
+    left_out: list[str] = field(default_factory=list)
+    """Kept from earlier builds, as a later one need not run CMake again."""
 
 
 def python_of(command: Sequence[str], folder: Path) -> str | None:
@@ -110,6 +112,7 @@ class _Loop:
                 status = None
             log.seek(0)
             scan = scan_log(log, session.catalogue.values())
+        result.left_out = list(dict.fromkeys(scan.left_out)) or result.left_out
         applied = {rule.id for rule in session.rules}.difference(result.report.inactive)
         run = Run(session.root, python=session.options.python)
         if status is None:

@@ -43,3 +43,5 @@ class Scan:
     toolchain: dict[str, str] = field(default_factory=dict)
     dependencies: list[Dependency] = field(default_factory=list)
     """Those in which the build failed."""
+    left_out: list[str] = field(default_factory=list)
+    """A sentence for each optional package that is installed, and was refused."""

@@ -16,6 +16,7 @@ from archfix.logs.dependencies import Dependencies
 from archfix.logs.diagnostics import Diagnostic, follows_a_warning, note_in, read_diagnostic
 from archfix.logs.first_error import FirstError
 from archfix.logs.hits import Hit, Scan
+from archfix.logs.left_out import left_out_in
 from archfix.logs.literals import Sieve
 from archfix.logs.reading import WINDOW, excerpt, lines_in, pieces
 from archfix.logs.toolchain import read_toolchain
@@ -113,6 +114,7 @@ class Scanner:
         read, tail, dependencies = 0, "", Dependencies()
         for piece in pieces(stream):
             dependencies.read(piece)
+            self._scan.left_out += left_out_in(piece)
             tail = (tail + piece[-WINDOW:])[-WINDOW:]
             if read < _TOOLCHAIN_TEXT:
                 self._scan.toolchain = read_toolchain(piece) | self._scan.toolchain
