@@ -144,8 +144,10 @@ def _uses_torch(project: Project, path: str) -> bool:
     is_torch_itself = path.startswith(project.analysis(_torch_folders))
     if is_torch_itself or not sees_header(project, path, _TORCH_HEADER):
         return False
-    units = [other for other in compiled_with(project, path) if is_unit(other)]
-    is_only_c = bool(units) and all(unit.endswith(".c") for unit in units)
+    # Lazily, as a header of a large library has thousands of units, and one of C++ settles it.
+    around = [path] if is_unit(path) else walk([path], project.include_graph.includers)
+    units = filter(is_unit, around)
+    is_only_c = next(units, "").endswith(".c") and all(unit.endswith(".c") for unit in units)
     wanted = _TORCH_CPP_HEADER if is_only_c else _TORCH_HEADER
     if any(resolve(project, header, "") for header in ("TH/TH.h", "THC/THC.h")):
         wanted = _ONLY_IN_PYTORCH

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from functools import partial
+from itertools import filterfalse, takewhile
 
 from archfix.builds.editing import insert_word_after
 from archfix.builds.statements import Statement, Word
@@ -47,8 +48,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 def _doubt(project: Project, build_files: list[Source], units: list[str]) -> str:
     if any(_OWN_COPY.search(source.text) for source in build_files):
         return "unless the build names its own copy"
-    needing = [unit for unit in units if not is_only_if_found(project, unit)]
-    if len(needing) < len(units) and all(may_be_left_out(project, unit) for unit in needing):
+    does_without = partial(project.analysis, is_only_if_found)
+    needing = filterfalse(does_without, units)
+    if any(map(does_without, units)) and all(may_be_left_out(project, unit) for unit in needing):
         return "unless the code does without them where __has_include fails"
     if any(is_tried(project, build, header) for build in build_files for header in _FOLDERS):
         return "unless the build tries them, and does without"

@@ -64,9 +64,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             for arm in statement.arms
         )
         only_looks = tested or _ONLY_LOOKS.search(statement.text)
-        if only_looks or belongs_to_another_toolkit(project, statement):
-            continue
-        if _NAMED_FOR_A_VERSION.search(statement.variable):
+        if only_looks or _NAMED_FOR_A_VERSION.search(statement.variable):
             continue
         faults = [*_folders(statement, project.target), *_site_folders(statement, project.target)]
         if about_cuda:
@@ -75,6 +73,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 *_through_variables(project, statement, cuda),
             )
             faults = faults or list(absent_tool(project, statement))
+        if not faults or belongs_to_another_toolkit(project, statement):
+            continue
         for fault in faults:
             effects = effects_of(project, statement, fault.offset)
             if effects >= {"builds", "alters"}:

@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
 from archfix.graphs import walk
 from archfix.project import Project
@@ -31,7 +33,9 @@ _TAKER = (
     r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape"
     r"|linspace|Tensor)"
 )
-_TAKES_A_SIZE = re.compile(rf"{_TAKER}\s*\(|\[[^\n]*:")
+_TAKES_A_SIZE = re.compile(rf"{_TAKER}\($")
+_BRACKETS = re.compile(r"([()\[\]])")
+_APPLIES = re.compile(r'[\w)\]"][(\[]$')
 _TARGETS = re.compile(r"(?<![\w.])(\w+)\s*=(?!=)")
 _GIVES_AN_INTEGER = re.compile(r"\b(?:int|round|floor|ceil)\(|//|floordiv")
 _METHODS = ("view", "reshape")
@@ -77,12 +81,42 @@ def _may_divide_a_size(code: str) -> bool:
     if any(re.search(rf"{_TAKER}\s+as\s", line) for line in lines if "import" in line):
         return True
 
-    def readers(line: str) -> Iterator[str]:
-        targets = _TARGETS.findall(line.partition("(")[0])
-        for word in (re.compile(rf"{name}\b(?<![\w.]{name})(?![.(\[])") for name in targets):
-            yield from filter(word.search, lines)
+    parts = cache(_outside_and_taken)
+    dividing = [parts(line) for line in lines if _DIVISION.search(line)]
+    if any(_DIVISION.search(taken) for _, taken in dividing):
+        return True
 
-    return any(map(_TAKES_A_SIZE.search, walk(filter(_DIVISION.search, lines), readers)))
+    def reading(name: str, part: int) -> Iterator[str]:
+        word = re.compile(rf"{name}\b(?<![\w.]{name})(?![.(\[])")
+        return filter(word.search, (parts(line)[part] for line in lines if word.search(line)))
+
+    def fed_by(name: str) -> Iterator[str]:
+        return (target for outside in reading(name, 0) for target in _TARGETS.findall(outside))
+
+    quotients = (outside for outside, _ in dividing if _DIVISION.search(outside))
+    holders = walk(chain.from_iterable(map(_TARGETS.findall, quotients)), fed_by)
+    return any(any(reading(name, 1)) for name in holders)
+
+
+def _outside_and_taken(line: str) -> tuple[str, str]:
+    """A line without its calls' and subscripts' arguments, and the arguments that may be sizes."""
+    texts, taken = [""], ""
+    callees: list[str] = []
+    for piece in _BRACKETS.split(line):
+        if piece in ("(", "["):
+            callees.append(texts[-1].rstrip()[-12:] + piece)
+            texts.append("")
+        elif piece in (")", "]") and callees:
+            callee, inside = callees.pop(), texts.pop()
+            if not _APPLIES.search(callee):
+                texts[-1] += f"{callee[-1]}{inside}{piece}"
+                continue
+            texts[-1] += callee[-1] + piece
+            if _TAKES_A_SIZE.search(callee) if piece == ")" else ":" in inside:
+                taken += f"{inside};"
+        else:
+            texts[-1] += piece
+    return " ".join(texts), taken
 
 
 def _sizes(project: Project, names: Names) -> Iterator[tuple[ast.expr, bool]]:
