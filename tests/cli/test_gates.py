@@ -64,6 +64,7 @@ def test_plain_apply_goes_on_and_says_what_it_lacks(extension):
         ),
         ({"build.py": "from torch.utils.ffi import create_extension\n"}, ["--torch"]),
         ({"CMakeLists.txt": "FIND_PACKAGE (Torch REQUIRED)\n"}, ["--torch"]),
+        ({"CMakeLists.txt": "find_package(Torch)\nADD_TORCH_PACKAGE(a a.c a.lua)\n"}, []),
         ({"a.cpp": "#include <ATen/ATen.h>\nvoid f() { AT_CHECK(1); }\n"}, ["--torch"]),
         ({"setup.py": HEALTHY.replace("torch", "paddle")}, []),
         ({"setup.py": "# " + HEALTHY}, []),

@@ -126,3 +126,34 @@ def test_a_count_of_votes_and_a_broadcast_are_the_same_for_all_lanes(setting, ma
     text = f"__global__ void k(int* p) {{\n  int x = threadIdx.x;\n  {setting}\n"
     text += "  if (n) p[x] = __shfl_down(x, 1);\n}\n"
     assert f"__shfl_down_sync({mask}, x" in fixed("a.cu", text, unsafe=True)
+
+
+OWN_SHUFFLE = """\
+__device__ inline {wide} __shfl_xor({wide} value, int mask, int width = 32) {{
+  int2 halves = *reinterpret_cast<int2*>(&value);
+  halves = make_int2({inner}halves.x, mask, width), {inner}halves.y, mask, width));
+  return *reinterpret_cast<{wide}*>(&halves);
+}}
+__global__ void swap({wide}* all) {{ all[threadIdx.x] = __shfl_xor(all[threadIdx.x], 1); }}
+""".format
+
+
+@pytest.mark.parametrize("wide", ["double", "unsigned long long"])
+def test_the_callers_of_a_home_made_shuffle_get_cudas(wide, tmp_path):
+    new = fixed("a.cu", OWN_SHUFFLE(wide=wide, inner="__shfl_xor("), unsafe=True)
+    ptx = assert_builds(
+        "nvcc -c a.cu && nvcc -ptx a.cu && cat a.ptx", write(tmp_path, {"a.cu": new})
+    )
+    assert ptx.count("shfl.sync.bfly") == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        OWN_SHUFFLE(wide="double", inner="__shfl_xor_sync(~0u, "),
+        OWN_SHUFFLE(wide="double2", inner="__shfl_xor("),
+        f"namespace own {{\n{OWN_SHUFFLE(wide='double', inner='__shfl_xor(')}}}\n",
+    ],
+)
+def test_a_shuffle_that_may_work_or_is_not_cudas_twin_stays(text):
+    assert "own-shuffle" not in {finding.rule for finding in plan({"a.cu": text}).findings}

@@ -315,3 +315,14 @@ def test_getargspec_keeps_its_four_fields():
     (change,) = plan({"a.py": script}, python_version="3.11").changes
     exec(change.after, seen := {})
     assert (seen["spec"], seen["spec"].keywords) == ((["a", "b"], "c", "d", (1,)), "d")
+
+
+@pytest.mark.parametrize(("module", "version"), [("importlib", "3.12"), ("pkgutil", "3.14")])
+def test_find_loader_is_replaced_safely_only_where_its_result_is_compared_with_none(
+    module, version
+):
+    script = f"import {module}\nprint({module}.find_loader('json'){{}})\n".format
+    new = after(script(" is not None"), python_version=version)
+    assert "importlib.util.find_spec('json') is not None" in new
+    assert subprocess.check_output([sys.executable, "-ISc", new], text=True) == "True\n"
+    assert after(script(".path"), python_version=version) == script(".path")

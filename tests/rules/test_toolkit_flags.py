@@ -27,6 +27,8 @@ FIND_CUDA = "rm -rf out && cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART && cmake -
         ("", "-Xptxas -abi=no -O2", "-O2"),
         ("", "--ptxas-options=-abi=no,-v", "--ptxas-options=-v"),
         ("", "-O2 -Xptxas=-abi=no", "-O2"),
+        ("", "-Xopencc -OPT:unroll_size=2 -O2", "-O2"),
+        ("", "-O2 --opencc-options=-LIST:source=on", "-O2"),
     ],
 )
 @pytest.mark.long

@@ -188,3 +188,20 @@ def test_only_the_target_that_links_torch_gets_its_standard(tmp_path):
     assert_fails(command, write(tmp_path / "op", files))
     files["CMakeLists.txt"] = fixed("CMakeLists.txt", files.pop("CMakeLists.txt"), files)
     assert_builds(command, write(tmp_path / "op", files))
+
+
+@pytest.mark.parametrize(
+    ("between", "is_fixed"),
+    [
+        ("b = b.view({n / 2, 2, m}); b.copy_(g);", True),
+        ("b = b.contiguous();", False),
+        ("auto alias = b;", False),
+        ("auto alias = b.copy_(g);", False),
+        ("keep(b.data_ptr());", False),
+    ],
+)
+def test_a_view_becomes_reshape_only_while_the_buffer_has_no_alias(between, is_fixed):
+    body = f"g.transpose_(1, 2); auto b = at::zeros_like(g); {between} b = b.view({{n * m}});"
+    text = f"{TORCH}void f(at::Tensor g, int n, int m) {{ {body} }}\n"
+    new = text.replace("view({n * m", "reshape({n * m") if is_fixed else text
+    assert fixed("a.cpp", text, torch="2.14") == new

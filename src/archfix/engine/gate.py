@@ -15,6 +15,7 @@ _TORCH_BUILDER = re.compile(
 _BUILDS = re.compile(
     r"(?:CUDA|Cpp|Build)Extension\b|\b(?:create_extension|load|load_inline|include_paths)\b"
 )
+_OF_LUA_TORCH = re.compile(r"(?i)\bADD_TORCH_(?:PACKAGE|LIBRARY|WRAP)\s*\(")
 _FINDS_TORCH = re.compile(r'(?im)^[^#\n]*?\bfind_package\s*\(\s*"?Torch\b')
 _PYTHON_BUILDERS = (b"setuptools", b"distutils", b"cpp_extension", b"torch.utils.ffi")
 
@@ -63,9 +64,9 @@ class Gate:
         for script in sorted(scripts, key=lambda script: script.name != "setup.py"):
             if _TORCH_BUILDER.search(script.text) and _BUILDS.search(script.text):
                 yield script.path
-        yield from (
-            s.path for s in project.mentioning("Torch", "cmake") if _FINDS_TORCH.search(s.text)
-        )
+        for build in project.mentioning("Torch", "cmake"):
+            if _FINDS_TORCH.search(build.text) and not _OF_LUA_TORCH.search(build.text):
+                yield build.path
         for folder in ("torch/", "ATen/", "THC/") if sources_too else ():
             sources = map(project.files.__getitem__, project.paths_mentioning(folder, "cpp"))
             yield from (source.path for source in sources if includes.uses_torch(project, source))

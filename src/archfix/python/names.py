@@ -238,12 +238,14 @@ class Names:
         return links
 
     def trailers(self, node: ast.expr) -> str:
-        """The calls, attributes and subscripts that follow an expression, as `ast` prints them."""
+        """The calls, attributes and subscripts after an expression, and a comparison with None."""
         whole = node
         while isinstance(outer := self.parents[whole], ast.Call | ast.Attribute | ast.Subscript):
             if whole is not (outer.func if isinstance(outer, ast.Call) else outer.value):
                 break
             whole = outer
+        if isinstance(outer, ast.Compare) and outer.left is whole:
+            whole = outer if ast.unparse(outer).endswith(" None") else whole
         return ast.unparse(whole).removeprefix(ast.unparse(node))
 
     def is_free(self, name: str) -> bool:

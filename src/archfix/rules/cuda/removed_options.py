@@ -1,4 +1,4 @@
-"""`-Xptxas -abi=no` and `-lcublas_device`, which are gone, and static cuBLAS, which is split."""
+"""Options and a library that are gone, and static cuBLAS, which is split."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 _PTXAS = ("-Xptxas", "--ptxas-options")
+_OPENCC = ("-Xopencc", "--opencc-options")
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
 
 
@@ -28,6 +29,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             elif word.text == "-lcublas_static" and _lacks_cublas_lt(source, project):
                 edit = insert_word_after(statement, word, "-lcublasLt_static")
                 yield Fault(source, word.start, "static cuBLAS needs cuBLASLt beside it", [edit])
+            elif word.text.partition("=")[0] in _OPENCC:
+                words = statement.words[index : index + (1 if "=" in word.text else 2)]
+                # A value in quotes may be several words.
+                is_whole = words[-1].text != word.text or "=" in word.text
+                if is_whole and not re.search(
+                    r"""["'$]""", source.text[word.start : words[-1].end]
+                ):
+                    edits = remove_words(statement, list(words))
+                    yield Fault(source, word.start, "nvcc no longer runs Open64", edits)
             elif cuda and cuda.major >= 12 and (edits := _without_abi(statement, index, word)):
                 yield Fault(source, word.start, "ptxas no longer takes -abi=no", edits)
 
