@@ -2,7 +2,7 @@
 
 import pytest
 from compilers import assert_builds, assert_fails
-from trees import fixed, write
+from trees import fixed, plan, write
 
 HEADER = {
     "timer.h": "#include <chrono>\nusing namespace std::chrono;\n"
@@ -32,3 +32,11 @@ def test_a_file_that_mixes_clocks_gets_the_steady_one(code, tmp_path):
 def test_a_local_that_hides_a_steady_member_keeps_its_clock():
     text = '#include "timer.h"\nvoid Timer::stop() { auto last = high_resolution_clock::now(); }\n'
     assert fixed("a.cpp", text, HEADER) == text
+
+
+@pytest.mark.parametrize("default", ["WIDTH 16", "WIDTH 1", "WIDTH(x) x"])
+def test_a_new_include_stays_out_of_a_default_that_begins_like_a_guard(default):
+    text = f"#ifndef WIDTH\n#define {default}\n#endif\nfloat most = FLT_MAX;\n"
+    log = 'a.cu(4): error: identifier "FLT_MAX" is undefined\n'
+    (change,) = plan({"a.cu": text}, log=log).changes
+    assert change.after.decode().startswith("#include <")

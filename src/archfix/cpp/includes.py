@@ -11,6 +11,11 @@ NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^c
 CCCL_FOLDERS = ("thrust/", "cub/", "cuda/")
 NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
 _NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
+# A default for a macro begins like a guard, but takes arguments, has a value or ends at once.
+_GUARD = re.compile(
+    r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b"
+    r"(?=[ \t]*(?:1|\1)?[ \t\r]*\n(?!\s*#\s*endif)))"
+)
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
 
 
@@ -130,8 +135,7 @@ def _anchor(code: Code, visible: list[Include], header: str) -> Include | None:
 
 def insert_at_top(code: Code, lines: str) -> Edit:
     """Inserts before the first code, but after the licence comment and the include guard."""
-    guard = re.compile(r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b)")
-    if opening := guard.match(code.masked):
+    if opening := _GUARD.match(code.masked):
         spaced = code.source.text.startswith("\n\n", code.source.line_span(opening.end()).end)
         return code.source.insert_line_after(opening.end(), f"\n{lines}" if spaced else lines)
     first = len(code.masked) - len(code.masked.lstrip())
