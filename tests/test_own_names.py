@@ -61,7 +61,7 @@ cusparse-error-names
 gcc-attributes ifdef-with-operators internal-headers kernel-template-stubs nvtx-stub-macros
 operator-names own-lerp pinned-include source-code-page thc-headers torch-moved-headers
 unistd-header variable-length-arrays cccl-include-path thrust-in-host-code
-opened-thrust both-cublas-headers thrust-tuple-get own-shuffle transposed-view
+opened-thrust both-cublas-headers thrust-tuple-get own-shuffle transposed-view thrust-braces
 """
 TYPES = {
     "cudaDeviceProp",

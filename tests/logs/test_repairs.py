@@ -29,6 +29,11 @@ template <class T> struct Row : Base<T> { int last() { return size() - 1; } };
 template <class T> void walk() { Base<T>::count n = 0; }
 int f() { return Row<int>().last(); }
 """
+LATE = """\
+template <class T> T twice(T x) { return add(x, x); }
+int add(int a, int b) { return a + b; }
+int main() { return twice(0); }
+"""
 RANDOM = """\
 #include <cstddef>
 using namespace std;
@@ -107,6 +112,29 @@ REPAIRS = [
         {
             "a.c": "int cudaFree(void *);\nint main(void) { return cudaFree(0); }\n",
             "Makefile": "a: a.o\n\tgcc -Wl,--as-needed -lcudart a.o -o a\n",
+        },
+        "make",
+    ),
+    (
+        "link-mismatch",
+        {
+            "CMakeLists.txt": f"{CMAKE}add_executable(cpu cpu.c)",
+            "gpu/a.c": "int cudaFree(void *), fegetround(void);\n"
+            "int main(void) { return cudaFree(0) + fegetround(); }\n",
+            "gpu/Makefile": "LIBS = -Wl,--as-needed -lcudart -lm\na: a.o\n\tgcc $(LIBS) $^ -o $@\n",
+        },
+        "make -C gpu",
+    ),
+    ("missing-header", {"a.cu": '#include "../../cub-1.5.2/cub/version.cuh"\n'}, "nvcc -E a.cu"),
+    ("late-declarations", {"a.cc": LATE, "Makefile": "a: a.o\n\tnvcc a.o -o a\n"}, "make"),
+    ("late-declarations", {"a.cc": LATE, "Makefile": "a.o: a.cc\n\tnvcc -c $<\n"}, "make"),
+    (
+        "min-max-macros",
+        {
+            "a.h": "#ifndef max\n#define max(a, b) (a > b ? a : b)\n#endif\n",
+            "a.cc": '#include "a.h"\n#include <limits>\nint most = max(1, 2);\n',
+            "b.c": '#include "a.h"\n',
+            "Makefile": "all: a.o b.o\n",
         },
         "make",
     ),
@@ -346,3 +374,20 @@ def test_a_variable_of_an_undeclared_type_is_no_inherited_member():
     text = "template <class T> struct A : T {\n  void f() { range<> pick(0, 1); pick(2); }\n};\n"
     log = "a.cc:2:22: error: there are no arguments to 'pick' that depend on a template parameter"
     assert not plan({"a.cc": text}, True, log).changes
+
+
+@pytest.mark.parametrize(
+    ("link", "added"),
+    [
+        ("$(GPP) $(LIBS) -lz $^ -o $@", " $(LIBS) -lz"),
+        ("g++ $(LIBS) $^ $(LIBS) -o $@", ""),
+        ("g++ $^ -lz -o app.o", ""),
+        ("nvcc $(LIBS) $^ -o $@", ""),
+    ],
+)
+def test_only_libraries_before_a_host_linkers_objects_are_repeated(link, added):
+    makefile = f"GPP = g++\nLIBS = -L. -lblur\napp: a.o\n\t{link}{{}}\n".format
+    log = "a.c:(.text+0x5): undefined reference to `blur'\na.c: undefined reference to `gzread'\n"
+    log = log if added else log.partition("\n")[0]
+    changes = plan({"Makefile": makefile("")}, unsafe=True, log=log).changes
+    assert [change.after.decode() for change in changes] == [makefile(added)] * bool(added)

@@ -139,6 +139,7 @@ def test_a_list_left_without_ptx_gets_advice():
     [
         ("", False),
         ("TOP := $(lastword $(SMS))\nF += -gencode arch=compute_$(TOP),code=compute_$(TOP)", True),
+        ("TOP := $(lastword $(SMS))\nF += -arch compute_$(TOP) -code 'compute_$(TOP)'", True),
     ],
 )
 def test_the_report_knows_whether_numbers_get_ptx(more, has_ptx):

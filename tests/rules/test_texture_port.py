@@ -121,3 +121,17 @@ def test_the_header_comes_before_the_projects_macros():
     text = f'#include "sizes.h"\ntexture<float> line;\n{KERNEL}'
     after = fixed("a.cu", text, {"sizes.h": "#define width 640\n"}, unsafe=True)
     assert after.startswith(f'#include "{HEADER}"\n#include "sizes.h"')
+
+
+def test_kernels_in_a_c_file_that_a_cu_file_includes_are_ported(tmp_path):
+    files = {"k.c": f"texture<float> line;\n{KERNEL}", "a.cu": '#include "k.c"\n'}
+    assert not archfix.apply(write(tmp_path, files), replace(OPTIONS, unsafe_fixes=True)).remaining
+    assert_builds("nvcc -c a.cu", tmp_path)
+
+
+@pytest.mark.long
+def test_references_in_global_memory_compute_the_same_values(ported):
+    log = write(ported, {"log": "ptxas error   : File uses too much global constant data"}) / "log"
+    report = archfix.apply(ported, replace(OPTIONS, unsafe_fixes=True), log=log)
+    assert [finding.rule for finding in report.findings] == ["texture-constant-space"]
+    assert_builds(f"{ON_STAND_IN} && ./app", ported)

@@ -119,3 +119,17 @@ def test_the_error_in_a_zipped_functor_makes_the_fix():
     zipped = "thrust::THRUST_300001_SM_750_NS::detail::tuple_of_iterator_references<float &>"
     log = f'a.cu(2): error: class "{zipped}" has no member "get"'
     assert fixed("a.cu", text % "t.template get<0>()", log=log) == text % "thrust::get<0>(t)"
+
+
+@pytest.mark.parametrize(
+    ("text", "cuda", "fixes"),
+    [
+        ("void f() { auto v = thrust::device_vector<A<int>>{rows.size()}; }", "12.2", ["unsafe"]),
+        ("void f() { thrust::device_vector<int> v{n, 0}; }", "12.1", []),
+        ("void f() { thrust::device_vector<int> v{n, m}, w{4, 0}; }", "13.0", []),
+        ("struct A { thrust::host_vector<int> v{SIZE}; };", "13.0", ["manual"]),
+    ],
+)
+def test_braces_that_held_a_size(text, cuda, fixes):
+    findings = plan({"a.cu": text}, cuda=cuda).findings
+    assert [finding.fix for finding in findings if finding.rule == "thrust-braces"] == fixes

@@ -45,7 +45,16 @@ def downwards(project: Project, *paths: str) -> list[str]:
 
 def compiled_with(project: Project, path: str) -> list[str]:
     """A unit alone, or a header and the files that include it."""
-    return [path] if is_unit(path) else upwards(project, path)
+    return (
+        [path] if is_unit(path) and not is_part_of_a_cu(project, path) else upwards(project, path)
+    )
+
+
+def is_part_of_a_cu(project: Project, path: str) -> bool:
+    """Whether a `.c` or `.cpp` file holds kernels, and a `.cu` file includes it."""
+    if path.endswith(".cu") or b"__global__" not in project.files.data(path):
+        return False
+    return is_unit(path) and any(other.endswith(".cu") for other in upwards(project, path))
 
 
 def upwards(project: Project, path: str) -> list[str]:

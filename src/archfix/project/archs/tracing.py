@@ -27,7 +27,7 @@ _PASTED = re.compile(
 _ARCH_FLAG = re.compile(
     r"""(?<![\w-])(?:-arch|--gpu-architecture)[= ]["']?(?:sm_|compute_)?[$%!]"""
 )
-_PTX_CODE = re.compile(r"(?<!gen)(?<!generate-)code=\S*compute_[$%!]")
+_PTX_CODE = re.compile(r"(?<!gen)(?<!generate-)(?:code=|(?<=-)code )\S*compute_[$%!]")
 _PASTED_IN_PYTHON = re.compile(
     r"""(?:sm|compute)_(?:\{([^{}]+)\}|[{%"'][^\n]*?(?:\.format\(|%|\+) ?([^\n\]]*))"""
 )

@@ -1,4 +1,4 @@
-"""Adds a flag for a compiler, or a library for the linker, to Make, CMake or a setup script."""
+"""Adds a compiler's flag or a search folder to Make, CMake or a setup script."""
 
 import re
 from collections.abc import Iterator
@@ -9,13 +9,12 @@ from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.roles import is_setup_script
 from archfix.project.build.variables import Variables
-from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 _C_COMPILER = re.compile(r"[@-]*(?:\$[({]G?CC[)}]|(?:\S*[/-])?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?)")
 _COMPILER = re.compile(r"(?i)(?:cc|cxx|\+\+|clang|\bld|link(?:er)?|compiler)(?:-[\d.]+)?[)}]?$")
 _COMPILES = re.compile(r"\s-d?c\b|\.(?:cu|cc|cpp|cxx)\b|\$<")
-_DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
+DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
 
 
 def entry_points(project: Project) -> Iterator[Source]:
@@ -30,13 +29,13 @@ def adding_c_flag(project: Project, build: Source, flag: str) -> list[Edit]:
     if flag in build.text:
         return []
     if build.language == "python":
-        return _to_extensions(build, "extra_compile_args", flag)
+        return to_extensions(build, "extra_compile_args", flag)
     if build.language == "cmake":
-        return _after_project(project, build, "set", f'CMAKE_C_FLAGS "${{CMAKE_C_FLAGS}} {flag}"')
+        return after_project(project, build, "set", f'CMAKE_C_FLAGS "${{CMAKE_C_FLAGS}} {flag}"')
     if build.name.endswith(".am"):
         sign = "+=" if re.search(r"(?m)^AM_CFLAGS\b", build.text) else "="
         return [build.insert_line_after(len(build.text.rstrip()), f"\nAM_CFLAGS {sign} {flag}")]
-    variables, recipes = Variables.around(project, build), _recipes(project, build)
+    variables, recipes = Variables.around(project, build), recipes_of(project, build)
     by_nvcc = [s for s in recipes if "nvcc" in variables.expanded(s.command).lower()]
     by_c = [s for s in recipes if _C_COMPILER.fullmatch(s.command) and s not in by_nvcc]
     reading = [s for s in recipes if re.search(r"\bCFLAGS\b", variables.expanded(s.text))]
@@ -62,15 +61,15 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
     if build.language == "cmake":
         command = "include_directories" if flag == "-I" else "link_directories"
         is_there = f"{command}({folder})".lower() in build.text.lower()
-        return [] if is_there else _after_project(project, build, command, folder)
+        return [] if is_there else after_project(project, build, command, folder)
     if build.language != "make":
         return []
     variables, edits, word = Variables.around(project, build), [], flag + folder
-    for recipe in _recipes(project, build):
+    for recipe in recipes_of(project, build):
         line = variables.expanded(" ".join(word.text for word in first_command(recipe))).split()
-        is_host = _COMPILER.search(recipe.command) and "nvcc" not in "".join(line[:1]).lower()
+        is_host = runs_a_compiler(variables, recipe) and "nvcc" not in "".join(line[:1]).lower()
         is_told = word in line or word in recipe.text
-        if is_host and not is_told and (flag == "-I" or not _DOES_NOT_LINK & set(line)):
+        if is_host and not is_told and (flag == "-I" or not DOES_NOT_LINK & set(line)):
             edits.append(recipe.source.insert(recipe.words[0].end, f" {word}"))
     # For make's built-in rules.
     variable = "CPPFLAGS" if flag == "-I" else "LDFLAGS"
@@ -82,19 +81,56 @@ def adding_search_folder(project: Project, build: Source, flag: str, folder: str
 def adding_definitions(project: Project, build: Source, flags: str) -> list[Edit]:
     """For nvcc and the host's compiler alike, or for neither."""
     if build.language == "cmake":
-        return _after_project(project, build, "add_definitions", flags)
+        return after_project(project, build, "add_definitions", flags)
     if build.language != "make":
         return []
-    variables, edits, reaches_nvcc = Variables.around(project, build), [], False
-    for recipe in _recipes(project, build):
+    compilers = list(_compilers(project, build))
+    edits = [recipe.source.insert(word.end, f" {flags}") for recipe, word, _ in compilers]
+    for_built_in_rules = build.insert_line_after(len(build.text.rstrip()), f"\nCPPFLAGS += {flags}")
+    return [*edits, for_built_in_rules] if any(is_nvcc for *_, is_nvcc in compilers) else []
+
+
+def adding_cxx_flag(project: Project, build: Source, flag: str) -> list[Edit]:
+    """For the host's compiler of C++, also where a makefile has nvcc run it."""
+    if flag in build.text:
+        return []
+    if build.language == "python":
+        return to_extensions(build, "extra_compile_args", flag)
+    if build.language == "cmake":
+        only_cxx = f"$<$<COMPILE_LANGUAGE:CXX>:{flag}>"
+        return after_project(project, build, "add_compile_options", only_cxx)
+    compilers = list(_compilers(project, build))
+    edits = [
+        recipe.source.insert(word.end, f" -Xcompiler {flag}" if is_nvcc else f" {flag}")
+        for recipe, word, is_nvcc in compilers
+        if flag not in recipe.text
+    ]
+    # Built-in rules read CXXFLAGS, but nvcc would refuse the flag there.
+    variables = Variables.around(project, build)
+    by_nvcc = " ".join(
+        variables.expanded(recipe.text) for recipe, _, is_nvcc in compilers if is_nvcc
+    )
+    if all(is_nvcc for *_, is_nvcc in compilers) and "CXXFLAGS" not in by_nvcc:
+        edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCXXFLAGS += {flag}"))
+    return edits
+
+
+def _compilers(project: Project, build: Source) -> Iterator[tuple[Statement, Word, bool]]:
+    """Each recipe that compiles, the word that names its compiler, and whether that is nvcc."""
+    variables = Variables.around(project, build)
+    for recipe in recipes_of(project, build):
         # A launcher such as ccache may come first.
         programs = ((word, variables.expanded(word.text)) for word in recipe.words[1::-1])
         compiler, name = next((p for p in programs if _is_a_compiler(*p)), (None, ""))
         if compiler and _COMPILES.search(variables.expanded(recipe.text)):
-            edits.append(recipe.source.insert(compiler.end, f" {flags}"))
-            reaches_nvcc |= "nvcc" in name.lower()
-    for_built_in_rules = build.insert_line_after(len(build.text.rstrip()), f"\nCPPFLAGS += {flags}")
-    return [*edits, for_built_in_rules] if reaches_nvcc else []
+            yield recipe, compiler, "nvcc" in name.lower()
+
+
+def runs_a_compiler(variables: Variables, recipe: Statement) -> bool:
+    """By its program's name, or by the value of a variable such as `$(GPP)`."""
+    first = recipe.words[0]
+    is_named = _COMPILER.search(recipe.command)
+    return bool(is_named) or _is_a_compiler(first, variables.expanded(first.text))
 
 
 def _is_a_compiler(word: Word, value: str) -> bool:
@@ -102,49 +138,13 @@ def _is_a_compiler(word: Word, value: str) -> bool:
     return bool(is_named) and not re.search(r"^-|\.cc$|\.cxx$|FLAGS", word.text)
 
 
-def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:
-    """A linker does not say which build ran it, so each of the outermost ones gets the library."""
-    for build in outermost_builds(project):
-        if edits := _adding_library(project, build, library, target):
-            first = min(edits)
-            message = f"the link needs -l{library}, after its objects"
-            yield Fault(project.files[first.path], first.start, message, edits)
-
-
-def _adding_library(project: Project, build: Source, library: str, target: str = "") -> list[Edit]:
-    """`target` is the library's name in CMake's package CUDAToolkit, if it has one."""
-    if build.language == "python":
-        return [] if f'"{library}"' in build.text else _to_extensions(build, "libraries", library)
-    if build.language == "cmake":
-        name = f"CUDA::{target}" if target else library
-        if f"link_libraries({name})" in build.text.replace("LINK_LIBRARIES", "link_libraries"):
-            return []
-        first = "find_package(CUDAToolkit REQUIRED)\n" if target else ""
-        return _after_project(project, build, "link_libraries", name, first)
-    variables, edits = Variables.around(project, build), []
-    for recipe in _recipes(project, build):
-        words = first_command(recipe)
-        line = variables.expanded(" ".join(word.text for word in words)).split()
-        is_link = _COMPILER.search(recipe.command) and not _DOES_NOT_LINK.intersection(line)
-        written = [word.text for word in words]
-        # Last, as the linker passes over a library that comes before the objects which need it.
-        if is_link and f"-l{library}" not in _trailing_libraries(written):
-            edits.append(recipe.source.insert(words[-1].item.outer.end, f" -l{library}"))
-    return edits
-
-
-def _trailing_libraries(words: list[str]) -> list[str]:
-    last_other = max((i for i, word in enumerate(words) if not word.startswith("-l")), default=0)
-    return words[last_other + 1 :]
-
-
-def _recipes(project: Project, build: Source) -> list[Statement]:
+def recipes_of(project: Project, build: Source) -> list[Statement]:
     files = project.analysis(links.descendants, build)
     statements = (statement for file in files for statement in project.flag_statements(file))
     return [s for s in statements if s.rule and s.mode == "run" and s.words]
 
 
-def _after_project(
+def after_project(
     project: Project, build: Source, command: str, arguments: str, first: str = ""
 ) -> list[Edit]:
     cmake = project.cmake(build)
@@ -159,7 +159,7 @@ def _after_project(
     return [build.insert_line_after(place.span.end, line) for place in (anchor, *plain)]
 
 
-def _to_extensions(build: Source, keyword: str, text: str) -> list[Edit]:
+def to_extensions(build: Source, keyword: str, text: str) -> list[Edit]:
     import libcst as cst
 
     from archfix.python.editing import extend_keyword, keyword_value

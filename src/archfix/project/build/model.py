@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from archfix.graphs import folders_above
+from archfix.project import includes
 from archfix.project.build import systems
 from archfix.project.build.host_flags import adding_msvc_flag
+from archfix.project.build.listings import listings_of
 from archfix.project.build.nvcc_options import adding_nvcc_options
 from archfix.project.build.owners import builders_of, units_of
 from archfix.project.build.roles import builds_with_torch
@@ -171,6 +173,8 @@ def _units(project: Project, path: str) -> list[str]:
 
 def _languages(project: Project, path: str) -> frozenset[CodeLanguage]:
     units = project.analysis(_units, path)
+    if includes.is_part_of_a_cu(project, path) and not project.analysis(listings_of, path):
+        units = [unit for unit in units if unit != path]
     return frozenset().union(*(project.analysis(languages_of, unit) for unit in units))
 
 

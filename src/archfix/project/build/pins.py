@@ -1,5 +1,6 @@
 """Recognises files, commands and paths that are meant for one particular toolkit."""
 
+import os
 import re
 from bisect import bisect_left
 
@@ -52,7 +53,8 @@ def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault
 
 def has_usual_toolkit(target: Target) -> bool:
     """Whether the target's nvcc was seen in the folder that NVIDIA's installers make."""
-    return not target.windows and target.nvcc == f"{USUAL_TOOLKIT}/bin/nvcc"
+    usual = os.path.realpath(f"{USUAL_TOOLKIT}/bin/nvcc")
+    return not target.windows and target.nvcc is not None and os.path.realpath(target.nvcc) == usual
 
 
 def named_for_another_toolkit(project: Project, source: Source) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build.additions import (
     adding_definitions,
     adding_search_folder,
@@ -19,6 +19,7 @@ _ASKS_FOR_OPENCV = re.compile(
     r"(?:`|\$\((?:shell +)?)(?:pkg-config|\$[({]PKG_CONFIG[)}])"
     r"(?: +[\w.+-]+){0,20}? +(opencv4?)(?![\w.-])"
 )
+_BY_PATH_TO_CUB = re.compile(r".+/(cub/(?!cub/)[\w/]+\.cuh)$")
 
 
 def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
@@ -49,6 +50,8 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     if "\\" in header and all(f"/{path}".endswith(ending) for path in found):
         yield from _with_slashes(source, project)
         return
+    if not found and _BY_PATH_TO_CUB.match(header):
+        yield from _from_the_toolkit(source, project)
     if len(found) != 1 or found[0] == source.path:
         return
     spelt = found[0][1 - len(ending) :]
@@ -76,4 +79,16 @@ def _with_slashes(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.replace(include.header_span, re.sub(r"\\+", "/", include.header))
             yield Fault(
                 source, edit.start, "only Windows takes a backslash here", [edit], proven=True
+            )
+
+
+def _from_the_toolkit(source: Source, project: Project) -> Iterator[Fault]:
+    """The author's own copy of CUB, which has come with the toolkit since CUDA 11."""
+    cuda = project.target.cuda
+    for include in project.code(source).includes if cuda and cuda.major >= 11 else ():
+        path, (start, end) = _BY_PATH_TO_CUB.match(include.header), include.header_span
+        if path and not includes.resolve(project, include.header, source.folder):
+            edit = source.replace((start - 1, end + 1), f"<{path[1]}>")
+            yield Fault(
+                source, start, "the tree lacks this copy of CUB; the toolkit has one", [edit]
             )

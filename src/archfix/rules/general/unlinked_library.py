@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
-from archfix.project.build.additions import linking
+from archfix.project.build.libraries import linking
 from archfix.text.faults import Fault
 
 
