@@ -151,6 +151,7 @@ def test_another_toolkits_headers_are_found_through_cuda_home(fixed_by):
         ("CC := /opt/absent/bin/gcc  # old", {}, "gcc"),
         ("CC = /opt/absent/bin/nvcc", {}, "/usr/local/cuda/bin/nvcc"),
         ("CUDA = /usr/lib", {}, ""),
+        ("CUDA = HERE/cuda-12.1", {"cuda-12.1/bin/nvcc": ""}, ""),
         ("CC = /opt/absent/aarch64-linux-gnu/bin/gcc", {}, ""),
         ("CC = gcc # CC = /opt/absent/bin/gcc", {}, ""),
         ("CUDA = /opt/absent\nget:\n\tconda create -p $(CUDA)", {}, ""),
@@ -164,6 +165,7 @@ def test_a_tool_that_this_machine_lacks_needs_no_log(setting, others, new, tmp_p
     detect, here = session.detect_target, {"versioned_compilers": frozenset()}
     here["nvcc"] = "/usr/local/cuda/bin/nvcc"
     monkeypatch.setattr(session, "detect_target", lambda *a, **k: replace(detect(*a, **k), **here))
+    setting = setting.replace("HERE", tmp_path.as_posix())
     recipes = "\na: a.cu\n\t$(CUDA)/bin/nvcc -c a.cu\n\t$(CC) -c b.c\n"
     write(tmp_path, {"Makefile": setting + recipes, **others})
     archfix.apply(tmp_path, replace(OPTIONS, gcc="12"))

@@ -127,6 +127,11 @@ REPAIRS = [
     ),
     ("missing-header", {"a.cu": '#include "../../cub-1.5.2/cub/version.cuh"\n'}, "nvcc -E a.cu"),
     ("late-declarations", {"a.cc": LATE, "Makefile": "a: a.o\n\tnvcc a.o -o a\n"}, "make"),
+    (
+        "late-declarations",
+        {"a.cc": LATE, "b.c": "", "Makefile": "all: a.o b.o\nb.o: b.c\n\t$(CC) -Werror -c $<\n"},
+        "make",
+    ),
     ("late-declarations", {"a.cc": LATE, "Makefile": "a.o: a.cc\n\tnvcc -c $<\n"}, "make"),
     (
         "min-max-macros",
@@ -383,10 +388,14 @@ def test_a_variable_of_an_undeclared_type_is_no_inherited_member():
         ("g++ $(LIBS) $^ $(LIBS) -o $@", ""),
         ("g++ $^ -lz -o app.o", ""),
         ("nvcc $(LIBS) $^ -o $@", ""),
+        ("g++ $(WHOLE) $^ -o $@", ""),
+        ("g++ `pkg-config --libs a` -lz $^", " `pkg-config --libs a` -lz"),
+        ("g++ $(if $(S),-static -lrt) -lz $^", " $(if $(S),-static -lrt) -lz"),
     ],
 )
 def test_only_libraries_before_a_host_linkers_objects_are_repeated(link, added):
-    makefile = f"GPP = g++\nLIBS = -L. -lblur\napp: a.o\n\t{link}{{}}\n".format
+    whole = "WHOLE = -Wl,--whole-archive -lblur -Wl,--no-whole-archive"
+    makefile = f"{whole}\nGPP = g++\nLIBS = -L. -lblur\napp: a.o\n\t{link}{{}}\n".format
     log = "a.c:(.text+0x5): undefined reference to `blur'\na.c: undefined reference to `gzread'\n"
     log = log if added else log.partition("\n")[0]
     changes = plan({"Makefile": makefile("")}, unsafe=True, log=log).changes

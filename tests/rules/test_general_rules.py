@@ -34,9 +34,10 @@ def test_a_local_that_hides_a_steady_member_keeps_its_clock():
     assert fixed("a.cpp", text, HEADER) == text
 
 
-@pytest.mark.parametrize("default", ["WIDTH 16", "WIDTH 1", "WIDTH(x) x"])
+@pytest.mark.parametrize("default", ["WIDTH 16", "WIDTH", "WIDTH(x) x"])
 def test_a_new_include_stays_out_of_a_default_that_begins_like_a_guard(default):
     text = f"#ifndef WIDTH\n#define {default}\n#endif\nfloat most = FLT_MAX;\n"
     log = 'a.cu(4): error: identifier "FLT_MAX" is undefined\n'
     (change,) = plan({"a.cu": text}, log=log).changes
-    assert change.after.decode().startswith("#include <")
+    above = change.after.decode().partition("#include <")[0]
+    assert above.rstrip() == ("" if "(" in default else text.partition("\nfloat")[0])

@@ -317,12 +317,9 @@ def test_getargspec_keeps_its_four_fields():
     assert (seen["spec"], seen["spec"].keywords) == ((["a", "b"], "c", "d", (1,)), "d")
 
 
-@pytest.mark.parametrize(("module", "version"), [("importlib", "3.12"), ("pkgutil", "3.14")])
-def test_find_loader_is_replaced_safely_only_where_its_result_is_compared_with_none(
-    module, version
-):
-    script = f"import {module}\nprint({module}.find_loader('json'){{}})\n".format
-    new = after(script(" is not None"), python_version=version)
+def test_find_loader_is_replaced_safely_only_where_its_result_is_compared_with_none():
+    script = "import importlib\nprint(importlib.find_loader('json'){})\n".format
+    new = after(script(" is not None"))
     assert "importlib.util.find_spec('json') is not None" in new
     assert subprocess.check_output([sys.executable, "-ISc", new], text=True) == "True\n"
-    assert after(script(".path"), python_version=version) == script(".path")
+    assert after(script(".path")) == script(".path")

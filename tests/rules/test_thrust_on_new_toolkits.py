@@ -127,7 +127,8 @@ def test_the_error_in_a_zipped_functor_makes_the_fix():
         ("void f() { auto v = thrust::device_vector<A<int>>{rows.size()}; }", "12.2", ["unsafe"]),
         ("void f() { thrust::device_vector<int> v{n, 0}; }", "12.1", []),
         ("void f() { thrust::device_vector<int> v{n, m}, w{4, 0}; }", "13.0", []),
-        ("struct A { thrust::host_vector<int> v{SIZE}; };", "13.0", ["manual"]),
+        ("void f() { Grid g(thrust::host_vector<int>{n}); }", "13.0", []),
+        ("struct A { thrust::host_vector<int> v{SIZE, 0}; };", "13.0", ["manual"]),
     ],
 )
 def test_braces_that_held_a_size(text, cuda, fixes):

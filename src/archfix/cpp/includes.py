@@ -11,10 +11,9 @@ NEEDS_TOOLKIT = re.compile(r"^(?:ATen|c10)/cuda/|^THC|^cuda[\w.]*\.h|^thrust/|^c
 CCCL_FOLDERS = ("thrust/", "cub/", "cuda/")
 NAMES_A_VENDOR = re.compile(r"(?i)hip|rocm|amd|nvidia|musa|sycl|cuda(?!_arch|rt_v|_ver|cc_ver)")
 _NAMES_OTHER_MAKER = re.compile(r"(?i)(?<![a-z])(?:hip(?:cc)?|rocm|amd|musa|sycl)(?![a-z])")
-# A default for a macro begins like a guard, but takes arguments, has a value or ends at once.
+# A default for a macro begins like a guard. It may configure the header, so it is passed whole.
 _GUARD = re.compile(
-    r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b"
-    r"(?=[ \t]*(?:1|\1)?[ \t\r]*\n(?!\s*#\s*endif)))"
+    r"\s*#\s*(?:pragma\s+once|ifndef\s+(\w+)\s*#\s*define\s+\1\b(?!\()(?:[^\n]*\n\s*#\s*endif)?)"
 )
 _NAMES_GPU = re.compile(r"(?i)cuda(?!_arch)|gpu|cpu_only")
 

@@ -92,14 +92,15 @@ def adding_definitions(project: Project, build: Source, flags: str) -> list[Edit
 
 def adding_cxx_flag(project: Project, build: Source, flag: str) -> list[Edit]:
     """For the host's compiler of C++, also where a makefile has nvcc run it."""
-    if flag in build.text:
+    # nvcc would read a plain list of such an extension too.
+    if flag in build.text or "CUDAExtension" in build.text:
         return []
     if build.language == "python":
         return to_extensions(build, "extra_compile_args", flag)
     if build.language == "cmake":
         only_cxx = f"$<$<COMPILE_LANGUAGE:CXX>:{flag}>"
         return after_project(project, build, "add_compile_options", only_cxx)
-    compilers = list(_compilers(project, build))
+    compilers = [found for found in _compilers(project, build) if not _is_for_c(found[0])]
     edits = [
         recipe.source.insert(word.end, f" -Xcompiler {flag}" if is_nvcc else f" {flag}")
         for recipe, word, is_nvcc in compilers
@@ -107,12 +108,15 @@ def adding_cxx_flag(project: Project, build: Source, flag: str) -> list[Edit]:
     ]
     # Built-in rules read CXXFLAGS, but nvcc would refuse the flag there.
     variables = Variables.around(project, build)
-    by_nvcc = " ".join(
-        variables.expanded(recipe.text) for recipe, _, is_nvcc in compilers if is_nvcc
-    )
-    if all(is_nvcc for *_, is_nvcc in compilers) and "CXXFLAGS" not in by_nvcc:
+    texts = (f"{recipe.text} {variables.expanded(recipe.text)}" for recipe, *_ in compilers)
+    if all(is_nvcc for *_, is_nvcc in compilers) and "CXXFLAGS" not in " ".join(texts):
         edits.append(build.insert_line_after(len(build.text.rstrip()), f"\nCXXFLAGS += {flag}"))
     return edits
+
+
+def _is_for_c(recipe: Statement) -> bool:
+    names = f"{recipe.rule.text if recipe.rule else ''} {recipe.text}"
+    return bool(re.search(r"\.c\b", names)) and not re.search(r"\.(?:cc|cpp|cxx|C)\b", names)
 
 
 def _compilers(project: Project, build: Source) -> Iterator[tuple[Statement, Word, bool]]:

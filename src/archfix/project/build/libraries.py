@@ -20,13 +20,13 @@ from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
-_LIBRARY = re.compile(r"(?<!\S)-l(?!ineinfo|ib\b|ink\b|to\b)[\w:+.-]+")
+_LIBRARY = re.compile(r"(?<![^\s,])-l(?!ineinfo|ib\b|ink\b|to\b)[\w:+.-]+|\s--libs\b")
 _OBJECTS = re.compile(r"\$[<^+?]|\.(?:o|obj|c|cc|cpp|cxx|cu)\b(?![./])")
 
 
 def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]:
     """A linker does not say which build ran it, so each of the outermost ones gets the library."""
-    yield from repeating_early_libraries(project)
+    yield from repeating_early_libraries(project, f"-l{library}")
     for build in outermost_builds(project):
         if edits := _adding_library(project, build, library, target):
             first = min(edits)
@@ -34,13 +34,14 @@ def linking(project: Project, library: str, target: str = "") -> Iterator[Fault]
             yield Fault(project.files[first.path], first.start, message, edits)
 
 
-def repeating_early_libraries(project: Project) -> Iterator[Fault]:
-    """The words are repeated and not moved, as they may hold options that must come first."""
+def repeating_early_libraries(project: Project, among: str = "") -> Iterator[Fault]:
+    """Repeated and not moved, as some may be options. `among` is a library that must be there."""
     for build in (build for build in entry_points(project) if build.language == "make"):
         variables = Variables.around(project, build)
         for recipe, words in _links(project, build):
-            if early := _early_libraries(variables, recipe, words):
-                edit = recipe.source.insert(words[-1].item.outer.end, f" {' '.join(early)}")
+            early = " ".join(_early_libraries(variables, recipe, words))
+            if early and (not among or among in variables.expanded(early).split()):
+                edit = recipe.source.insert(words[-1].item.outer.end, f" {early}")
                 message = "the linker passes over libraries that come before the objects"
                 yield Fault(recipe.source, edit.start, message, [edit])
 
@@ -77,24 +78,33 @@ def _links(project: Project, build: Source) -> Iterator[tuple[Statement, list[Wo
 
 
 def _early_libraries(variables: Variables, recipe: Statement, words: list[Word]) -> list[str]:
-    """The words, as written, that name libraries only before a host linker's last object."""
-    values = [variables.expanded(word.text) for word in words]
+    """The arguments, as written, that name libraries only before a host linker's last object."""
+    written = list(_whole_arguments(recipe.source, words))
+    values = [variables.expanded(argument) for argument in written]
     # nvcc puts the libraries last by itself.
     if not values or "nvcc" in values[0].lower():
         return []
-    inputs = (
-        i
-        for i, value in enumerate(values)
-        if i and words[i - 1].text != "-o" and _OBJECTS.search(value)
-    )
-    last = max(inputs, default=0)
-    later = {word.text for word in words[last:]}
+    inputs = (i for i in range(1, len(values)) if written[i - 1] != "-o")
+    last = max((i for i in inputs if _OBJECTS.search(values[i])), default=0)
     early = (
-        recipe.source[word.span]
-        for word, value in zip(words[1:last], values[1:last], strict=True)
-        if _LIBRARY.search(value) and not _OBJECTS.search(value) and word.text not in later
+        argument
+        for argument, value in zip(written[1:last], values[1:last], strict=True)
+        if _LIBRARY.search(value) and not _OBJECTS.search(value)
+        # A whole archive would define its names twice.
+        if "whole-archive" not in value and argument not in written[last:]
     )
     return list(dict.fromkeys(early))
+
+
+def _whole_arguments(source: Source, words: list[Word]) -> Iterator[str]:
+    """A call of a function, or a command in backticks, is one."""
+    start = None
+    for word in words:
+        start = word.item.outer.start if start is None else start
+        text = source.text[start : word.item.outer.end]
+        if text.count("(") <= text.count(")") and text.count("`") % 2 == 0:
+            yield text
+            start = None
 
 
 def _trailing_libraries(words: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.scopes import Function
 from archfix.project import Project, includes
-from archfix.project.symbols import Symbols
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -23,21 +23,29 @@ _GUARD = "#if __CUDACC_VER_MAJOR__ < 9\n"
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not includes.compiled_by_nvcc(project, source):
         return
-    symbols, code = Symbols(project, source), project.code(source)
-    for function in (found for name in _LANE_TYPES for found in symbols.functions_named(name)):
-        start, end = function.header.start, function.body.end
-        if not code.reachable_with(start, _HOST_PASS) or not _is_cudas_twin(symbols, function):
+    symbols = Symbols(project, source)
+    for name in _LANE_TYPES:
+        twins = [found for found in symbols.functions_named(name) if _can_give_way(symbols, found)]
+        # Callers would go to an overload that stays, and be converted to its type.
+        if not twins or len(twins) < len(set(sight.all_in_sight(project, source.path, name))):
             continue
-        # From sm_70 such a call could only reach the function itself, so nothing that works goes.
-        if not any(code.calls(function.name, function.body)):
-            continue
-        first, last = source.line_span(start), source.line_span(end - 1)
-        shares_a_line = (code.text[first.start : start] + code.text[end : last.end]).strip(
-            " ;\t\r\n"
-        )
-        if not shares_a_line and code.arms_at(start) == code.arms_at(end - 1):
-            edits = [source.insert(first.start, _GUARD), source.insert_line_after(end, "#endif")]
-            yield Fault(source, start, f"CUDA has this {function.name} itself", edits)
+        for function in twins:
+            start, end = function.header.start, function.body.end
+            opening = source.insert(source.line_span(start).start, _GUARD)
+            edits = [opening, source.insert_line_after(end, "#endif")]
+            yield Fault(source, start, f"CUDA has this {name} itself", edits)
+
+
+def _can_give_way(symbols: Symbols, function: Function) -> bool:
+    source, code = symbols.source, symbols.code
+    start, end = function.header.start, function.body.end
+    if not code.reachable_with(start, _HOST_PASS) or not _is_cudas_twin(symbols, function):
+        return False
+    around = source.text[source.line_span(start).start : start]
+    around += source.text[end : source.line_span(end - 1).end].partition("//")[0]
+    has_own_lines = not around.strip(" ;\t\r\n") and code.arms_at(start) == code.arms_at(end - 1)
+    # From sm_70 such a call can only reach the project's own, so nothing that works goes.
+    return has_own_lines and any(code.calls(function.name, function.body))
 
 
 def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:

@@ -132,7 +132,8 @@ def _site_folders(statement: Statement, target: Target) -> Iterator[Fault]:
         if in_value and pin["version"] != str(target.cuda):
             message = f"this path names CUDA {pin['version']}, not {target.cuda}"
             edit = source.replace(pin.span(), USUAL_TOOLKIT)
-            yield Fault(source, pin.start(), message, [edit], unsafe=not is_sure)
+            may_work = not is_sure or bool(target.has_file(pin[0]))
+            yield Fault(source, pin.start(), message, [edit], unsafe=may_work)
 
 
 def _unfit(

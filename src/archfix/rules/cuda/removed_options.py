@@ -12,7 +12,9 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
 _PTXAS = ("-Xptxas", "--ptxas-options")
-_OPENCC = ("-Xopencc", "--opencc-options")
+_OPENCC = re.compile(
+    r"(?:-Xopencc|--opencc-options)(?:=|[ \t]+)-(?:[A-Z]{2,6}:[\w=:,.+-]+|O\d?|W[\w,-]+)"
+)
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
 
 
@@ -29,17 +31,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             elif word.text == "-lcublas_static" and _lacks_cublas_lt(source, project):
                 edit = insert_word_after(statement, word, "-lcublasLt_static")
                 yield Fault(source, word.start, "static cuBLAS needs cuBLASLt beside it", [edit])
-            elif word.text.partition("=")[0] in _OPENCC:
-                words = statement.words[index : index + (1 if "=" in word.text else 2)]
-                # A value in quotes may be several words.
-                is_whole = words[-1].text != word.text or "=" in word.text
-                if is_whole and not re.search(
-                    r"""["'$]""", source.text[word.start : words[-1].end]
-                ):
-                    edits = remove_words(statement, list(words))
-                    yield Fault(source, word.start, "nvcc no longer runs Open64", edits)
+            elif words := _for_open64(statement, index):
+                edits = remove_words(statement, words)
+                yield Fault(source, word.start, "nvcc no longer runs Open64", edits)
             elif cuda and cuda.major >= 12 and (edits := _without_abi(statement, index, word)):
                 yield Fault(source, word.start, "ptxas no longer takes -abi=no", edits)
+
+
+def _for_open64(statement: Statement, index: int) -> list[Word]:
+    """Only with a value of Open64's, as a script may name the option without passing it."""
+    words = statement.words[index : index + 2]
+    found = _OPENCC.match(statement.source.text, words[0].start)
+    whole = [word for word in words if found and word.end <= found.end()]
+    return whole if found and whole and whole[-1].end == found.end() else []
 
 
 def _lacks_cublas_lt(source: Source, project: Project) -> bool:

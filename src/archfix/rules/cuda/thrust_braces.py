@@ -9,13 +9,10 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
 _VECTOR = r"thrust::(?:device|host)_vector\b"
-_COUNT = (
-    r"[\w.>-]*(?:\.|->)(?:size|length)\(\)"
-    r"|[nN]|(?:n_|num)\w+|\w*(?:[sS]ize|[cC]ount|[lL]ength|SIZE|COUNT)_?"
-)
-_BRACES = re.compile(
-    rf"\s*(?:\w+\s*)?(\{{)\s*(?:{_COUNT})\s*(?:,\s*(?:-?[\d.]+[a-zA-Z]*|true|false)\s*)?(\}})"
-)
+_LENGTH = r"[\w.>-]*(?:\.|->)(?:size|length)\(\)"
+_COUNT = rf"{_LENGTH}|[nN]|(?:n_|num)\w+|\w*(?:[sS]ize|[cC]ount|[lL]ength|SIZE|COUNT)_?"
+_FILL = r"(?:0(?:\.0*)?|-1)[a-zA-Z]*|true|false"
+_BRACES = re.compile(rf"\s*(?:\w+\s*)?(\{{)\s*(?:{_LENGTH}|(?:{_COUNT})\s*,\s*(?:{_FILL}))\s*(\}})")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:

@@ -19,7 +19,9 @@ _ASKS_FOR_OPENCV = re.compile(
     r"(?:`|\$\((?:shell +)?)(?:pkg-config|\$[({]PKG_CONFIG[)}])"
     r"(?: +[\w.+-]+){0,20}? +(opencv4?)(?![\w.-])"
 )
-_BY_PATH_TO_CUB = re.compile(r".+/(cub/(?!cub/)[\w/]+\.cuh)$")
+_BY_PATH_TO_CUB = re.compile(
+    r".+/(cub/(?:(?:agent|block|device|grid|iterator|thread|warp)/[\w/]+|\w+)\.cuh)$"
+)
 
 
 def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:

@@ -8,7 +8,7 @@ from archfix.logs.hits import Hit
 from archfix.logs.places import local_path
 from archfix.project import Project
 from archfix.project.build.model import Build
-from archfix.project.symbols import sight
+from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
 
 
@@ -16,8 +16,9 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
     for path, header in _needed(hit, project):
         for code, offset in _first_definitions(project, path).items():
             edits, line = add_include(code, header, offset), f"#include <{header}>"
-            if "c" in Build(project, code.source).languages:
-                guarded = f"#ifdef __cplusplus\n{line}\n#endif"
+            is_also_c = "c" in Build(project, code.source).languages
+            if is_also_c or Symbols(project, code.source).may_have_c_linkage():
+                guarded = f'#ifdef __cplusplus\nextern "C++" {{\n{line}\n}}\n#endif'
                 edits = [edit._replace(text=edit.text.replace(line, guarded)) for edit in edits]
             if edits:
                 message = f"<{header}> must come before the macros min and max"

@@ -100,23 +100,22 @@ def _may_divide_a_size(code: str) -> bool:
 
 def _outside_and_taken(line: str) -> tuple[str, str]:
     """A line without its calls' and subscripts' arguments, and the arguments that may be sizes."""
-    texts, taken = [""], ""
+    levels: list[list[str]] = [[]]
     callees: list[str] = []
+    taken: list[str] = []
     for piece in _BRACKETS.split(line):
         if piece in ("(", "["):
-            callees.append(texts[-1].rstrip()[-12:] + piece)
-            texts.append("")
+            callees.append("".join(levels[-1][-2:]).rstrip()[-12:] + piece)
+            levels.append([])
         elif piece in (")", "]") and callees:
-            callee, inside = callees.pop(), texts.pop()
-            if not _APPLIES.search(callee):
-                texts[-1] += f"{callee[-1]}{inside}{piece}"
-                continue
-            texts[-1] += callee[-1] + piece
-            if _TAKES_A_SIZE.search(callee) if piece == ")" else ":" in inside:
-                taken += f"{inside};"
+            callee, inside = callees.pop(), "".join(levels.pop())
+            applies = _APPLIES.search(callee)
+            levels[-1] += [callee[-1], "" if applies else inside, piece]
+            if applies and (_TAKES_A_SIZE.search(callee) if piece == ")" else ":" in inside):
+                taken.append(inside)
         else:
-            texts[-1] += piece
-    return " ".join(texts), taken
+            levels[-1].append(piece)
+    return " ".join(map("".join, levels)), ";".join(taken)
 
 
 def _sizes(project: Project, names: Names) -> Iterator[tuple[ast.expr, bool]]:
