@@ -90,3 +90,17 @@ def test_arguments_split_at_the_top_level_only():
 def test_an_operand_reaches_over_blanks_and_no_further(before, operand):
     parsed = code(f"{before}{operand} .field;")
     assert parsed.source[parsed.operand_before(len(before + operand) + 1)] == operand
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "#include <a.h> /* one\n   two */",
+        "#include <a.h> /* one */ /* two\n*/ // three",
+        "#include <a.h> // all of src/*",
+        '#define ALL "src/*"',
+    ],
+)
+def test_a_new_line_does_not_land_in_a_comment(line):
+    source = code(f"{line}\nint n; /* last */\n").source
+    assert source.insert_line_after(0, "#endif").start == len(line) + 1

@@ -19,6 +19,8 @@ _FEWEST_TEXTS = 8
 """Large files that a rule reads in turns must not push each other out."""
 MAX_NESTING = 100
 TOO_DEEP = f"it nests deeper than the limit of {MAX_NESTING} levels"
+# A comment that opens on a line may close on a later one.
+_LINE_WITH_COMMENTS = re.compile(r"""(?:/\*(?s:.*?)(?:\*/|\Z)|//.*|"(?:\\.|[^"\\\n])*"|.)*""")
 
 
 class Span(NamedTuple):
@@ -161,7 +163,9 @@ class Source:
         return self.insert(self.line_span(offset).start, lines)
 
     def insert_line_after(self, offset: int, text: str) -> Edit:
-        end = self.line_span(offset).end
+        start, end = self.line_span(offset)
+        if self.language == "cpp" and (whole := _LINE_WITH_COMMENTS.match(self.text, start)):
+            end = whole.end()
         if end == len(self.text):
             return self.insert(end, f"\n{text}")
         return self.insert(end + 1, f"{text}\n")
