@@ -34,6 +34,18 @@ template <class T> T twice(T x) { return add(x, x); }
 int add(int a, int b) { return a + b; }
 int main() { return twice(0); }
 """
+BEFORE_THE_STANDARD = """\
+#include <iostream.h> // for cout
+#include <hash_set.h>
+void show(hash_set<int>& seen) { cout << seen.size() << endl; }
+"""
+FROM_OLD_GLIBC = """\
+#include <xlocale.h> /* for
+  locale_t */
+#include "stropts.h"
+locale_t place;
+int request = FIONREAD;
+"""
 RANDOM = """\
 #include <cstddef>
 using namespace std;
@@ -125,7 +137,19 @@ REPAIRS = [
         },
         "make -C gpu",
     ),
-    ("missing-header", {"a.cu": '#include "../../cub-1.5.2/cub/version.cuh"\n'}, "nvcc -E a.cu"),
+    (
+        "missing-header",
+        {"a.cu": '#include "../../cub-1.5.2/cub/version.cuh"\n'},
+        "nvcc -E a.cu -o a.ii",
+    ),
+    (
+        "signal-stack-size",
+        {"a.cu": "#include <signal.h>\nconstexpr long room = 4 * MINSIGSTKSZ;\n"},
+        "nvcc -cuda a.cu",
+    ),
+    ("system-headers", compiled("a.cc", BEFORE_THE_STANDARD), "make"),
+    ("system-headers", compiled("a.c", FROM_OLD_GLIBC), "make"),
+    ("library-includes", compiled("a.cc", "#include <sys/types.h>\nint n = major(0);\n"), "make"),
     ("late-declarations", {"a.cc": LATE, "Makefile": "a: a.o\n\tnvcc a.o -o a\n"}, "make"),
     (
         "late-declarations",
@@ -238,8 +262,18 @@ def test_the_error_is_repaired(rule, files, command, build):
         ),
         (compiled("a.c", 'void f(void) { puts(""); }\n#error stop\n', "-std=c89"), "make"),
         ({**compiled("a.c", "#include <b.h>\n"), "x/b.h": "", "y/b.h": ""}, "make"),
+        (
+            {**compiled("a.c", "#include <xlocale.h>\n"), "x/xlocale.h": "", "y/xlocale.h": ""},
+            "make",
+        ),
     ],
-    ids=["a guess at a name", "C++ has no common symbols", "a warning's note", "two headers"],
+    ids=[
+        "a guess at a name",
+        "C++ has no common symbols",
+        "a warning's note",
+        "two headers",
+        "the project's own",
+    ],
 )
 def test_no_repair_is_guessed(files, command, build):
     result, _ = build(files, command)
