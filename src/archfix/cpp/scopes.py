@@ -88,6 +88,7 @@ class Scopes:
             for child in statement.children:
                 if child.kind == "brackets" and _is_control(child.statements[0]):
                     found += (d for inner in child.statements[:2] for d in self.declared(inner))
+            found += _of_a_loop_macro(statement)
             self._own[statement] = found
         return self._own[statement]
 
@@ -240,6 +241,15 @@ class Scopes:
 
     def arguments(self, brackets: Token) -> list[Span]:
         return [span_of(part) for part in split(tokens_in(self.code, brackets.inside)) if part]
+
+
+def _of_a_loop_macro(statement: Statement) -> list[Declaration]:
+    """The `row` of `FOREACH(const Row& row, rows) { ... }`."""
+    if not (statement.body and statement.body.kind == "compound" and len(statement.tokens) == 3):
+        return []
+    word, brackets, _ = statement.tokens
+    is_macro = brackets.text == "()" and word.text not in CONTROLS
+    return [*filter(None, parameters_in(statement, brackets)[:1])] if is_macro else []
 
 
 def _is_control(statement: Statement) -> bool:

@@ -8,7 +8,7 @@ from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
 from archfix.project.python.fallbacks import counting_on_failure
-from archfix.project.python.importers import would_hide
+from archfix.project.python.importers import own_namesake_loaded_by, would_hide
 from archfix.project.symbols import Symbols, foreign, macros
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reliance_on
@@ -17,7 +17,7 @@ from archfix.text.faults import Fault
 
 UNTIL_BUILT = "; `archfix build` would show"
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
-_IMPORT = re.compile(r"(?m)^import (\w+)")
+_IMPORT = re.compile(r"(?m)^import ((\w+)[\w.]*)")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type|UnicodeDecode)Error")
 _CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
@@ -35,7 +35,7 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
     if reliance := next(filter(None, reliances), ""):
         return reliance
     if fault.source.language == "python":
-        return _expected_error(rule, fault, project) or _new_import(fault, project)
+        return _expected_error(rule, fault, project) or _new_import(rule, fault, project)
     if fault.source.language != "cpp":
         return ""
     symbols = Symbols(project, fault.source)
@@ -55,11 +55,16 @@ def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
     return users and f"unless {users} count on it to fail"
 
 
-def _new_import(fault: Fault, project: Project) -> str:
+def _new_import(rule: Rule, fault: Fault, project: Project) -> str:
     inserted = (edit.text for edit in fault.edits if edit.start == edit.end)
-    for module in (module for text in inserted for module in _IMPORT.findall(text)):
+    for dotted, module in (found for text in inserted for found in _IMPORT.findall(text)):
         if user := project.analysis(would_hide, fault.source, module):
             return f"unless `import *` then replaces the {module} of {user}"
+        # The question imports the module, and a user's rule may name any.
+        if rule.area == "user":
+            continue
+        if own := project.analysis(own_namesake_loaded_by, dotted, fault.source.folder):
+            return f"unless {dotted} then imports {own} in place of Python's own"
     return ""
 
 

@@ -5,6 +5,7 @@ import re
 from archfix.cpp.blocks import OUTER
 from archfix.cpp.declarations import Declaration
 from archfix.project import Project
+from archfix.project.build.model import Build
 from archfix.project.build.reach import reached
 from archfix.project.symbols import Symbols, lookup
 from archfix.text.source import Span, decode
@@ -39,9 +40,24 @@ def first_refused_by_cxx17(project: Project, folder: str) -> str:
 
 
 def _is_refused(project: Project, path: str) -> bool:
-    faults = (_lists_exceptions, _clashes, _counts_with_a_bool, _orders_without_const)
+    faults = (
+        _lists_exceptions,
+        _clashes,
+        _counts_with_a_bool,
+        _orders_without_const,
+        _has_register,
+    )
     is_old = not path.endswith(".c") and any(fault(project, path) for fault in faults)
     return is_old and reached(project, path)
+
+
+def _has_register(project: Project, path: str) -> bool:
+    """GCC only warns of that keyword, without being asked."""
+    if b"register " not in project.files.data(path):
+        return False
+    source = project.files[path]
+    is_used = any(project.code(source).find(r"(?<![\w.>])register\s+\w"))
+    return is_used and Build(project, source).has_flag(r"-Werror(?![=\w-])|-pedantic-errors")
 
 
 def _counts_with_a_bool(project: Project, path: str) -> bool:

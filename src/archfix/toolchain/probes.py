@@ -9,6 +9,7 @@ import sys
 from ast import literal_eval
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from archfix.toolchain.arch import Arch, archs_in
@@ -172,3 +173,10 @@ def installed_gpus() -> tuple[Arch, ...]:
 def driver_cuda() -> Version | None:
     """The newest CUDA that the driver runs."""
     return _version_in(output_of("nvidia-smi"), r"CUDA (?:UMD )?Version: *(\d+\.\d+)")
+
+
+@cache
+def modules_loaded_by(standard_module: str) -> list[str]:
+    """In archfix's own Python, which stands in for the target's. No project is on its path."""
+    script = "import sys; __import__(sys.argv[1]); print(*sys.modules)"
+    return (output_of(sys.executable, "-I", "-S", "-c", script, standard_module) or "").split()

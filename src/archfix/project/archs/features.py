@@ -20,7 +20,8 @@ _SINCE = {
     ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
     ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }
-_MAY_LACK_A_CASE = re.compile(r"#\s*error|__CUDA_ARCH__\s*==|<\s*__CUDA_ARCH__\s*>")
+_MAY_LACK_A_CASE = re.compile(r"#\s*error|__CUDA_ARCH__\s*==")
+_ALIAS = re.compile(r"#\s*define\s+(\w+)[\s(]+__CUDA_ARCH__[ \t)]*$", re.M)
 _BOUNDS = re.compile(r"__launch_bounds__\s*\(\s*([^,()]{1,99}?)\s*,\s*([^,()]{1,99}?)\s*[,)]")
 
 
@@ -54,11 +55,22 @@ def missing_case(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
                     return source.path
         if _leaves_a_macro_out(code, number, listed):
             return source.path
-        for table in code.find(r"\b(\w+)\s*<\s*__CUDA_ARCH__\s*>"):
-            text = " ".join(holder.text for holder in project.mentioning(table[1], "cpp"))
-            cases = re.findall(rf"(?:struct|class)\s+{table[1]}\s*(<\s*\d+|[:{{])", text)
-            if cases and not {case.strip("< ") for case in cases} & {str(number), ":", "{"}:
-                return source.path
+    return _lacks_a_specialization(project, number)
+
+
+def _lacks_a_specialization(project: Project, number: int) -> str:
+    """A file that asks for `Tuning<__CUDA_ARCH__>`, where the template has only other cases."""
+    holders = project.mentioning("__CUDA_ARCH__", "cpp")
+    aliases = {alias for holder in holders for alias in _ALIAS.findall(holder.text)}
+    for name in ("__CUDA_ARCH__", *sorted(aliases)):
+        argument = rf"<\s*{name}\s*>"
+        users = (user for user in project.mentioning(name, "cpp") if re.search(argument, user.text))
+        for source in (user for user in users if reached(project, user.path)):
+            for table in project.code(source).find(rf"\b(\w+)\s*{argument}"):
+                text = " ".join(holder.text for holder in project.mentioning(table[1], "cpp"))
+                cases = re.findall(rf"(?:struct|class)\s+{table[1]}\s*(<\s*\d+|[:{{])", text)
+                if cases and not {case.strip("< ") for case in cases} & {str(number), ":", "{"}:
+                    return source.path
     return ""
 
 

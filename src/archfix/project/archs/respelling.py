@@ -211,7 +211,7 @@ def _makes_one_file(project: Project, statement: Statement) -> bool:
 def _reads_kept_files(project: Project, source: Source) -> bool:
     """What --keep leaves behind gets other names once there are several architectures."""
     variables = Variables.around(project, source)
-    uses = (s for s in project.statements(source) if s.mode == "run" or s.command == "rule")
+    uses = (s for s in project.statements(source) if not s.variable and s.command != "echo")
     texts = (use.text for use in uses if not _ONLY_DELETES.fullmatch(use.text))
     return any(_KEPT_FILE.search(variables.expanded(text)) for text in texts)
 

@@ -19,12 +19,13 @@ _LOOKS_FOR_A_PATH = re.compile(
     r"\$[({](?:wildcard|realpath)\s|EXISTS|IS_DIRECTORY|(?:test|\[) -[defx]\s"
     r"|\bif\s[^|;\n]*(?:\s--version\b|\bcommand -v\s)"
     # A command whose output is only a sign that the program is there.
-    r"|\$[({]shell\s(?:which\s|command -v\s|[^|\n]*2> */dev/null)[^|\n]*$"
+    r"|\$[({]shell\s(?:which\s|command -v\s|[^|\n]*(?:> */dev/null|&& *echo\s))[^|\n]*$"
 )
+_STATUS_OF_A_PROGRAM = re.compile(r"\bRESULTS?_VARIABLE\s+(\w+)")
 _LOOKS_FOR_A_HEADER = re.compile(r"""__has_include\s*\(\s*[<"]cu(?:da|blas|fft|rand|dnn)\w*\.h""")
 _PLAINLY_NAMED_HEADER = re.compile(
     r"/(?:(?:builtin|device|driver|library|surface|texture|vector)_types|host_(?:config|defines)"
-    r"|(?:common|device|driver|math|vector)_functions|math_constants)\.h$"
+    r"|(?:common|device|driver|math|vector)_functions|math_constants|cuComplex|mma)\.h$"
 )
 _USES_THE_TOOLKIT = re.compile(r"(?i)nvcc|-lcu|cudart|\.cu\b")
 _CHOOSES_CODE = re.compile(
@@ -63,6 +64,7 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
     fed = [use for use in uses if use.variable]
     answers = {use.variable for use in fed if _LOOKS_FOR_A_PATH.search(use.text)}
     answers.update(use.words[0].text for use in uses if _looks_only_there(use))
+    answers.update(name for use in uses for name in _STATUS_OF_A_PROGRAM.findall(use.text))
     paths = {use.variable for use in fed}
 
     def asks(arm: Arm) -> bool:

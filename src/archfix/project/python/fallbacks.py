@@ -1,6 +1,7 @@
 """Functions and modules that may fail, because their users in any file are ready for it."""
 
 import ast
+import re
 from collections.abc import Sequence
 from itertools import chain
 
@@ -35,8 +36,18 @@ def counting_on_failure(
         function = max(around, key=lambda function: function.lineno)
         home = source if names.scopes[function] is names.module else None
         is_tried = project.analysis(_is_only_tried, function.name, home, raised)
+        is_tried = is_tried or ("AttributeError" in raised and _has_a_default(project, function))
         return f"the callers of {function.name}()" if is_tried else ""
     return "this module's importers" if project.analysis(may_fail_to_load, source, raised) else ""
+
+
+def _has_a_default(project: Project, function: Function) -> bool:
+    """To `hasattr` and `getattr`, a property that raises AttributeError is only absent."""
+    if not any("property" in ast.unparse(mark) for mark in function.decorator_list):
+        return False
+    name = f"""["']{function.name}["']"""
+    asks = re.compile(rf"\bhasattr\([^,\n]*, *{name}|\bgetattr\([^,\n]*, *{name} *,")
+    return any(asks.search(user.text) for user in project.mentioning(function.name, "python"))
 
 
 def may_fail_to_load(project: Project, source: Source, errors: tuple[str, ...]) -> bool:

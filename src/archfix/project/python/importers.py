@@ -1,7 +1,9 @@
 """Who imports one of the project's modules, and what they take from it."""
 
 import ast
+import posixpath
 import re
+import sys
 from collections.abc import Iterator
 
 from archfix.project import Project
@@ -11,6 +13,7 @@ from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.values import method_of
 from archfix.text.source import Source
+from archfix.toolchain.probes import modules_loaded_by
 
 _LISTS_MODULES = r"iter_modules\(|walk_packages\("
 
@@ -58,6 +61,16 @@ def would_hide(project: Project, source: Source, module: str) -> str:
         if any(binding.qualified != module for binding in bindings):
             return names.source.path
     return ""
+
+
+def own_namesake_loaded_by(project: Project, module: str, folder: str) -> str:
+    """A file in a script's folder, such as `email.py`, that a standard module would import."""
+    files, standard = project.files.languages, sys.stdlib_module_names
+    if module.partition(".")[0] not in standard or posixpath.join(folder, "__init__.py") in files:
+        return ""
+    paths = {name: posixpath.join(folder, f"{name}.py") for name in sorted(standard)}
+    own = (name for name, path in paths.items() if path in files)
+    return next((paths[name] for name in own if name in modules_loaded_by(module)), "")
 
 
 def has_only_covered_imports(project: Project, source: Source) -> bool:

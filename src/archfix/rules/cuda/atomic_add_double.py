@@ -35,6 +35,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         # A macro stands for `__device__` so that other compilers can read the function too.
         is_portable = languages - {"cuda"} or "__device__" not in code[function.header]
         is_portable = is_portable or symbols.is_macro("__device__")
+        is_portable = is_portable or bool(project.paths_mentioning("-D__device__", "python"))
         guard = f"!defined(__CUDACC__) || ({_GUARD})" if is_portable else _GUARD
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
             edits = [source.replace(arms[-1].header, f"#if {guard}")]

@@ -108,6 +108,11 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
             feeders = variables.feeding(references(passed[0]))
             flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
+            # Of several standards the host compiler takes the last.
+            kin = (s for s in for_nvcc if s.variable and s.variable == statement.variable)
+            rivals = [found[0] for s in (statement, *kin) for found in _PASSED_ON.finditer(s.text)]
+            if flag and not _flag_for_nvcc([flag, *rivals]):
+                continue
             if flag and any(word.start == passed.start() for word in statement.words):
                 written = _following_its_variable(flag, feeders)
                 edit = source.insert(

@@ -8,6 +8,8 @@ from archfix.builds.statements import Statement, Word
 from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.heeding import heeds_readers
+from archfix.project.build.products import is_library_made
+from archfix.project.build.readers import Readers
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -30,7 +32,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 yield Fault(source, word.start, message, edits)
             elif word.text == "-lcublas_static" and _lacks_cublas_lt(source, project):
                 edit = insert_word_after(statement, word, "-lcublasLt_static")
-                yield Fault(source, word.start, "static cuBLAS needs cuBLASLt beside it", [edit])
+                stays = Readers.of(project, statement).takes_out(word) is False
+                doubt = "" if stays else "unless the build takes cuBLAS out of this list"
+                message = "static cuBLAS needs cuBLASLt beside it"
+                yield Fault(source, word.start, message, [edit], doubt=doubt)
             elif words := _for_open64(statement, index):
                 edits = remove_words(statement, words)
                 yield Fault(source, word.start, "nvcc no longer runs Open64", edits)
@@ -48,7 +53,8 @@ def _for_open64(statement: Statement, index: int) -> list[Word]:
 
 def _lacks_cublas_lt(source: Source, project: Project) -> bool:
     cuda, family = project.target.cuda, project.analysis(links.family, source)
-    return bool(cuda and cuda >= (10, 1)) and not any("cublasLt" in m.text for m in family)
+    is_split = cuda and cuda >= (10, 1) and not is_library_made(project, "cublas_static")
+    return bool(is_split) and not any("cublasLt" in member.text for member in family)
 
 
 def _without_abi(statement: Statement, index: int, word: Word) -> list[Edit]:

@@ -7,7 +7,7 @@ from archfix.cpp.blocks import Block
 from archfix.project import Project
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _MODULE_MACRO = re.compile(r"\b(?:BOOST_PYTHON|PYBIND11)_MODULE\s*\(")
 
@@ -45,6 +45,11 @@ def _returns_nothing(symbols: Symbols, body: Block) -> bool:
     for function in symbols.scopes.declared(body.statement):
         classes = (*function.owners[-1:], *(name.text for name in body.statement.block.names))
         is_constructor = function.name in classes and not function.type
-        if is_constructor or (function.type == "void" and not function.levels):
+        # A macro between the type and the name may hold a star.
+        words = re.findall(r"\w+", symbols.code[Span(body.head[0].start, function.name_span.start)])
+        is_void = function.type == "void" and not function.levels and "void" in words
+        if is_constructor or (
+            is_void and not any(map(symbols.is_macro, words[words.index("void") :]))
+        ):
             return True
     return False

@@ -56,7 +56,8 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
         if not has_an_answer and not names.bindings("next", call):
             edit = names.source.replace(names.span(call), f"next({names.text(iterator)})")
             message = "an iterator has no method next()"
-            if own := project.analysis(_iterator_with_own_next):
+            own = project.analysis(_iterator_with_own_next)
+            if own := own or _stored_elsewhere(project, iterator):
                 message += f", unless this is a {own}"
             yield Fault(names.source, edit.start, message, [edit], unsafe=bool(own))
 
@@ -74,6 +75,16 @@ def _iterator_with_own_next(project: Project) -> str:
     aliased = {owner.name for owner in owners if _ALIAS.search(ast.unparse(owner))}
     heirs = (owner for owner in owners if aliased.intersection(modules.bases_of(owner)))
     return next((heir.name for heir in heirs if "__next__" not in ast.unparse(heir)), "")
+
+
+def _stored_elsewhere(project: Project, iterator: ast.expr) -> str:
+    """A class with `next()`, an instance of which any file puts in an attribute of this name."""
+    if isinstance(iterator, ast.Attribute):
+        for owner in project.analysis(modules.classes_with, "next"):
+            stores = rf"\.{iterator.attr} *= *[\w.]*\b{owner.name}\("
+            if any(modules.files_matching(project, owner.name, stores)):
+                return owner.name
+    return ""
 
 
 def _code_of(method: Function) -> str:

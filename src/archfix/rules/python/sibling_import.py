@@ -148,6 +148,12 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
     neighbours = project.mentioning("__main__", "python")
     if any(script.folder == source.folder for script in neighbours) or _is_run(project, source):
         return "; a script in this folder may need it as it is"
+    outsiders = (
+        s for s in project.mentioning(module, "python") if not _sibling(project, s, module)
+    )
+    for other in outsiders:
+        if module in _first_names(other) and other.path in project.analysis(torch_code):
+            return f"; {other.path} imports it so too, so its folder may be on the path"
     sibling = _sibling(project, source, module)
     text = project.files[sibling].text
 

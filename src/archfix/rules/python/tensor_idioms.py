@@ -27,7 +27,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not re.search(r"(?:from|import) +torch\b", source.text):
         return
     for since, pattern, faults in (
-        ((1, 0), r"\.data\[0\]", _indexed_scalars),
+        ((1, 0), r"\.data\[0\]", partial(_indexed_scalars, project)),
         ((1, 7), r"\]\.view\(-1\)", _views_of_a_transpose),
         ((2, 0), r"\.masked_(?:fill|select|scatter)", partial(_byte_masks, project)),
     ):
@@ -35,7 +35,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield from (fault for node, fault in faults(names) if not is_covered(names, node))
 
 
-def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
+def _indexed_scalars(project: Project, names: Names) -> Iterator[tuple[ast.AST, Fault]]:
     differentiated = set(re.findall(r"\b(\w+)\.backward\(\)", names.source.text))
     for node in names.nodes(ast.Subscript):
         data = node.value
@@ -43,13 +43,19 @@ def _indexed_scalars(names: Names) -> Iterator[tuple[ast.AST, Fault]]:
             continue
         if data.attr != "data" or not names.text(node).endswith(".data[0]"):
             continue
-        is_certain = _is_scalar(names, data.value)
+        is_certain = _is_scalar(names, data.value) and not project.analysis(_changes_a_reduction)
         if is_certain or _may_be_scalar(data.value, differentiated):
             end = names.span(node).end
             edit = names.source.replace((end - len("data[0]"), end), "item()")
             message = "a tensor without dimensions takes no index: use item()"
             message += "" if is_certain else ", if this is one"
             yield node, Fault(names.source, edit.start, message, [edit], unsafe=not is_certain)
+
+
+def _changes_a_reduction(project: Project) -> bool:
+    """Of a loss that was made elsewhere."""
+    holders = project.mentioning(".reduction", "python")
+    return any(re.search(r"(?<!\bself)\.reduction *=[^=]", holder.text) for holder in holders)
 
 
 def _may_be_scalar(node: ast.expr, differentiated: set[str]) -> bool:
