@@ -129,7 +129,9 @@ def test_a_file_as_people_save_it_gets_the_same_fix(rule, variant):
 def test_each_signature_is_diagnosed(rule):
     for signature in rule.signature:
         signature.check()
-    for signature in (entry for entry in rule.signature if entry.rank != "consequence"):
+    for signature in (
+        entry for entry in rule.signature if entry.rank not in ("consequence", "lead")
+    ):
         later = "RuntimeError" if signature.rank == "family" else "main.cpp:1:1: error"
         log = f"{signature.sample}\n{later}: something else\n"
         diagnosis = archfix.diagnose(io.BytesIO(log.encode()))

@@ -57,7 +57,7 @@ NAMES = {
 }
 ABOUT_NO_NAME = """
 atomic-add-double backend-include-guard cccl-standard conforming-preprocessor cuda-headers
-cusparse-error-names
+cusparse-error-names complex-keyword
 gcc-attributes ifdef-with-operators internal-headers kernel-template-stubs nvtx-stub-macros
 operator-names own-lerp pinned-include source-code-page thc-headers torch-moved-headers
 unistd-header variable-length-arrays cccl-include-path thrust-in-host-code

@@ -147,6 +147,32 @@ REPAIRS = [
         {"a.cu": "#include <signal.h>\nconstexpr long room = 4 * MINSIGSTKSZ;\n"},
         "nvcc -cuda a.cu",
     ),
+    (
+        "unseen-declarations",
+        {
+            "a.cu": "template <class T> T next(T) { return lane_of(); }\n",
+            "util/lanes.h": "inline int lane_of() { return 0; }\n",
+        },
+        "nvcc -cuda a.cu",
+    ),
+    (
+        "unseen-declarations",
+        compiled("a.cc", "#include <cuda.h>\ncudaError_t last;\n", "-I$(CUDA_HOME)/include"),
+        "make",
+    ),
+    (
+        "cuda-home",
+        {"Makefile": "CUDA_DIR = /opt/none\na:\n\t$(CUDA_DIR)/bin/nvcc --version\n"},
+        "make",
+    ),
+    (
+        "cuda-home",
+        {
+            "Makefile": "CUDA_HOME=/home/me/cuda\na.o:\n\tgcc -I $(CUDA_HOME)/include -c a.c\n",
+            "a.c": "#include <cuda.h>\n",
+        },
+        "make",
+    ),
     ("system-headers", compiled("a.cc", BEFORE_THE_STANDARD), "make"),
     ("system-headers", compiled("a.c", FROM_OLD_GLIBC), "make"),
     ("library-includes", compiled("a.cc", "#include <sys/types.h>\nint n = major(0);\n"), "make"),

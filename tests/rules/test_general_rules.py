@@ -41,3 +41,17 @@ def test_a_new_include_stays_out_of_a_default_that_begins_like_a_guard(default):
     (change,) = plan({"a.cu": text}, log=log).changes
     above = change.after.decode().partition("#include <")[0]
     assert above.rstrip() == ("" if "(" in default else text.partition("\nfloat")[0])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.c", "#include <complex.h>\ndouble complex z;\n"),
+        ("a.cpp", "#include <complex.h>\n#define complex __complex__\ndouble complex z;\n"),
+        ("a.cpp", "#include <complex.h>\n#ifndef __cplusplus\ndouble complex z;\n#endif\n"),
+        ("a.cpp", "#include <complex.h>\n#define NAME(x) #x\nauto s = NAME(double complex z);\n"),
+    ],
+    ids=["C", "its own macro", "a branch for C", "quoted"],
+)
+def test_complex_stays_where_it_works(path, text):
+    assert fixed(path, text) == text

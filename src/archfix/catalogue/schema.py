@@ -201,7 +201,7 @@ class Signature:
     sample: str
     message: str = ""
     remedy: str = ""
-    rank: Literal["cause", "generic", "hint", "family", "consequence", "symptom"] = "cause"
+    rank: Literal["cause", "generic", "hint", "family", "consequence", "symptom", "lead"] = "cause"
     warning: bool = False
     search: str = ""
 

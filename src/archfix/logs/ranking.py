@@ -13,6 +13,9 @@ def telling_hits(scan: Scan) -> list[Hit]:
     hits = sorted((hit for hits in scan.hits.values() for hit in hits), key=lambda h: h.position)
     # No compiler on Windows names a file from the root.
     hits = [hit for hit in hits if not (hit.rule.when.os == "windows" and hit.path[:1] == "/")]
+    # Nor is an error Windows's if one of its notes shows a cause that only Linux has.
+    of_linux = {hit.error for hit in hits if hit.error and hit.rule.when.os == "linux"}
+    hits = [hit for hit in hits if not (hit.rule.when.os == "windows" and hit.error in of_linux)]
     chosen = _of_rank(hits, *_EXACT)
     if scan.first_error or scan.first_symptom:
         chosen = chosen or _of_rank(hits, "hint")

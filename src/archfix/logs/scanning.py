@@ -58,7 +58,7 @@ class _Match(NamedTuple):
 
     def yields_to(self, other: "_Match") -> bool:
         """Of two signatures that match in one place, the earlier or the more exact one counts."""
-        if self.signature.rank == "generic" and other.signature.rank == "cause":
+        if self.signature.rank in ("generic", "lead") and other.signature.rank == "cause":
             return True
         if self.signature.rank == "family" and other.signature.rank in ("cause", "generic", "hint"):
             return True
@@ -209,8 +209,8 @@ class Scanner:
             scan.nvcc_commands, self._commands_wanted = list(reversed(self._recent_commands)), 4
         if scan.counts[rule.id] and _QUOTED_SOURCE.match(text.string):
             return
-        scan.counts[rule.id] += signature.rank not in ("consequence", "family")
-        if self._error and signature.rank != "family":
+        scan.counts[rule.id] += signature.rank not in ("consequence", "family", "lead")
+        if self._error and signature.rank not in ("family", "lead"):
             scan.explained.add(self._error)
         hits = scan.hits[rule.id]
         if len(hits) < _MOST_HITS:

@@ -17,6 +17,7 @@ WHOLE_PATH = re.compile(rf"= *{_PATH.pattern}")
 _FOR_ANOTHER_CPU = re.compile(
     r"(?i)(?<![a-z])arm|aarch|cross|tegra|jetson|mingw|ppc|riscv|-linux-|-none-"
 )
+_ROOT = r"(?i:cuda(?:_?(?:install|toolkit))?_?(?:home|dir|path|root|base|prefix)?)"
 _ENDS_IN_A_TOOL = re.compile(r"(.*)/bin/(nvcc|gcc|g\+\+)")
 
 
@@ -31,6 +32,21 @@ def spellings_of(project: Project, text: str, then: str = "") -> Iterator[tuple[
                 for match in spelt.finditer(build.text, word.start, word.end):
                     if effects_of(project, statement, match.start()) == {"builds"}:
                         yield build, Span(*match.span())
+
+
+def absent_toolkits(project: Project, part: str) -> Iterator[Statement]:
+    """Make's variables for CUDA's root that name a missing one, and whose `part` is used."""
+    for build in project.mentioning(f"/{part}", "make"):
+        variables = Variables.around(project, build)
+        for name in sorted(set(re.findall(rf"\$[({{]({_ROOT})[)}}]/+{part}\b", build.text))):
+            writers = variables.writers(name)
+            if len(writers) != 1 or writers[0].guard or len(writers[0].words) != 1:
+                continue
+            word = writers[0].words[0]
+            if _PATH.fullmatch(word.text) and not word.text.startswith(USUAL_TOOLKIT):
+                is_absent = not project.target.has_file(f"{word.text}/{part}")
+                if is_absent and "alters" not in effects_of(project, writers[0], word.start):
+                    yield writers[0]
 
 
 def absent_tool(project: Project, statement: Statement) -> Iterator[Fault]:

@@ -54,7 +54,7 @@ def _has_its_own_rule(name: str) -> bool:
         for rule in others
         for signature in rule.signature
         # These match any name: a table decides, or the cause is a broad one.
-        if signature.rank != "family" and "<listed>" not in signature.pattern
+        if signature.rank not in ("family", "lead") and "<listed>" not in signature.pattern
     )
 
 

@@ -1,0 +1,75 @@
+"""A name that a compiler missed, although CUDA or the project declares it."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from archfix.cpp.declarations import Declaration
+from archfix.cpp.includes import add_include
+from archfix.logs.hits import Hit
+from archfix.project import Project, includes
+from archfix.project.symbols.sight import all_in_sight, declared_in
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+from archfix.toolchain.cuda_names import lifetimes
+
+_BELOW_AN_ARCH = re.compile(r"\(?\s*__CUDA_ARCH__\s*<=?\s*\d+\s*\)?")
+_CUDAS_OWN = re.compile(r"__|atomic[A-Z]|cu(?:da|[A-Z])")
+
+
+def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
+    name, code = hit.fields["name"], project.code(source)
+    if not (use := next(code.uses(name), None)):
+        return
+    if seen := all_in_sight(project, source.path, name):
+        if len(seen) == 1 and not _CUDAS_OWN.match(name):
+            yield from _for_every_arch(project, seen[0])
+        return
+    header = _cudas_header(project, name) or _own_header(project, source, name)
+    if header and (edits := add_include(code, header, use.start)):
+        yield Fault(source, use.start, f"{name} needs {header}", edits)
+
+
+def _for_every_arch(project: Project, entry: Declaration) -> Iterator[Fault]:
+    """Only where the function is all that the condition holds."""
+    code, span = entry.code, entry.statement.span
+    arms = code.arms_at(entry.name_span.start)
+    if not (entry.kind == "function" and arms and _BELOW_AN_ARCH.fullmatch(arms[-1].condition)):
+        return
+    arm, closing = arms[-1], code.directive_at(arms[-1].end)
+    is_alone = span.start <= arm.header.end and not code.text[span.end : arm.end].strip()
+    if closing and is_alone and len(arm.siblings) == 1:
+        edits = [code.source.delete_lines(lines, "//") for lines in (arm.header, closing.span)]
+        message = f"{entry.name} is defined only for old cards, and called for all"
+        yield Fault(code.source, arm.header.start, message, edits)
+
+
+def _cudas_header(project: Project, name: str) -> str:
+    life, cuda = lifetimes().get(name), project.target.cuda
+    if not (life and cuda) or life.is_gone_from(cuda) or life.is_too_new_for(cuda):
+        return ""
+    # cuBLAS has two headers, which refuse each other.
+    return "" if life.header.startswith("cublas") else life.header
+
+
+def _own_header(project: Project, source: Source, name: str) -> str:
+    homes = project.analysis(_files_declaring, name) if not _CUDAS_OWN.match(name) else []
+    headers = [path for path in homes if not includes.is_unit(path)]
+    # A header that includes this file would make a circle.
+    if len(headers) != 1 or headers[0] in includes.upwards(project, source.path):
+        return ""
+    return f'"{posixpath.relpath(headers[0], source.folder or ".")}"'
+
+
+def _files_declaring(project: Project, name: str) -> list[str]:
+    """As a function or a type: a variable or a macro of one name is more often a namesake."""
+    return [
+        path
+        for path in project.paths_mentioning(name, "cpp")
+        if any(
+            entry.kind in ("function", "class", "alias")
+            and entry.statement.block.kind != "class"
+            and not entry.owners
+            for entry in declared_in(project, path, name)
+        )
+    ]
