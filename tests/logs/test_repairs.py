@@ -150,8 +150,9 @@ REPAIRS = [
     (
         "unseen-declarations",
         {
-            "a.cu": "template <class T> T next(T) { return lane_of(); }\n",
-            "util/lanes.h": "inline int lane_of() { return 0; }\n",
+            "a.cu": '#include "next.h"\n#include "util/lanes.h"\n',
+            "next.h": "template <class T> T next(T) { return lane_of(); }\n",
+            "util/lanes.h": "#pragma once\ninline int lane_of() { return 0; }\n",
         },
         "nvcc -cuda a.cu",
     ),

@@ -8,12 +8,13 @@ from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
 from archfix.logs.hits import Hit
 from archfix.project import Project, includes
-from archfix.project.symbols.sight import all_in_sight, declared_in
+from archfix.project.symbols.sight import declared_in, in_sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 from archfix.toolchain.cuda_names import lifetimes
 
 _BELOW_AN_ARCH = re.compile(r"\(?\s*__CUDA_ARCH__\s*<=?\s*\d+\s*\)?")
+_READ_ONCE = re.compile(r"#\s*(?:pragma\s+once|ifndef\s|if\s*!)")
 _CUDAS_OWN = re.compile(r"__|atomic[A-Z]|cu(?:da|[A-Z])")
 
 
@@ -21,16 +22,19 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     name, code = hit.fields["name"], project.code(source)
     if not (use := next(code.uses(name), None)):
         return
-    if seen := all_in_sight(project, source.path, name):
-        if len(seen) == 1 and not _CUDAS_OWN.match(name):
-            yield from _for_every_arch(project, seen[0])
+    # What another file includes beside this one may come too late.
+    included, beside = in_sight(project, source.path, name)
+    seen = [*included, *beside] if not _CUDAS_OWN.match(name) else []
+    opened = list(_for_every_arch(seen[0])) if len(seen) == 1 else []
+    if opened or included:
+        yield from opened
         return
     header = _cudas_header(project, name) or _own_header(project, source, name)
     if header and (edits := add_include(code, header, use.start)):
         yield Fault(source, use.start, f"{name} needs {header}", edits)
 
 
-def _for_every_arch(project: Project, entry: Declaration) -> Iterator[Fault]:
+def _for_every_arch(entry: Declaration) -> Iterator[Fault]:
     """Only where the function is all that the condition holds."""
     code, span = entry.code, entry.statement.span
     arms = code.arms_at(entry.name_span.start)
@@ -57,6 +61,8 @@ def _own_header(project: Project, source: Source, name: str) -> str:
     headers = [path for path in homes if not includes.is_unit(path)]
     # A header that includes this file would make a circle.
     if len(headers) != 1 or headers[0] in includes.upwards(project, source.path):
+        return ""
+    if not _READ_ONCE.search(project.files[headers[0]].text):
         return ""
     return f'"{posixpath.relpath(headers[0], source.folder or ".")}"'
 
