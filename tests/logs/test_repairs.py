@@ -46,6 +46,14 @@ FROM_OLD_GLIBC = """\
 locale_t place;
 int request = FIONREAD;
 """
+WITH_CUDA_H = {"a.c": "#include <cuda.h>\n"}
+WITH_A_MINIMUM = """\
+#include <signal.h>
+#include <algorithm>
+static char altStackMem[SIGSTKSZ];
+int main() { return std::min(SIGSTKSZ, 60000L) < MINSIGSTKSZ; }
+"""
+LANES = "#pragma once\n{} int lane_of(); {}\n".format
 RANDOM = """\
 #include <cstddef>
 using namespace std;
@@ -174,9 +182,17 @@ REPAIRS = [
         },
         "make",
     ),
+    *(
+        ("cuda-home", {"Makefile": f"{root}\na.o:\n\tgcc {flag} -c a.c\n", **WITH_CUDA_H}, "make")
+        for root, flag in (
+            ("CUDA = /opt/none", "-I$(CUDA)/include"),
+            ("export CUDA_HOME := /opt/none", "-I$(CUDA_HOME)/include"),
+            ("CUDA_DIR = /opt/none\nOTHER = -I$(CUDA_DIR)/include", ""),
+        )
+    ),
+    ("signal-stack-size", compiled("a.cc", WITH_A_MINIMUM), "g++ a.cc && ./a.out"),
     ("system-headers", compiled("a.cc", BEFORE_THE_STANDARD), "make"),
     ("system-headers", compiled("a.c", FROM_OLD_GLIBC), "make"),
-    ("library-includes", compiled("a.cc", "#include <sys/types.h>\nint n = major(0);\n"), "make"),
     ("late-declarations", {"a.cc": LATE, "Makefile": "a: a.o\n\tnvcc a.o -o a\n"}, "make"),
     (
         "late-declarations",
@@ -293,6 +309,16 @@ def test_the_error_is_repaired(rule, files, command, build):
             {**compiled("a.c", "#include <xlocale.h>\n"), "x/xlocale.h": "", "y/xlocale.h": ""},
             "make",
         ),
+        (compiled("a.c", "#include <sys/sysctl.h>\nint f() { return sysctl(0); }\n"), "make"),
+        ({**compiled("a.cc", "int n = lane_of();\n"), "b.h": LANES("namespace b {", "}")}, "make"),
+        (
+            {
+                **compiled("a.cc", '#include "b.h"\nint n = lane_of();\n'),
+                "b.h": "",
+                "old/b.h": LANES("", ""),
+            },
+            "make",
+        ),
     ],
     ids=[
         "a guess at a name",
@@ -300,6 +326,9 @@ def test_the_error_is_repaired(rule, files, command, build):
         "a warning's note",
         "two headers",
         "the project's own",
+        "sysctl is called",
+        "another namespace",
+        "another program's header",
     ],
 )
 def test_no_repair_is_guessed(files, command, build):

@@ -99,6 +99,7 @@ def test_an_operand_reaches_over_blanks_and_no_further(before, operand):
         "#include <a.h> /* one */ /* two\n*/ // three",
         "#include <a.h> // all of src/*",
         '#define ALL "src/*"',
+        """if (c == '"') puts("/*");""",
     ],
 )
 def test_a_new_line_does_not_land_in_a_comment(line):

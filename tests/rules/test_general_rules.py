@@ -50,8 +50,17 @@ def test_a_new_include_stays_out_of_a_default_that_begins_like_a_guard(default):
         ("a.cpp", "#include <complex.h>\n#define complex __complex__\ndouble complex z;\n"),
         ("a.cpp", "#include <complex.h>\n#ifndef __cplusplus\ndouble complex z;\n#endif\n"),
         ("a.cpp", "#include <complex.h>\n#define NAME(x) #x\nauto s = NAME(double complex z);\n"),
+        ("a.cpp", "#include <complex.h>\nstruct S { float complex __attribute__((packed)); };\n"),
+        ("a.cpp", "#include <complex.h>\ndouble twice(double complex) { return complex; }\n"),
     ],
-    ids=["C", "its own macro", "a branch for C", "quoted"],
+    ids=["C", "its own macro", "a branch for C", "quoted", "a member", "a parameter"],
 )
 def test_complex_stays_where_it_works(path, text):
     assert fixed(path, text) == text
+
+
+def test_complex_changes_throughout_a_file():
+    text = (
+        "#include <complex.h>\ndouble complex f(double complex);\nint n = sizeof(float complex);\n"
+    )
+    assert fixed("a.cpp", text) == text.replace(" complex", " _Complex")

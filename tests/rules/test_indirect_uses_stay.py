@@ -1,7 +1,7 @@
 """Projects that work through a macro, a probe or another file, each beside a broken twin."""
 
 import pytest
-from trees import assert_only_the_twin_is_fixed, fixed
+from trees import assert_only_the_twin_is_fixed, fixed, plan
 
 PYTHON = {"python_version": "3.11", "torch": "2.14", "library": "numpy=2.4"}
 FEED = "import torch\nclass Run:\n    def start(self, rows):\n        self.rows = iter(rows)\n"
@@ -38,7 +38,7 @@ IN_PYTHON = {
         {"a.py": "with timing(imports):\n    import __builtin__\n"},
     ),
     "an option whose name is printed": (
-        {"train.py": RANK, "record.py": "print(action.option_strings[-1])\n"},
+        {"train.py": f"import record\n{RANK}", "record.py": "print(action.option_strings[-1])\n"},
         {"record.py": None},
     ),
     "a folder that must be on the path": (
@@ -150,3 +150,31 @@ def test_an_atomic_add_stays_for_a_test_that_compiles_it_on_the_cpu():
     code = "__device__ double atomicAdd(double* at, double n) {\n  return *at += n;\n}\n"
     script = {"test.py": "run('g++ -x c++ -D__device__= a.cu')\n"}
     assert fixed("a.cu", code, script).startswith("#if !defined(__CUDACC__) ||")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "import numpy\nwith reraised(ValueError):\n    numpy.float(1)\n"},
+        {"train.py": LOSS, "options.py": "args.reduction = 16\n"},
+        {"rows.py": PROPERTY, "main.py": "hasattr(other, 'kind')\nprint(rows.kind)\n"},
+        {
+            "main.py": "import utils.kinds\n",
+            "utils/kinds.py": "import collections\nkind = collections.Iterable\n",
+            "utils/operator.py": "",
+        },
+        PACKAGE | {"train.py": "import torch, lib.model\n", "old/a.py": "import torch, config\n"},
+    ],
+    ids=["another error", "another reduction", "read directly", "no script's folder", "unused"],
+)
+def test_a_mere_likeness_holds_no_fix_back(files):
+    assert plan(files, **PYTHON).diff
+
+
+def test_an_old_standard_that_comes_last_is_passed_on():
+    makefile = TO_THE_HOST("-std=c++11").replace("c++11", "c++17", 1)
+    assert "+= -std=c++11 -Xcompiler" in fixed("Makefile", makefile, {"a.cu": ""})
+
+
+def test_a_message_about_a_kept_file_does_not_read_it():
+    assert "sm_86" in fixed("Makefile", f"{ONE_CARD}\t@echo see a.ptx\n", gpu="8.6")

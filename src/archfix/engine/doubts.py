@@ -63,7 +63,7 @@ def _new_import(rule: Rule, fault: Fault, project: Project) -> str:
         # The question imports the module, and a user's rule may name any.
         if rule.area == "user":
             continue
-        if own := project.analysis(own_namesake_loaded_by, dotted, fault.source.folder):
+        if own := project.analysis(own_namesake_loaded_by, dotted, fault.source):
             return f"unless {dotted} then imports {own} in place of Python's own"
     return ""
 

@@ -7,7 +7,9 @@ from collections.abc import Collection
 from archfix.python.names import Names
 
 IMPORT_ERRORS = ("ImportError", "ModuleNotFoundError")
-EXPECTS_ERRORS = re.compile(r"suppress\(|[rR]aises\w*\(|\w\(+\w*(?:Error|Exception)[,)]")
+EXPECTS_ERRORS = re.compile(
+    r"suppress\(|[rR]aises\w*\(|\b(?:(?:Import|ModuleNotFound|Attribute|Name)Error|Exception)[,)]"
+)
 _CATCHES_ALL = re.compile(r"\b(?:Base)?Exception\b")
 _GIVES_A_STATUS = re.compile(r"return -?[1-9]\d*$")
 _ONLY_REPORTS = re.compile(r"raise\b|[\w.]*(?:exit|quit|print\w*|warn\w*|error|exception)\(")

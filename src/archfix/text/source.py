@@ -20,7 +20,9 @@ _FEWEST_TEXTS = 8
 MAX_NESTING = 100
 TOO_DEEP = f"it nests deeper than the limit of {MAX_NESTING} levels"
 # A comment that opens on a line may close on a later one.
-_LINE_WITH_COMMENTS = re.compile(r"""(?:/\*(?s:.*?)(?:\*/|\Z)|//.*|"(?:\\.|[^"\\\n])*"|.)*""")
+_LINE_WITH_COMMENTS = re.compile(
+    r"""(?:/\*(?s:.*?)(?:\*/|\Z)|//.*|"(?:\\.|[^"\\\n])*"|'\\?.'|.)*"""
+)
 
 
 class Span(NamedTuple):

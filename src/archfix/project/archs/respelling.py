@@ -27,7 +27,7 @@ _ONE_FILE_PHASE = re.compile(
     r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin|optix-ir)(?![\w-])"
 )
 _KEPT_FILE = re.compile(r"\w\.(?:ptx|cubin)\b")
-_ONLY_DELETES = re.compile(r"[@-]*(?:rm|\$[({]RM[)}])\s[^;&|]*")
+_READS_NO_FILE = re.compile(r"[@-]*(?:rm|\$[({]RM[)}]|echo|printf)\s[^;&|`]*|(?is:message\s*\(.*)")
 
 
 class Revision(NamedTuple):
@@ -211,8 +211,8 @@ def _makes_one_file(project: Project, statement: Statement) -> bool:
 def _reads_kept_files(project: Project, source: Source) -> bool:
     """What --keep leaves behind gets other names once there are several architectures."""
     variables = Variables.around(project, source)
-    uses = (s for s in project.statements(source) if not s.variable and s.command != "echo")
-    texts = (use.text for use in uses if not _ONLY_DELETES.fullmatch(use.text))
+    uses = (s for s in project.statements(source) if not s.variable)
+    texts = (use.text for use in uses if not _READS_NO_FILE.fullmatch(use.text))
     return any(_KEPT_FILE.search(variables.expanded(text)) for text in texts)
 
 

@@ -34,19 +34,20 @@ def spellings_of(project: Project, text: str, then: str = "") -> Iterator[tuple[
                         yield build, Span(*match.span())
 
 
-def absent_toolkits(project: Project, part: str) -> Iterator[Statement]:
-    """Make's variables for CUDA's root that name a missing one, and whose `part` is used."""
-    for build in project.mentioning(f"/{part}", "make"):
-        variables = Variables.around(project, build)
-        for name in sorted(set(re.findall(rf"\$[({{]({_ROOT})[)}}]/+{part}\b", build.text))):
-            writers = variables.writers(name)
-            if len(writers) != 1 or writers[0].guard or len(writers[0].words) != 1:
-                continue
-            word = writers[0].words[0]
-            if _PATH.fullmatch(word.text) and not word.text.startswith(USUAL_TOOLKIT):
-                is_absent = not project.target.has_file(f"{word.text}/{part}")
-                if is_absent and "alters" not in effects_of(project, writers[0], word.start):
-                    yield writers[0]
+def absent_toolkits(project: Project, build: Source, part: str) -> Iterator[Statement]:
+    """A makefile's variables for CUDA's root that name a missing one, and whose `part` is used."""
+    variables = Variables.around(project, build)
+    used = re.compile(rf"\$[({{]({_ROOT})[)}}]/+{part}\b")
+    makefiles = (file for file in variables.files if file.language == "make")
+    for name in sorted({name for file in makefiles for name in used.findall(file.text)}):
+        writers = variables.writers(name)
+        if len(writers) != 1 or (root := writers[0]).guard or len(root.words) != 1:
+            continue
+        path = root.words[0].text
+        is_foreign = _PATH.fullmatch(path) and not path.startswith(USUAL_TOOLKIT)
+        if is_foreign and not (_FOR_ANOTHER_CPU.search(path) or project.target.has_file(path)):
+            if "alters" not in effects_of(project, root, root.words[0].start):
+                yield root
 
 
 def absent_tool(project: Project, statement: Statement) -> Iterator[Fault]:

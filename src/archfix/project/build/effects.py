@@ -19,7 +19,7 @@ _LOOKS_FOR_A_PATH = re.compile(
     r"\$[({](?:wildcard|realpath)\s|EXISTS|IS_DIRECTORY|(?:test|\[) -[defx]\s"
     r"|\bif\s[^|;\n]*(?:\s--version\b|\bcommand -v\s)"
     # A command whose output is only a sign that the program is there.
-    r"|\$[({]shell\s(?:which\s|command -v\s|[^|\n]*(?:> */dev/null|&& *echo\s))[^|\n]*$"
+    r"|\$[({]shell\s(?=[^|\n]*$)(?:which\s|command -v\s|.*(?:> */dev/null|&& *echo\s))"
 )
 _STATUS_OF_A_PROGRAM = re.compile(r"\bRESULTS?_VARIABLE\s+(\w+)")
 _LOOKS_FOR_A_HEADER = re.compile(r"""__has_include\s*\(\s*[<"]cu(?:da|blas|fft|rand|dnn)\w*\.h""")

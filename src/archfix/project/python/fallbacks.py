@@ -47,7 +47,9 @@ def _has_a_default(project: Project, function: Function) -> bool:
         return False
     name = f"""["']{function.name}["']"""
     asks = re.compile(rf"\bhasattr\([^,\n]*, *{name}|\bgetattr\([^,\n]*, *{name} *,")
-    return any(asks.search(user.text) for user in project.mentioning(function.name, "python"))
+    texts = [user.text for user in project.mentioning(function.name, "python")]
+    is_read = any(re.search(rf"\.{function.name}\b", text) for text in texts)
+    return not is_read and any(map(asks.search, texts))
 
 
 def may_fail_to_load(project: Project, source: Source, errors: tuple[str, ...]) -> bool:

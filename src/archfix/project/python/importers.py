@@ -63,14 +63,16 @@ def would_hide(project: Project, source: Source, module: str) -> str:
     return ""
 
 
-def own_namesake_loaded_by(project: Project, module: str, folder: str) -> str:
-    """A file in a script's folder, such as `email.py`, that a standard module would import."""
-    files, standard = project.files.languages, sys.stdlib_module_names
+def own_namesake_loaded_by(project: Project, module: str, source: Source) -> str:
+    """A file beside a script, such as `email.py`, that a standard module would import."""
+    files, standard, folder = project.files.languages, sys.stdlib_module_names, source.folder
     if module.partition(".")[0] not in standard or posixpath.join(folder, "__init__.py") in files:
         return ""
     paths = {name: posixpath.join(folder, f"{name}.py") for name in sorted(standard)}
     own = (name for name, path in paths.items() if path in files)
-    return next((paths[name] for name in own if name in modules_loaded_by(module)), "")
+    loaded = next((paths[name] for name in own if name in modules_loaded_by(module)), "")
+    # A module that is imported through its folder does not have that folder on the path.
+    return "" if loaded and folder and is_imported(project, source) else loaded
 
 
 def has_only_covered_imports(project: Project, source: Source) -> bool:

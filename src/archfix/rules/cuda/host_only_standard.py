@@ -100,6 +100,7 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
         if "-std" in _PASSED_ON.sub("", statement.text):
             return
         for_nvcc.append(statement)
+    overriding = _last_new_standards(for_nvcc)
     for statement in for_nvcc:
         source = statement.source
         # These make no host code.
@@ -108,10 +109,7 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
             feeders = variables.feeding(references(passed[0]))
             flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
-            # Of several standards the host compiler takes the last.
-            kin = (s for s in for_nvcc if s.variable and s.variable == statement.variable)
-            rivals = [found[0] for s in (statement, *kin) for found in _PASSED_ON.finditer(s.text)]
-            if flag and not _flag_for_nvcc([flag, *rivals]):
+            if passed.start() < overriding.get((source, statement.variable), 0):
                 continue
             if flag and any(word.start == passed.start() for word in statement.words):
                 written = _following_its_variable(flag, feeders)
@@ -126,6 +124,18 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
                 )
     if propagates_host_flags(statements):
         yield from _propagated(variables.project, statements)
+
+
+def _last_new_standards(statements: list[Statement]) -> dict[tuple[Source, str], int]:
+    """Where each variable always gets C++17 or later for the host, which takes the last one."""
+    places = [
+        (passed.start(), s.source, s.variable)
+        for s in statements
+        if s.variable and not s.guard
+        for passed in _PASSED_ON.finditer(s.source.text, *s.span)
+        if any(_number(flag) >= 17 for flag in _STANDARD.finditer(passed[0]))
+    ]
+    return {(source, name): start for start, source, name in sorted(places, key=lambda p: p[0])}
 
 
 def _following_its_variable(flag: str, feeders: list[Statement]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
 from archfix.project import Project
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -25,7 +26,7 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
         if header not in (*_ON_LINUX, *_STANDARD) or project.analysis(_has_namesake, header):
             continue
         # Behind a switch of the project's, only the compiler's word shows that it is read.
-        if header != hit.fields["header"] and any(a.is_own_choice for a in include.directive.arms):
+        if header != hit.fields["header"] and has_own_choice(include.directive.arms):
             continue
         if header in _STANDARD:
             new, namespace = _STANDARD[header]
@@ -34,6 +35,10 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
                 source.insert_line_after(start, f"using namespace {namespace};"),
             ]
             yield Fault(source, start, f"<{header}> is now <{new}>", edits, unsafe=True)
+            continue
+        calls = code.find(r"\bsysctl\s*\(") if header == "sys/sysctl.h" else ()
+        if any(not has_own_choice(code.arms_at(call.start())) for call in calls):
+            yield Fault(source, start, "sysctl() has left glibc: use sysconf, or read /proc/sys")
             continue
         new = _ON_LINUX[header]
         opening = f"#ifdef __linux__\n#include <{new}>\n#else" if new else "#ifndef __linux__"

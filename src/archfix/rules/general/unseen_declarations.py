@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.code import Code
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import add_include
 from archfix.logs.hits import Hit
 from archfix.project import Project, includes
+from archfix.project.symbols import lookup
 from archfix.project.symbols.sight import declared_in, in_sight
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 from archfix.toolchain.cuda_names import lifetimes
 
 _BELOW_AN_ARCH = re.compile(r"\(?\s*__CUDA_ARCH__\s*<=?\s*\d+\s*\)?")
@@ -29,7 +31,7 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     if opened or included:
         yield from opened
         return
-    header = _cudas_header(project, name) or _own_header(project, source, name)
+    header = _cudas_header(project, name) or _own_header(project, code, use)
     if header and (edits := add_include(code, header, use.start)):
         yield Fault(source, use.start, f"{name} needs {header}", edits)
 
@@ -56,26 +58,30 @@ def _cudas_header(project: Project, name: str) -> str:
     return "" if life.header.startswith("cublas") else life.header
 
 
-def _own_header(project: Project, source: Source, name: str) -> str:
-    homes = project.analysis(_files_declaring, name) if not _CUDAS_OWN.match(name) else []
-    headers = [path for path in homes if not includes.is_unit(path)]
-    # A header that includes this file would make a circle.
-    if len(headers) != 1 or headers[0] in includes.upwards(project, source.path):
+def _own_header(project: Project, code: Code, use: Span) -> str:
+    source, name, scopes = code.source, code[use], project.scopes(code.source)
+    is_local = any(scopes.local(name, other.end) for other in code.uses(name))
+    if is_local or _CUDAS_OWN.match(name):
         return ""
-    if not _READ_ONCE.search(project.files[headers[0]].text):
+    around = {*scopes.path_of(scopes.block_at(use.start))}
+    around |= lookup.opened_namespaces(project, code, use.start)
+    entries = project.analysis(_declared_in_headers, name)
+    headers = {e.code.source for e in entries if around.issuperset(lookup.home_of(project, e))}
+    if len(headers) != 1 or not _READ_ONCE.search((header := headers.pop()).text):
         return ""
-    return f'"{posixpath.relpath(headers[0], source.folder or ".")}"'
+    # One that includes this file would make a circle, and a namesake is another program's copy.
+    is_above = header.path in includes.upwards(project, source.path)
+    if is_above or header.name in map(posixpath.basename, includes.headers_seen(project, source)):
+        return ""
+    return f'"{posixpath.relpath(header.path, source.folder or ".")}"'
 
 
-def _files_declaring(project: Project, name: str) -> list[str]:
+def _declared_in_headers(project: Project, name: str) -> list[Declaration]:
     """As a function or a type: a variable or a macro of one name is more often a namesake."""
     return [
-        path
+        entry
         for path in project.paths_mentioning(name, "cpp")
-        if any(
-            entry.kind in ("function", "class", "alias")
-            and entry.statement.block.kind != "class"
-            and not entry.owners
-            for entry in declared_in(project, path, name)
-        )
+        if not includes.is_unit(path)
+        for entry in declared_in(project, path, name)
+        if entry.kind in ("function", "class", "alias") and entry.statement.block.kind != "class"
     ]

@@ -86,7 +86,7 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 texts = (file.text for file in with_imported(project, source))
                 if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
                     doubt = "unless a loop adds it already"
-                elif project.paths_mentioning(".option_strings[", "python"):
+                elif any(".option_strings[" in f.text for f in with_imported(project, source)):
                     doubt = "unless the project prints the option's names"
                 elif own := _parser_for_one_name(project, source):
                     doubt = f"unless this is a {own}, which takes one name"

@@ -148,12 +148,8 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
     neighbours = project.mentioning("__main__", "python")
     if any(script.folder == source.folder for script in neighbours) or _is_run(project, source):
         return "; a script in this folder may need it as it is"
-    outsiders = (
-        s for s in project.mentioning(module, "python") if not _sibling(project, s, module)
-    )
-    for other in outsiders:
-        if module in _first_names(other) and other.path in project.analysis(torch_code):
-            return f"; {other.path} imports it so too, so its folder may be on the path"
+    if script := project.analysis(_importer_above, source.folder, module):
+        return f"; {script} imports it so too, so its folder may be on the path"
     sibling = _sibling(project, source, module)
     text = project.files[sibling].text
 
@@ -166,6 +162,13 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
     if not taken or not all(map(has, taken)):
         return "; an installed package may have the same name"
     return ""
+
+
+def _importer_above(project: Project, folder: str, module: str) -> str:
+    """A file in a folder above that names the module alone, and has none of that name beside it."""
+    above = (s for s in project.mentioning(module, "python") if s.is_above(f"{folder}/"))
+    others = (s for s in above if s.folder != folder and not _sibling(project, s, module))
+    return next((other.path for other in others if module in _first_names(other)), "")
 
 
 def _is_run(project: Project, source: Source) -> bool:

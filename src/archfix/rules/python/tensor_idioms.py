@@ -55,7 +55,9 @@ def _indexed_scalars(project: Project, names: Names) -> Iterator[tuple[ast.AST, 
 def _changes_a_reduction(project: Project) -> bool:
     """Of a loss that was made elsewhere."""
     holders = project.mentioning(".reduction", "python")
-    return any(re.search(r"(?<!\bself)\.reduction *=[^=]", holder.text) for holder in holders)
+    return any(
+        re.search(r"""(?<!\bself)\.reduction *= *["']none""", holder.text) for holder in holders
+    )
 
 
 def _may_be_scalar(node: ast.expr, differentiated: set[str]) -> bool:
