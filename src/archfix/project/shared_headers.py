@@ -18,4 +18,4 @@ def built_together(project: Project, source: Source, others: Iterable[Source]) -
 def shared_header(source: Source, users: list[Source], name: str) -> tuple[str, str]:
     """The header's path in the tree, and the one by which a file includes it."""
     path = posixpath.join(posixpath.commonpath([user.folder for user in (source, *users)]), name)
-    return path, posixpath.relpath(f"/{path}", f"/{source.folder}")
+    return path, source.path_to(path)

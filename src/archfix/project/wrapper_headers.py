@@ -81,7 +81,7 @@ def supply(
             yield Fault(source, start, f"{names}: gone, and {clash}; wrap the rest likewise")
             continue
         path = _place(project, source, users, library.header)
-        line = f'#include "{posixpath.relpath(f"/{path}", f"/{source.folder}")}"'
+        line = f'#include "{source.path_to(path)}"'
         edits = list(_inclusions(project, code, library, uses[source], line))
         new_files = {} if path in project.files.languages else {path: text}
         yield Fault(source, start, message.format(names=names), edits, new_files=new_files)

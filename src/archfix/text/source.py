@@ -100,6 +100,10 @@ class Source:
         """The path in the tree of one that is written relative to this file's folder."""
         return posixpath.normpath(posixpath.join(self.folder, written))
 
+    def path_to(self, path: str) -> str:
+        """A path in the tree, as it is written relative to this file's folder."""
+        return posixpath.relpath(f"/{path}", f"/{self.folder}")
+
     def view(self, reader: Callable[..., T], *arguments: Any) -> T:
         """`reader(self, *arguments)`, computed once. The arguments must not vary within a run."""
         if reader not in self._views:

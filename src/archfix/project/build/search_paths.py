@@ -43,7 +43,7 @@ def doubt_about_need(project: Project, script: Source, folder: str) -> str:
 
 def _may_be_searched(script: Source, folder: str) -> bool:
     """Whether a script names a folder as the end of a path, and not only as a relative entry."""
-    relative = posixpath.relpath(f"/{folder}", f"/{script.folder}")
+    relative = script.path_to(folder)
     if relative == ".":
         return "__file__" in script.text or "getcwd" in script.text
     path = r"""["'/, ]+""".join(map(re.escape, relative.split("/")))

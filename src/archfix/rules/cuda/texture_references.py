@@ -1,6 +1,5 @@
 """Texture and surface references. A generated header builds them on texture objects."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -215,7 +214,7 @@ def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
     text = (data_folder("patches") / "cuda" / COMPAT_HEADER).read_text(encoding="utf-8")
     for source in users:
         code, own = project.code(source), [fault for fault in fixes if fault.source is source]
-        spelled = posixpath.relpath(f"/{path}", f"/{source.folder}")
+        spelled = source.path_to(path)
         for index, fault in enumerate(own):
             edits = [edit for edit in fault.edits if edit.text or edit.start < edit.end]
             # A fault in an arm that the first one does not cover needs an include of its own.

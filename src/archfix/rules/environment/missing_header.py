@@ -68,7 +68,7 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
             edit = source.replace(include.header_span, respelt)
             message = f"the file that this includes is spelt {respelt}"
             yield Fault(source, start, message, [edit], proven=beside and include.quoted)
-        elif (relative := posixpath.relpath(found[0], source.folder or ".")) != header:
+        elif (relative := source.path_to(found[0])) != header:
             # Unsafe: it may be a stand-in for another system, or for a missing dependency.
             edit = source.replace(Span(start - 1, end + 1), f'"{relative}"')
             yield Fault(source, start, f"the project has this header as {found[0]}", [edit])

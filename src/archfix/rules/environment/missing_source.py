@@ -1,6 +1,5 @@
 """A source that the build names by its path on the author's machine."""
 
-import posixpath
 from collections.abc import Iterator
 
 from archfix.logs.hits import Hit
@@ -14,7 +13,7 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
         return
     old, own = moved
     for build, span in spellings_of(project, old, then="/|"):
-        here = posixpath.relpath(f"/{own}", f"/{build.folder}")
+        here = build.path_to(own)
         if build.language == "cmake":
             here = f"${{CMAKE_CURRENT_LIST_DIR}}/{here}".removesuffix("/.")
         message = f"{old} is where its author kept this tree"

@@ -73,7 +73,7 @@ def _own_header(project: Project, code: Code, use: Span) -> str:
     is_above = header.path in includes.upwards(project, source.path)
     if is_above or header.name in map(posixpath.basename, includes.headers_seen(project, source)):
         return ""
-    return f'"{posixpath.relpath(header.path, source.folder or ".")}"'
+    return f'"{source.path_to(header.path)}"'
 
 
 def _declared_in_headers(project: Project, name: str) -> list[Declaration]:

@@ -138,7 +138,7 @@ def _new_import(script: "FfiScript", home: str) -> list[Edit]:
     span, text = file.span(old[0]), file.text(old[0])
     lines, edits = [], []
     if home != source.folder:
-        upwards = file.quoted(posixpath.relpath(f"/{home}", f"/{source.folder}"))
+        upwards = file.quoted(source.path_to(home))
         lines += [f"import {name}" for name in ("os", "sys") if not file.binds(name, span.start)]
         here = "os.path.dirname(os.path.abspath(__file__))"
         lines.append(f"sys.path.append(os.path.join({here}, {upwards}))")
