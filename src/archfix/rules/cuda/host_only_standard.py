@@ -107,10 +107,10 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
         if any(re.fullmatch("--?(?:ptx|cubin|fatbin)", word.text) for word in statement.words):
             continue
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
-            feeders = variables.feeding(references(passed[0]))
-            flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
             if passed.start() < overriding.get((source, statement.variable), 0):
                 continue
+            feeders = variables.feeding(references(passed[0]))
+            flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
             if flag and any(word.start == passed.start() for word in statement.words):
                 written = _following_its_variable(flag, feeders)
                 edit = source.insert(

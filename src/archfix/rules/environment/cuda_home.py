@@ -23,7 +23,8 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
     header, absent = hit.fields.get("header", ""), _NVCC.search(hit.evidence)
     for build in outermost_builds(project) if header.startswith("cu") else ():
         dead = list(absent_toolkits(project, build, "include"))
-        yield from filter(None, (_retargeted(project, root) for root in dead))
+        for root in dead:
+            yield from _retargeted(project, root)
         if header.startswith("cuda"):
             yield from _searching(project, build, {root.variable for root in dead})
     if not absent or absent[1] in (USUAL_TOOLKIT, "/usr"):
@@ -34,9 +35,9 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
             yield Fault(build, span.start, message, [build.replace(span, USUAL_TOOLKIT)])
         return
     for build in project.mentioning(absent[1], "make"):
-        roots = absent_toolkits(project, build, "bin")
-        named = (root for root in roots if root.words[0].text.rstrip("/") == absent[1])
-        yield from filter(None, (_retargeted(project, root) for root in named))
+        for root in absent_toolkits(project, build, "bin"):
+            if root.words[0].text.rstrip("/") == absent[1]:
+                yield from _retargeted(project, root)
 
 
 def _home(project: Project, build: Source) -> str:
@@ -66,12 +67,12 @@ def _searching(project: Project, build: Source, retargeted: set[str]) -> Iterato
         yield Fault(project.files[first.path], first.start, message, edits)
 
 
-def _retargeted(project: Project, root: Statement) -> Fault | None:
+def _retargeted(project: Project, root: Statement) -> Iterator[Fault]:
     build, (word,) = root.source, root.words
     home = _home(project, build)
     message = f"{word.text} is not this machine's toolkit; the build gets {home}"
     if home == USUAL_TOOLKIT or not Variables.around(project, build).writers("CUDA_HOME"):
-        return Fault(build, word.start, message, [build.replace(word.span, home)])
-    # With `?=` the environment's value counts.
-    sign = _SETS_CUDA_HOME.search(build.text, root.span.start, word.start)
-    return sign and Fault(build, word.start, message, [build.replace(sign.span(1), "?=")])
+        yield Fault(build, word.start, message, [build.replace(word.span, home)])
+    elif sign := _SETS_CUDA_HOME.search(build.text, root.span.start, word.start):
+        # With `?=` the environment's value counts.
+        yield Fault(build, word.start, message, [build.replace(sign.span(1), "?=")])

@@ -23,20 +23,20 @@ _HEADER = re.compile(r"complex\.h$")
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     code = project.code(source)
-    found = [use for use in code.find(_BESIDE_A_TYPE) if not _is_for_c(code, use.start())]
+    typed = {Span(*use.span(use.lastindex or 0)): use for use in code.find(_BESIDE_A_TYPE)}
+    found = {word: use for word, use in typed.items() if not _is_for_c(code, use.start())}
     # A macro may never be used, or be turned into text.
-    plain = (use for use in found if not code.directive_at(use.start()))
+    plain = (use for use in found.values() if not code.directive_at(use.start()))
     if not any(_SURELY_A_TYPE.match(code.text, use.start()) for use in plain):
         return
     build, symbols = Build(project, source), Symbols(project, source)
     is_cxx = build.languages & {"c++", "cuda"} and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b")
     has_header = project.analysis(includes.sees_header, source.path, _HEADER)
     is_own = includes.resolve(project, "complex.h", source.folder) or symbols.is_macro("complex")
-    uses = [Span(*use.span(use.lastindex or 0)) for use in found]
+    uses = list(found)
     if not (is_cxx and has_header) or is_own or any(is_quoted(symbols, u.start) for u in uses):
         return
-    typed = {use.start(use.lastindex or 0) for use in code.find(_BESIDE_A_TYPE)}
-    is_a_name = any(use.start() not in typed for use in code.find(_AS_A_NAME))
+    is_a_name = any(use.span() not in typed for use in code.find(_AS_A_NAME))
     message = "in C++, complex is no keyword; _Complex is"
     message += ", unless it is a variable's name here" if is_a_name else ""
     edits = [source.replace(use, "_Complex") for use in uses]

@@ -83,10 +83,10 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                     names.span(option).end, f", {names.text(option).replace('_', '-')}"
                 )
                 message = "torch.distributed.launch now passes --local-rank"
-                texts = (file.text for file in with_imported(project, source))
+                texts = [file.text for file in with_imported(project, source)]
                 if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
                     doubt = "unless a loop adds it already"
-                elif any(".option_strings[" in f.text for f in with_imported(project, source)):
+                elif any(".option_strings[" in text for text in texts):
                     doubt = "unless the project prints the option's names"
                 elif own := _parser_for_one_name(project, source):
                     doubt = f"unless this is a {own}, which takes one name"
