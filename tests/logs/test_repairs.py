@@ -191,6 +191,18 @@ REPAIRS = [
         )
     ),
     ("signal-stack-size", compiled("a.cc", WITH_A_MINIMUM), "g++ a.cc && ./a.out"),
+    *(
+        (
+            "signal-stack-size",
+            compiled(
+                name,
+                "#include <signal.h>\n#ifdef SIGSTKSZ\nchar s[SIGSTKSZ];\n#endif\n",
+                "-D_GNU_SOURCE",
+            ),
+            "make",
+        )
+        for name in ("a.c", "a.cc")
+    ),
     ("system-headers", compiled("a.cc", BEFORE_THE_STANDARD), "make"),
     ("system-headers", compiled("a.c", FROM_OLD_GLIBC), "make"),
     ("late-declarations", {"a.cc": LATE, "Makefile": "a: a.o\n\tnvcc a.o -o a\n"}, "make"),

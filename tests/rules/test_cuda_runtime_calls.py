@@ -150,3 +150,17 @@ def test_a_device_number_in_a_member_is_used_again(between, searches):
         f"  {between}\n  return p.clockRate;\n}}\n"
     )
     assert ("Ordinal" in fixed("a.cu", text)) == searches
+
+
+@pytest.mark.parametrize(
+    "line", ["int kept; {}", "{} int kept;", "{} /* a\n b */ int kept;", "int kept; /* a\n b */ {}"]
+)
+def test_a_guard_takes_in_no_code_that_shares_its_lines(line, tmp_path):
+    own = "__device__ double atomicAdd(double* p, double v) { return *p += v; }"
+    after = fixed("a.cu", f"{line.format(own)}\nint* user = &kept;\n")
+    assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": after}))
+
+
+def test_a_product_in_a_loop_macro_declares_nothing():
+    text = "int f(int n) { cudaDeviceProp p; REPEAT(n * p) { return p.clockRate; } }\n"
+    assert ".clockRate" not in fixed("a.cu", text)

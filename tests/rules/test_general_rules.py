@@ -59,6 +59,13 @@ def test_complex_stays_where_it_works(path, text):
     assert fixed(path, text) == text
 
 
+def test_complex_stays_under_the_standard_of_1998():
+    text = "#include <complex.h>\ndouble complex z;\n"
+    lists = "project(a CXX)\nset(CMAKE_CXX_STANDARD {})\nadd_library(a a.cpp)\n".format
+    assert fixed("a.cpp", text, {"CMakeLists.txt": lists(98)}) == text
+    assert fixed("a.cpp", text, {"CMakeLists.txt": lists(11)}) != text
+
+
 def test_complex_changes_throughout_a_file():
     text = (
         "#include <complex.h>\ndouble complex f(double complex);\nint n = sizeof(float complex);\n"

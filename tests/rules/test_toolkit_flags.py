@@ -28,6 +28,7 @@ FIND_CUDA = "rm -rf out && cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART && cmake -
         ("", "--ptxas-options=-abi=no,-v", "--ptxas-options=-v"),
         ("", "-O2 -Xptxas=-abi=no", "-O2"),
         ("", "-Xopencc -OPT:unroll_size=2 -O2", "-O2"),
+        ("", '-O2 -Xopencc "-OPT:Olimit=0"', "-O2"),
         ("", "$(addprefix -Xopencc , $(O)) -Xptxas=-abi=no", "$(addprefix -Xopencc , $(O))"),
         ("", "-O2 --opencc-options=-LIST:source=on", "-O2"),
     ],

@@ -31,6 +31,20 @@ def wrap(code: Code, span: Span, before: str, after: str) -> list[Edit]:
     return [code.source.insert(span.start, before), code.source.insert(span.end, after)]
 
 
+def under_test(code: Code, span: Span, test: str) -> list[Edit]:
+    """Puts `#if` and `#endif` around a span, and keeps out any code that shares its lines."""
+    source, line = code.source, code.source.line_span(span.start)
+    before = source.text[line.start : span.start]
+    if code.text[line.start : span.start].strip() or "*/" in before:
+        opening = source.replace((line.start + len(before.rstrip()), span.start), f"\n#if {test}\n")
+    else:
+        opening = source.insert(line.start, f"#if {test}\n")
+    closing = source.insert_line_after(span.end, "#endif")
+    if code.text[span.end : closing.start].strip(" ;\t\n"):
+        closing = source.insert(span.end, "\n#endif\n")
+    return [opening, closing]
+
+
 def braces_before_else(code: Code, call: Call, edits: list[Edit]) -> list[Edit]:
     """For edits that turn a call into a bare `if`, which `; else` cannot follow."""
     source, directive = code.source, code.directive_at(call.span.start)

@@ -249,7 +249,9 @@ def _of_a_loop_macro(statement: Statement) -> list[Declaration]:
         return []
     word, brackets, _ = statement.tokens
     is_macro = brackets.text == "()" and word.text not in CONTROLS
-    return [*filter(None, parameters_in(statement, brackets)[:1])] if is_macro else []
+    parameters = parameters_in(statement, brackets) if is_macro else []
+    # With nothing to run through, as in `REPEAT(n * t)`, it is a product.
+    return [*filter(None, parameters[:1])] if len(parameters) > 1 else []
 
 
 def _is_control(statement: Statement) -> bool:

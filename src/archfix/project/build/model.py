@@ -84,7 +84,11 @@ class Build:
     def has_attributes(self) -> bool:
         """Whether its standard of C++ takes `[[maybe_unused]]` and `alignas` without a warning."""
         is_strict = self.has_flag(r"\+\+(?:0x|1[14y])\b") and self.has_flag("pedantic")
-        return not (is_strict or self.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98"))
+        return not (is_strict or self.is_cxx98)
+
+    @property
+    def is_cxx98(self) -> bool:
+        return self.has_flag(r"\+\+(?:98|03)\b|-ansi\b|CXX_STANDARD\s+98")
 
     @property
     def may_lack_cxx_library(self) -> bool:

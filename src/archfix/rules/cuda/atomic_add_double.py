@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
+from archfix.cpp.editing import under_test
 from archfix.cpp.scopes import Function
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _GUARD = "defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600"
 _OWN_GUARD = re.compile(r"(?i)atomic(?!\w*_(?:H|CUH|HPP))")
@@ -40,10 +41,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if arms and _BELOW_PASCAL.fullmatch(arms[-1].condition) and len(arms[-1].siblings) == 1:
             edits = [source.replace(arms[-1].header, f"#if {guard}")]
         else:
-            edits = [
-                source.insert(source.line_span(start).start, f"#if {guard}\n"),
-                source.insert_line_after(function.body.end, "#endif"),
-            ]
+            edits = under_test(code, Span(start, function.body.end), guard)
         yield Fault(
             source, start, "CUDA defines atomicAdd for double itself from sm_60", edits, doubt=doubt
         )

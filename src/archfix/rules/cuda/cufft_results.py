@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.cpp.code import Code
+from archfix.cpp.editing import under_test
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols
 from archfix.text.branches import conditions_around
@@ -18,7 +19,7 @@ _LEAVES = re.compile(r"(?:[;:}]\s*(?:return|break|throw)\b[^;]*;|\{)\Z")
 _ENTRY = re.compile(r"[ \t]*(?:\{[^{}\n]*\},|[A-Z_]+\(\w+\)[;,]?)")
 _BY_POSITION = re.compile(r"\s*\w*(?:STR|NAME|QUOTE)\w*\(\w+\),")
 _ENTRY_AMONG_OTHERS = rf"[ \t]*(\{{\s*{_GONE}\s*,[^{{}};]*\}},?)[ \t]*"
-_IF_OLDER = "#if CUFFT_VERSION < 12000\n"
+_OLDER = "CUFFT_VERSION < 12000"
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -40,10 +41,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _guarding(code: Code, offset: int) -> list[Edit]:
     source = code.source
     if lines := _lines_about(code, offset):
-        return [
-            source.insert(lines.start, _IF_OLDER),
-            source.insert_line_after(lines.end, "#endif"),
-        ]
+        return under_test(code, lines, _OLDER)
     # A table's entry that shares its line gets one of its own.
     line, indent = source.line_span(offset), source.indent_at(offset)
     entries = code.find(_ENTRY_AMONG_OTHERS, line) if not code.directive_at(offset) else ()
@@ -51,8 +49,8 @@ def _guarding(code: Code, offset: int) -> list[Edit]:
         if code.before(entry.start()).endswith((",", "{")) and "/*" not in source[line]:
             before = "\n" if source.text[line.start : entry.start()].strip() else ""
             after = f"\n{indent}" if source.text[entry.end() : line.end].strip() else ""
-            guarded = f"{before}{_IF_OLDER}{indent}{source[Span(*entry.span(1))]}\n#endif{after}"
-            return [source.replace(entry.span(), guarded)]
+            guarded = f"#if {_OLDER}\n{indent}{source[Span(*entry.span(1))]}\n#endif"
+            return [source.replace(entry.span(), f"{before}{guarded}{after}")]
     return []
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from archfix.cpp.editing import under_test
 from archfix.cpp.scopes import Function
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols, sight
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _LANE_TYPES = {
     "__shfl": ("int",),
@@ -17,7 +18,7 @@ _LANE_TYPES = {
 _WIDE_TYPES = ("double", "long", "long long", "unsigned long", "unsigned long long")
 _HOST_PASS = {"__CUDACC__": 1, "__NVCC__": 1, "__CUDA_ARCH__": None}
 # Other compilers lack the macro, and so keep the function.
-_GUARD = "#if __CUDACC_VER_MAJOR__ < 9\n"
+_GUARD = "__CUDACC_VER_MAJOR__ < 9"
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -30,22 +31,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not twins or len(twins) < len(set(sight.all_in_sight(project, source.path, name))):
             continue
         for function in twins:
-            start, end = function.header.start, function.body.end
-            opening = source.insert(source.line_span(start).start, _GUARD)
-            edits = [opening, source.insert_line_after(end, "#endif")]
+            start = function.header.start
+            edits = under_test(symbols.code, Span(start, function.body.end), _GUARD)
             yield Fault(source, start, f"CUDA has this {name} itself", edits)
 
 
 def _can_give_way(symbols: Symbols, function: Function) -> bool:
-    source, code = symbols.source, symbols.code
+    code = symbols.code
     start, end = function.header.start, function.body.end
     if not code.reachable_with(start, _HOST_PASS) or not _is_cudas_twin(symbols, function):
         return False
-    around = source.text[source.line_span(start).start : start]
-    around += source.text[end : source.line_span(end - 1).end].partition("//")[0]
-    has_own_lines = not around.strip(" ;\t\r\n") and code.arms_at(start) == code.arms_at(end - 1)
+    is_whole = code.arms_at(start) == code.arms_at(end - 1)
     # From sm_70 such a call can only reach the project's own, so nothing that works goes.
-    return has_own_lines and any(code.calls(function.name, function.body))
+    return is_whole and any(code.calls(function.name, function.body))
 
 
 def _is_cudas_twin(symbols: Symbols, function: Function) -> bool:

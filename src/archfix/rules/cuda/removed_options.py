@@ -15,7 +15,8 @@ from archfix.text.source import Edit, Source
 
 _PTXAS = ("-Xptxas", "--ptxas-options")
 _OPENCC = re.compile(
-    r"(?:-Xopencc|--opencc-options)(?:=|[ \t]+)-(?:[A-Z]{2,6}:[\w=:,.+-]+|O\d?|W[\w,-]+)"
+    r"""(?:-Xopencc|--opencc-options)(?:=|[ \t]+)(["']?)"""
+    r"(-(?:[A-Z]{2,6}:[\w=:,.+-]+|O\d?|W[\w,-]+))\1"
 )
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
 
@@ -48,7 +49,7 @@ def _for_open64(statement: Statement, index: int) -> list[Word]:
     words = statement.words[index : index + 2]
     found = _OPENCC.match(statement.source.text, words[0].start)
     whole = [word for word in words if found and word.end <= found.end()]
-    return whole if found and whole and whole[-1].end == found.end() else []
+    return whole if found and whole and whole[-1].end >= found.end(2) else []
 
 
 def _lacks_cublas_lt(source: Source, project: Project) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.cpp.declarations import Declaration
+from archfix.cpp.editing import under_test
 from archfix.cpp.includes import add_include, insert_at_top
 from archfix.cpp.tokens import span_of
 from archfix.graphs import nearest
@@ -137,11 +138,7 @@ def _ported(entry: Declaration) -> Fault:
         edits = [source.replace(entry.name_span, member)]
     elif entry.owners:
         # The member is now complete in its class.
-        start, end = span_of(statement.tokens)
-        edits = [
-            source.insert(source.line_span(start).start, "#if CUDART_VERSION < 12000\n"),
-            source.insert_line_after(end, "#endif"),
-        ]
+        edits = under_test(entry.code, span_of(statement.tokens), "CUDART_VERSION < 12000")
     else:
         keyword = re.search(
             r"\b(?:struct|typename)\s+\Z", entry.code.text[: entry.type_span.start][-20:]

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.editing import back_to_mark
+from archfix.cpp.editing import back_to_mark, under_test
 from archfix.logs.hits import Hit
 from archfix.project import Project
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
@@ -18,11 +18,9 @@ def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
         if not (cuda and end) or code.directive_at(end):
             continue
         start = code.trimmed(back_to_mark(code, head.span.start, ";{}"), end).start
-        first, last = source.line_span(start), source.line_span(end)
-        shares_a_line = (code.text[first.start : start] + code.text[end + 1 : last.end]).strip(" ;")
-        if not shares_a_line and code.arms_at(start) == code.arms_at(end):
-            test = f"#if CUDART_VERSION < {cuda.major * 1000 + cuda.minor * 10}\n"
-            edits = [source.insert(first.start, test), source.insert_line_after(end, "#endif")]
+        if code.arms_at(start) == code.arms_at(end):
+            test = f"CUDART_VERSION < {cuda.major * 1000 + cuda.minor * 10}"
+            edits = under_test(code, Span(start, end + 1), test)
             yield Fault(
                 source, start, f"CUDA {cuda} has this {name} itself; the project's gives way", edits
             )

@@ -30,7 +30,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not any(_SURELY_A_TYPE.match(code.text, use.start()) for use in plain):
         return
     build, symbols = Build(project, source), Symbols(project, source)
-    is_cxx = build.languages & {"c++", "cuda"} and not build.has_flag(r"\+\+(?:98|03)\b|-ansi\b")
+    is_cxx = build.languages & {"c++", "cuda"} and not build.is_cxx98
     has_header = project.analysis(includes.sees_header, source.path, _HEADER)
     is_own = includes.resolve(project, "complex.h", source.folder) or symbols.is_macro("complex")
     uses = list(found)

@@ -15,11 +15,13 @@ _BYTES = "65536L"
 
 def fix_from_log(source: Source, hit: Hit, project: Project) -> Iterator[Fault]:
     code, symbols = project.code(source), Symbols(project, source)
+    if hit.signature.rank == "lead" and "SIGSTKSZ" not in code[hit.line_in(source)]:
+        return
     # Elsewhere the minimum is what a size is compared with.
     for name, within in (("SIGSTKSZ", None), ("MINSIGSTKSZ", hit.line_in(source))):
         directives = {use: code.directive_at(use.start) for use in code.uses(name, within)}
         uses = [use for use, found in directives.items() if not found or found.name == "define"]
-        if uses and not any(map(symbols.is_own, uses)):
+        if uses and not any(map(symbols.declarations, uses)):
             holders = files_in_sight(project, source.path, name)
             is_shared = any(path != source.path for path in holders)
             edits = [source.replace(use, _BYTES) for use in uses]
