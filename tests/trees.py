@@ -73,6 +73,16 @@ def assert_only_the_twin_is_fixed(working, changes, **target):
     assert plan(twin, **target).diff
 
 
+class Pair:
+    """A project that works, the changes that make its broken twin, and the target of both."""
+
+    def __init__(self, working, changes, **target):
+        self.working, self.changes, self.target = working, changes, target
+
+    def check(self):
+        assert_only_the_twin_is_fixed(self.working, self.changes, **self.target)
+
+
 def fixed(path, text, others=None, **target):
     """One file's text after all the safe fixes."""
     report = plan({path: text, **(others or {})}, **target)

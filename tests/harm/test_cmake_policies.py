@@ -1,0 +1,119 @@
+"""CMake code that a new minimum version or policy would change."""
+
+import pytest
+from compilers import assert_builds
+from snippets import CUDA_PROJECT
+from trees import OPTIONS, Pair, fixed, plan, write
+
+from archfix import check
+
+CURED = 'cmake_minimum_required(VERSION 2.8)\nset(A 1)\nif(B STREQUAL "A")\nendif()\n'
+OVERRIDE = "CMAKE_POLICY_VERSION_MINIMUM"
+PART = {"parts/a/CMakeLists.txt": "project(a C)\ninclude_directories(.)\n"}
+OLD = "cmake_minimum_required(VERSION 2.8)\n"
+
+PAIRS = {
+    "policies that a script has made new": Pair(
+        {"CMakeLists.txt": CURED, "build.sh": f"cmake -D{OVERRIDE}=3.5 .\n"},
+        {"CMakeLists.txt": CURED.replace('"A"', '"C"')},
+    ),
+    "a folder that a loop may add": Pair(
+        {
+            "cmake/CMakeLists.txt": CUDA_PROJECT + "add_subdirectory(../parts/${PART} ${PART})\n",
+            **PART,
+        },
+        {
+            "cmake/CMakeLists.txt": CUDA_PROJECT
+            + "add_subdirectory(${fmt_SOURCE_DIR})\nadd_subdirectory(test_${PART})\n"
+        },
+    ),
+    "a folder that is added from beside it": Pair(
+        {
+            "cmake/CMakeLists.txt": f"{CUDA_PROJECT}add_subdirectory(../lib lib)\n",
+            "lib/CMakeLists.txt": "project(lib C)\ninclude_directories(.)\n",
+        },
+        {"cmake/CMakeLists.txt": CUDA_PROJECT},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+def test_an_error_settles_the_doubt():
+    log = "No cmake_minimum_required command is present.\n"
+    assert plan(PAIRS["a folder that a loop may add"].working, log=log).diff
+
+
+@pytest.mark.parametrize("path", ["CMakePresets.json", "build/CMakeCache.txt"])
+def test_the_override_is_found_in_presets_and_caches(tmp_path, path):
+    assert check(write(tmp_path, {"CMakeLists.txt": CURED}), OPTIONS).changes
+    [finding] = check(write(tmp_path, {path: OVERRIDE}), OPTIONS).findings
+    assert finding.fix == "unsafe" and path in finding.message
+
+
+def test_a_policy_that_would_change_try_run_stays_old():
+    probe = "set(CMAKE_CXX_STANDARD 11)\ntry_run(RAN BUILT folder probe.cpp)\n"
+    assert "3.1...3.5" in fixed("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.1)\n{probe}")
+
+
+def test_a_check_of_a_struct_keeps_the_standard_that_it_had():
+    text = "cmake_minimum_required(VERSION 3.1)\nset(CMAKE_C_STANDARD 99)\n"
+    text += 'check_struct_has_member("struct stat" st_mtim sys/stat.h HAS_IT)\n'
+    assert "3.1...3.5" in fixed("CMakeLists.txt", text)
+
+
+def test_a_name_between_at_signs_keeps_its_value(tmp_path):
+    text = "cmake_minimum_required(VERSION 2.8)\nproject(a NONE)\nset(N 7)\n"
+    text += 'message(STATUS "n=" @N@ ", again @N@")\n'
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", text)})
+    assert "n=7, again 7" in assert_builds("cmake -B b", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        OLD + 'set(GPU ON)\nset(name GPU)\nif("${name}")\nmessage(kept)\nendif()\n',
+        OLD + 'set(MODE gpu)\nif("MODE" STREQUAL gpu)\nmessage(kept)\nendif()\n',
+        "cmake_minimum_required(VERSION 3.10)\ncmake_policy(SET CMP0054 OLD)\n"
+        'set(GPU ON)\nif("GPU")\nmessage(kept)\nendif()\n',
+        OLD + "set(PROJECT_VERSION kept)\nproject(a NONE)\nmessage(${PROJECT_VERSION})\n",
+        OLD + "set(a_VERSION_MAJOR kept)\nproject(a NONE)\nmessage(${a_VERSION_MAJOR})\n",
+    ],
+)
+def test_code_keeps_its_meaning_under_a_new_policy(text, tmp_path):
+    after = fixed("CMakeLists.txt", text if "project(" in text else f"{text}project(a NONE)\n")
+    assert "kept" in assert_builds("cmake -B b 2>&1", write(tmp_path, {"CMakeLists.txt": after}))
+
+
+@pytest.mark.parametrize(
+    ("policy", "lines"),
+    [
+        ("CMP0048", "include(version.cmake)\nproject(a)"),
+        ("CMP0043", "set_property(DIRECTORY PROPERTY COMPILE_DEFINITIONS_DEBUG X)"),
+        ("CMP0053", 'set(A 1)\nset(B "@A@")'),
+        ("CMP0053", 'set(A 1)\nmessage("@A@")\nfile(WRITE t "@A@")'),
+        ("CMP0054", 'set(A 1)\nif(X)\nset(B A)\nendif()\nif("${B}")\nendif()'),
+        ("CMP0065", "add_executable(a a.c)\nadd_library(plugin MODULE b.c)"),
+    ],
+)
+def test_a_policy_that_changes_the_meaning_makes_the_fix_unsafe(policy, lines):
+    files = {"CMakeLists.txt": f"{OLD}{lines}\n", "version.cmake": "set(PROJECT_VERSION 1)\n"}
+    [finding] = plan(files).findings
+    assert finding.fix == "unsafe" and policy in finding.message
+
+
+def test_a_policy_that_can_stay_old_does():
+    assert "2.8...3.5)" in fixed("CMakeLists.txt", OLD + "file(GENERATE OUTPUT a CONTENT b)\n")
+
+
+def test_quoted_text_that_is_no_name_changes_nothing():
+    text = OLD + 'set(MODE gpu)\nif("${MODE}" STREQUAL "gpu")\nendif()\n'
+    assert fixed("CMakeLists.txt", text) == text.replace("2.8", "2.8...3.10")
+
+
+def test_a_probe_keeps_the_standard_that_it_had():
+    text = "cmake_minimum_required(VERSION 3.1)\nset(CMAKE_CXX_STANDARD 11)\ntry_compile(A b c)\n"
+    assert b"3.1...3.5" in plan({"CMakeLists.txt": text}).diff

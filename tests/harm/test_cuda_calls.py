@@ -1,0 +1,139 @@
+"""Fixes to the calls and fields of CUDA and CCCL keep what the code does."""
+
+import pytest
+from compilers import assert_builds
+from snippets import SURROUNDINGS
+from trees import Pair, fixed, plan, write
+
+MAPPED = "#define {}\nint f(cudaDeviceProp p) {{ return p.clockRate; }}\n".format
+
+PAIRS = {
+    "names that are mapped to HIP's": Pair(
+        {"a.cu": MAPPED("cudaMalloc hipMalloc")}, {"a.cu": MAPPED("cudaThreadExit2 0")}
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+def test_a_helper_that_nothing_calls_draws_no_warning(tmp_path):
+    old = "int main() {\n  cudaDeviceProp p;\n  cudaGetDeviceProperties(&p, 0);\n"
+    old += "#ifdef VERBOSE\n  return p.clockRate;\n#endif\n}\n"
+    write(tmp_path, {"a.cu": fixed("a.cu", old)})
+    assert_builds("nvcc -Werror all-warnings -c a.cu && nvcc -DVERBOSE -c a.cu", tmp_path)
+
+
+def test_the_helpers_for_a_field_suit_c89():
+    code = (
+        "#include <cuda_runtime_api.h>\nint f(struct cudaDeviceProp *p) { return p->clockRate; }\n"
+    )
+    diff = plan({"Makefile": "a: a.c\n\tgcc -std=c89 a.c\n", "a.c": code}).diff
+    assert b"static __inline int" in diff and b" inline " not in diff
+
+
+def test_an_old_form_is_not_defined_beside_an_unknown_header():
+    text = "void f(int* p) {\n" + "  cudaMemPrefetchAsync(p, 4, 0);\n" * 4 + "}\n"
+    assert "static inline" in fixed("a.cu", text)
+    assert "static inline" not in fixed("a.cu", f"#include <kit/kit.h>\n{text}")
+
+
+def test_a_macro_that_is_never_used_needs_no_cuda(tmp_path):
+    text = "#define RATE(out) { cudaDeviceProp p; out = p.clockRate; }\nint main() {}\n"
+    assert_builds("g++ -fsyntax-only a.cpp", write(tmp_path, {"a.cpp": fixed("a.cpp", text)}))
+
+
+def test_two_headers_of_one_name_get_helpers_of_two_names():
+    text = "inline int {}(cudaDeviceProp p) {{ return p.clockRate; }}\n".format
+    diff = plan({"a/info.h": text("f"), "b/info.h": text("g")}).diff
+    assert b"int a_info_hDeviceAttribute" in diff and b"int b_info_hDeviceAttribute" in diff
+
+
+def test_a_helper_does_not_part_a_function_from_its_linkage():
+    text = '#ifdef A\nextern "C" API()\n#else\nextern "C"\n#endif\n'
+    function = "int f(cudaDeviceProp p) { return p.clockRate; }\n"
+    (change,) = plan({"a.cu": text + function}).changes
+    assert 'extern "C"\n#endif\nint f(' in change.after.decode()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "int main() { int (*cuCtxCreate)(void**, unsigned, int) = old; cuCtxCreate(&c, 0, 0); }",
+        (
+            "struct P { cudaMemLocation to; void f(); };\n"
+            "void P::f() { cudaMemPrefetchAsync(p, 8, to, 0); }"
+        ),
+        "struct M { int clockRate; };\nint f(M p) { { cudaDeviceProp p; } return p.clockRate; }",
+        (
+            "struct I { int clockRate; }; I getDeviceProperties();\n"
+            "int x = getDeviceProperties().clockRate;"
+        ),
+        (
+            "struct C { int clockRate; }; struct G { cudaDeviceProp p; }; struct R { C p; "
+            "} r;\nint x = r.p.clockRate;"
+        ),
+        "bool f(cudaPointerAttributes a) { return a.memoryType == cudaMemoryTypeHost; }",
+        "#include <gpu.h>\nvoid f(Gpu g) { cudaMemAdvise(p, n, advice, g.home); }",
+    ],
+)
+def test_plain_apply_leaves_it(text):
+    assert fixed("a.cu", f"{text}\n", SURROUNDINGS) == f"{text}\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "cudaGetDeviceProperties(&p, 0); if (n) p = other;",
+        "if (n) cudaGetDeviceProperties(&p, n); else cudaGetDeviceProperties(&p, 0);",
+        "for (int i = 0; i < n; ++i) cudaGetDeviceProperties(&p, i);",
+        "cudaGetDeviceProperties(&p, n); next(n);",
+        "cudaGetDeviceProperties(&p, 0); pick(&p);",
+    ],
+)
+def test_properties_that_may_be_another_gpus_are_looked_up(body):
+    text = (
+        f"void next(int& n);\nint f(int n) {{\n  cudaDeviceProp p;\n  {body}\n"
+        f"  return p.clockRate;\n}}\n"
+    )
+    assert "ClockRate, queryDeviceOrdinal(&p))" in fixed("a.cu", text)
+
+
+def test_managed_memory_still_counts_as_the_devices():
+    text = "bool f(cudaPointerAttributes a) { return a.memoryType != cudaMemoryTypeDevice; }\n"
+    both = "(a.type != cudaMemoryTypeDevice && a.type != cudaMemoryTypeManaged)"
+    assert both in fixed("a.cu", text)
+
+
+def test_a_parameter_may_name_the_cpu():
+    text = (
+        "void move(int device) { cudaMemPrefetchAsync(p, n, device, 0); }\n"
+        "void run() { int device; cudaGetDevice(&device); move(device); }\n"
+    )
+    assert "device == cudaCpuDeviceId ? cudaMemLocationTypeHost" in fixed("a.cu", text)
+
+
+def test_cccl_fixes_keep_conversions_and_constants(tmp_path):
+    text = (
+        "#include <cstdio>\n#include <cub/util_macro.cuh>\nconstexpr int least = 4;\n"
+        "__global__ void k(int* out, int n) { *out = CUB_MAX(n, least); }\n"
+        'int main() { printf("%d", int(thrust::identity<bool>()(7))); }\n'
+    )
+    write(tmp_path, {"a.cu": fixed("a.cu", text)})
+    assert assert_builds("nvcc a.cu && ./a.out", tmp_path) == "1"
+    assert fixed("a.cpp", "thrust::identity<bool> f;\n") == "thrust::identity<bool> f;\n"
+
+
+def test_a_helper_that_many_files_need_is_written_once(tmp_path):
+    unit = (
+        "#include <cuda_runtime.h>\nint {}(struct cudaDeviceProp* p) {{ return p->clockRate; }}\n"
+    )
+    files = {f"src/{path}": unit.format(path[-3]) for path in ("a.c", "b.c", "more/c.c")}
+    changes = plan(files).changes
+    assert [c.path for c in changes if b"static inline" in c.after] == [
+        "src/cuda_device_prop_compat.h"
+    ]
+    write(tmp_path, {change.path: change.after for change in changes})
+    assert_builds(f"gcc -Werror -fsyntax-only -I$CUDA_HOME/include {' '.join(files)}", tmp_path)

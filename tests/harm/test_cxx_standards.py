@@ -1,0 +1,196 @@
+"""Builds that need no newer C++ standard, or that one would break."""
+
+import subprocess
+
+import pytest
+from compilers import environment
+from snippets import CUDA_PROJECT, OPTIONAL_GOAL, THRUST, THRUST_IF
+from trees import Pair, fixed, plan, write
+
+CXX14 = "a:\n\tnvcc -std=c++14 a.cu\n"
+TWO_GOALS = "F = -std=c++14\na: a.cpp\n\tg++ $(F) $<\nb: b.cu\n\tnvcc $(F) $<\n"
+BESIDE_A_GOAL = {"Makefile": TWO_GOALS, "b.cu": THRUST}
+STD = "using namespace std;\n"
+CLAMP = "template <class T>\nT clamp(T x, T low, T high);\n"
+OPTIONAL_GPU = {
+    "CMakeLists.txt": f"{CUDA_PROJECT}set(CMAKE_CXX_STANDARD 11)\nadd_executable(a a.cpp)\n"
+    "if(WITH_GPU)\n  target_sources(a PRIVATE gpu.cu)\nendif()\n",
+    "gpu.cu": THRUST,
+}
+DEFAULT_GOAL = "F = -std=c++14\nall: a\na: a.cu\n\tnvcc $(F) $<\nb: b.cu\n\tnvcc $(F) $<\n"
+SHARED = (
+    "STD = -std=c++11\na: a.cpp\n\tg++ $(STD) {}a.cpp\ngpu: b.cu\n\tnvcc $(STD) -c b.cu\n".format
+)
+TO_THE_HOST = (
+    "FLAGS = -Xcompiler -std=c++11\nFLAGS += -Xcompiler {}\na:\n\tnvcc $(FLAGS) a.cu\n".format
+)
+TWO_TARGETS = {
+    "Makefile": "STD = -std=c++11\ncpu: a.cpp\n\tg++ $(STD) a.cpp\ngpu: k.cu\n\tnvcc $(STD) k.cu\n",
+    "k.cu": "#include <thrust/sort.h>\n",
+}
+STEPPED = "int main() {{ bool other = false; {} seen = 0; seen++; }}\n"
+SIZE = "template <class C> int {}(const C& c) {{ return c.size(); }}\n"
+SORTED = (
+    "struct Less {{ bool operator()(int a, int b){} {{ return a < b; }} }};\nset<int, Less> s;\n"
+)
+SOURCES = {"new.cpp": "#include <thrust/pair.h>\n", "old.cpp": "", "a.cu": ""}
+OLD_STANDARD = "OBJS = main.o\napp: $(OBJS)\n%.o: %.cu\n\tnvcc -std=c++14 -c $<\n"
+
+PAIRS = {
+    "Thrust only with C++17": Pair(
+        {"a.cu": THRUST_IF("__cplusplus >= 201703L"), "Makefile": CXX14, "own.h": ""},
+        {"a.cu": THRUST_IF("__cplusplus >= 201103L")},
+    ),
+    "a header only with C++17": Pair(
+        {
+            "a.cu": '#define NEW (__cplusplus > 201402L)\n#if NEW\n#include "own.h"\n#endif\n',
+            "Makefile": CXX14,
+            "own.h": THRUST,
+        },
+        {"a.cu": '#define NEW (__cplusplus > 201402L)\n#include "own.h"\n'},
+    ),
+    "its own clamp": Pair(
+        BESIDE_A_GOAL | {"a.cpp": STD + CLAMP}, {"a.cpp": STD + "int clamp(int x, int a, int b);\n"}
+    ),
+    "its own clamp in std": Pair(
+        BESIDE_A_GOAL | {"a.cpp": f"namespace std {{\n{CLAMP}}}\n"},
+        {"a.cpp": f"#if __cplusplus < 201703L\nnamespace std {{\n{CLAMP}}}\n#endif\n"},
+    ),
+    "its own optional": Pair(
+        BESIDE_A_GOAL
+        | {"a.cpp": f"{STD}namespace own {{\nstruct optional {{}};\n}}\nusing namespace own;\n"},
+        {"a.cpp": f"{STD}namespace own {{\nstruct optional {{}};\n}}\n"},
+    ),
+    "its own gcd beside an optional goal": Pair(
+        {"Makefile": OPTIONAL_GOAL("-std=c++11", "b.cu", "nvcc"), "b.cu": THRUST}
+        | {"a.cpp": "using namespace std;\nlong gcd(long a, long b);\n"},
+        {"a.cpp": "long gcd(long a, long b);\n"},
+    ),
+    "exception specifications beside an optional unit": Pair(
+        {**OPTIONAL_GPU, "a.cpp": "void f() throw(Error) {}\n"},
+        {"a.cpp": "void f() { if (bad) throw(error); }\n"},
+    ),
+    "its own byte beside a goal that must be named": Pair(
+        {
+            "Makefile": DEFAULT_GOAL,
+            "a.cu": "using namespace std;\ntypedef unsigned char byte;\n",
+            "b.cu": THRUST,
+        },
+        {"Makefile": DEFAULT_GOAL.replace("all: a", "all: a b")},
+    ),
+    "register, where warnings are errors": Pair(
+        {
+            "Makefile": SHARED("-Werror "),
+            "a.cpp": "int main() { register int n = 0; }\n",
+            "b.cu": "#include <thrust/sort.h>\n",
+        },
+        {"Makefile": SHARED("")},
+    ),
+    "a later standard for the host": Pair(
+        {"Makefile": TO_THE_HOST("-std=c++17"), "a.cu": ""}, {"Makefile": TO_THE_HOST("-Wall")}
+    ),
+    "a bool that is counted up": Pair(
+        TWO_TARGETS | {"a.cpp": STEPPED.format("bool")}, {"a.cpp": STEPPED.format("int")}
+    ),
+    "a template that an argument brings from std": Pair(
+        TWO_TARGETS | {"a.cpp": SIZE.format("size")}, {"a.cpp": SIZE.format("apply")}
+    ),
+    "a comparator that C++17 refuses": Pair(
+        {"Makefile": "S = -std=c++11\na: a.cpp\n\tg++ $(S) $<\nb: b.cu\n\tnvcc $(S) $<\n"}
+        | {"a.cpp": SORTED.format(""), "b.cu": "#include <thrust/sort.h>\n"},
+        {"a.cpp": SORTED.format(" const")},
+    ),
+}
+LOOK_ALIKES = {
+    "a switch that nothing sets": {
+        "Makefile": OLD_STANDARD,
+        "main.cu": f"#if defined(HAVE_THRUST)\n{THRUST}#endif\n",
+    },
+    "a unit that the build leaves out": {"Makefile": OLD_STANDARD, "main.cu": "", "x.cu": THRUST},
+    "a switch that is off by default": {
+        "Makefile": f"ifdef USE_THRUST\nX = -DUSE_THRUST\nendif\n{OLD_STANDARD}",
+        "main.cu": f"#ifdef USE_THRUST\n{THRUST}#endif\n",
+    },
+    "PTX alone": {"Makefile": "k.ptx:\n\tnvcc -Xcompiler -std=c++14 -ptx k.cu\n"},
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_gets_no_edit(name):
+    assert not plan(LOOK_ALIKES[name]).changes
+
+
+def test_an_error_settles_the_doubt():
+    log = "#error libcu++ requires at least C++ 17.\n"
+    assert plan(PAIRS["Thrust only with C++17"].working, log=log).diff
+
+
+def test_an_old_standard_that_comes_last_is_passed_on():
+    makefile = TO_THE_HOST("-std=c++11").replace("c++11", "c++17", 1)
+    assert "+= -std=c++11 -Xcompiler" in fixed("Makefile", makefile, {"a.cu": ""})
+
+
+@pytest.mark.parametrize("given", [[], ["STD=-std=c++20"]])
+def test_nvcc_follows_a_standard_that_the_user_may_set(tmp_path, given):
+    makefile = "STD ?= -std=c++14\na:\n\tnvcc -Xcompiler $(STD) a.cu\n"
+    write(tmp_path, {"Makefile": fixed("Makefile", makefile)})
+    command = subprocess.check_output(["make", "-n", *given], cwd=tmp_path, env=environment())
+    flag = b"-std=c++20" if given else b"-std=c++14"
+    assert command.split()[1:4] == [flag, b"-Xcompiler", flag]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("Makefile", "all:\n\tg++ -std=c++@ new.cpp\n\tg++ -std=c++11 old.cpp\n"),
+        (
+            "Makefile",
+            "A = -std=c++@\nB = -std=c++11\nn: new.cpp\n\tg++ $(A) $<\no: old.cpp\n\tg++ $(B) $<\n",
+        ),
+        ("b.sh", "g++ -std=c++@ new.cpp\nnvcc -std=c++11 a.cu\n"),
+        (
+            "CMakeLists.txt",
+            "add_library(n new.cpp)\nset_target_properties(n PROPERTIES CXX_STANDARD @)\n"
+            "add_library(o old.cpp)\nset_target_properties(o PROPERTIES CXX_STANDARD 11)\n"
+            "target_compile_options(o PRIVATE -std=c++11)\n",
+        ),
+    ],
+)
+def test_only_the_standard_of_what_uses_thrust_rises(path, text):
+    assert fixed(path, text.replace("@", "14"), SOURCES, cmake="3.28") == text.replace("@", "17")
+
+
+def test_thrust_behind_a_switch_that_nothing_sets_needs_no_newer_standard():
+    files = {"a.cpp": "#ifdef WITH_THRUST\n#include <thrust/pair.h>\n#endif\n"}
+    recipe = "all:\n\tg++ {} -std=c++11 a.cpp\n".format
+    assert fixed("Makefile", recipe("-O2"), files) == recipe("-O2")
+    assert "c++17" in fixed("Makefile", recipe("-DWITH_THRUST"), files)
+
+
+@pytest.mark.parametrize(("test", "fix"), [("ifndef NO_CUB", "safe"), ("ifdef CUB", "unsafe")])
+def test_a_switch_that_make_sets_by_default_is_on(test, fix):
+    makefile = f"{test}\nON = -DHAVE_CUB\nendif\na: a.cu\n\tnvcc $(ON) -std=c++14 a.cu\n"
+    report = plan(
+        {"Makefile": makefile, "a.cu": "#ifdef HAVE_CUB\n#include <cub/cub.cuh>\n#endif\n"}
+    )
+    assert [finding.fix for finding in report.findings] == [fix]
+
+
+def test_a_folder_that_lists_a_namesake_keeps_its_standard():
+    top = "project(a CXX)\nadd_subdirectory(src)\nadd_subdirectory(test)\n"
+    listing = (
+        "set(CMAKE_CXX_STANDARD 11)\ninclude_directories(../src)\nadd_executable(t {}sort.cpp)\n"
+    )
+    files = {
+        "CMakeLists.txt": top,
+        "src/sort.cpp": "#include <thrust/sort.h>\n",
+        "test/sort.cpp": "",
+    }
+    for folder, standard in (("", "11"), ("../src/", "17")):
+        after = fixed("test/CMakeLists.txt", listing.format(folder), files)
+        assert f"STANDARD {standard}" in after

@@ -1,0 +1,92 @@
+"""Builds that one more card from `--gpu` would break."""
+
+import pytest
+from snippets import CUDA_PROJECT
+from trees import Pair, fixed, plan
+
+TWO_CARDS = CUDA_PROJECT + "set(CMAKE_CUDA_ARCHITECTURES 80 90)\nadd_executable(a k.cu)\n"
+TABLE = (
+    "template <int> struct Tile{};\ntemplate <> struct Tile<800> {{}};\nTile<__CUDA_ARCH__> t;\n"
+)
+LADDER = "#if __CUDA_ARCH__ {} 800 && __CUDA_ARCH__ != 900\n#error no tuning\n#endif\n"
+STRICT = TWO_CARDS + "target_compile_options(a PRIVATE -Werror=all-warnings)\n"
+BOUNDED = "__global__ void __launch_bounds__({}) f() {{}}\n"
+PER_CARD = "ARCHS = 75 80\nF = $(foreach a,$(ARCHS),-gencode arch=compute_$(a),code=sm_$(a))\n"
+PER_CARD += "TUNED = $(foreach a,$(ARCHS),tuned/sm$(a).cu)\na:\n\tnvcc $(F) $(TUNED)\n"
+ONE_CARD = "CODE = -gencode arch=compute_75,code=sm_75\na.o: a.cu\n\tnvcc $(CODE) --keep -c a.cu\n"
+TUNING = """\
+template <int Arch> struct Tuning{};
+template <> struct Tuning<750> {{ enum {{ unroll = 2 }}; }};
+#define THIS_ARCH __CUDA_ARCH__
+__device__ int unroll() {{ return Tuning<THIS_ARCH>::unroll; }}
+""".format
+
+PAIRS = {
+    "a template with a case for each": Pair(
+        {"CMakeLists.txt": TWO_CARDS, "k.cu": TABLE.format("")},
+        {"k.cu": TABLE.format(" {}")},
+        gpu="8.6",
+    ),
+    "an #error for the others": Pair(
+        {"CMakeLists.txt": TWO_CARDS, "k.cu": LADDER.format("!=")},
+        {"k.cu": LADDER.format("<")},
+        gpu="8.6",
+    ),
+    "bounds that ptxas would warn of": Pair(
+        {"CMakeLists.txt": STRICT, "k.cu": BOUNDED.format("1024, 2")},
+        {"k.cu": BOUNDED.format("512, 2")},
+        gpu="8.6",
+    ),
+    "bounds where a warning is no error": Pair(
+        {"CMakeLists.txt": STRICT, "k.cu": BOUNDED.format("THREADS, 2")},
+        {"CMakeLists.txt": TWO_CARDS},
+        gpu="8.6",
+    ),
+    "a source for each": Pair(
+        {"Makefile": PER_CARD, "tuned/sm75.cu": "", "tuned/sm80.cu": ""},
+        {"tuned/sm86.cu": ""},
+        gpu="8.6",
+    ),
+    "a kept file that is searched": Pair(
+        {"Makefile": ONE_CARD + "\tgrep -c entry a.ptx > count\n"},
+        {"Makefile": ONE_CARD},
+        gpu="8.6",
+    ),
+    "a case for each card, through a macro": Pair(
+        {"Makefile": ONE_CARD, "a.cu": TUNING("")},
+        {"a.cu": TUNING(" { enum { unroll = 1 }; }")},
+        gpu="8.6",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+def test_a_message_about_a_kept_file_does_not_read_it():
+    assert "sm_86" in fixed("Makefile", f"{ONE_CARD}\t@echo see a.ptx\n", gpu="8.6")
+
+
+@pytest.mark.parametrize(
+    ("body", "is_added"),
+    [
+        ("*p = __reduce_add_sync(~0u, 1);", False),
+        ('asm("cp.async.wait_all;");', False),
+        ('\n#if __CUDA_ARCH__ >= 800\nasm("cp.async.wait_all;");\n#endif\n', True),
+        ("options.tf32 = false;", True),
+        ("/* As __reduce_add_sync does. */", True),
+    ],
+)
+def test_an_older_card_is_added_only_where_it_has_the_instructions(body, is_added):
+    makefile = "a: a.cu\n\tnvcc -gencode arch=compute_80,code=sm_80 a.cu\n"
+    kernel = {"a.cu": f"__global__ void k(int* p) {{ {body} }}\n"}
+    assert ("sm_75" in fixed("Makefile", makefile, kernel, gpu="7.5")) == is_added
+
+
+def test_a_value_that_the_build_calculates_with_stays_one():
+    text = f"set(CMAKE_CUDA_ARCHITECTURES 75)\n{CUDA_PROJECT}"
+    assert plan({"CMakeLists.txt": text}, gpu="8.6").diff
+    text += 'math(EXPR N "${CMAKE_CUDA_ARCHITECTURES} * 10")\n'
+    assert not plan({"CMakeLists.txt": text}, gpu="8.6").diff

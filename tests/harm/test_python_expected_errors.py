@@ -1,0 +1,161 @@
+"""Old Python whose failure a caller or an importer expects."""
+
+import pytest
+from snippets import (
+    OLD_NUMPY,
+    WITH_CYTHON,
+    WITH_NUMPY,
+    WITH_SETUPTOOLS,
+    WITH_TORCHVISION,
+    WITH_YAML,
+)
+from trees import Pair, plan
+
+BY_PATH = "for path in glob('plugins/*.py'):\n    {}\n".format
+EXECUTES = "spec.loader.exec_module(module)"
+PROPERTY = "import collections\nclass Rows:\n    @property\n    def kind(self):\n"
+PROPERTY += "        return collections.Iterable\n"
+CALLER = "import old\ntry:\n    old.f()\nexcept {}:\n    new()\n".format
+OPTIONAL = {
+    "fast/__init__.py": "from .sums import total\n",
+    "fast/sums.py": "from collections import Iterable\ntotal = Iterable\n",
+    "main.py": "try:\n    from fast import total\nexcept ImportError:\n    total = sum\n",
+}
+PLUG_IN = "importlib.import_module(found.name)"
+PLUG_INS = "import importlib, pkgutil\nfor found in pkgutil.iter_modules(__path__):\n    {}\n"
+TRIED = "try:\n        {}\n    except ImportError:\n        pass"
+IN_TURN = "def old():\n    import cPickle\n    return cPickle\nfor way in (old, new):\n    {}\n"
+CALLED = "def old():\n    import cPickle\n    return cPickle\ntry:\n    old()\nexcept {}\n"
+FAST = "import numpy\ndef mean(x):\n    return numpy.float(x).mean()\n"
+CAREFUL = "import fast\ndef mean(x):\n    try:\n        {}\n    except{}:\n        {}\nmean(1)\n"
+IMPORTER = "import torch\ntry:\n    import a\nexcept {}:\n    a = None\n"
+LOAD = "importlib.import_module(name)"
+LOADER = "import importlib\nfor name in ('pack.old', 'pack.new'):\n    {}\n"
+
+PAIRS = {
+    "an import that a shell tries": Pair(
+        {"run.sh": "if python -c 'import old'; then a; fi\n", "old.py": OLD_NUMPY},
+        {"run.sh": "python old.py\n"},
+        **WITH_CYTHON,
+    ),
+    "a plug-in that is tried by its path": Pair(
+        {"plugins/old.py": OLD_NUMPY}
+        | {"main.py": BY_PATH(f"try:\n        {EXECUTES}\n    except Exception:\n        pass")},
+        {"main.py": BY_PATH(EXECUTES)},
+        **WITH_CYTHON,
+    ),
+    "a property that may be absent": Pair(
+        {"rows.py": PROPERTY, "main.py": "getattr(rows, 'kind', list)\n"},
+        {"main.py": "getattr(rows, 'kind')\n"},
+        **WITH_NUMPY,
+    ),
+    "a manager that ignores the error": Pair(
+        {"a.py": "with ignoring(ImportError):\n    import __builtin__\n"},
+        {"a.py": "with timing(imports):\n    import __builtin__\n"},
+        **WITH_NUMPY,
+    ),
+    "a caller that expects an old import": Pair(
+        {"old.py": "def f():\n    import cPickle\n", "a.py": CALLER("ImportError")},
+        {"b.py": "import old\nold.f()\n"},
+        **WITH_YAML,
+    ),
+    "a caller that expects a missing argument": Pair(
+        {"old.py": "import yaml\ndef f():\n    yaml.load(s)\n", "a.py": CALLER("TypeError")},
+        {"a.py": CALLER("ImportError")},
+        **WITH_YAML,
+    ),
+    "a caller that expects an old name": Pair(
+        {"old.py": "import torch\ndef f():\n    basestring\n", "a.py": CALLER("NameError")},
+        {"a.py": CALLER("Exception")},
+        **WITH_YAML,
+    ),
+    "an import that is tried two modules up": Pair(
+        OPTIONAL, {"tool.py": "import fast\n"}, **WITH_SETUPTOOLS
+    ),
+    "a plug-in that is found by listing its folder": Pair(
+        {
+            "pack/__init__.py": PLUG_INS.format(TRIED.format(PLUG_IN)),
+            "pack/old.py": "import cPickle\ncPickle\n",
+        },
+        {"pack/__init__.py": PLUG_INS.format(PLUG_IN)},
+        **WITH_TORCHVISION,
+    ),
+    "functions that are tried in turn": Pair(
+        {"a.py": IN_TURN.format(TRIED.format("way()"))},
+        {"a.py": IN_TURN.format("way()")},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that falls back": Pair(
+        {"a.py": CALLED.format("ImportError:\n    new()")},
+        {"a.py": CALLED.format("ImportError:\n    sys.exit('Install it')")},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that does not quit": Pair(
+        {"a.py": CALLED.format("ImportError:\n    new()")},
+        {"a.py": CALLED.format("ImportError:\n    quit()")},
+        **WITH_TORCHVISION,
+    ),
+    "a module that a test expects to fail": Pair(
+        {
+            "a.py": "import numpy\nnumpy.float\n",
+            "b.py": "with raises(AttributeError):\n    import a\n",
+        },
+        {"b.py": "import a\n"},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that catches just this error": Pair(
+        {"a.py": CALLED.format("ImportError:\n    new()")},
+        {"a.py": CALLED.format("Exception:\n    clean_up()")},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that returns another result after any error": Pair(
+        {"fast.py": FAST, "a.py": CAREFUL.format("return fast.mean(x)", " Exception", "return x")},
+        {"a.py": CAREFUL.format("return fast.mean(x)", " Exception", "return 1")},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that assigns another result": Pair(
+        {"fast.py": FAST, "a.py": CAREFUL.format("y = fast.mean(x)", "", "y = slow()")},
+        {"a.py": CAREFUL.format("y = fast.mean(x)", "", "failed = True")},
+        **WITH_TORCHVISION,
+    ),
+    "a caller that gives the work to another function": Pair(
+        {"fast.py": FAST, "a.py": CAREFUL.format("fast.mean(x)", "", "slow(x)")},
+        {"a.py": CAREFUL.format("fast.mean(x)", "", "print(x)")},
+        **WITH_TORCHVISION,
+    ),
+    "an importer that expects old syntax": Pair(
+        {"a.py": "x.cuda(async=True)\n", "b.py": IMPORTER.format("(ImportError, SyntaxError)")},
+        {"b.py": IMPORTER.format("ImportError")},
+        **WITH_TORCHVISION,
+    ),
+    "an importer that expects an old name": Pair(
+        {"a.py": "xrange(3)\n", "b.py": IMPORTER.format("Exception")},
+        {"c.py": "import a\n"},
+        **WITH_TORCHVISION,
+    ),
+    "a module that is tried by its name": Pair(
+        {
+            "a.py": LOADER.format(f"try:\n        {LOAD}\n    except ImportError:\n        pass"),
+            "pack/old.py": "from torch._six import inf\nprint(inf)\n",
+        },
+        {"a.py": LOADER.format(LOAD)},
+        **WITH_TORCHVISION,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "import numpy\nwith reraised(ValueError):\n    numpy.float(1)\n"},
+        {"rows.py": PROPERTY, "main.py": "hasattr(other, 'kind')\nprint(rows.kind)\n"},
+    ],
+    ids=["another error", "read directly"],
+)
+def test_a_mere_likeness_holds_no_fix_back(files):
+    assert plan(files, **WITH_NUMPY).diff

@@ -1,0 +1,67 @@
+"""Scripts that a second spelling of `--local_rank` would break."""
+
+import pytest
+from snippets import WITH_NUMPY, WITH_SETUPTOOLS, WITH_TORCHVISION, WITH_YAML
+from trees import Pair
+
+RANK = "import torch\ntorch.distributed.init_process_group()\np.add_argument('--local_rank')\n"
+PARSER = (
+    "import torch\nparser.add_argument('--local_rank')\ntorch.distributed.init_process_group()\n"
+)
+WITH_OPTIONS = "import torch, options\ninit_process_group()\nparser.add_argument('--local_rank')\n"
+OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        pass\n"
+DASHED = "parser.add_argument('--local-rank')\n"
+
+PAIRS = {
+    "an option whose name is printed": Pair(
+        {"train.py": f"import record\n{RANK}", "record.py": "print(action.option_strings[-1])\n"},
+        {"record.py": None},
+        **WITH_NUMPY,
+    ),
+    "options that are read back": Pair(
+        {"a.py": f"{PARSER}keys = [a.option_strings[-1] for a in parser._actions]\n"},
+        {"a.py": PARSER},
+    ),
+    "options that a loop adds": Pair(
+        {"a.py": RANK + "for key in keys:\n    p.add_argument(key.replace('_', '-'))\n"},
+        {"a.py": RANK},
+        **WITH_YAML,
+    ),
+    "options that a helper spells with dashes": Pair(
+        {
+            "a.py": WITH_OPTIONS,
+            "options.py": "parser.add_argument('--' + name.replace('_', '-'))\n",
+        },
+        {"options.py": "parser.add_argument('--' + name)\n"},
+        **WITH_SETUPTOOLS,
+    ),
+    "its own add_argument": Pair(
+        {
+            "a.py": "import torch\ninit_process_group()\noptions.add_argument('--local_rank')\n",
+            "options.py": OWN_PARSER.format("name"),
+        },
+        {"options.py": OWN_PARSER.format("*names")},
+        **WITH_TORCHVISION,
+    ),
+    "an option that a script shortens": Pair(
+        {
+            "a.py": "import torch\nparser.add_argument('--local_rank')\ninit_process_group()\n",
+            "run.sh": "python a.py --local 0\n",
+        },
+        {"run.sh": "git config --local a b\npython a.py --local_rank 0\n"},
+        **WITH_TORCHVISION,
+    ),
+    "an option that another file adds": Pair(
+        {
+            "a.py": "import torch\nparser.add_argument('--local_rank')\ninit_process_group()\n",
+            "options.py": DASHED,
+        },
+        {"options.py": f"parser = ArgumentParser()\n{DASHED}"},
+        **WITH_TORCHVISION,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()

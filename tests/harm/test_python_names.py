@@ -1,0 +1,66 @@
+"""Python names that look removed, and that the project supplies itself."""
+
+import pytest
+from snippets import WITH_CYTHON, WITH_SETUPTOOLS, WITH_TORCHVISION, WITH_YAML
+from trees import Pair, fixed
+
+RESTORES = "import numpy\ndef put(module, name):\n    setattr(module, name, 1)\nput({}, 'float')\n"
+MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, f)\n"
+PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
+
+PAIRS = {
+    "a name that runpy is given": Pair(
+        {"loss.py": "import torch\nreduce(a, b)\n"}
+        | {"main.py": "import runpy\nrunpy.run_path(path, {'reduce': mean})\n"},
+        {"main.py": "import runpy\nrunpy.run_path(path)\nsizes = {'reduce': 1}\n"},
+        **WITH_CYTHON,
+    ),
+    "a name among the globals that exec is given": Pair(
+        {"loss.py": "import torch\nreduce(a, b)\n"}
+        | {"main.py": "scope = dict(reduce=mean)\nexec(open(path).read(), scope)\n"},
+        {"main.py": "scope = dict(reduce=mean)\nexec(open(path).read())\n"},
+        **WITH_CYTHON,
+    ),
+    "an alias that a helper restores": Pair(
+        {"a.py": "import numpy\nnumpy.float\n", "compat.py": RESTORES.format("numpy")},
+        {"compat.py": RESTORES.format("options")},
+        library="numpy=2.1",
+    ),
+    "range through a star": Pair(
+        {"a.py": "import torch\nfrom b import *\nrange(n / 2)\n", "b.py": "range = arange\n"},
+        {"b.py": "n = 4\n"},
+        **WITH_YAML,
+    ),
+    "reduce through exec": Pair(
+        {"a.py": "import torch\nexec(text)\nreduce(x)\n", "b.py": "def reduce(x): pass\n"},
+        {"b.py": ""},
+        **WITH_YAML,
+    ),
+    "a function that a star replaces": Pair(
+        {"a.py": "from yaml import load\nfrom b import *\nload('1')\n", "b.py": "def load(s): 1\n"},
+        {"b.py": "def save(s): 1\n"},
+        **WITH_SETUPTOOLS,
+    ),
+    "a function that is mocked outside the tests": Pair(
+        {"a.py": "import yaml\nyaml.load(f)\n", "main.py": MOCKED.format("load")},
+        {"main.py": "", "tests/test_a.py": MOCKED.format("load")},
+        **WITH_TORCHVISION,
+    ),
+    "a library that is patched through a parameter": Pair(
+        {"compat.py": PATCH.format("numpy"), "a.py": "import numpy\nnumpy.float\n"},
+        {"compat.py": PATCH.format("settings")},
+        **WITH_TORCHVISION,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+def test_exec_sees_the_variable_of_its_loop():
+    old = "def f():\n    for a in (1, 2):\n        exec('b = a')\n    return locals().get('b')\n"
+    new, results = fixed("a.py", old, **WITH_TORCHVISION), {}
+    exec(new, results)
+    assert "namespace.update(locals())" in new and results["f"]() == 2

@@ -1,0 +1,154 @@
+"""Python that only looks like a use of torch's old interface."""
+
+import pytest
+from snippets import WITH_NUMPY, WITH_SETUPTOOLS, WITH_TORCHVISION, WITH_YAML
+from trees import Pair, plan
+
+RUNNER = "import torch\nclass Run:\n    def start(self, rows):\n        self.rows = iter(rows)\n"
+RUNNER += "    def step(self):\n        return self.rows.next()\n"
+PREFETCHER = "import run\nclass Ahead:\n    def next(self):\n        return 1\n"
+COST = "import torch\ncost = torch.nn.MSELoss()\nloss = cost(a, b)\nprint(loss.data[0])\n"
+INHERITED_NEXT = "import torch\nclass Base:\n    def __next__(self):\n        return {}\n"
+INHERITED_NEXT += (
+    "class Feed(Base):\n    def next(self):\n        return 2\nit = iter(Feed())\nit.next()\n"
+)
+ALIASED_NEXT = (
+    "import torch\nclass Feed:\n    def next(self):\n        return 1\n    __next__ = next\n"
+)
+ALIASED_NEXT += (
+    "class Endless(Feed):\n    def {}(self):\n        return 2\nit = iter(Endless())\nit.next()\n"
+)
+SUMMED = "import torch\nloss = torch.sum(x)\n{}print(loss.data[0])\n"
+MASK = "import torch\nx.masked_fill(m.byte(), 0)\n"
+OWN_METHOD = "class Canvas:\n    def {}(self, alpha, colour): pass\n"
+HEIRS = (
+    "from torch.utils.data import Sampler\nclass Part(Sampler):\n    def __init__(self, data):\n"
+    "        super().__init__(data)\nclass Half(Part): pass\nclass Last({}): pass\n"
+)
+MASKED = "import torch, ops\n{}.masked_fill(x, y.byte(), 0)\n"
+WIDTH = "class Width:\n    def __truediv__(self, by):\n        return {}\nBASE = Width()\n".format
+FEED = "class Feed:\n    def __next__(self):\n        return next(self.rest)\n"
+FEED += "    def next(self):\n        return {}\n"
+SAMPLER = "from torch.utils.data import Sampler\nclass Logged(Sampler):\n"
+SAMPLER += "    def __init__(self, data):\n        super().__init__(data)\n"
+CONVOLUTION = (
+    "from torch.nn.modules.conv import _ConvNd\nclass C(_ConvNd):\n"
+    "    def __init__(self):\n        super().__init__(a, b, c, d, e, f, g, h, i, j)\n"
+)
+LOSS = "import torch\nf = torch.nn.MSELoss()\n{}\nloss = f(a, b)\nloss.data[0]\n"
+
+PAIRS = {
+    "an object with its own next": Pair(
+        {"run.py": RUNNER, "main.py": PREFETCHER + "run.Run().rows = Ahead()\n"},
+        {"main.py": PREFETCHER},
+        **WITH_NUMPY,
+    ),
+    "a reduction that another file changes": Pair(
+        {"train.py": COST, "each.py": "def each(cost):\n    cost.reduction = 'none'\n"},
+        {"each.py": "def each(self):\n    self.reduction = 'none'\n"},
+        **WITH_NUMPY,
+    ),
+    "next beside an inherited __next__": Pair(
+        {"a.py": INHERITED_NEXT.format("1")},
+        {"a.py": INHERITED_NEXT.format("self.next()")},
+        **WITH_YAML,
+    ),
+    "an override of an aliased next": Pair(
+        {"a.py": ALIASED_NEXT.format("next")},
+        {"a.py": ALIASED_NEXT.format("reset")},
+        **WITH_SETUPTOOLS,
+    ),
+    "a loss that gains a dimension in place": Pair(
+        {"a.py": SUMMED.format("loss.unsqueeze_(0)\n")},
+        {"a.py": SUMMED.format("loss.add_(1)\n")},
+        **WITH_SETUPTOOLS,
+    ),
+    "a method of the project's with torch's name": Pair(
+        {"a.py": MASK, "b.py": OWN_METHOD.format("masked_fill")},
+        {"b.py": OWN_METHOD.format("fill")},
+        **WITH_SETUPTOOLS,
+    ),
+    "a sampler whose heir is mixed in": Pair(
+        {"a.py": HEIRS.format("Half, Other")}, {"a.py": HEIRS.format("Half")}, **WITH_SETUPTOOLS
+    ),
+    "next with a keyword": Pair(
+        {"a.py": "import torch\nit = iter(feed)\nit.next(size=5)\n"},
+        {"a.py": "import torch\nit = iter(feed)\nit.next()\n"},
+        **WITH_TORCHVISION,
+    ),
+    "its own masked_fill": Pair(
+        {"a.py": MASKED.format("ops")}, {"a.py": MASKED.format("torch")}, **WITH_TORCHVISION
+    ),
+    "an imported object with its own division": Pair(
+        {
+            "units.py": WIDTH("self.table[by]"),
+            "a.py": "import torch\nfrom units import BASE\ntorch.zeros(BASE / 2)\n",
+        },
+        {"a.py": "import torch\ntorch.zeros(size / 2)\n"},
+        **WITH_TORCHVISION,
+    ),
+    "a class whose quotient is an integer": Pair(
+        {"units.py": WIDTH("self.n // by"), "a.py": "import torch\ntorch.zeros(size / 2)\n"},
+        {"units.py": WIDTH("Width(self.n / by)")},
+        **WITH_TORCHVISION,
+    ),
+    "an iterator whose two methods only end alike": Pair(
+        {
+            "feed.py": FEED.format("next(self.rest)").replace(
+                "next(self):", "next(self):\n        f()"
+            ),
+            "a.py": "import torch\nbatches = iter(feed)\nbatches.next()\n",
+        },
+        {"feed.py": FEED.format("next(self.rest)")},
+        **WITH_TORCHVISION,
+    ),
+    "a sampler whose base is patched": Pair(
+        {"a.py": SAMPLER, "b.py": "import torch\ntorch.utils.data.sampler.Sampler.__init__ = f\n"},
+        {"b.py": "import torch\nOther.__init__ = f\n"},
+        **WITH_TORCHVISION,
+    ),
+    "a convolution whose base is patched": Pair(
+        {"a.py": CONVOLUTION + "setattr(_ConvNd, '__init__', f)\n"},
+        {"a.py": CONVOLUTION},
+        **WITH_TORCHVISION,
+    ),
+    "a class with its own division": Pair(
+        {
+            "shapes.py": "class Shape:\n    def __truediv__(self, stride): ...\n",
+            "a.py": "import torch\nfrom shapes import Shape\ntorch.zeros(Shape(4) / 2)\n",
+        },
+        {"a.py": "import torch\ntorch.zeros(size / 2)\n"},
+        **WITH_TORCHVISION,
+    ),
+    "an iterator with its own next": Pair(
+        {
+            "feed.py": FEED.format("next(self.rest, None)"),
+            "a.py": "import torch\nbatches = iter(feed)\nbatches.next()\n",
+        },
+        {"feed.py": FEED.format("self.__next__()")},
+        **WITH_TORCHVISION,
+    ),
+    "a loss whose reduction is set later": Pair(
+        {"a.py": LOSS.format("f.reduction = 'none'")}, {"a.py": LOSS.format("")}, **WITH_TORCHVISION
+    ),
+    "a maximum of two": Pair(
+        {"a.py": "import torch\ntorch.max(*pair).data[0]\n"},
+        {"a.py": "import torch\ntorch.max(one).data[0]\n"},
+        **WITH_TORCHVISION,
+    ),
+    "a sampler that type() mixes in": Pair(
+        {"a.py": SAMPLER, "b.py": "made = type('Made', (Logged, base), {})\n"},
+        {"b.py": "isinstance(sampler, (Logged, Other))\n"},
+        **WITH_TORCHVISION,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+def test_another_reduction_holds_no_fix_back():
+    files = {"train.py": COST, "options.py": "args.reduction = 16\n"}
+    assert plan(files, **WITH_NUMPY).diff

@@ -1,0 +1,66 @@
+"""Misread versions that choose the branch which works."""
+
+import pytest
+from snippets import (
+    IMPORTS_SETUPTOOLS,
+    PLAIN_SETUP,
+    WITH_CYTHON,
+    WITH_SETUPTOOLS,
+    WITH_TORCHVISION,
+    WITH_YAML,
+)
+from trees import Pair
+
+BY_TORCH = "import numpy, torch\nif float(torch.__version__[:3]) >= 2.3:\n    print(numpy.{})\n"
+BY_TORCH += "else:\n    raise SystemExit\n"
+BY_PYTHON = IMPORTS_SETUPTOOLS + "if sys.version[:3] >= '3.6':\n    {}\nsetup()\n"
+TWO_WAYS = (
+    "import sys\nis_old = sys.version[:3] < '3.4'\nif not is_old:\n    new()\nelse:\n    {}\n"
+)
+BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.7:\n    import {}\n"
+BY_TORCHVISION += "else:\n    raise SystemExit\n"
+
+PAIRS = {
+    "a bound that is passed by luck": Pair(
+        {"setup.py": PLAIN_SETUP("if sys.version >= '3.9':\n    sys.exit(1)")},
+        {"setup.py": PLAIN_SETUP("if sys.version < '3.9':\n    sys.exit(1)")},
+        **WITH_CYTHON,
+    ),
+    "an extension that is left out by luck": Pair(
+        {"setup.py": PLAIN_SETUP("NEW = sys.version[:3] >= '3.4'\nfast = ['a.c'] if NEW else []")},
+        {
+            "setup.py": PLAIN_SETUP(
+                "NEW = sys.version[:3] >= '3.4'\nb = [] if NEW else ['six']\n'a.c'"
+            )
+        },
+        **WITH_CYTHON,
+    ),
+    "a branch with a name that is gone": Pair(
+        {"a.py": BY_TORCH.format("trapz")}, {"a.py": BY_TORCH.format("trapezoid")}, **WITH_YAML
+    ),
+    "a misread version that keeps C code out": Pair(
+        {"setup.py": BY_PYTHON.format("macros = [('FRAMES', '1')]")},
+        {"setup.py": BY_PYTHON.format("needs = ['numpy']")},
+        **WITH_SETUPTOOLS,
+    ),
+    "a misread version whose branch works": Pair(
+        {"a.py": TWO_WAYS.format("old()")},
+        {"a.py": TWO_WAYS.format("sys.exit('Too old')")},
+        **WITH_TORCHVISION,
+    ),
+    "a misread version whose branch has only public names": Pair(
+        {"a.py": TWO_WAYS.format("from torchvision.ops import nms")},
+        {"a.py": TWO_WAYS.format("from torchvision.ops import _new_empty_tensor as e; e()")},
+        **WITH_TORCHVISION,
+    ),
+    "a branch that needs another package": Pair(
+        {"a.py": BY_TORCHVISION.format("fused_ops")},
+        {"a.py": BY_TORCHVISION.format("torchvision.ops")},
+        **WITH_TORCHVISION,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()

@@ -1,0 +1,121 @@
+"""Setup scripts whose requirements, sources and old imports still work."""
+
+import runpy
+import sys
+from types import SimpleNamespace
+
+import pytest
+from snippets import (
+    IMPORTS_SETUPTOOLS,
+    PLAIN_SETUP,
+    TORCH_SETUP,
+    WITH_CYTHON,
+    WITH_SETUPTOOLS,
+    WITH_TORCHVISION,
+)
+from trees import Pair, fixed, plan, write
+
+LISTS = (
+    IMPORTS_SETUPTOOLS
+    + "names = open('requirements.txt').read().split()\n{}setup(install_requires=names)\n"
+)
+SCRIPT = "{}\nif False:\n    from torch.utils import cpp_extension\n".format
+
+
+def result_of(text, tmp_path):
+    return runpy.run_path(str(write(tmp_path, {"setup.py": text}) / "setup.py"))["result"]
+
+
+PAIRS = {
+    "a requirement that another script knows": Pair(
+        {"setup.py": PLAIN_SETUP("").replace("()", "(install_requires=read('requirements.txt'))")}
+        | {"requirements.txt": "pickle\n", "a.py": "open('requirements.txt')\n{'pickle': 1}\n"},
+        {"a.py": None},
+        **WITH_CYTHON,
+    ),
+    "a requirement that the script translates": Pair(
+        {"setup.py": LISTS.format("names.remove('pytorch')\n"), "requirements.txt": "pytorch\n"},
+        {"setup.py": LISTS.format("")},
+        **WITH_SETUPTOOLS,
+    ),
+    "a source that the script writes": Pair(
+        {
+            "setup.py": "write('table.c')\ncythonize('a.pyx')\n",
+            "a.pyx": "# distutils: sources = table.c\n",
+        },
+        {"lib/table.c": "", "a.pyx": "# distutils: sources = ../old/table.c\n"},
+        **WITH_TORCHVISION,
+    ),
+}
+LOOK_ALIKES = {
+    "an old keyword that is only tried": {
+        "setup.py": TORCH_SETUP("try:\n    include_paths(cuda=True)\nexcept TypeError:\n    pass"),
+        "a.cu": "",
+    },
+    "its own include_paths": {
+        "setup.py": TORCH_SETUP("import mine\nmine.include_paths(cuda=True)").replace("*", "load"),
+        "a.cu": "",
+    },
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_gets_no_edit(name):
+    assert not plan(LOOK_ALIKES[name]).changes
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "from pkg_resources import parse_version as parse\nresult = parse('1.2')",
+        "import pkg_resources\nresult = pkg_resources.parse_version('1.2')",
+    ],
+)
+def test_pkg_resources_is_still_used_where_it_exists(lines, tmp_path, monkeypatch):
+    after = fixed("setup.py", SCRIPT(lines))
+    monkeypatch.setitem(sys.modules, "pkg_resources", SimpleNamespace(parse_version=len))
+    assert result_of(after, tmp_path) == 3
+    monkeypatch.setitem(sys.modules, "pkg_resources", None)
+    monkeypatch.setitem(sys.modules, "setuptools", SimpleNamespace())
+    assert result_of(after, tmp_path).minor == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_load_source_reads_any_file_and_registers_the_module(tmp_path, monkeypatch):
+    monkeypatch.chdir(write(tmp_path, {"VERSION": "number = 7\n"}))
+    monkeypatch.setattr(sys, "modules", dict(sys.modules))
+    lines = (
+        "import imp, sys\nimp.load_source('mine', pathname='VERSION')\n"
+        "result = sys.modules['mine'].number"
+    )
+    assert result_of(fixed("setup.py", SCRIPT(lines)), tmp_path) == 7
+
+
+@pytest.mark.parametrize(
+    ("lines", "fix"),
+    [
+        ("from pkg_resources import get_distribution as g\ng('torch').version", "safe"),
+        (
+            "from pkg_resources import get_distribution as g\ndef f(n):\n    g(n)\nf('torch')",
+            "safe",
+        ),
+        (
+            "from pkg_resources import get_distribution as g\ndef f(n):\n    g(n)\nf('a>1')",
+            "unsafe",
+        ),
+        ("from pkg_resources import get_distribution as g\ng('torch>=1')", "manual"),
+        ("from pkg_resources import get_distribution as g\ng('torch').location", "manual"),
+        ("import imp\nreload = False\nimp.reload(a)", "manual"),
+        ("import imp\ngetattr(imp, 'reload')", "manual"),
+        ("if a: from imp import load_source", "manual"),
+        ("if sys.version_info < (3, 4):\n    import imp", None),
+        ("try:\n    import imp\nexcept Exception:\n    pass", None),
+    ],
+)
+def test_a_stand_in_is_safe_only_where_it_does_the_same(lines, fix):
+    assert [f.fix for f in plan({"setup.py": SCRIPT(lines)}).findings] == ([fix] if fix else [])

@@ -1,0 +1,180 @@
+"""Paths to a toolkit or a compiler that only look out of date."""
+
+from dataclasses import replace
+
+import pytest
+from snippets import PROJECT, WITH_YAML
+from trees import Pair, fixed, plan
+
+from archfix.catalogue import load_catalogue
+from archfix.engine.planner import Planner
+from archfix.project.files import Files
+from archfix.text.languages import language_of
+
+WITH_HOME = 'import os\nHOME = {}\n{}\nsetup(include_dirs=[HOME + "/include"])\n'.format
+PIN = '"/usr/local/cuda-10.2"'
+LOOKS = "import os\nhome = os.environ['CUDA_HOME']\nif not os.path.exists(home):\n    {}\n".format
+IF_INSTALLED = "DIR = /usr/local/cuda-10.2\nifneq ($(wildcard $(DIR)/lib64),)\n{}\nendif\n"
+IF_INSTALLED += "a:\n\t$(DIR)/bin/nvcc $(F) a.cu\n"
+ASKS = """\
+NVCC = /usr/local/cuda-9.0/bin/nvcc
+HAVE := $(shell $(NVCC) --version >/dev/null 2>&1 && echo yes)
+ifeq ($(HAVE),yes)
+a: a.cu
+\t$(NVCC) -DGPU a.cu
+{}endif
+""".format
+RUNS = """\
+cmake_minimum_required(VERSION 3.18)
+project(a CXX)
+set(NVCC /usr/local/cuda-10.1/bin/nvcc)
+execute_process(COMMAND ${{NVCC}} --version RESULT_VARIABLE STATUS)
+if(STATUS EQUAL 0)
+  set(CMAKE_CUDA_COMPILER ${{NVCC}})
+  enable_language(CUDA)
+{}endif()
+""".format
+RUNTIME = (
+    PROJECT + "set(ROOT /usr/local/cuda-10.2)\ninclude_directories(${{ROOT}}/include)\n"
+    "find_library(CUDART cudart PATHS ${{ROOT}}/lib64 NO_DEFAULT_PATH{})\n"
+    "if(CUDART)\n  add_definitions(-DGPU)\nendif()\n"
+)
+ASKS_NVCC = (
+    "CUDA=/usr/local/cuda-9.0\nif $CUDA/bin/nvcc --version; then\n"
+    "  $CUDA/bin/nvcc -DGPU a.cu\nelse\n  {}\nfi\n"
+)
+OPTIONAL = "NVCC = /usr/local/cuda-9.0/bin/nvcc\nHAS := $(shell $(NVCC) -V 2>/dev/null{})\n"
+OPTIONAL += "ifneq ($(HAS),)\nOBJS += k.o\nendif\nk.o:\n\t$(NVCC) -c k.cu\n"
+PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
+WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
+
+PAIRS = {
+    "a toolkit that setup.py looks for": Pair(
+        {"setup.py": WITH_HOME(PIN, 'if os.path.isdir(HOME):\n    macros.append(("CUDA", 1))')},
+        {"setup.py": WITH_HOME(PIN, "if not os.path.isdir(HOME):\n    raise OSError(None)")},
+    ),
+    "a toolkit that a function looks for": Pair(
+        {
+            "setup.py": WITH_HOME(
+                f'os.environ.get("CUDA", {PIN})',
+                "def found():\n    return os.path.exists(HOME)\n"
+                'files = ["a.cu"] if found() else []',
+            )
+        },
+        {"setup.py": WITH_HOME(PIN, 'lib = "lib64" if os.path.exists(HOME + "/lib64") else "lib"')},
+    ),
+    "a toolkit that setup.py tries": Pair(
+        {
+            "setup.py": WITH_HOME(
+                PIN, "try:\n    os.listdir(HOME)\nexcept OSError:\n    gpu = False"
+            )
+        },
+        {
+            "setup.py": WITH_HOME(
+                PIN, "try:\n    os.listdir(HOME)\nexcept OSError:\n    sys.exit(None)"
+            )
+        },
+    ),
+    "a path that Python looks for": Pair(
+        {"b.sh": "export CUDA_HOME=/usr/local/cuda-9.0\npython b.py\n"}
+        | {"b.py": LOOKS("sources = ['cpu.cpp']")},
+        {"b.py": LOOKS("raise SystemExit")},
+    ),
+    "a toolkit whose absence chooses the CPU": Pair(
+        {"Makefile": IF_INSTALLED.format("F = -DUSE_GPU")},
+        {"Makefile": IF_INSTALLED.format("F = -L$(DIR)/lib64")},
+    ),
+    "a toolkit that is not required": Pair(
+        {"Makefile": IF_INSTALLED.format("F = -DUSE_GPU")},
+        {"Makefile": IF_INSTALLED.format("F = -DUSE_GPU\nelse\n$(error no CUDA)")},
+    ),
+    "a compiler that Make tries": Pair(
+        {"Makefile": ASKS("")}, {"Makefile": ASKS("else\n$(error No CUDA)\n")}
+    ),
+    "a compiler that CMake tries": Pair(
+        {"CMakeLists.txt": RUNS("")},
+        {"CMakeLists.txt": RUNS('else()\n  message(FATAL_ERROR "No CUDA")\n')},
+    ),
+    "a runtime that need not be found": Pair(
+        {"CMakeLists.txt": RUNTIME.format("")}, {"CMakeLists.txt": RUNTIME.format(" REQUIRED")}
+    ),
+    "an nvcc that need not answer": Pair(
+        {"build.sh": ASKS_NVCC.format("g++ a.cpp")}, {"build.sh": ASKS_NVCC.format("exit 1")}
+    ),
+    "kernels if nvcc answers": Pair(
+        {"Makefile": OPTIONAL.format("")},
+        {"Makefile": OPTIONAL.format(" | grep release")},
+        **WITH_YAML,
+    ),
+    "CUDA if its header is found": Pair(
+        {"Makefile": PINNED(""), "a.cpp": "#if __has_include(<cuda_runtime.h>)\n#endif\n"},
+        {"Makefile": PINNED(" -lcudart")},
+        **WITH_YAML,
+    ),
+    "a script that makes wheels": Pair(
+        {"b.sh": WHEELS("auditwheel repair")}, {"b.sh": WHEELS("ls")}
+    ),
+}
+LOOK_ALIKES = {
+    "a toolkit in a sysroot": {"Makefile": "CXXFLAGS = -I$(ROOT)/usr/local/cuda-11.4/include\n"},
+    "a folder named for a compiler": {"Makefile": "a:\n\tnvcc -ccbin g++ -L/sdk/lib/gcc-4.8 a.o\n"},
+    "a newer g++ that nvcc does not use": {
+        "Makefile": "CXX = g++-16\nall:\n\t$(CXX) -c new.cpp\n\tnvcc -c a.cu\n",
+        "a.cu": "",
+    },
+    "an older gcc that nvcc does not use": {
+        "Makefile": "CC = /opt/gcc-5/bin/gcc-5\nall:\n\t$(CC) -c a.c\n\tnvcc -c a.cu\n",
+        "a.cu": "",
+    },
+    "a compiler that nvcc is told to allow": {
+        "Makefile": "all:\n\tnvcc -allow-unsupported-compiler -ccbin g++-16 a.cu\n",
+        "a.cu": "",
+    },
+    "a second toolkit, named for its version": {
+        "Makefile": "NVCC11 = /usr/local/cuda-11.8/bin/nvcc\nall:\n\t$(NVCC11) a.cu\n",
+        "a.cu": "",
+    },
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_gets_no_edit(name):
+    assert not plan(LOOK_ALIKES[name]).changes
+
+
+@pytest.mark.parametrize(("folder", "is_fixed"), [("$PWD/tools", False), ("/opt/cuda/bin", True)])
+def test_a_compiler_that_the_calling_script_may_bring(folder, is_fixed):
+    data = {
+        "Makefile": b"CXX = g++-9\na:\n\t$(CXX) a.cpp\n\tnvcc k.cu\n",
+        "build.sh": f"export PATH={folder}:$PATH\nmake\n".encode(),
+    }
+    target = replace(plan({}).target, versioned_compilers=frozenset({"g++-12"}))
+    files = Files({path: language_of(path) for path in data}, data.get)
+    assert bool(Planner(files, target, list(load_catalogue().values())).plan().diff) == is_fixed
+
+
+@pytest.mark.parametrize("folder", ["$(CUDA_PATH_V{}_{})\\extras", "$(VCTargetsPath)\\Build"])
+def test_a_project_file_moves_its_toolkit_with_its_architectures(folder):
+    def project(major, minor, arch):
+        return (
+            f'<Import Project="{folder.format(major, minor)}\\CUDA {major}.{minor}.props" />\n'
+            f"<CudaCompile><CodeGeneration>compute_{arch},sm_{arch}</CodeGeneration></CudaCompile>"
+        )
+
+    assert fixed("a.vcxproj", project(12, 9, 50), os="windows") == project(13, 0, 75)
+
+
+@pytest.mark.parametrize(
+    "search",
+    [
+        "<Cuda>$(CUDA_PATH_V12_9);$(CUDA_PATH_V11_8)</Cuda>",
+        """<Cuda Condition="'$(CUDA_PATH_V11_8)' != ''">11.8</Cuda>""",
+    ],
+)
+def test_a_search_for_a_toolkit_stays(search):
+    assert not plan({"a.props": search}, os="windows").diff

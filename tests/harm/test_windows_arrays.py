@@ -1,0 +1,155 @@
+"""Arrays of variable length that a vector for MSVC would change."""
+
+import pytest
+from compilers import assert_builds
+from trees import Pair, fixed, plan, write
+
+PLAIN_ARRAY = "int f(int n) {\n  int a[n];\n  return a[0];\n}\n"
+IN_A_NAMESPACE = '#include <string>\n{}namespace one {{\n#include "f.h"\n}}\n'.format
+ARRAY_IN_STD = "using namespace std;\n{}\nvoid f(int n) {{\n  int a[n];\n  a[0] = 1;\n}}\n"
+CHECKED_LATER = "int f(int n) {{\n  int a[{}];\n  if (n < 2) return 0;\n  return a[0];\n}}\n".format
+LINKED = "LD = {}\na: a.o\n\t$(LD) -o a a.o\na.o: a.cpp\n\tg++ -c a.cpp\n".format
+BUCKETS = "class Bucket {{\n{} Bucket();\n public:\n void f(int n) {{\n Bucket b[n];\n }}\n}};\n"
+ARRAY = "#include <string>\n{}void f(int n) {{\n  {} a[n];\n{}}}\n".format
+MEASURED = "#ifndef _WIN32\n  g(a, {});\n#endif\n".format
+IN_A_MACRO = "#define S(x) {}\nvoid f() {{ S(\n[](int n) {{\n  int a[n];\n}}); }}\n".format
+BESIDE_A_MACRO = "#define {} 1\nvoid f(int n) {{\n  int a[n];\n}}\n".format
+SIGNED = "a:\n\tg++ -Wsign-conversion {} a.cpp\n".format
+
+PAIRS = {
+    "a macro that <vector> would meet": Pair(
+        {
+            "a.cpp": f'#include "a.h"\n{PLAIN_ARRAY}',
+            "a.h": "#include <string>\n#define max(a, b) a\n",
+        },
+        {"a.cpp": f"#include <string>\n#define max(a, b) a\n{PLAIN_ARRAY}"},
+        os="windows",
+    ),
+    "a header that is included in a namespace": Pair(
+        {"a.cpp": IN_A_NAMESPACE(""), "f.h": f"using std::string;\n{PLAIN_ARRAY}"},
+        {"a.cpp": IN_A_NAMESPACE("#include <vector>\n")},
+        os="windows",
+    ),
+    "the project's own malloc": Pair(
+        {"a.cpp": PLAIN_ARRAY + 'extern "C" void *__wrap_malloc(size_t n) {\n  f(n);\n}\n'},
+        {"a.cpp": PLAIN_ARRAY + 'extern "C" void *malloc(size_t n);\n'},
+        os="windows",
+    ),
+    "a template that <vector> has too": Pair(
+        {"a.cpp": ARRAY_IN_STD.format("template <class T> void swap(T& a, T& b) {}")},
+        {"a.cpp": ARRAY_IN_STD.format("void swap(int& a, int& b) {}")},
+        os="windows",
+    ),
+    "a length that is checked afterwards": Pair(
+        {"a.cpp": CHECKED_LATER("n - 1")}, {"a.cpp": CHECKED_LATER("n")}, os="windows"
+    ),
+    "a C compiler as the linker": Pair(
+        {"Makefile": LINKED("gcc"), "a.cpp": CHECKED_LATER("n")},
+        {"Makefile": LINKED("g++")},
+        os="windows",
+    ),
+    "an array of a class with a private constructor": Pair(
+        {"a.cpp": BUCKETS.format("")}, {"a.cpp": BUCKETS.format("public:")}, os="windows"
+    ),
+    "an array that Linux measures": Pair(
+        {"a.cpp": ARRAY("", "int", MEASURED("sizeof a"))},
+        {"a.cpp": ARRAY("", "int", MEASURED("4"))},
+        os="windows",
+    ),
+    "an array in quoted code": Pair(
+        {"a.cpp": IN_A_MACRO("puts(#x)")}, {"a.cpp": IN_A_MACRO("x")}, os="windows"
+    ),
+    "an array of arrays": Pair(
+        {"a.cpp": ARRAY("typedef float row[3];\n", "row", "")},
+        {"a.cpp": ARRAY("typedef float row;\n", "row", "")},
+        os="windows",
+    ),
+    "an array that an unknown macro may measure": Pair(
+        {"a.cpp": ARRAY("#include <kit/kit.h>\n", "int", "  nitems(a);\n")},
+        {"a.cpp": ARRAY("#include <kit/kit.h>\n", "int", "  puts(a);\n")},
+        os="windows",
+    ),
+    "an array beside a macro with a plain name": Pair(
+        {"a.cpp": BESIDE_A_MACRO("first")}, {"a.cpp": BESIDE_A_MACRO("FIRST")}, os="windows"
+    ),
+    "an array where a signed size is an error": Pair(
+        {"a.cpp": ARRAY("", "int", ""), "Makefile": SIGNED("-Werror")},
+        {"Makefile": SIGNED("-g")},
+        os="windows",
+    ),
+    "an array that hides its own length": Pair(
+        {"a.cpp": "void f(int n) {{\n  int n[n + 1];\n}}\n"},
+        {"a.cpp": "void f(int n) {{\n  int a[n];\n}}\n"},
+        os="windows",
+    ),
+}
+LOOK_ALIKES = {
+    "elements with a destructor": {"a.cpp": "struct G { ~G(); };\nvoid f(int n) {\n  G a[n];\n}\n"},
+    "a macro named max": {"a.cpp": "#define max(a, b) a\nvoid f(int n) {\n  int a[n];\n}\n"},
+    "a bit set's size": {"a.cpp": "void f(std::bitset<8> b) {\n  int a[b.size()];\n}\n"},
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_gets_no_edit(name):
+    assert not plan(LOOK_ALIKES[name], os="windows").changes
+
+
+def test_an_empty_array_is_still_no_null_pointer(tmp_path):
+    old = "int is_null(char* p) { return !p; }\nint main(int n, char**) {\n"
+    old += "  char a[n - 1];\n  return is_null(a);\n}\n"
+    assert "((n * WORDS) + 1)" in fixed("a.cpp", old.replace("n - 1", "n * WORDS"), os="windows")
+    new = fixed("a.cpp", old, os="windows")
+    assert "vector" in new
+    assert_builds("g++ a.cpp -o a && ./a", write(tmp_path, {"a.cpp": new}))
+
+
+@pytest.mark.parametrize(
+    ("element", "is_fixed"),
+    [
+        ("std::unique_ptr<Loud>", False),
+        ("std::pair<int, Loud>", False),
+        ("Holder", False),
+        ("std::ofstream", False),
+        ("std::pair<int, Loud*>", True),
+        ("Node", True),
+        ("std::string", True),
+    ],
+)
+def test_an_array_keeps_the_order_of_its_destructors(element, is_fixed):
+    text = (
+        "#include <memory>\nstruct Loud { ~Loud(); };\nstruct Holder { Loud two[2]; };\n"
+        "struct Node { Loud* owner; Node* next; bool flag; };\n"
+        f"void f(int n) {{\n  {element} a[n];\n}}\n"
+    )
+    assert (fixed("a.cpp", text, os="windows") != text) == is_fixed
+
+
+@pytest.mark.parametrize(("body", "found"), [("(sizeof(a) / sizeof((a)[0]))", 0), ("(a[0])", 1)])
+def test_a_length_that_a_macro_takes_by_sizeof_is_constant(body, found):
+    text = f"#define COUNT(a) {body}\nint f() {{\n  int x[2] = {{1}};\n  int y[COUNT(x)];\n}}\n"
+    assert len(plan({"a.c": text}, os="windows").findings) == found
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "using namespace std;\nint size;\nvoid f(int n) {\n  int a[n];\n  a[0] = size;\n}",
+        "struct V { static const int n = 3; };\nvoid f(V v) {\n  int a[v.n];\n  a[0] = 1;\n}",
+        "void f(int n) {\n  float row[n];\n#pragma omp parallel private(row)\n  row[0] = 1;\n}",
+        (
+            "#define COUNT(x) sizeof(x)\n#define N(y) COUNT(y)\nint f(int n) {\n"
+            "  int a[n];\n  return N(a);\n}"
+        ),
+        "#define BYTES sizeof a\nint f(int n) {\n  int a[n];\n  return BYTES;\n}",
+        "int f(int n) {\n  int a[n];\n  return UNSEEN(a);\n}",
+        "typedef bool Flag;\nvoid f(int n) {\n  Flag a[n];\n  g(a);\n}",
+    ],
+)
+def test_windows_rules_leave_it(text):
+    assert fixed("a.cu", f"{text}\n", os="windows") == f"{text}\n"

@@ -1,0 +1,189 @@
+"""Sources that a fix for MSVC would change on Linux, or that Windows never builds."""
+
+import pytest
+from compilers import assert_builds
+from snippets import CUDA_PROJECT, PROJECT, TORCH, WITH_YAML
+from trees import Pair, fixed, plan, write
+
+EXPORTED = "{}\nExported int __attribute__((deprecated)) f() {{ return 1; }}\n"
+UNISTD = "#include <unistd.h>\n"
+SAYS = "#ifdef __GNUC__\n#define SAY(x) {}\n#endif\nint a = SAY(b and c);\n".format
+WITH_STANDARD = (CUDA_PROJECT + "set(CMAKE_CXX_STANDARD {})\nadd_library(a a.cpp)\n").format
+REFUSES = (
+    "#if {}\n#error Use another file\n#endif\n#include <unistd.h>\nint t = isatty(1);\n".format
+)
+C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
+
+PAIRS = {
+    "linkage in a macro of mixed case": Pair(
+        {"a.cpp": EXPORTED.format('#define Exported extern "C"')},
+        {"a.cpp": EXPORTED.format("").replace("Exported", "static")},
+        os="windows",
+    ),
+    "ulong from a generated header": Pair(
+        {
+            "CMakeLists.txt": PROJECT + "configure_file(config.txt config.h)\n",
+            "a.cpp": '#include "config.h"\nulong n;\n',
+        },
+        {"a.cpp": '#include "config.h"\nuint n;\n'},
+        os="windows",
+        **WITH_YAML,
+    ),
+    "MinGW's own unistd.h": Pair(
+        {"Makefile": "a.exe:\n\tx86_64-w64-mingw32-gcc a.c\n", "a.c": UNISTD},
+        {"Makefile": "a.exe:\n\tcl a.c\n"},
+        os="windows",
+        **WITH_YAML,
+    ),
+    "code for the assembler": Pair(
+        {"a.cpp": "#ifdef __ASSEMBLER__\nx xor y\n#endif\n"},
+        {"a.cpp": "#ifdef FAST\nint z = x xor y;\n#endif\n"},
+        os="windows",
+    ),
+    "a word that a macro for GCC quotes": Pair(
+        {"a.cpp": SAYS("#x")}, {"a.cpp": SAYS("x")}, os="windows"
+    ),
+    "operators under C++20": Pair(
+        {"CMakeLists.txt": WITH_STANDARD(20), "a.cpp": "bool a = b and c;\n"},
+        {"CMakeLists.txt": WITH_STANDARD(17)},
+        os="windows",
+    ),
+    "a header's need of POSIX": Pair(
+        {"a.cpp": '#include <unistd.h>\n#include "a.h"\n', "a.h": "int f() { return fork(); }\n"},
+        {"a.h": "int f() { return g(); }\n"},
+        os="windows",
+    ),
+    "a target whose other list has a file for POSIX": Pair(
+        {
+            "CMakeLists.txt": "if(MSVC)\nendif()\nset(HOST a.cpp)\nset(REST b.cpp)\n"
+            "set(ALL ${HOST} ${REST})\nadd_library(a ${ALL})\n",
+            "a.cpp": "#include <sys/wait.h>\n",
+            "b.cpp": "uint n;\n",
+        },
+        {"a.cpp": "#include <sys/stat.h>\n"},
+        os="windows",
+    ),
+    "a file that needs InfiniBand": Pair(
+        {"a.cpp": "#include <unistd.h>\n#include <infiniband/verbs.h>\n"},
+        {"a.cpp": "#include <unistd.h>\n#include <kit/verbs.h>\n"},
+        os="windows",
+    ),
+    "a file that refuses Windows": Pair(
+        {"a.cpp": REFUSES("defined(_WIN32)")},
+        {"a.cpp": REFUSES("defined(_WIN32) && OLD")},
+        os="windows",
+    ),
+}
+LOOK_ALIKES = {
+    "an assembler's macro": {"a.hpp": "#define CLEAR(r) xor r, r\n"},
+    "a shared inline function": {"a.hpp": "inline __attribute__((always_inline)) void f() {}\n"},
+    "a folder that refuses Windows": {
+        "CMakeLists.txt": f'{CUDA_PROJECT}if(NOT UNIX)\n  message(FATAL_ERROR "no")\nendif()\n'
+        "add_library(a a.cpp)\n",
+        "a.cpp": "uint n;\n",
+    },
+    "a driver for Linux": {"a.cpp": "#include <linux/types.h>\nuint n;\n"},
+    "a target with a file for Linux": {
+        "CMakeLists.txt": f"{CUDA_PROJECT}if(MSVC)\nendif()\nadd_library(a a.cpp b.cpp)\n",
+        "a.cpp": "#include <dlfcn.h>\n",
+        "b.cpp": "uint n;\n",
+    },
+    "code for AMD": {"a.cu": "#if defined(MY_USE_HIP)\nuint n;\n#endif\n"},
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_only_the_twin_is_fixed(name):
+    PAIRS[name].check()
+
+
+@pytest.mark.parametrize("name", LOOK_ALIKES)
+def test_a_look_alike_gets_no_edit(name):
+    assert not plan(LOOK_ALIKES[name], os="windows").changes
+
+
+def test_mingw_keeps_its_own_unistd_header():
+    text = "#include <unistd.h>\n"
+    crossed = {"Makefile": "CROSS ?= x86_64-w64-mingw32-\na.exe:\n\t$(CROSS)g++ a.cpp\n"}
+    assert fixed("a.cpp", text, crossed, os="windows") == text
+    assert fixed("a.cpp", text, os="windows") == f"#ifndef _WIN32\n{text}#endif\n"
+
+
+def test_gcc_prints_and_inlines_as_before(tmp_path):
+    text = (
+        '#include <cstdio>\n#define SHOW(x) printf("%s %d", #x, x)\n'
+        "static inline __attribute__((always_inline)) int one() { return 1; }\n"
+        "template <class T> __attribute__((cold)) T two() { return 2; }\n"
+        "int main() { SHOW((one() and two<int>())); }\n"
+    )
+    after = fixed("a.cpp", text, os="windows")
+    assert "<iso646.h>" in after and after.count("#ifndef _WIN32") == 2
+    folder = write(tmp_path, {"a.cpp": after})
+    assert "(one() and two<int>()) 1" in assert_builds("g++ -Werror a.cpp && ./a.out", folder)
+    assert b"_ZL3onev" not in (folder / "a.out").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "struct P { char a[4] __attribute__((aligned(16))), b[4]; };",
+        "struct W { char t; double v; } __attribute__((packed)) __attribute__((aligned(4)));",
+        "struct __attribute__((aligned(4))) W { double v; };",
+        "struct W { int bits : 3 __attribute__((aligned(16))); };",
+        "double low __attribute__((aligned(4)));",
+        'extern "C" float buffer[8] __attribute__((aligned(32)));\nfloat buffer[8];',
+        "void die();\n__attribute__((noreturn)) void die() { throw 1; }",
+        "void (*die)() __attribute__((noreturn));",
+        "void f() __attribute__((aligned(64)));",
+        'inline __attribute__((always_inline)) void f(int n) { asm("" :: "i"(n)); }',
+        "#include <unistd.h>\nvoid f(Timer t) { t.sleep(1); sleep(10); }",
+        "struct __attribute__((aligned(32))) EXPORT V {};",
+        "#include <rtos.h>\n__attribute__((noreturn)) void hook() { throw 1; }",
+        "#define OPS(X) X(and) X(not)\n#define SAY(x) puts(#x)\nint b = (SAY(1 or 2));",
+        "union V { unsigned uint; }; int f(V v) { return v.uint; }",
+        "int f(int ulong) { return ulong * 2; }",
+        (
+            "namespace w { __device__ int ceil(int n); } using namespace w;\n"
+            "__global__ void k(int n) { ceil(n); }"
+        ),
+        TORCH
+        + "struct B { template <class T> T* data(); };\nlong* f(B b) { auto p = b.data<long>(); }",
+        "#define TEXT(x) #x\nconst char* s = TEXT(this and that);",
+    ],
+)
+def test_windows_rules_leave_it(text):
+    assert fixed("a.cu", f"{text}\n", os="windows") == f"{text}\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "static const float ramp[8] __attribute__((aligned(32))) = {1, 2};\n",
+        "#include <unistd.h>\nstatic void nap(void) { usleep(10); }\n",
+        "static void f(int n) {\n  int a[n];\n  a[0] = 1;\n}\n",
+        "static int f(int and, int not) { return and + not; }\n",
+    ],
+)
+def test_a_header_that_c_reads_gets_no_cxx(text):
+    assert fixed("a.h", text, C_BUILD, os="windows") == text
+
+
+def test_windows_rules_leave_other_platforms_alone():
+    code = "static int spare __attribute__((unused));\n"
+    lists = "project(a CXX)\nif(UNIX)\n  add_library(a posix.cpp)\nendif()\nadd_library(b b.cpp)\n"
+    files = {"CMakeLists.txt": lists, "posix.cpp": code, "b.cpp": f"#ifdef __riscv\n{code}#endif\n"}
+    assert not plan(files, os="windows").findings
+
+
+def test_what_windows_gets_runs_the_same_on_linux(tmp_path):
+    text = (
+        '#include <cstdio>\n#include <cstdlib>\nextern "C" {\n#include <unistd.h>\n}\n'
+        'extern "C" void die() __attribute__((noreturn));\nextern "C" void die() { exit(0); }\n'
+        "ulong key;\n"
+        'static_assert(sizeof key == 8, "");\n'
+        'int main() { if (usleep(1)) return 1; puts("ok"); die(); }\n'
+    )
+    after = fixed("a.cpp", text, os="windows")
+    write(tmp_path, {"a.cpp": after})
+    assert_builds("cl-standin a.cpp", tmp_path)
+    assert assert_builds("g++ -Werror a.cpp && ./a.out", tmp_path) == "ok\n"
