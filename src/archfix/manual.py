@@ -15,7 +15,7 @@ from archfix.engine.planner import Planner
 from archfix.logs.diagnosis import scan_log
 from archfix.project.files import Files
 from archfix.results import Report
-from archfix.text.languages import is_description, language_of
+from archfix.text.languages import is_description, language_of, language_of_script
 from archfix.toolchain.arch import Arch
 from archfix.toolchain.interpreter import given_libraries
 from archfix.toolchain.target import VERSIONED_PARTS, System, Target
@@ -54,7 +54,8 @@ def plan_in_memory(
     log: str = "",
 ) -> Report:
     """Runs rules on files that are not on disk, for a target that owes nothing to this machine."""
-    languages = {path: language for path in sorted(data) if (language := language_of(path))}
+    found = {path: language_of(path) or language_of_script(path, data[path]) for path in data}
+    languages = {path: language for path in sorted(found) if (language := found[path])}
     settings = {**EXAMPLE_TARGET, **settings}
     cuda, torch, cmake, gcc = (Version.parse(settings[part]) for part in VERSIONED_PARTS)
     gpus = tuple(map(Arch.parse, settings.get("gpu", "").split()))

@@ -96,12 +96,12 @@ def test_code_keeps_its_meaning_under_a_new_policy(text, tmp_path):
         ("CMP0053", 'set(A 1)\nset(B "@A@")'),
         ("CMP0053", 'set(A 1)\nmessage("@A@")\nfile(WRITE t "@A@")'),
         ("CMP0054", 'set(A 1)\nif(X)\nset(B A)\nendif()\nif("${B}")\nendif()'),
-        ("CMP0065", "add_executable(a a.c)\nadd_library(plugin MODULE b.c)"),
+        ("CMP0026", "add_executable(a a.c)\nget_target_property(A a LOCATION)\nmessage(${A})"),
     ],
 )
 def test_a_policy_that_changes_the_meaning_makes_the_fix_unsafe(policy, lines):
     files = {"CMakeLists.txt": f"{OLD}{lines}\n", "version.cmake": "set(PROJECT_VERSION 1)\n"}
-    [finding] = plan(files).findings
+    finding, *_ = plan(files).findings
     assert finding.fix == "unsafe" and policy in finding.message
 
 
@@ -117,3 +117,30 @@ def test_quoted_text_that_is_no_name_changes_nothing():
 def test_a_probe_keeps_the_standard_that_it_had():
     text = "cmake_minimum_required(VERSION 3.1)\nset(CMAKE_CXX_STANDARD 11)\ntry_compile(A b c)\n"
     assert b"3.1...3.5" in plan({"CMakeLists.txt": text}).diff
+
+
+@pytest.mark.parametrize("kind", ["MODULE", "SHARED"])
+def test_a_plugin_still_finds_the_symbols_of_its_program(kind, tmp_path):
+    lists = f"{OLD}project(a C)\nadd_executable(a a.c)\nadd_library(b {kind} b.c)\n"
+    files = {
+        "a.c": '#include <dlfcn.h>\nint own;\nint main() { return !dlopen("b/libb.so", 2); }\n',
+        "b.c": "extern int own;\nint* use = &own;\n",
+    }
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", lists, files), **files})
+    assert_builds("cmake -B b && cmake --build b && b/a", tmp_path)
+
+
+def test_a_program_that_only_loads_the_driver_exports_nothing():
+    lists = f"{OLD}add_executable(a a.c)\nadd_library(b SHARED b.c)\n"
+    driver = {"a.c": 'void* load() { return dlopen("libcuda.so.1", 2); }\n'}
+    assert fixed("CMakeLists.txt", lists, driver) == lists.replace("2.8", "2.8...3.10")
+
+
+def test_a_location_that_is_only_run_is_fixed_with_its_policy(tmp_path):
+    lists = (
+        f"{OLD}project(a C)\nadd_executable(tool tool.c)\nget_target_property(TOOL tool LOCATION)\n"
+        "add_custom_target(run ALL COMMAND ${TOOL} DEPENDS tool)\n"
+    )
+    tool = '#include <stdio.h>\nint main() { puts("it ran"); }\n'
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", lists), "tool.c": tool})
+    assert "it ran" in assert_builds("cmake -B b && cmake --build b", tmp_path)

@@ -37,6 +37,10 @@ SOURCES = {"new.cpp": "#include <thrust/pair.h>\n", "old.cpp": "", "a.cu": ""}
 OLD_STANDARD = "OBJS = main.o\napp: $(OBJS)\n%.o: %.cu\n\tnvcc -std=c++14 -c $<\n"
 
 PAIRS = {
+    "a hypot for three numbers": Pair(
+        BESIDE_A_GOAL | {"a.cpp": f"{STD}double hypot(double x, double y, double z);\n"},
+        {"a.cpp": f"{STD}double hypot(Point at);\n"},
+    ),
     "Thrust only with C++17": Pair(
         {"a.cu": THRUST_IF("__cplusplus >= 201703L"), "Makefile": CXX14, "own.h": ""},
         {"a.cu": THRUST_IF("__cplusplus >= 201103L")},

@@ -5,6 +5,7 @@ from snippets import CUDA_PROJECT
 from trees import Pair, fixed, plan
 
 TWO_CARDS = CUDA_PROJECT + "set(CMAKE_CUDA_ARCHITECTURES 80 90)\nadd_executable(a k.cu)\n"
+ONE_VALUE = f"set(CMAKE_CUDA_ARCHITECTURES 75)\n{CUDA_PROJECT}add_subdirectory(shaders)\n"
 TABLE = (
     "template <int> struct Tile{};\ntemplate <> struct Tile<800> {{}};\nTile<__CUDA_ARCH__> t;\n"
 )
@@ -22,6 +23,17 @@ __device__ int unroll() {{ return Tuning<THIS_ARCH>::unroll; }}
 """.format
 
 PAIRS = {
+    "a value that a template makes a macro of": Pair(
+        {"CMakeLists.txt": ONE_VALUE, "config.h.in": "#define ARCH @CMAKE_CUDA_ARCHITECTURES@\n"},
+        {"config.h.in": '#define ARCH "@CMAKE_CUDA_ARCHITECTURES@"\n'},
+        gpu="8.6",
+    ),
+    "PTX that a subfolder makes": Pair(
+        {"CMakeLists.txt": ONE_VALUE}
+        | {"shaders/CMakeLists.txt": "set_property(TARGET s PROPERTY CUDA_PTX_COMPILATION ON)\n"},
+        {"shaders/CMakeLists.txt": ""},
+        gpu="8.6",
+    ),
     "a template with a case for each": Pair(
         {"CMakeLists.txt": TWO_CARDS, "k.cu": TABLE.format("")},
         {"k.cu": TABLE.format(" {}")},

@@ -19,8 +19,15 @@ FINDS_MARKS = (
 LINKS = CUDA_PROJECT + "add_subdirectory(t)\ntarget_link_libraries(a nvToolsExt)\n"
 SED_LOOP = 'OLD=-lcublas_device\nfor l in $OLD; do L=$(echo $L | sed "s/{}/"); done\n'.format
 USES_NVTX = "find_library(NVTX nvToolsExt)\ntarget_{}(a INTERFACE ${{NVTX}})\n"
+TRIED_BY_A_FUNCTION = (
+    'links() {{ g++ probe.cpp "$@"; }}\nL=-lnvToolsExt\nif links $L; then\n  F=$L\n{}fi\n'
+    "g++ a.cpp $F\n"
+).format
 
 PAIRS = {
+    "a library that a function of the script tries": Pair(
+        {"build.sh": TRIED_BY_A_FUNCTION("")}, {"build.sh": TRIED_BY_A_FUNCTION("else\n  exit 1\n")}
+    ),
     "a library in a check": Pair(
         {"CMakeLists.txt": CHECKED.format("-lnvToolsExt") + LINKED_IF("-lnvToolsExt")},
         {"CMakeLists.txt": CHECKED.format("-lnvToolsExt") + REQUIRED},

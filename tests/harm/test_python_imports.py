@@ -38,6 +38,11 @@ ZOO = {
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 
 PAIRS = {
+    "a launcher without a suffix": Pair(
+        LAYERS | {"bin/run": "#!/usr/bin/env python3\nimport sys\nsys.path.append('a')\n"},
+        {"bin/run": None},
+        **WITH_NUMPY,
+    ),
     "a script two imports away": Pair(
         LAYERS | {"a/model.py": "import layers\n", "a/train.py": "import model\nprint(1)\n"},
         {"a/train.py": None},

@@ -13,6 +13,11 @@ OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        p
 DASHED = "parser.add_argument('--local-rank')\n"
 
 PAIRS = {
+    "an option that a later one may replace": Pair(
+        {"train.py": f"p = ArgumentParser(conflict_handler='resolve')\n{RANK}"},
+        {"train.py": f"p = ArgumentParser()\n{RANK}"},
+        **WITH_NUMPY,
+    ),
     "an option whose name is printed": Pair(
         {"train.py": f"import record\n{RANK}", "record.py": "print(action.option_strings[-1])\n"},
         {"record.py": None},

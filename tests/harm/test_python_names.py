@@ -1,7 +1,7 @@
 """Python names that look removed, and that the project supplies itself."""
 
 import pytest
-from snippets import WITH_CYTHON, WITH_SETUPTOOLS, WITH_TORCHVISION, WITH_YAML
+from snippets import WITH_CYTHON, WITH_NUMPY, WITH_SETUPTOOLS, WITH_TORCHVISION, WITH_YAML
 from trees import Pair, fixed
 
 RESTORES = "import numpy\ndef put(module, name):\n    setattr(module, name, 1)\nput({}, 'float')\n"
@@ -9,6 +9,12 @@ MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, 
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
 PAIRS = {
+    "a name from a file that is run in place": Pair(
+        {"main.py": "import torch\nexec(open('compat.py').read())\nbasestring\n"}
+        | {"compat.py": "if is_new:\n    basestring = (str, bytes)\n"},
+        {"compat.py": ""},
+        **WITH_NUMPY,
+    ),
     "a name that runpy is given": Pair(
         {"loss.py": "import torch\nreduce(a, b)\n"}
         | {"main.py": "import runpy\nrunpy.run_path(path, {'reduce': mean})\n"},

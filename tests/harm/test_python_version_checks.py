@@ -21,6 +21,11 @@ BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.
 BY_TORCHVISION += "else:\n    raise SystemExit\n"
 
 PAIRS = {
+    "a conversion that is left out by luck": Pair(
+        {"setup.py": BY_PYTHON.format("extra['use_2to3'] = True")},
+        {"setup.py": BY_PYTHON.format("needs = ['numpy']")},
+        **WITH_SETUPTOOLS,
+    ),
     "a bound that is passed by luck": Pair(
         {"setup.py": PLAIN_SETUP("if sys.version >= '3.9':\n    sys.exit(1)")},
         {"setup.py": PLAIN_SETUP("if sys.version < '3.9':\n    sys.exit(1)")},

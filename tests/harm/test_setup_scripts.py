@@ -27,6 +27,12 @@ def result_of(text, tmp_path):
 
 
 PAIRS = {
+    "a list that conda reads too": Pair(
+        {"setup.py": LISTS.format(""), "requirements.txt": "pytorch\n"}
+        | {"env.sh": "conda install --file requirements.txt\n"},
+        {"env.sh": "conda activate a\npip install -r requirements.txt\n"},
+        **WITH_SETUPTOOLS,
+    ),
     "a requirement that another script knows": Pair(
         {"setup.py": PLAIN_SETUP("").replace("()", "(install_requires=read('requirements.txt'))")}
         | {"requirements.txt": "pickle\n", "a.py": "open('requirements.txt')\n{'pickle': 1}\n"},

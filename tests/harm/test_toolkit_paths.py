@@ -49,6 +49,13 @@ PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
 WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
 
 PAIRS = {
+    "a path that a script hands to a makefile, which looks for it": Pair(
+        {
+            "build.sh": "export CUDA_HOME=/usr/local/cuda-10.1\nmake\n",
+            "Makefile": "ifneq ($(wildcard $(CUDA_HOME)/bin/nvcc),)\nF = -DGPU\nendif\n",
+        },
+        {"Makefile": "a:\n\t$(CUDA_HOME)/bin/nvcc a.cu\n"},
+    ),
     "a toolkit that setup.py looks for": Pair(
         {"setup.py": WITH_HOME(PIN, 'if os.path.isdir(HOME):\n    macros.append(("CUDA", 1))')},
         {"setup.py": WITH_HOME(PIN, "if not os.path.isdir(HOME):\n    raise OSError(None)")},

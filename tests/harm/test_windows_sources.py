@@ -15,6 +15,11 @@ REFUSES = (
 C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
 
 PAIRS = {
+    "two attributes in one": Pair(
+        {"a.cpp": 'float w[4] __attribute__((aligned(64), visibility("default")));\n'},
+        {"a.cpp": "float w[4] __attribute__((aligned(64)));\n"},
+        os="windows",
+    ),
     "linkage in a macro of mixed case": Pair(
         {"a.cpp": EXPORTED.format('#define Exported extern "C"')},
         {"a.cpp": EXPORTED.format("").replace("Exported", "static")},

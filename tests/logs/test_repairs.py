@@ -53,6 +53,10 @@ WITH_A_MINIMUM = """\
 static char altStackMem[SIGSTKSZ];
 int main() { return std::min(SIGSTKSZ, 60000L) < MINSIGSTKSZ; }
 """
+TESTED_STACK_SIZE = "#include <signal.h>\n#ifdef SIGSTKSZ\nchar stack[SIGSTKSZ];\n#endif\n"
+TWO_LIBRARIES = (
+    "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nadd_library(a a.c)\nadd_library(b a.c)\n"
+)
 LANES = "#pragma once\n{} int lane_of(); {}\n".format
 RANDOM = """\
 #include <cstddef>
@@ -191,17 +195,11 @@ REPAIRS = [
         )
     ),
     ("signal-stack-size", compiled("a.cc", WITH_A_MINIMUM), "g++ a.cc && ./a.out"),
+    ("signal-stack-size", compiled("a.c", TESTED_STACK_SIZE, "-D_GNU_SOURCE"), "make"),
+    ("signal-stack-size", compiled("a.cc", TESTED_STACK_SIZE), "make"),
     *(
-        (
-            "signal-stack-size",
-            compiled(
-                name,
-                "#include <signal.h>\n#ifdef SIGSTKSZ\nchar s[SIGSTKSZ];\n#endif\n",
-                "-D_GNU_SOURCE",
-            ),
-            "make",
-        )
-        for name in ("a.c", "a.cc")
+        ("cmake-old-behaviour", {"CMakeLists.txt": TWO_LIBRARIES + line, "a.c": ""}, "cmake -B b")
+        for line in ("target_link_libraries(a b a)\n", "add_dependencies(a docs b)\n")
     ),
     ("system-headers", compiled("a.cc", BEFORE_THE_STANDARD), "make"),
     ("system-headers", compiled("a.c", FROM_OLD_GLIBC), "make"),

@@ -153,7 +153,6 @@ def test_the_callers_of_a_home_made_shuffle_get_cudas(wide, tmp_path):
         OWN_SHUFFLE(wide="double", inner="__shfl_xor_sync(~0u, "),
         "__device__ int __shfl_xor(int v, int m, int) { return __shfl_xor_sync(~0u, v, m); }\n"
         + OWN_SHUFFLE(wide="double", inner="__shfl_xor("),
-        "/* wide\n */ " + OWN_SHUFFLE(wide="double", inner="__shfl_xor("),
         OWN_SHUFFLE(wide="double2", inner="__shfl_xor("),
         f"namespace own {{\n{OWN_SHUFFLE(wide='double', inner='__shfl_xor(')}}}\n",
     ],

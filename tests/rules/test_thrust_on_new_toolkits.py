@@ -1,3 +1,5 @@
+"""What new releases of Thrust refuse, beyond each rule's own example."""
+
 import pytest
 from compilers import assert_builds, assert_fails
 from trees import fixed, plan, write
@@ -46,11 +48,20 @@ def test_the_directive_gives_way_to_the_names_in_use(code, declared):
     [
         {"a.cu": f"{VECTOR}namespace app {{ using namespace thrust; }}\n"},
         {"a.cpp": f"{VECTOR}using namespace thrust;\n"},
+        {
+            "a.cu": f"{VECTOR}using namespace thrust;\n",
+            "Makefile": "a:\n\tnvcc -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_$(KIND) a.cu\n",
+        },
         {"a.cu": "#include <thrust/complex.h>\nusing namespace thrust;\n"},
     ],
 )
 def test_a_directive_that_compiles_stays(files):
     assert not plan(files).diff
+
+
+def test_a_namespace_in_use_gets_an_alias():
+    text = f"{VECTOR}using namespace thrust;\nauto policy = omp::par;\n"
+    assert "namespace omp = thrust::omp;" in fixed("a.cu", text)
 
 
 @pytest.mark.long

@@ -11,7 +11,9 @@ from archfix.text.source import RecentTexts, Source, encode
 from archfix.text.word_search import JoinedTexts
 
 T = TypeVar("T")
-INDEXED_WORDS = ("##", "nvrtc", "jitify", "SourceModule", "RawModule", "RawKernel", "hip/")
+INDEXED_WORDS = (
+    "##", "nvrtc", "jitify", "SourceModule", "RawModule", "RawKernel", "hip/", "dlopen", "dlsym",
+)  # fmt: skip
 """What the model asks all C++ files for. Found with the trigger words, they cost no second read."""
 _PARSED_KEPT = 3 * 2**18
 """In bytes of C++ text. What is parsed from it takes twenty times the room."""

@@ -26,6 +26,7 @@ _NEW_TYPES = (
 _NEW_FUNCTIONS = (
     "size|data|empty|clamp|gcd|lcm|apply|invoke|as_const|not_fn|visit|sample|reduce|for_each_n"
     "|transform_reduce|(?:in|ex)clusive_scan|destroy(?:_at|_n)?|beta|legendre|hermite|laguerre"
+    "|hypot"
 )
 _DECLARES_ONE = re.compile(
     r"(?:\n\w[\w:<>, ]{0,200}|\b(?:template|struct|class|using|typedef)\b[^(){};]{0,200}?)"
@@ -111,7 +112,11 @@ def _cannot_overload(project: Project, entry: Declaration) -> bool:
         return False
     if entry.kind != "function" or re.fullmatch(_NEW_TYPES, entry.name):
         return entry.statement.block.kind != "class"
-    is_template = project.scopes(entry.code.source).in_template(start)
+    scopes = project.scopes(entry.code.source)
+    if entry.name == "hypot":
+        # The new one, for three numbers, is a plain function too.
+        return len(scopes.parameters(entry)) == 3
+    is_template = scopes.in_template(start)
     # These templates take any numbers, so they win a call whose arguments need a conversion.
     may_lose = is_template or entry.name in ("gcd", "lcm")
     return may_lose and "__global__" not in entry.qualifiers

@@ -1,4 +1,4 @@
-"""Which language a file is in, from its name."""
+"""Which language a file is in, from its name or from the interpreter that it names."""
 
 import re
 from typing import Literal, get_args
@@ -48,6 +48,9 @@ _REQUIREMENTS = re.compile(
     r"(?:^|/)(?:[\w.-]*requirements[\w.-]*\.txt|requirements/[\w.-]+\.txt"
     r"|pyproject\.toml|setup\.cfg|(?:conda|env)[\w.-]*\.ya?ml)$"
 )
+_INTERPRETER = re.compile(rb"#!.{0,80}?[/ ](?:(?P<python>python[\d.]*)|(?:ba|da)?sh)\s")
+_OF_AUTOTOOLS = ("depcomp", "install-sh", "libtool", "missing", "test-driver", "ylwrap")
+_GENERATED = re.compile(rb"(?i)generated (?:automatically )?by|wrapper (?:script )?for")
 
 
 def language_of(path: str) -> Language | None:
@@ -68,6 +71,14 @@ def language_of(path: str) -> Language | None:
     if name.startswith(("dockerfile", "containerfile")):
         return "recipe"
     return "recipe" if suffix in ("yml", "yaml") and _CI_FILE.search(path) else None
+
+
+def language_of_script(path: str, start: bytes) -> Language | None:
+    """For a file without a suffix, by its first line. What Autotools wrote is left out."""
+    found = "." not in path.rpartition("/")[2] and _INTERPRETER.match(start)
+    if not found or path.rpartition("/")[2] in _OF_AUTOTOOLS or _GENERATED.search(start):
+        return None
+    return "python" if found["python"] else "shell"
 
 
 def is_description(path: str) -> bool:

@@ -3,11 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from archfix.errors import ArchfixError
-from archfix.text.languages import UNIT_SUFFIXES, Language, is_description, language_of
+from archfix.text.languages import (
+    UNIT_SUFFIXES,
+    Language,
+    is_description,
+    language_of,
+    language_of_script,
+)
 
 MAX_FILE_BYTES = 8 * 2**20
 _TOO_LARGE = f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
@@ -118,11 +125,21 @@ def list_tree(root: Path) -> Listing:
                 place = os.path.realpath(entry.path)
                 if os.path.isfile(place) and not Path(place).is_relative_to(root):
                     listing.skipped[folder + name] = "it is a link that leads outside the project"
+            elif "." not in name and entry.is_file(follow_symlinks=False):
+                if language := language_of_script(name, _start_of(entry.path)):
+                    listing.languages[folder + name] = language
         for name in _included_by_make(listing, folder, entries):
             listing.languages[folder + name] = "make"
     listing.descriptions.sort()
     listing.languages = dict(sorted(listing.languages.items()))
     return listing
+
+
+def _start_of(path: str) -> bytes:
+    with suppress(OSError), open(path, "rb", buffering=0) as file:
+        start = file.read(400)
+        return b"" if b"\0" in start else start
+    return b""
 
 
 def _included_by_make(

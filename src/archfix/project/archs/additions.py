@@ -8,6 +8,7 @@ from archfix.builds.statements import Statement
 from archfix.project import Project
 from archfix.project.archs import features
 from archfix.project.archs.lists import ArchList
+from archfix.project.build.consumers import is_a_value_in_code
 from archfix.project.build.variables import Variables
 from archfix.toolchain.arch import Arch, Output
 
@@ -73,6 +74,10 @@ def needs_one_value(project: Project, arch_list: ArchList) -> bool:
     if not arch_list.use or len(arch_list.slots) > 1 or statement.source.language == "python":
         return False
     pasted = re.compile(rf"(?:-D\w+=|\w_)\$[({{]?{re.escape(statement.variable)}\b(?![:/])")
-    readers = Variables.around(project, statement.source).readers(statement.variable)
-    one_file = re.search(r"CUDA_(?:PTX|CUBIN|OPTIX)_COMPILATION", statement.source.text)
-    return bool(one_file) or any(r.carries_flags and pasted.search(r.text) for r in readers)
+    variables = Variables.around(project, statement.source)
+    readers = variables.readers(statement.variable)
+    return (
+        any(variables.holding(f"CUDA_{kind}_COMPILATION") for kind in ("PTX", "CUBIN", "OPTIX"))
+        or any(reader.carries_flags and pasted.search(reader.text) for reader in readers)
+        or is_a_value_in_code(project, statement.variable)
+    )

@@ -73,6 +73,13 @@ def is_in_a_template(project: Project, name: str) -> bool:
     )
 
 
+def is_a_value_in_code(project: Project, name: str) -> bool:
+    """Whether a template of source code takes a variable outside quotes and comments."""
+    use = rf"(?:@{re.escape(name)}@|\$\{{{re.escape(name)}\}})"
+    bare = re.compile(rf"""(?m)^(?:\s*#\s*(?:cmake)?define\b|[^#=\n]*=)[^"'/\n]*{use}""")
+    return any(map(bare.search, project.analysis(_templates)))
+
+
 def _templates(project: Project) -> list[str]:
     paths = (*project.paths("cpp"), *project.files.descriptions)
     return [decode(project.files.data(path)) for path in paths if _TEMPLATE.search(path)]

@@ -61,11 +61,26 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
     uses = variables.fed_by(statement)
     if _is_asked_by_a_script(project, statement) or _hides_a_header(project, uses):
         return True
+    if _chooses_code(variables, statement.variable, uses):
+        return True
+    # A script hands its variables to the builds that it starts.
+    is_script = statement.source.language == "shell"
+    for build in project.mentioning(statement.variable, "make", "cmake") if is_script else ():
+        own = Variables.around(project, build)
+        is_overwritten = any(w.replaces and not w.guard for w in own.writers(statement.variable))
+        uses = [use for reader in own.readers(statement.variable) for use in own.fed_by(reader)]
+        if not is_overwritten and _chooses_code(own, statement.variable, uses):
+            return True
+    return False
+
+
+def _chooses_code(variables: Variables, path: str, uses: list[Statement]) -> bool:
+    """Whether a test of the path in a variable decides what is compiled."""
     fed = [use for use in uses if use.variable]
     answers = {use.variable for use in fed if _LOOKS_FOR_A_PATH.search(use.text)}
     answers.update(use.words[0].text for use in uses if _looks_only_there(use))
     answers.update(name for use in uses for name in _STATUS_OF_A_PROGRAM.findall(use.text))
-    paths = {use.variable for use in fed}
+    paths = {path, *(use.variable for use in fed)}
 
     def asks(arm: Arm) -> bool:
         names = paths if _LOOKS_FOR_A_PATH.search(arm.condition) else answers
@@ -76,7 +91,7 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
         other.text
         for file in files
         if answers or _LOOKS_FOR_A_PATH.search(file.text)
-        for other in project.statements(file)
+        for other in variables.project.statements(file)
         if any(asks(sibling) for arm in other.guard for sibling in arm.siblings)
     ]
     return any(map(_CHOOSES_CODE.search, chosen)) and not any(map(STOPS_THE_BUILD.search, chosen))

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from archfix.builds.cmake import Argument, Command
+from archfix.builds.editing import line_before_branches
 from archfix.builds.statements import Statement
 from archfix.graphs import closure
 from archfix.project.build import links
+from archfix.project.build.target_locations import ASKS_FOR_A_LOCATION, is_only_run, location_reads
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
 from archfix.text.faults import Fault
@@ -24,6 +27,11 @@ _PROBES = {
     "check_type_size check_struct_has_member check_include_file_cxx",
 }
 _AT_NAME = re.compile(r"@(\w+)@")
+_MODULE = re.compile(r"(?i:add_library)\s*\(\s*\S+\s+MODULE\b")
+_FOR_AN_INTERPRETER = re.compile(r"(?i)python|pybind|mex|lua")
+_OPENS_ITSELF = re.compile(r"\bdlopen\s*\(\s*(?:NULL|nullptr|0)\b|\bdlsym\s*\(\s*RTLD_DEFAULT")
+# NVIDIA's libraries do not call back by name.
+_OPENS_SHARED_CODE = re.compile(rf"""{_OPENS_ITSELF.pattern}|\bdlopen\s*\((?!\s*"lib(?:cu|nv))""")
 _TRUE = re.compile(r"(?i)ON|YES|TRUE|Y")
 
 
@@ -192,14 +200,34 @@ def _as_references(source: Source, command: Command) -> list[Edit]:
 
 
 def _plugins(project: Project, source: Source) -> Iterator[Reliance]:
-    """A module that calls back into its program needs that program's symbols."""
-    text = " ".join(member.text for member in project.analysis(links.family, source))
-    exports = re.search(r"ENABLE_EXPORTS|rdynamic|export-dynamic", text)
-    if re.search(r"(?i:add_executable)", text) and not exports and not project.target.windows:
-        for command in project.cmake(source).live("add_library"):
-            is_for_python = re.search(r"(?i)python|pybind|mex|lua", source.text)
-            if "MODULE" in command.texts and not is_for_python:
-                yield Reliance(source, command.span.start)
+    """A program that exported its symbols, for code that is loaded later, goes on doing so."""
+    family = project.analysis(links.family, source)
+    if not project.target.windows and project.analysis(_loads_own_code, tuple(family)):
+        programs = (s for s in project.flag_statements(source) if "add_executable" in s.command)
+        for first in islice(programs, 1):
+            cure = line_before_branches(first, "set(CMAKE_ENABLE_EXPORTS ON)")
+            yield Reliance(source, first.span.start, [cure])
+
+
+def _loads_own_code(project: Project, family: tuple[Source, ...]) -> bool:
+    text = " ".join(member.text for member in family)
+    if re.search(r"ENABLE_EXPORTS|rdynamic|export-dynamic", text):
+        return False
+    if any(
+        _MODULE.search(file.text) and not _FOR_AN_INTERPRETER.search(file.text) for file in family
+    ):
+        return True
+    calls = (_OPENS_SHARED_CODE if "SHARED" in text else _OPENS_ITSELF).search
+    loaders = project.mentioning("dlopen", "cpp") + project.mentioning("dlsym", "cpp")
+    return any(calls(loader.text) for loader in loaders)
+
+
+def _locations(project: Project, source: Source) -> Iterator[Reliance]:
+    """Those that every run of a build reads, and that have no safe fix of their own."""
+    always = {s.span for s in project.statements(source) if not (s.guard or s.scope)}
+    for command in location_reads(project, source) if source.name == "CMakeLists.txt" else ():
+        if command.span in always and not is_only_run(project, source, command.texts[0]):
+            yield Reliance(source, command.span.start)
 
 
 def _static_libraries(project: Project, source: Source) -> Iterator[Reliance]:
@@ -240,6 +268,7 @@ POLICIES = {
         *_matching(r"""(?i:link_directories)\s*\(\s*"?\.{0,2}/?(?<![("]/)[a-z_]+(?![:\w])"""),
         "starts from another folder",
     ),
+    26: Policy((3, 0, 0), ASKS_FOR_A_LOCATION, _locations, "cannot read a LOCATION"),
     43: Policy(
         (3, 0, 0), *_matching(r"\bCOMPILE_DEFINITIONS_[A-Z]+\b"), "no longer defines its macros"
     ),
@@ -247,7 +276,7 @@ POLICIES = {
     53: Policy((3, 1, 0), r"@\w+@", _at_signs, "no longer expands its @NAME@"),
     54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
     63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
-    65: Policy((3, 4, 0), r"\bMODULE\b", _plugins, "no longer sees the symbols of its program"),
+    65: Policy((3, 4, 0), "(?i)add_executable", _plugins, "hides its symbols from its plug-ins"),
     67: Policy(
         (3, 8, 0),
         "(?i)try_compile|try_run|" + "|".join(" ".join(_PROBES.values()).split()),

@@ -15,6 +15,7 @@ _CMAKE_TRIAL = re.compile(r"try_(?:compile|run)|\w*check_\w+")
 _OR_ELSE = re.compile(
     r"(?:[^;|#\n\\]|\\.|\|(?!\|))*\|\|\s*(\{.*?[;\s]\}|\([^\n]*\)|(?:[^;#\n\\]|\\.)*)", re.DOTALL
 )
+_OPENS_A_TEST = re.compile(r"(?:el)?if\s+(?:!\s+)?(?=(\w*))")
 _HOLDS_ON_FAILURE = re.compile(r"""if !|\$\?["\s]+(?:-ne|-gt|!=)["\s]+0""")
 _ASKS_A_SHELL = re.compile(r"\$[({]shell\s|\$\((?=\S+\s)")
 
@@ -121,9 +122,13 @@ def _first_arms(project: Project, source: Source) -> list[Arm]:
 
 
 def _compiles(source: Source, test: Arm) -> bool:
-    """Whether the condition of a script's `if` is itself a build."""
-    keyword = re.compile(r"(?:el)?if\s+(?:!\s+)?").match(source.text, *test.header)
-    return bool(keyword and runs_a_builder(source, Span(keyword.end(), test.header.end)))
+    """Whether the condition of a script's `if` is itself a build, or a function that runs one."""
+    if not (opening := _OPENS_A_TEST.match(source.text, *test.header)):
+        return False
+    defined = rf"(?ms)^(?:function +)?{opening[1]} *\(\)\s*\{{(.*?)[;\n]\s*\}}"
+    function = re.search(defined, source.text)
+    span = function.span(1) if function else (opening.end(), test.header.end)
+    return runs_a_builder(source, Span(*span))
 
 
 def _on_failure(project: Project, source: Source, test: Arm) -> Iterator[Statement]:

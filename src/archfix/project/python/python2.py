@@ -54,7 +54,8 @@ def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
     if modules.may_come_by_star(project, names, name) or project.analysis(_is_handed_in, name):
         return True
     starred = (names.imported(alias) for alias in names.nodes(ast.alias) if alias.name == "*")
-    if not (origins := [origin.partition(".")[0] for origin in starred]):
+    origins = [origin.partition(".")[0] for origin in starred]
+    if not (origins or modules.fills_globals(names)):
         return False
     is_foreign = any(origin and not modules.has_module(project, origin) for origin in origins)
     return is_foreign or project.analysis(_is_bound_anywhere, name)

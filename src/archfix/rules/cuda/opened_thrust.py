@@ -27,10 +27,15 @@ _ONLY_THRUSTS = re.compile(
 # CUDA declares global ones itself.
 _NEVER_DECLARED = {"min", "max"}
 _POLICIES = ("device", "host", "seq")
-_PLACEHOLDERS = "placeholders"
+_NAMESPACES = {
+    "placeholders": "thrust/functional.h",
+    "omp": "thrust/system/omp/execution_policy.h",
+    "cpp": "thrust/system/cpp/execution_policy.h",
+}
+"""Each takes an alias, and no using-declaration."""
 _PLAIN_CLASS = re.compile(r"_engine|_rand|ranlux|taus88|system_error")
 _NO_HOST_CODE = r"(?<![\w-])--?(?:ptx|cubin|fatbin)\b(?!-)|CUDA_PTX_COMPILATION|cuda_compile_ptx"
-_CPU_BACK_END = re.compile(r"THRUST_DEVICE_SYSTEM\W+(?:THRUST_DEVICE_SYSTEM_)?(?:CPP|OMP|TBB)\b")
+_CPU_BACK_END = re.compile(r"THRUST_DEVICE_SYSTEM[\s=]+(?!\s|(?:THRUST_DEVICE_SYSTEM_)?CUDA\b)")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -66,9 +71,10 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
         names = _bare_names(files, has_std)
         lines = [f"using thrust::{name};" for name in names]
         homes = {_headers_by_name()[name][0] for name in names}
-        if not has_std and _has_bare_placeholders(files):
-            lines.append(f"namespace {_PLACEHOLDERS} = thrust::{_PLACEHOLDERS};")
-            homes.add("thrust/functional.h")
+        for name, header in _NAMESPACES.items():
+            if _is_bare_anywhere(files, name) and not (has_std and name == "placeholders"):
+                lines.append(f"namespace {name} = thrust::{name};")
+                homes.add(header)
         joined = f"\n{source.indent_at(span.start)}".join(lines)
         # Unlike the directive, a declaration needs its name to be declared by then.
         absent = sorted(header for header in homes if add_include(code, header, span.start))
@@ -113,10 +119,8 @@ def _opens_std(files: list[Symbols]) -> bool:
     return any(any(s.code.find(r"using\s+namespace\s+std\b")) for s in files)
 
 
-def _has_bare_placeholders(files: list[Symbols]) -> bool:
-    """A namespace takes an alias, and no using-declaration."""
-    uses = ((symbols, use) for symbols in files for use in symbols.code.uses(_PLACEHOLDERS))
-    return any(_is_bare(s, use, _PLACEHOLDERS) for s, use in uses)
+def _is_bare_anywhere(files: list[Symbols], name: str) -> bool:
+    return any(_is_bare(s, use, name) for s in files for use in s.code.uses(name))
 
 
 def _bare_names(files: list[Symbols], has_std: bool) -> list[str]:
@@ -127,7 +131,7 @@ def _bare_names(files: list[Symbols], has_std: bool) -> list[str]:
         for name, homes in _headers_by_name().items()
         # Where std has the name too, Thrust's was in sight only with its header.
         if _ONLY_THRUSTS.search(name) or headers.intersection(homes) or not has_std
-        if any(_is_bare(s, use, name) for s in files for use in s.code.uses(name))
+        if _is_bare_anywhere(files, name)
     )
 
 
@@ -137,7 +141,7 @@ def _is_bare(symbols: Symbols, use: Span, name: str) -> bool:
         return False
     if name in _POLICIES:
         is_in_place = code.before(use.start).endswith("(") and _follows(symbols, use, r",|\.on\b")
-    elif name == _PLACEHOLDERS:
+    elif name in _NAMESPACES:
         is_in_place = _follows(symbols, use, "::") or code.before(use.start).endswith("namespace")
     else:
         is_in_place = _follows(symbols, use, r"[(<]") or bool(_PLAIN_CLASS.search(name))

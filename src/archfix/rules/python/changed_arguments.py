@@ -88,6 +88,8 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                     doubt = "unless a loop adds it already"
                 elif any(".option_strings[" in text for text in texts):
                     doubt = "unless the project prints the option's names"
+                elif any("conflict_handler" in text for text in texts):
+                    doubt = "unless the option is defined again, to replace this one"
                 elif own := _parser_for_one_name(project, source):
                     doubt = f"unless this is a {own}, which takes one name"
                 else:

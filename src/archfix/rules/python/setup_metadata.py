@@ -105,9 +105,21 @@ def _in_files_beside(project: Project, names: Names, call: ast.Call) -> Iterator
                 is_handled = any(string.value == entry for string in strings) or is_mentioned(
                     project, name, quoted
                 )
-                yield replace(fault, doubt="unless the script looks for it" if is_handled else "")
+                doubt = "unless the script looks for it" if is_handled else ""
+                if entry == "pytorch" and _is_read_for_conda(project, file):
+                    doubt = "unless conda reads this list too"
+                yield replace(fault, doubt=doubt)
         for option in _IN_CONFIG.finditer(file.text):
             yield from _in_lines(file, option[2], option.start(2), _MENDS[f"{option[1]}_requires"])
+
+
+def _is_read_for_conda(project: Project, file: Source) -> bool:
+    readers = project.mentioning(file.name, "python", "shell", "make", "recipe")
+    lines = (line for reader in readers for line in reader.text.splitlines() if file.name in line)
+    is_own_script = any(
+        "conda" in r.text for r in readers if r.language == "python" and r.name != "setup.py"
+    )
+    return is_own_script or any(re.search(r"(?:conda|mamba) .*--file", line) for line in lines)
 
 
 def _in_lines(file: Source, lines: str, start: int, mend: Mend) -> Iterator[Fault]:

@@ -21,7 +21,7 @@ from archfix.toolchain.version import COMPARISONS
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
 _SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]")
-_FOR_A_COMPILER = re.compile(r"""["']-D\w|macros|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']""")
+_FOR_A_COMPILER = re.compile(r"""["']-D\w|macros|2to3|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']""")
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 
 
@@ -70,7 +70,7 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
         elif not fails and _stops(names, test, not answer):
             risk = "; the other one stops"
         elif origin == "sys.version" and not fails and _adds_native_code(names, test):
-            risk = "; the other one compiles code that is left out now"
+            risk = "; the other one compiles or converts code that is left alone now"
     edits, spelled = [], spell(names, origin, test)
     if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
         whole, imports = spelled

@@ -7,14 +7,14 @@ from dataclasses import replace
 from archfix.cpp.blocks import Statement
 from archfix.cpp.code import Call
 from archfix.cpp.declarations import QUALIFIERS, Declaration
-from archfix.cpp.tokens import shape_of
+from archfix.cpp.tokens import shape_of, split, tokens_in
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.on_linux import checked_on_linux
 from archfix.project.symbols import Symbols
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source
+from archfix.text.source import Edit, Source, Span
 
 _EQUIVALENTS = {
     r"aligned\s*\((.+)\)": r"alignas(\1)",
@@ -48,7 +48,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         matches = ((re.fullmatch(pattern, attribute), new) for pattern, new in _EQUIVALENTS.items())
         new = next((match.expand(new) for match, new in matches if match), None)
         edits = []
-        if new is not None and _is_modern_cxx(project, source):
+        listed = Span(call.arguments[0].start + 1, call.arguments[0].end - 1)
+        is_single = len(split(tokens_in(code, listed))) == 1
+        if new is not None and is_single and _is_modern_cxx(project, source):
             edits = (
                 _respelled(symbols, call, new) if new else _for_gcc_alone(symbols, call, attribute)
             )
