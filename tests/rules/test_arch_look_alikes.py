@@ -146,3 +146,9 @@ def test_a_template_is_fixed_and_a_backup_is_not(name, edited):
 @pytest.mark.parametrize(("name", "edited"), [("Makefile_macosx", False), ("linux_osx.mk", True)])
 def test_a_makefile_for_macos_stays(name, edited):
     assert bool(plan({name: BROKEN["Makefile"]}).findings) == edited
+
+
+def test_a_branch_for_one_banner_of_nvcc_stays():
+    text = 'NVCCVERSION = $(shell nvcc -V | grep -o "V.*")\nifeq "${NVCCVERSION}" "V5.5.22"\n'
+    text += "F = -arch sm_20\nelse\nF = -arch sm_30\nendif\na:\n\tnvcc $(F) a.cu\n"
+    assert fixed("Makefile", text) == text.replace("sm_30", "sm_75")

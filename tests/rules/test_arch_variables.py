@@ -188,7 +188,7 @@ def test_flags_may_follow_the_value_of_arch(rest, after):
 @pytest.mark.parametrize(("otherwise", "fix"), [(30, "safe"), (80, "unsafe")])
 def test_a_choice_by_toolkit_is_mended_where_every_arm_fails(otherwise, fix):
     makefile = (
-        'V = $(shell nvcc --version | tail -1)\nifeq "$(V)" "V5.5.22"\nF = -arch sm_20\n'
+        'V = $(shell nvcc --version | tail -1)\nifeq "$(V)" "release 5.5"\nF = -arch sm_20\n'
         f"else\nF = -arch sm_{otherwise}\nendif\na.o:\n\tnvcc $(F) -c a.cu\n"
     )
     assert {finding.fix for finding in plan({"Makefile": makefile}).findings} == {fix}

@@ -164,3 +164,12 @@ def test_a_guard_takes_in_no_code_that_shares_its_lines(line, tmp_path):
 def test_a_product_in_a_loop_macro_declares_nothing():
     text = "int f(int n) { cudaDeviceProp p; REPEAT(n * p) { return p.clockRate; } }\n"
     assert ".clockRate" not in fixed("a.cu", text)
+
+
+def test_a_call_that_opens_a_block_keeps_its_old_form_too(tmp_path):
+    head = "#include <cuda.h>\nvoid f(CUcontext c, CUdevice d) {\n"
+    after = fixed(
+        "a.cu", f"{head}  if (cuCtxCreate(&c, 0, d)) {{  // Busy.\n    return;\n  }}\n}}\n"
+    )
+    assert "#else\n  if (cuCtxCreate(&c, 0, d))\n#endif\n  {  // Busy.\n" in after
+    assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": after}))

@@ -176,3 +176,14 @@ def test_a_card_that_the_kernels_have_nothing_for_waits(kernel, twin):
 def test_a_live_card_is_not_given_up_for_a_side_product(rest, kept):
     text = f"F = --keep {G(75)}\na:\n\tnvcc $(F) a.cu\n{rest}"
     assert fixed("Makefile", text, gpu="9.0").split("\n")[0] == f"F = --keep {G(75)} {kept}".strip()
+
+
+def test_a_makefile_that_the_gpu_does_not_reach_is_named():
+    files = {
+        "tool/Makefile": "a:\n\tnvcc -arch=sm_35 a.o\n",
+        "lib/Makefile": "k.o:\n\tnvcc -c k.cu\n",
+        "lib/k.cu": "",
+    }
+    assert any(note.startswith("lib/Makefile names no") for note in plan(files, gpu="8.6").notes)
+    files["lib/Makefile"] = files["tool/Makefile"]
+    assert not any("may not reach" in note for note in plan(files, gpu="8.6").notes)

@@ -135,3 +135,8 @@ def test_references_in_global_memory_compute_the_same_values(ported):
     report = archfix.apply(ported, replace(OPTIONS, unsafe_fixes=True), log=log)
     assert [finding.rule for finding in report.findings] == ["texture-constant-space"]
     assert_builds(f"{ON_STAND_IN} && ./app", ported)
+
+
+def test_a_reference_that_only_comments_name_goes():
+    remark = "// cudaBindTexture(0, rows, data);\n"
+    assert fixed("a.cu", f"texture<int, 1> rows;\n{remark}") == remark

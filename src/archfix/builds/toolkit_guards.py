@@ -39,7 +39,7 @@ class ToolkitVariables:
             self._is_minor[name] = bool(cuts_minor) and "major" not in name.lower()
 
     def compare(self, name: str, sign: str, literal: str) -> Truth:
-        match = re.fullmatch(r"0*(\d{1,6})(?:\.(\d{1,4}))?(?:\.\d+)?", literal)
+        match = re.fullmatch(r"V?0*(\d{1,6})(?:\.(\d{1,4}))?(?:\.\d+)?", literal)
         if name not in self or not self._cuda or not match:
             return None
         major, minor = self._cuda

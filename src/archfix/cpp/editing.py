@@ -101,6 +101,9 @@ def lines_of_statement(code: Code, span: Span) -> Span | None:
         since_last = re.split(r"[;{}]", code.before(lines.start, 2000))[-1]
         in_parentheses = since_last.count("(") > since_last.count(")")
         whole = not in_parentheses and code[lines].count("(") == code[lines].count(")")
+        # The brace of `if (f(a)) {` is left out, so that it stands once.
+        if code[lines].rstrip().endswith("{") and part is span:
+            lines = Span(lines.start, code.trimmed(lines.start, code.text.rindex("{", *lines)).end)
         if whole and not re.search(r"[#{}]|/\*|\*/", source[lines]):
             return lines
     return None

@@ -21,7 +21,7 @@ def check_still_parses(before: Source, after: Source, target: Target) -> None:
             after.view(parse)
     elif after.language == "cpp":
         if _imbalance(mask(before.text)) != _imbalance(after.view(Code, target).masked):
-            raise ParseError(after.path, "its brackets no longer match")
+            raise ParseError(after.path, "unbalanced in its brackets")
     elif after.language not in ("cython", "requirements"):
         read_statements(after, target)
 

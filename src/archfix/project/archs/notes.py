@@ -1,5 +1,6 @@
 """What a user should know about architectures that no edit settles."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,8 @@ from archfix.project import Project
 from archfix.project.archs.lists import ArchList
 from archfix.project.archs.slots import outputs_of
 from archfix.project.archs.tracing import Trace
+from archfix.project.build.owners import build_files_of
+from archfix.project.build.reach import reached
 from archfix.text.faults import Note
 from archfix.text.source import Source
 from archfix.toolchain.arch import Arch, Output, archs_in, serves
@@ -53,6 +56,22 @@ def no_place_for_the_gpu(project: Project, builds: list[Source]) -> Iterator[Not
                 "archfix sees no place for --gpu in this build. To build for your GPU, "
                 f"set NVCC_APPEND_FLAGS=-arch=sm_{gpus[0]} for the build."
             )
+
+
+def makefile_without_the_gpu(project: Project, lists: Sequence[ArchList]) -> Iterator[Note]:
+    """Other makefiles of the tree may get the GPU, and the one that has the kernels not."""
+    gpus, listed = project.target.policy().gpus, {found.statement.source for found in lists}
+    kernels = (path for path in project.paths("cpp") if gpus and path.endswith(".cu"))
+    for kernel in {posixpath.dirname(path): path for path in kernels}.values():
+        builds = build_files_of(project, kernel)
+        is_plain = builds and all(build.language == "make" for build in builds)
+        if is_plain and listed.isdisjoint(builds) and reached(project, kernel):
+            if any(build.has("nvcc") for build in builds):
+                yield Note(
+                    f"{builds[0].path} names no architecture that this CUDA has, so --gpu may not "
+                    f"reach it. Set NVCC_APPEND_FLAGS=-arch=sm_{gpus[0]} for that build."
+                )
+                return
 
 
 def worked_out_by_the_build(trace: Trace, lists: Sequence[ArchList]) -> Iterator[Note]:

@@ -71,6 +71,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
     in_use = any(found.statement.source.language not in unused for found in lists)
     if not (in_use or trace.unset or defaults):
         yield from notes.no_place_for_the_gpu(project, builds)
+    elif in_use and not trace.unset:
+        yield from notes.makefile_without_the_gpu(project, lists)
     yield from notes.stale_caches(project, trace)
     yield from notes.native_without_gpu(project, trace)
 

@@ -213,4 +213,7 @@ def _guarded(code: Code, call: Call, edit: Edit, macro: str) -> Edit:
     if not lines:
         return edit
     new = source.text[lines.start : edit.start] + edit.text + source.text[edit.end : lines.end]
-    return source.replace(lines, f"#if {macro} >= 13000\n{new}\n#else\n{source[lines]}\n#endif")
+    guarded = f"#if {macro} >= 13000\n{new}\n#else\n{source[lines]}\n#endif"
+    if rest := source.text[lines.end : source.line_span(lines.end).end]:
+        guarded += f"\n{source.indent_at(lines.start)}{rest.lstrip()}"
+    return source.replace((lines.start, lines.end + len(rest)), guarded)

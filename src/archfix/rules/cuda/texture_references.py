@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from archfix.cpp.code import comments
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.editing import under_test
 from archfix.cpp.includes import add_include, insert_at_top
@@ -107,7 +108,10 @@ def _dropped(project: Project, entry: Declaration) -> Fault | None:
     source, statement = entry.code.source, entry.statement
     word = re.compile(rf"\b{re.escape(entry.name)}\b")
     holders = project.mentioning(entry.name, "cpp", "python")
-    if sum(len(word.findall(other.text)) for other in holders) != 1 or entry.suffixes:
+    texts = [other.text for other in holders]
+    remarks = (c[0] for other in holders if other.language == "cpp" for c in comments(other.text))
+    mentions = len(word.findall(" ".join(texts))) - len(word.findall(" ".join(remarks)))
+    if mentions != 1 or entry.suffixes:
         return None
     if statement.block.kind not in ("file", "namespace", "linkage") or entry.owners:
         return None
