@@ -13,11 +13,12 @@ from archfix.text.word_search import JoinedTexts
 T = TypeVar("T")
 INDEXED_WORDS = (
     "##", "nvrtc", "jitify", "SourceModule", "RawModule", "RawKernel", "hip/", "dlopen", "dlsym",
+    "__has_include", "_USE_MATH_DEFINES", "operator new",
 )  # fmt: skip
 """What the model asks all C++ files for. Found with the trigger words, they cost no second read."""
-_PARSED_KEPT = 3 * 2**18
+_PARSED_KEPT = 2**19
 """In bytes of C++ text. What is parsed from it takes twenty times the room."""
-_BYTES_KEPT = 10 * 2**20
+_BYTES_KEPT = 6 * 2**20
 _TEXT_KEPT = 2**20
 
 

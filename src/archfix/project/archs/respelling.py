@@ -200,7 +200,7 @@ def _makes_one_file(project: Project, statement: Statement) -> bool:
     source = statement.source
     if source.view(_emits_one_file):
         return True
-    if "-keep" in source.text and project.analysis(_reads_kept_files, source):
+    if source.has("-keep") and project.analysis(_reads_kept_files, source):
         return True
     if not statement.variable or statement.source.language == "python":
         return False

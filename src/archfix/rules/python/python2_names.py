@@ -21,21 +21,27 @@ _SIGNS = [
         rf"{name}(?<![\w.]{name})"
         for name in ("xrange", "raw_input", "basestring", "unichr", "unicode")
     ),
-    r"reduce(?<![\w.]reduce)\(",
     r"long(?<![\w.]long) *[(,)]",
     r"\.(?:iter(?:items|keys|values)|has_key|next)\(",
 ]
+_CALLS_REDUCE = re.compile(r"reduce(?<![\w.]reduce)(?<!def reduce)\(")
+_BINDS_REDUCE = re.compile(r"\n(?:def reduce\(|from functools import [\w, ]*\breduce\b(?! as))")
 _ALIAS = re.compile(r"\b__next__ = next\b")
 _HANDS_OVER = ("return self.next()", "return self.__next__()", "return next(self)")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    if not runs_with_torch(project, source) or not any(re.search(s, source.text) for s in _SIGNS):
+    if not runs_with_torch(project, source) or not _has_a_sign(source):
         return
     names = names_since(project, source, "builtins", (3, 0), "")
     if names and source.name != "setup.py":
         yield from old_names(project, names)
         yield from _next_methods(project, names)
+
+
+def _has_a_sign(source: Source) -> bool:
+    lacks_reduce = _CALLS_REDUCE.search(source.text) and not _BINDS_REDUCE.search(source.text)
+    return bool(lacks_reduce) or any(re.search(sign, source.text) for sign in _SIGNS)
 
 
 def _next_methods(project: Project, names: Names) -> Iterator[Fault]:

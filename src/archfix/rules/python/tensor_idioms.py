@@ -26,12 +26,12 @@ _KEEPS_A_TYPE = ("unsqueeze", "expand", "expand_as", "view", "repeat", "cuda", "
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not re.search(r"(?:from|import) +torch\b", source.text):
         return
-    for since, pattern, faults in (
-        ((1, 0), r"\.data\[0\]", partial(_indexed_scalars, project)),
-        ((1, 7), r"\]\.view\(-1\)", _views_of_a_transpose),
-        ((2, 0), r"\.masked_(?:fill|select|scatter)", partial(_byte_masks, project)),
+    for since, word, pattern, faults in (
+        ((1, 0), ".data", r"\.data\[0\]", partial(_indexed_scalars, project)),
+        ((1, 7), "].view(-1)", r"\.\s*t\s*\(", _views_of_a_transpose),
+        ((2, 0), ".masked_", r"ByteTensor|\.\s*byte\b", partial(_byte_masks, project)),
     ):
-        if names := names_since(project, source, "torch", since, pattern):
+        if source.has(word) and (names := names_since(project, source, "torch", since, pattern)):
             yield from (fault for node, fault in faults(names) if not is_covered(names, node))
 
 
