@@ -44,8 +44,32 @@ def test_ifdef_with_operators_is_unsafe_around_code():
     assert finding.fix == "unsafe"
 
 
+def test_one_include_serves_the_headers_above_it(tmp_path):
+    files = {
+        "types.h": "#define BYTE std::uint8_t\n",
+        "table.h": '#include "types.h"\n#include <memory>\nstd::uint32_t size;\n',
+        "a.cpp": '#include "table.h"\nBYTE b;\n',
+    }
+    assert_fails("g++ -c a.cpp", write(tmp_path, files))
+    [change] = plan(files).changes
+    assert change.path == "types.h"
+    assert_builds("g++ -c a.cpp", write(tmp_path, {change.path: change.after}))
+
+
+@pytest.mark.parametrize(("gcc", "is_added"), [("12", False), ("13", True)])
+def test_a_header_gets_what_its_includers_do_not_bring(gcc, is_added):
+    files = {
+        "leaf.h": "uint8_t flags;\n",
+        "middle.h": '#include <string>\n#include "leaf.h"\n#include <cstdint>\n',
+        "a.cpp": '#include "middle.h"\n',
+    }
+    assert bool(plan(files, gcc=gcc).diff) == is_added
+    files["a.cpp"] = f"#include <kit/kit.h>\n{files['a.cpp']}"
+    assert not plan(files, gcc=gcc).diff
+
+
 def test_a_log_shows_a_missing_standard_header(tmp_path):
-    files = {"types.h": "#define BYTE std::uint8_t\n", "a.cpp": '#include "types.h"\nBYTE b;\n'}
+    files = {"types.h": "#include <new>\nstd::uint8_t b;\n", "a.cpp": '#include "types.h"\n'}
     write(tmp_path, {"log": assert_fails("g++ -c a.cpp", write(tmp_path, files))})
     archfix.apply(tmp_path, archfix.Options(cuda="13.0"), log=tmp_path / "log")
     assert_builds("g++ -c a.cpp", tmp_path)
