@@ -136,6 +136,11 @@ def test_a_program_that_only_loads_the_driver_exports_nothing():
     assert fixed("CMakeLists.txt", lists, driver) == lists.replace("2.8", "2.8...3.10")
 
 
+def test_the_tests_of_a_library_export_nothing():
+    lists = f"{OLD}add_library(b MODULE b.c)\nif(BUILD_TESTS)\nadd_executable(a a.c)\nendif()\n"
+    assert fixed("CMakeLists.txt", lists) == lists.replace("2.8", "2.8...3.10")
+
+
 def test_a_location_that_is_only_run_is_fixed_with_its_policy(tmp_path):
     lists = (
         f"{OLD}project(a C)\nadd_executable(tool tool.c)\nget_target_property(TOOL tool LOCATION)\n"

@@ -36,6 +36,13 @@ EXITS = "#include <lab/{}.h>\nvoid f() {{ cudaThreadExit(); }}\n".format
 SATURATES = "#include <cuda/{}>\n__device__ float f(float x) {{ return saturate(x); }}\n".format
 
 PAIRS = {
+    "a name in a list that becomes macros": Pair(
+        {
+            "Makefile": "STUBS = cudaThreadExit\nF = $(foreach f,$(STUBS),'-D$(f)()=0')\n",
+            "a.cu": "int done = cudaThreadExit();\n",
+        },
+        {"Makefile": "STUBS = cudaFree\nF = $(foreach f,$(STUBS),'-D$(f)()=0')\n"},
+    ),
     "Thrust for the CPU, by a flag": Pair(
         {
             "Makefile": "a:\n\tnvcc -DTHRUST_DEVICE_SYSTEM=THRUST_DEVICE_SYSTEM_OMP a.cu\n",

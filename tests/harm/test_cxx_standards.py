@@ -37,6 +37,14 @@ SOURCES = {"new.cpp": "#include <thrust/pair.h>\n", "old.cpp": "", "a.cu": ""}
 OLD_STANDARD = "OBJS = main.o\napp: $(OBJS)\n%.o: %.cu\n\tnvcc -std=c++14 -c $<\n"
 
 PAIRS = {
+    "a program for the CPU that can be built alone": Pair(
+        {
+            "Makefile": TWO_GOALS.replace("a: ", "all: a b\na: "),
+            "b.cu": f"{THRUST}int main() {{}}\n",
+            "a.cpp": f"{STD}const int size = 8;\nint main() {{ return size; }}\n",
+        },
+        {"a.cpp": f"{STD}int main() {{}}\n"},
+    ),
     "a hypot for three numbers": Pair(
         BESIDE_A_GOAL | {"a.cpp": f"{STD}double hypot(double x, double y, double z);\n"},
         {"a.cpp": f"{STD}double hypot(Point at);\n"},
@@ -198,3 +206,8 @@ def test_a_folder_that_lists_a_namesake_keeps_its_standard():
     for folder, standard in (("", "11"), ("../src/", "17")):
         after = fixed("test/CMakeLists.txt", listing.format(folder), files)
         assert f"STANDARD {standard}" in after
+
+
+def test_nvcc_follows_the_cxxflags_that_a_user_may_replace():
+    text = "CXXFLAGS = -std=c++11\na:\n\tnvcc -Xcompiler $(CXXFLAGS) a.cu\n"
+    assert "nvcc $(filter -std=c++%,$(CXXFLAGS)) -X" in fixed("Makefile", text, {"a.cu": ""})

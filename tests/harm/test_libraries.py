@@ -25,6 +25,14 @@ TRIED_BY_A_FUNCTION = (
 ).format
 
 PAIRS = {
+    "a library that a loop tests": Pair(
+        {
+            "CMakeLists.txt": COPIED_NVTX.format(
+                f"foreach(HAS_IT ${{LIBS}})\n{LINKED_IF('${HAS_IT}')}endforeach()\n"
+            )
+        },
+        {"CMakeLists.txt": COPIED_NVTX.format(LINK)},
+    ),
     "a library that a function of the script tries": Pair(
         {"build.sh": TRIED_BY_A_FUNCTION("")}, {"build.sh": TRIED_BY_A_FUNCTION("else\n  exit 1\n")}
     ),

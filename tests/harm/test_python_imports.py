@@ -38,6 +38,11 @@ ZOO = {
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 
 PAIRS = {
+    "a tool that imports the module alone": Pair(
+        LAYERS | {"tools/export.py": "from layers import twice\n"},
+        {"tools/export.py": "from a.layers import twice\n"},
+        **WITH_NUMPY,
+    ),
     "a launcher without a suffix": Pair(
         LAYERS | {"bin/run": "#!/usr/bin/env python3\nimport sys\nsys.path.append('a')\n"},
         {"bin/run": None},

@@ -9,6 +9,11 @@ MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, 
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
 PAIRS = {
+    "a name that a function restores by default": Pair(
+        {"a.py": PATCH.format("").replace("(module)", "(module=numpy)") + "numpy.float\n"},
+        {"a.py": PATCH.format("other") + "numpy.float\n"},
+        **WITH_NUMPY,
+    ),
     "a name from a file that is run in place": Pair(
         {"main.py": "import torch\nexec(open('compat.py').read())\nbasestring\n"}
         | {"compat.py": "if is_new:\n    basestring = (str, bytes)\n"},

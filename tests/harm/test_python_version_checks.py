@@ -21,6 +21,11 @@ BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.
 BY_TORCHVISION += "else:\n    raise SystemExit\n"
 
 PAIRS = {
+    "a module of its own that is left out by luck": Pair(
+        {"setup.py": BY_PYTHON.format("import docs"), "docs.py": "import sphinx\n"},
+        {"setup.py": BY_PYTHON.format("import json")},
+        **WITH_SETUPTOOLS,
+    ),
     "a conversion that is left out by luck": Pair(
         {"setup.py": BY_PYTHON.format("extra['use_2to3'] = True")},
         {"setup.py": BY_PYTHON.format("needs = ['numpy']")},

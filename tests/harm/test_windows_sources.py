@@ -15,6 +15,11 @@ REFUSES = (
 C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
 
 PAIRS = {
+    "a sleep under C++98": Pair(
+        {"a.cpp": f"{UNISTD}int t = usleep(1);\n", "CMakeLists.txt": WITH_STANDARD(98)},
+        {"CMakeLists.txt": WITH_STANDARD(11)},
+        os="windows",
+    ),
     "two attributes in one": Pair(
         {"a.cpp": 'float w[4] __attribute__((aligned(64), visibility("default")));\n'},
         {"a.cpp": "float w[4] __attribute__((aligned(64)));\n"},
@@ -192,3 +197,10 @@ def test_what_windows_gets_runs_the_same_on_linux(tmp_path):
     write(tmp_path, {"a.cpp": after})
     assert_builds("cl-standin a.cpp", tmp_path)
     assert assert_builds("g++ -Werror a.cpp && ./a.out", tmp_path) == "ok\n"
+
+
+def test_a_macro_whose_body_is_printed_keeps_its_words():
+    text = "#define QUOTE(x) #x\n#define TEXT(x) QUOTE(x)\n#define RULE (a and b)\n"
+    assert "(a && b)" in fixed("a.cpp", f"{text}bool holds = RULE;\n", os="windows")
+    after = fixed("a.cpp", f"{text}auto words = TEXT(RULE);\n", os="windows")
+    assert "(a and b)" in after and "iso646" in after

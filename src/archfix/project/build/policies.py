@@ -14,6 +14,7 @@ from archfix.project.build import links
 from archfix.project.build.target_locations import ASKS_FOR_A_LOCATION, is_only_run, location_reads
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
+from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -204,9 +205,16 @@ def _plugins(project: Project, source: Source) -> Iterator[Reliance]:
     family = project.analysis(links.family, source)
     if not project.target.windows and project.analysis(_loads_own_code, tuple(family)):
         programs = (s for s in project.flag_statements(source) if "add_executable" in s.command)
-        for first in islice(programs, 1):
+        for first in islice((s for s in programs if not _is_only_a_test(project, s)), 1):
             cure = line_before_branches(first, "set(CMAKE_ENABLE_EXPORTS ON)")
             yield Reliance(source, first.span.start, [cure])
+
+
+def _is_only_a_test(project: Project, program: Statement) -> bool:
+    """A library's tests and benchmarks, which load no plug-in that calls back."""
+    pulls = project.analysis(links.links_to, program.source)
+    tests = (test for s in (program, *pulls) for test in conditions_around(s.guard))
+    return any(re.search("(?i)test|bench", test) for test in tests)
 
 
 def _loads_own_code(project: Project, family: tuple[Source, ...]) -> bool:

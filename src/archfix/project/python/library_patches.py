@@ -41,14 +41,15 @@ def _is_set(project: Project, name: str) -> bool:
 
 
 def _handed_as(names: Names, holder: ast.expr) -> list[ast.expr]:
-    """For a parameter, every argument of the file's calls of its function."""
+    """For a parameter, its function's defaults and every argument of the file's calls of it."""
     function = names.scopes[holder]
     if not (isinstance(holder, ast.Name) and isinstance(function, Function)):
         return []
     if not any(isinstance(b.node, ast.arg) for b in names.bindings(holder.id, holder)):
         return []
     calls = (c for c in names.nodes(ast.Call) if getattr(c.func, "id", "") == function.name)
-    return [value for call in calls for value in (*call.args, *(k.value for k in call.keywords))]
+    given = (value for call in calls for value in (*call.args, *(k.value for k in call.keywords)))
+    return [*function.args.defaults, *filter(None, function.args.kw_defaults), *given]
 
 
 def _patches(source: Source, name: str) -> bool:

@@ -19,6 +19,11 @@ _OF_A_LIBRARY = re.compile(
 def is_quoted(symbols: Symbols, offset: int) -> bool:
     """Through brackets of any depth. A macro from an unknown header may do anything."""
     project, code = symbols.project, symbols.code
+    # A macro's body shows where its name is expanded and then quoted.
+    macro = symbols.scopes.macro_at(offset)
+    for use in code.uses(macro.name) if macro and not macro.parameters else ():
+        if macros.is_only_text(project, Place(code, use), at_all=True):
+            return True
     for callee, argument in _arguments_around(symbols, offset):
         if macros.is_only_text(project, Place(code, argument), at_all=True):
             return True

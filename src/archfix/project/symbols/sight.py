@@ -7,7 +7,7 @@ from itertools import chain
 from archfix.cpp.declarations import Declaration
 from archfix.cpp.mentions import possible_declarators
 from archfix.project import Project, includes
-from archfix.text.source import decode, encode
+from archfix.text.source import Source, decode, encode
 
 _Sieve = Callable[[str, str], bool]
 _FEW_FILES = 20
@@ -140,6 +140,16 @@ def defined_by_a_build(project: Project, name: str) -> bool:
     # A search for the whole pattern could not skip ahead to the name.
     return any(
         as_flag.search(build.text, max(use.start() - _BEFORE_A_MACRO, 0), use.end() + 2)
+        or _is_in_a_list_of_macros(build, use.start())
         for build in project.build_files_mentioning(name)
         for use in re.finditer(rf"{name}\b", build.text)
     )
+
+
+def _is_in_a_list_of_macros(build: Source, offset: int) -> bool:
+    """As in `STUBS = a b`, beside a loop that writes `-D$(name)`."""
+    before = build.text[build.line_span(offset).start : offset]
+    is_listed = re.fullmatch(
+        r"\s*(?:\w+\s*[:+?]?=|(?i:set|foreach)\s*\(\w+\s)[\w\s\"]*(?<!\w)", before
+    )
+    return bool(is_listed) and (build.has("-D$") or build.has("addprefix -D"))

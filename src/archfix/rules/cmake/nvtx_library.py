@@ -81,7 +81,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _is_tested_later(project: Project, statement: Statement) -> bool:
     """`X-NOTFOUND` is false in any variable that it ends, and the loader's name is true."""
     variables = Variables.around(project, statement.source)
-    return bool(statement.variable and variables.choosing_by(statement.variable))
+    loops = (use for use in variables.fed_by(statement) if use.mode == "loop")
+    return any(variables.choosing_by(s.variable) for s in (statement, *loops) if s.variable)
 
 
 def _other_name(search: Statement) -> str:

@@ -1,5 +1,6 @@
 """CUDA 13's Thrust, CUB and libcu++ need C++17. Builds that use none of them stay as they are."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -36,8 +37,14 @@ def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) 
     if all(is_only_with_a_new_standard(project, unit) for unit in needed):
         return f"unless {needed[0]} does without them under an older standard"
     # A build without these units works today, and must not be broken for their sake.
-    if all(may_be_left_out(project, unit) for unit in needed):
-        folder = min((build.folder for build in build_files), key=len)
-        if old := first_refused_by_cxx17(project, folder):
+    is_optional = all(may_be_left_out(project, unit) for unit in needed)
+    if is_optional or all(_is_a_program(project, unit) for unit in needed):
+        old = first_refused_by_cxx17(project, min((build.folder for build in build_files), key=len))
+        is_built_apart = old and not old.endswith(".cu") and _is_a_program(project, old)
+        if old and (is_optional or (is_built_apart and old not in units)):
             return f"unless the build leaves out {needed[0]}, as {old} may not suit C++17"
     return ""
+
+
+def _is_a_program(project: Project, path: str) -> bool:
+    return bool(re.search(rb"\bint\s+main\s*\(", project.files.data(path)))

@@ -148,7 +148,8 @@ def _doubt(project: Project, source: Source, module: str, taken: list[str]) -> s
     neighbours = project.mentioning("__main__", "python")
     if any(script.folder == source.folder for script in neighbours) or _is_run(project, source):
         return "; a script in this folder may need it as it is"
-    if script := project.analysis(_importer_above, source.folder, module):
+    script = project.analysis(_importer_above, source.folder, module)
+    if script := script or _importer_elsewhere(project, source):
         return f"; {script} imports it so too, so its folder may be on the path"
     sibling = _sibling(project, source, module)
     text = project.files[sibling].text
@@ -169,6 +170,17 @@ def _importer_above(project: Project, folder: str, module: str) -> str:
     above = (s for s in project.mentioning(module, "python") if s.is_above(f"{folder}/"))
     others = (s for s in above if s.folder != folder and not _sibling(project, s, module))
     return next((other.path for other in others if module in _first_names(other)), "")
+
+
+def _importer_elsewhere(project: Project, source: Source) -> str:
+    """A file of another folder that names this one alone, and can mean no other."""
+    stem = stem_of(source)
+    is_known = stem in sys.stdlib_module_names or stem in LIBRARIES or project.target.library(stem)
+    if is_known or stem in project.analysis(_top_levels):
+        return ""
+    others = (s for s in project.mentioning(stem, "python") if s.folder != source.folder)
+    takers = (s for s in others if stem in _first_names(s) and not _sibling(project, s, stem))
+    return next((taker.path for taker in takers if not source.is_above(taker.path)), "")
 
 
 def _is_run(project: Project, source: Source) -> bool:

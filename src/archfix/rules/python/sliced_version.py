@@ -65,7 +65,7 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
         if answer == _answer(sign, version, meant):
             return None
         harm, fails = "and so takes the wrong branch", _fails(names, test, answer, project)
-        if package := _lacking_name(names, test, not answer, project):
+        if package := _lacking_name(names, test, not answer, project, trusts_own=fails):
             risk = f"; the other one needs {package}"
         elif not fails and _stops(names, test, not answer):
             risk = "; the other one stops"
@@ -165,7 +165,9 @@ def _adds_native_code(names: Names, test: ast.Compare) -> bool:
     return any(_FOR_A_COMPILER.search(ast.unparse(value)) for value in values)
 
 
-def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Project) -> str:
+def _lacking_name(
+    names: Names, test: ast.Compare, answer: bool, project: Project, trusts_own: bool
+) -> str:
     """What the test's new answer brings in: a name that is gone, or a package that may be."""
     choice = names.parents[test]
     if not isinstance(choice, ast.If):
@@ -179,4 +181,4 @@ def _lacking_name(names: Names, test: ast.Compare, answer: bool, project: Projec
     imports = (statement for statement in branch if isinstance(statement, Import))
     packages = (names.imported(alias).partition(".")[0] for s in imports for alias in s.names)
     unknown = (p for p in packages if p and not version_of(project.target, p))
-    return next((package for package in unknown if not modules.has_module(project, package)), "")
+    return next((p for p in unknown if not (trusts_own and modules.has_module(project, p))), "")

@@ -86,8 +86,9 @@ def _posix_only(project: Project, path: str) -> str:
 
 
 def _can_be_a_macro(project: Project, source: Source, paths: list[str], name: str) -> bool:
-    """The stand-in is C++, and would take the place of anything else of that name."""
-    if source.path.endswith(".c") or "c" in Build(project, source).languages:
+    """The stand-in is C++11, and would take the place of anything else of that name."""
+    build = Build(project, source)
+    if source.path.endswith(".c") or "c" in build.languages or build.is_cxx98:
         return False
     users = [project.code(project.files[path]) for path in paths]
     mentions = sum(len(re.findall(rf"\b{name}\s*\(", user.text)) for user in users)
