@@ -23,6 +23,15 @@ BY_SYSTEM = "ifdef {}\nFLAGS =\nelse\nFLAGS = -arch=sm_35\nendif\na: a.cu\n\tnvc
 ASKS_FOR_HELP = "ifneq ($(shell $(CU) --help 2>&1 | grep sm_{}),)\nFLAGS += -arch=sm_35\nendif\n"
 
 PAIRS = {
+    "a number that the code has cases for": Pair(
+        {
+            "Makefile": BY_ARCH("F = -DSM=$(ARCH)")
+            .replace("sm_35", "35")
+            .replace("=$(ARCH) ", "=sm_$(ARCH) "),
+            "k.cu": "#if SM != 20 && SM != 35\n#error no tuning\n#endif\n",
+        },
+        {"k.cu": "#if SM < 20\n#error no tuning\n#endif\n"},
+    ),
     "another compiler after ||": Pair(
         {"build.sh": f"{OLD_NVCC} || g++ a.cpp\n"},
         {"build.sh": f"{OLD_NVCC} || echo failed; g++ a.o\n"},

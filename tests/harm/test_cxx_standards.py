@@ -37,6 +37,10 @@ SOURCES = {"new.cpp": "#include <thrust/pair.h>\n", "old.cpp": "", "a.cu": ""}
 OLD_STANDARD = "OBJS = main.o\napp: $(OBJS)\n%.o: %.cu\n\tnvcc -std=c++14 -c $<\n"
 
 PAIRS = {
+    "a global among others": Pair(
+        BESIDE_A_GOAL | {"a.cpp": f"{STD}float *result, *data, *rest;\n"},
+        {"a.cpp": f"{STD}float *result, *rows, *rest;\n"},
+    ),
     "a program for the CPU that can be built alone": Pair(
         {
             "Makefile": TWO_GOALS.replace("a: ", "all: a b\na: "),

@@ -15,6 +15,7 @@ BOUNDED = "__global__ void __launch_bounds__({}) f() {{}}\n"
 PER_CARD = "ARCHS = 75 80\nF = $(foreach a,$(ARCHS),-gencode arch=compute_$(a),code=sm_$(a))\n"
 PER_CARD += "TUNED = $(foreach a,$(ARCHS),tuned/sm$(a).cu)\na:\n\tnvcc $(F) $(TUNED)\n"
 ONE_CARD = "CODE = -gencode arch=compute_75,code=sm_75\na.o: a.cu\n\tnvcc $(CODE) --keep -c a.cu\n"
+HOPPER_BRANCH = '#if __CUDA_ARCH__ >= 900\n__device__ void f() {{ asm("{}"); }}\n#endif\n'.format
 TUNING = """\
 template <int Arch> struct Tuning{};
 template <> struct Tuning<750> {{ enum {{ unroll = 2 }}; }};
@@ -23,6 +24,11 @@ __device__ int unroll() {{ return Tuning<THIS_ARCH>::unroll; }}
 """.format
 
 PAIRS = {
+    "a branch that needs 90a": Pair(
+        {"Makefile": ONE_CARD, "a.cu": HOPPER_BRANCH("wgmma.fence.sync.aligned;")},
+        {"a.cu": HOPPER_BRANCH("fence.proxy.async;")},
+        gpu="9.0",
+    ),
     "a value that a template makes a macro of": Pair(
         {"CMakeLists.txt": ONE_VALUE, "config.h.in": "#define ARCH @CMAKE_CUDA_ARCHITECTURES@\n"},
         {"config.h.in": '#define ARCH "@CMAKE_CUDA_ARCHITECTURES@"\n'},

@@ -19,6 +19,13 @@ WAITS = "#include <cuda_runtime.h>\n" + OLD_KERNEL.splitlines()[1]
 WRITES = "a: a.cpp\n\techo > gen/{}\n\tg++ -Igen a.cpp\n"
 
 PAIRS = {
+    "a header that the makefile finds": Pair(
+        {
+            "Makefile": "a:\n\tg++ -I$(dir $(shell find $(CUDA_HOME) -name nvToolsExt.h)) a.cpp\n",
+            "a.cpp": "#include <nvToolsExt.h>\n",
+        },
+        {"Makefile": "a:\n\tg++ -I$(CUDA_HOME)/include a.cpp\n"},
+    ),
     "Thrust behind the answer of __has_include": Pair(
         {
             "a.cpp": '#include "own.h"\n' + THRUST_IF("HAS_IT"),

@@ -38,6 +38,11 @@ ZOO = {
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 
 PAIRS = {
+    "a folder that the README puts on the path": Pair(
+        LAYERS | {"README.md": "Run `export PYTHONPATH=.:a` first.\n"},
+        {"README.md": "Run `export PYTHONPATH=.` in a shell.\n"},
+        **WITH_NUMPY,
+    ),
     "a tool that imports the module alone": Pair(
         LAYERS | {"tools/export.py": "from layers import twice\n"},
         {"tools/export.py": "from a.layers import twice\n"},

@@ -9,6 +9,12 @@ MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, 
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
 PAIRS = {
+    "a name that goes into the built-ins' table": Pair(
+        {"main.py": "import torch\nbasestring\n"}
+        | {"compat.py": "import builtins\nvars(builtins).update(basestring=(str, bytes))\n"},
+        {"compat.py": "import builtins\nvars(options).update(basestring=(str, bytes))\n"},
+        **WITH_NUMPY,
+    ),
     "a name that a function restores by default": Pair(
         {"a.py": PATCH.format("").replace("(module)", "(module=numpy)") + "numpy.float\n"},
         {"a.py": PATCH.format("other") + "numpy.float\n"},

@@ -14,6 +14,7 @@ from trees import Pair
 BY_TORCH = "import numpy, torch\nif float(torch.__version__[:3]) >= 2.3:\n    print(numpy.{})\n"
 BY_TORCH += "else:\n    raise SystemExit\n"
 BY_PYTHON = IMPORTS_SETUPTOOLS + "if sys.version[:3] >= '3.6':\n    {}\nsetup()\n"
+BY_OLD_TORCH = "import torch\nif float(torch.__version__[:3]) >= 2.2:\n    {}\n".format
 TWO_WAYS = (
     "import sys\nis_old = sys.version[:3] < '3.4'\nif not is_old:\n    new()\nelse:\n    {}\n"
 )
@@ -21,6 +22,11 @@ BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.
 BY_TORCHVISION += "else:\n    raise SystemExit\n"
 
 PAIRS = {
+    "a macro that torch's version keeps out": Pair(
+        {"setup.py": BY_OLD_TORCH("flags = ['-DNEW']")},
+        {"setup.py": BY_OLD_TORCH("needs = ['numpy']")},
+        **WITH_SETUPTOOLS,
+    ),
     "a module of its own that is left out by luck": Pair(
         {"setup.py": BY_PYTHON.format("import docs"), "docs.py": "import sphinx\n"},
         {"setup.py": BY_PYTHON.format("import json")},

@@ -27,6 +27,12 @@ def result_of(text, tmp_path):
 
 
 PAIRS = {
+    "a version that a makefile spells too": Pair(
+        {"setup.py": f"{IMPORTS_SETUPTOOLS}setup(version='1.0-cuda9')\n"}
+        | {"Makefile": "check:\n\ttar xf a-1.0-cuda9.tar.gz\n"},
+        {"Makefile": None},
+        **WITH_SETUPTOOLS,
+    ),
     "a list that conda reads too": Pair(
         {"setup.py": LISTS.format(""), "requirements.txt": "pytorch\n"}
         | {"env.sh": "conda install --file requirements.txt\n"},

@@ -17,8 +17,20 @@ CHECKED = {
     "CMakeLists.txt": "configure_file(${CMAKE_SOURCE_DIR}/settings.cmake ${OUT}/config.h)\n",
     "a.cpp": f'{LIBTORCH}#include "config.h"\nvoid f() {{ CHECK_EQ(1, 1); }}\n',
 }
+TWO_DISPATCHERS = """\
+#include <torch/extension.h>
+#ifdef STRICT
+#define DISPATCH(T, ...) AT_DISPATCH_FLOATING_TYPES({}, __VA_ARGS__)
+#else
+#define DISPATCH(T, ...) AT_DISPATCH_FLOATING_TYPES(T, __VA_ARGS__)
+#endif
+void f(at::Tensor x) {{ DISPATCH(x.type(), "f", g); }}
+""".format
 
 PAIRS = {
+    "a macro whose other definition asks for a member": Pair(
+        {"a.cpp": TWO_DISPATCHERS("T.scalarType()")}, {"a.cpp": TWO_DISPATCHERS("T")}
+    ),
     "an unknown header, unlike the samples' maths": Pair(
         {"a.cu": BESIDE_A_HEADER.format("other.h")},
         {"a.cu": BESIDE_A_HEADER.format("helper_math.h")},

@@ -12,7 +12,7 @@ from snippets import (
     WITH_TORCHVISION,
     WITH_YAML,
 )
-from trees import Pair, plan
+from trees import Pair, fixed, plan
 
 FOLDER = IMPORTS_CUDA + "CppExtension('a', ['a.cpp'], include_dirs=['include'])\n"
 LOADS = (
@@ -115,3 +115,11 @@ def test_a_missing_header_settles_the_need_for_a_folder(name):
     assert plan(
         PAIRS[name].working, log="a.cpp:1:10: fatal error: a.h: No such file or directory\n"
     ).diff
+
+
+def test_a_folder_for_nvcc_does_not_hide_the_hosts_header():
+    script = IMPORTS_CUDA + "CUDAExtension('a', ['a.cu'], extra_compile_args={'nvcc': ['-Igpu']})\n"
+    files = {"a.cu": "#include <backend.h>\n", "gpu/backend.h": ""}
+    assert "include_dirs" in fixed("setup.py", script, files)
+    after = fixed("setup.py", script, files | {"cpu/backend.h": ""})
+    assert "abspath('gpu')" in after and "include_dirs" not in after

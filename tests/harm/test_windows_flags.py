@@ -34,8 +34,16 @@ HANDED_ON = (
 SHADOW = (CUDA_PROJECT + "target_compile_options(a PRIVATE {} -Wshadow)\n").format
 SHADOW_FIRST = (CUDA_PROJECT + 'set(CMAKE_CXX_FLAGS "-Wshadow ${{OWN}}")\nset(X {})\n').format
 USES_PI = "#define _USE_MATH_DEFINES\n#include <{}>\ndouble turn = 2 * M_PI;\n"
+REPEATED_AFTER = (
+    "find_package(CUDA)\nlist(APPEND CUDA_NVCC_FLAGS -O2 -DWIDE)\n{}add_definitions(-DWIDE)\n{}"
+).format
 
 PAIRS = {
+    "a definition that kernels get before it is repeated": Pair(
+        {"CMakeLists.txt": REPEATED_AFTER("cuda_compile(K k.cu)\n", "")},
+        {"CMakeLists.txt": REPEATED_AFTER("", "cuda_compile(K k.cu)\n")},
+        os="windows",
+    ),
     "a property that is read by a computed name": Pair(
         {"CMakeLists.txt": ASKS.format("${property}")},
         {"CMakeLists.txt": ASKS.format("TYPE")},

@@ -29,8 +29,8 @@ _NEW_FUNCTIONS = (
     "|hypot"
 )
 _DECLARES_ONE = re.compile(
-    r"(?:\n\w[\w:<>, ]{0,200}|\b(?:template|struct|class|using|typedef)\b[^(){};]{0,200}?)"
-    rf"[\s*&]({_NEW_TYPES}|{_NEW_FUNCTIONS})\s*[;=\[({{:]".encode()
+    r"(?:\n\w[\w:<>,*&\[\] ]{0,200}|\b(?:template|struct|class|using|typedef)\b[^(){};]{0,200}?)"
+    rf"[\s*&]({_NEW_TYPES}|{_NEW_FUNCTIONS})\s*[;,=\[({{:]".encode()
 )
 
 

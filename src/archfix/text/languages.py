@@ -82,5 +82,7 @@ def language_of_script(path: str, start: bytes) -> Language | None:
 
 
 def is_description(path: str) -> bool:
-    """Whether a file only tells of others: a patch, checksums, settings, a template or PTX."""
+    """Whether a file only tells of others, as a patch, settings or the top README do."""
+    if path.lower() in ("readme", "readme.md", "readme.rst", "readme.txt"):
+        return True
     return path.endswith((*_SETTINGS, ".in", ".ptx")) or bool(_PATCH_OR_SUMS.search(path))

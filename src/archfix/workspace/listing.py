@@ -43,7 +43,7 @@ class Listing:
     cmake_caches: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
     descriptions: list[str] = field(default_factory=list)
-    """The patches, lists of checksums, CMake's presets, pytest's settings, templates and PTX."""
+    """Patches, checksums, CMake's presets, pytest's settings, templates, PTX and the README."""
     header_links: dict[str, str] = field(default_factory=dict)
     """For each header that is a link, the place that it leads to."""
 
@@ -116,7 +116,7 @@ def list_tree(root: Path) -> Listing:
                     pending.append(f"{folder}{name}/")
             elif (language := language_of(folder + name)) and entry.is_file(follow_symlinks=False):
                 listing.languages[folder + name] = language
-            elif is_description(name) and entry.is_file(follow_symlinks=False):
+            elif is_description(folder + name) and entry.is_file(follow_symlinks=False):
                 listing.descriptions.append(folder + name)
             elif language == "cpp" and entry.is_symlink() and not name.endswith(UNIT_SUFFIXES):
                 listing.languages[folder + name] = language

@@ -63,6 +63,8 @@ def obstacle(project: Project, arch_list: ArchList, added: frozenset[Arch]) -> s
     for arch in sorted(added):
         if path := project.analysis(features.missing_case, arch, listed):
             return f"{path} has no case for that card"
+        if instruction := project.analysis(features.needs_a_suffix, arch, listed):
+            return f"the kernels' {instruction} needs {arch}a"
         if is_strict and project.analysis(features.exceeds_bounds, arch, listed):
             return "that card holds fewer threads than __launch_bounds__ may ask for"
     return ""
@@ -81,3 +83,18 @@ def needs_one_value(project: Project, arch_list: ArchList) -> bool:
         or any(reader.carries_flags and pasted.search(reader.text) for reader in readers)
         or is_a_value_in_code(project, statement.variable)
     )
+
+
+def refused_as_a_macro(project: Project, arch_list: ArchList, new: Sequence[Arch]) -> str:
+    """A file that gets a lone number through `-D`, and has an `#error` for the new one."""
+    statement, old = arch_list.statement, [arch.number for arch in arch_list.named]
+    if not arch_list.use or len(new) != 1 or statement.source.language == "python":
+        return ""
+    defined = re.compile(rf"-D(\w+)=\$[({{]?{re.escape(statement.variable)}\b[)}}]?(0?)")
+    readers = Variables.around(project, statement.source).readers(statement.variable)
+    for macro, zero in (found for reader in readers for found in defined.findall(reader.text)):
+        scale = 10 if zero else 1
+        values = [scale * number for number in old]
+        if path := features.refusing(project, macro, scale * new[0].number, values):
+            return path
+    return ""

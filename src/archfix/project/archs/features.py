@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 
 from archfix.cpp.code import Code, comments
 from archfix.project import Project
 from archfix.project.build.reach import reached
+from archfix.text.branches import conditions_around
 from archfix.text.source import Span
 from archfix.toolchain.arch import Arch
 
@@ -20,6 +22,7 @@ _SINCE = {
     ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
     ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }
+_ONLY_WITH_A_SUFFIX = ("wgmma.", "setmaxnreg.", "tcgen05.")
 _MAY_LACK_A_CASE = re.compile(r"#\s*error|__CUDA_ARCH__\s*==")
 _ALIAS = re.compile(r"#\s*define\s+(\w+)[\s(]+__CUDA_ARCH__[ \t)]*$", re.M)
 _BOUNDS = re.compile(r"__launch_bounds__\s*\(\s*([^,()]{1,99}?)\s*,\s*([^,()]{1,99}?)\s*[,)]")
@@ -41,20 +44,49 @@ def used_between(project: Project, older: Arch, newer: Arch) -> str:
     return ""
 
 
+def needs_a_suffix(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
+    """An instruction of `90a` and its like, in a branch that only the added card compiles."""
+    for word in _ONLY_WITH_A_SUFFIX if not added.suffix and added.number >= 90 else ():
+        for source in (s for s in project.mentioning(word, "cpp") if reached(project, s.path)):
+            code = project.code(source)
+            for use in re.finditer(rf'"[^"\n]*\b{re.escape(word)}', source.text):
+                tests = " ".join(conditions_around(code.arms_at(use.start())))
+                if "FEAT" not in tests and _only_for(
+                    code,
+                    use.start(),
+                    "__CUDA_ARCH__",
+                    10 * added.number,
+                    [10 * a.number for a in listed],
+                ):
+                    return word.rstrip(".")
+    return ""
+
+
+def refusing(project: Project, macro: str, new: int, old: Sequence[int]) -> str:
+    """A file whose `#error` stops the build where a macro has the new value alone."""
+    for source in project.mentioning(macro, "cpp"):
+        if re.search(r"#\s*error", source.text) and reached(project, source.path):
+            code = project.code(source)
+            stops = (d.span.start for d in code.directives if d.name == "error")
+            if any(_only_for(code, stop, macro, new, old) for stop in stops):
+                return source.path
+    return ""
+
+
+def _only_for(code: Code, offset: int, macro: str, new: int, old: Sequence[int]) -> bool:
+    was_reached = any(code.reachable_with(offset, {macro: value}) for value in old)
+    return code.reachable_with(offset, {macro: new}) and not was_reached
+
+
 def missing_case(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
     """A file that has a case for each listed architecture, and none for the added one."""
     number = 10 * added.number
+    if path := refusing(project, "__CUDA_ARCH__", number, [10 * arch.number for arch in listed]):
+        return path
     for source in project.mentioning("__CUDA_ARCH__", "cpp"):
-        if not _MAY_LACK_A_CASE.search(source.text) or not reached(project, source.path):
-            continue
-        code = project.code(source)
-        for stop in (d.span.start for d in code.directives if d.name == "error"):
-            others = ({"__CUDA_ARCH__": 10 * arch.number} for arch in listed)
-            if code.reachable_with(stop, {"__CUDA_ARCH__": number}):
-                if not any(code.reachable_with(stop, macros) for macros in others):
-                    return source.path
-        if _leaves_a_macro_out(code, number, listed):
-            return source.path
+        if _MAY_LACK_A_CASE.search(source.text) and reached(project, source.path):
+            if _leaves_a_macro_out(project.code(source), number, listed):
+                return source.path
     return _lacks_a_specialization(project, number)
 
 

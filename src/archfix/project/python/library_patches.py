@@ -17,6 +17,7 @@ _SIGNS_OF_A_PATCH = (
     r"setattr\(\s*(?!self\b|cls\b)",
     rf"sys\.modules{STORES_AN_ENTRY}",
     rf"\.__dict__(?<!self\.__dict__){STORES_AN_ENTRY}",
+    rf"vars\((?!self\b)\w+\){STORES_AN_ENTRY}",
 )
 _SIGNS_OF_A_LOOP = ("__all__", r"dir\((?<!\wdir\()", r"__name__\s*,")
 
@@ -88,7 +89,7 @@ def _patched_by(source: Source) -> set[str]:
 
 def _patchers(project: Project) -> list[Source]:
     """The files that may change a module's contents by name."""
-    words = ("setattr", "sys.modules", ".__dict__")
+    words = ("setattr", "sys.modules", ".__dict__", "vars(")
     holders = {source for word in words for source in project.mentioning(word, "python")}
     # What a test mocks is still missing everywhere else.
     mockers = (s for s in project.mentioning("patch.object(", "python") if not is_test(s))
@@ -100,7 +101,9 @@ def _may_patch(source: Source) -> bool:
 
 
 def _patched_in(names: Names) -> Iterator[str]:
-    calls = names.calls("builtins.setattr", "unittest.mock.patch.object", "mock.patch.object")
+    calls = names.calls(
+        "builtins.setattr", "builtins.vars", "unittest.mock.patch.object", "mock.patch.object"
+    )
     for holder in (call.args[0] for call in calls if call.args):
         yield from map(names.qualified, (holder, *_handed_as(names, holder)))
     tables = (node for node in names.nodes(ast.Attribute) if node.attr in ("modules", "__dict__"))

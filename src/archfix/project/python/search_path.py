@@ -33,6 +33,8 @@ def may_name_entry(project: Project, folder: str) -> bool:
     named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
     if any(named.search(f"/{entry}") for entry in project.analysis(_added_by_pytest)):
         return True
+    if any(map(named.search, project.analysis(_advised_by_the_readme))):
+        return True
     changers = project.analysis(_changers)
     return any(changer.folder == folder or named.search(changer.text) for changer in changers)
 
@@ -42,6 +44,16 @@ def _added_by_pytest(project: Project) -> list[str]:
     texts = (decode(project.files.data(path)) for path in paths if path.endswith(_PYTEST_FILES))
     return [
         entry for text in texts for value in _PYTEST_PATH.findall(text) for entry in value.split()
+    ]
+
+
+def _advised_by_the_readme(project: Project) -> list[str]:
+    paths = (path for path in project.files.descriptions if path.lower().startswith("readme"))
+    texts = (decode(project.files.data(path)) for path in paths)
+    return [
+        re.sub("[:=]", "/ /", v)
+        for text in texts
+        for v in re.findall(r"PYTHONPATH(=[^\s`]+)", text)
     ]
 
 

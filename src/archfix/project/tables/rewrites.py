@@ -20,6 +20,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
 
 _WRITES = re.compile(r"\+\+|--|(?<![=!<>])=(?!=)")
+_TAKES_A_MEMBER = re.compile(r"\s*\.\s*\w")
 _ONLY_OF_A_TENSOR = (
     r"\s*(?:\.|->)\s*(?:template\s+)?"
     r"(?:sizes?|strides?|dim|numel|data\w*|options|device|is_\w+|contiguous|\w*accessor\w*)\b"
@@ -92,7 +93,11 @@ def _are_macros(entry: Rewrite) -> bool:
 
 def _reaches(entry: Rewrite, symbols: Symbols, argument: Span) -> bool:
     """Whether the vendor's callee gets an argument, perhaps through the project's macros."""
-    for code, span in macros.expansions(symbols.project, macros.Place(symbols.code, argument)):
+    places = macros.expansions(symbols.project, macros.Place(symbols.code, argument))
+    # Another definition of the macro may ask it for a member, and need it as it is.
+    if any(_TAKES_A_MEMBER.match(code.text, span.end) for code, span in places[1:]):
+        return False
+    for code, span in places:
         callee, _, whole = macros.argument_at(code, span.start) or ("", 0, span)
         is_whole = code[whole].strip("() ") == code[span].strip("() ")
         if is_whole and any(fnmatchcase(callee, glob) for glob in entry.argument_of):

@@ -18,6 +18,7 @@ _DECLARED_BY_NVTX = re.compile(
     r"|nvtxDomain(?:(?:Create|RegisterString)[AW]|Destroy|Resource(?:Create|Destroy))"
     r"|nvtxInitialize"
 )
+_DISABLES_IT = "#ifndef CCCL_DISABLE_NVTX\n#define CCCL_DISABLE_NVTX\n#endif"
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -35,6 +36,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if any(map(CCCL_HEADER.match, later)) and not Build(project, source).has_flag(
         "|".join(disabled)
     ):
-        edit = source.insert_line_before(start, "#define CCCL_DISABLE_NVTX")
+        edit = source.insert_line_before(start, _DISABLES_IT)
         message = f"Thrust and CUB now include NVTX, which this {stub.name} macro breaks"
         yield Fault(source, start, message, [edit])

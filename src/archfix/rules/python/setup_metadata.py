@@ -53,7 +53,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 for string in written_strings(names, keyword.value):
                     yield from _in_string(names, call, string, mend)
             elif keyword.arg == "version":
-                yield from _version(names, keyword.value)
+                yield from _version(project, names, keyword.value)
         yield from _in_files_beside(project, names, call)
 
 
@@ -78,13 +78,15 @@ def _has_other_readers(names: Names, call: ast.Call, string: ast.Constant) -> bo
     return any(call not in names.ancestors(read) for read in reads)
 
 
-def _version(names: Names, given: ast.expr) -> Iterator[Fault]:
+def _version(project: Project, names: Names, given: ast.expr) -> Iterator[Fault]:
     """A variable stays as it is: the package may print it."""
     value = given if _REBINDS.search(names.source.text) else value_at(names, given)
     old = value.value if isinstance(value, ast.Constant) else None
     if isinstance(old, str) and (new := _mended_version(old)) != old:
         edit = restring(names, given, new)
-        yield Fault(names.source, edit.start, _message(old, new), [edit])
+        users = project.mentioning(old, "make", "shell") if re.search(r"\d", old) else []
+        doubt = f"unless {users[0].name} names files by it" if users else ""
+        yield Fault(names.source, edit.start, _message(old, new), [edit], doubt=doubt)
 
 
 def _in_files_beside(project: Project, names: Names, call: ast.Call) -> Iterator[Fault]:

@@ -69,7 +69,7 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
             risk = f"; the other one needs {package}"
         elif not fails and _stops(names, test, not answer):
             risk = "; the other one stops"
-        elif origin == "sys.version" and not fails and _adds_native_code(names, test):
+        elif not fails and _adds_native_code(names, test):
             risk = "; the other one compiles or converts code that is left alone now"
     edits, spelled = [], spell(names, origin, test)
     if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):

@@ -1,5 +1,6 @@
 """A relative `-I` among the compiler flags. ninja compiles from the build folder."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -15,6 +16,7 @@ from archfix.project.build.search_paths import (
     is_needed,
     lacked_a_header,
 )
+from archfix.project.includes import is_unit
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Item, Source
 
@@ -56,11 +58,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         edits = [cure.edit]
         # torch chooses no architectures if a flag for nvcc holds "arch", as /research/ does.
-        if "nvcc" in flag.compilers and cure.absolute:
+        is_its_own = _has_a_namesake(project, source.beside(cure.written.strip("\"'")))
+        if "nvcc" in flag.compilers and cure.absolute and not is_its_own:
             edits = _as_include_dir(flag, cure.absolute, separate) or edits
         imports = file.add_import("import os", "os", word.start)
         doubt = "" if lacked_a_header(project) else _doubt(project, source, cure.written)
         yield Fault(source, word.start, cure.message, [*imports, *edits], doubt=doubt)
+
+
+def _has_a_namesake(project: Project, folder: str) -> bool:
+    """Among include_dirs, such a folder could hide the other header from the host compiler."""
+    places = [posixpath.split(path) for path in project.paths("cpp") if not is_unit(path)]
+    inside = {name for place, name in places if place == folder}
+    return any(place != folder and name in inside for place, name in places)
 
 
 def _doubt(project: Project, script: Source, written: str) -> str:

@@ -19,7 +19,9 @@ from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
-_READS_THE_FLAGS = re.compile(r"(?i)\b(?:return|add_subdirectory|try_\w+|check_\w+)\s*\(")
+_READS_THE_FLAGS = re.compile(
+    r"(?i)\b(?:return|add_subdirectory|(?:try|check|cuda_add|cuda_compile|cuda_wrap)\w*)\s*\("
+)
 _NEEDS_BOTH = re.compile(
     r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|try_(?:run|compile)\s*\([^)]*\.cu\b"
     r"|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
