@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from compilers import environment
-from packages import Site, source_files
+from packages import BACKEND, Site, source_files
 from trees import checkout, fake_tool, git, posix_only, write
 
 from archfix.installing.declared import declared_by
@@ -187,6 +187,34 @@ def test_a_source_that_todays_cython_refuses_gets_the_last_before_3(site):
     site.sdist("late", files=running(program), tools=["Cython>=3"])
     packages = site.install("op", "late")[1]
     assert (packages["late"]["status"], site.installed) == ("failed", ["op-1.0"])
+
+
+@pytest.mark.long
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="Cython 0.29 does not know this Python")
+@pytest.mark.parametrize(
+    "output",
+    [
+        "probe.c:1:1: fatal error: kit.h: No such file\nerror: unknown file type '.pyx'",
+        "own.h:2:3: error: '__pyx_empty_tuple' undeclared",
+    ],
+    ids=["after a probe that may fail", "a private name"],
+)
+def test_other_signs_of_a_cython_that_is_too_new(site, output):
+    for version in ("0.29.37", "3.1"):
+        site.wheel("Cython", version)
+    gives_up = f"if not Cython.version < '3':\n    print({output!r}, flush=True)\n    os._exit(1)\n"
+    site.sdist(
+        "op", files={"backend.py": f"import os, Cython\n{gives_up}{BACKEND}"}, tools=["Cython"]
+    )
+    assert site.install("op")[0] == 0
+
+
+@pytest.mark.long
+def test_the_last_line_names_plain_python_that_does_not_import(site):
+    offer_importing(site, "stranger")
+    done = site.run("op")
+    assert done.returncode == 0
+    assert done.stdout.endswith("All is installed, but the import of op fails.\n")
 
 
 @pytest.mark.long

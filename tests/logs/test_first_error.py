@@ -55,3 +55,12 @@ def test_cythons_own_line_comes_before_its_exception():
 def test_a_compilers_error_outranks_a_version_that_git_could_not_give(rest, said, tmp_path):
     write(tmp_path, {"a.cpp": "int a = ;\n"})
     assert said in first_error(assert_fails(f"GIT_DIR=absent git describe; {rest}", tmp_path))
+
+
+def test_the_sentence_with_which_a_setup_script_gives_up_is_the_error():
+    report = (
+        "  error: subprocess-exited-with-error\n  \n  Preparing it did not run successfully.\n"
+        "  exit code: 1\n  See above for output.\nerror: metadata-generation-failed\n"
+    )
+    diagnosis = archfix.diagnose(io.BytesIO(f"  Set KIT_PREFIX first.\n{report}".encode()))
+    assert diagnosis.first_error == diagnosis.last_words == "Set KIT_PREFIX first."

@@ -1,7 +1,9 @@
 """NumPy's C interface from before 1.7."""
 
 import pytest
-from trees import fixed
+from compilers import assert_builds, assert_fails
+from packages import HEADERS
+from trees import fixed, write
 
 HEAD = "#include <numpy/arrayobject.h>\n"
 
@@ -82,3 +84,26 @@ def test_import_array_returns_nothing_where_its_function_does(head, changes):
 def test_c_only_warned_of_that_return_before_gcc_14(gcc, suffix):
     code = "void start(void) {{ import_array{0}(); import_umath{0}(); }}\n"
     assert fixed("a.c", code.format(""), python_version="3.11", gcc=gcc) == code.format(suffix)
+
+
+@pytest.mark.torch
+def test_the_size_of_an_item_is_asked_for(tmp_path):
+    code = "long f(PyArray_Descr** all, PyArrayObject* a) {{ return {} + {}; }}\n".format
+    old = code("all[0]->elsize", "PyArray_DESCR(a)->elsize")
+    assert after(old) == code("PyDataType_ELSIZE(all[0])", "PyArray_ITEMSIZE(a)")
+    assert after(old, numpy="1.26") == old
+    build = f"g++ -fsyntax-only -I{HEADERS} $(numpy-config --cflags) a.cpp"
+    assert "elsize" in assert_fails(build, write(tmp_path, {"a.cpp": HEAD + old}))
+    assert_builds(build, write(tmp_path, {"a.cpp": HEAD + after(old)}))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "struct Own { int elsize; }; int f(Own* own) { return own->elsize; }",
+        "#if NPY_ABI_VERSION < 0x02000000\nint f(PyArray_Descr* d) { return d->elsize; }\n#endif\n",
+        "#define NPY_TARGET_VERSION 0x12\nint f(PyArray_Descr* d) { return d->elsize; }",
+    ],
+)
+def test_an_elsize_that_compiles_stays(code):
+    assert after(code) == code

@@ -65,3 +65,16 @@ def test_a_moved_header_and_a_dropped_call_build_and_run(tmp_path):
     write(tmp_path, {"a.c": fixed("a.c", MODULE, python_version="3.13")})
     run = "python3.13 -c 'import a; print(a.call(abs), end=str())'"
     assert assert_builds(f"{build} && {run}", tmp_path) == "7"
+
+
+@pytest.mark.parametrize(
+    ("python", "before", "value"),
+    [
+        ("3.11", "", "PyBool_FromLong(1)"),
+        ("3.11", "Py_INCREF(Py_True);", "Py_True"),
+        ("3.12", "", "Py_True"),
+    ],
+)
+def test_a_module_gets_a_reference_of_its_own_to_true(python, before, value):
+    code = 'void f(PyObject* m) {{ {} PyModule_AddObject(m, "FAST", {}); }}'.format
+    assert after(code(before, "Py_True"), python) == code(before, value)

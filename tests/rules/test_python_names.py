@@ -323,3 +323,25 @@ def test_find_loader_is_replaced_safely_only_where_its_result_is_compared_with_n
     assert "importlib.util.find_spec('json') is not None" in new
     assert subprocess.check_output([sys.executable, "-ISc", new], text=True) == "True\n"
     assert after(script(".path")) == script(".path")
+
+
+@pytest.mark.parametrize(
+    ("module", "call", "result"),
+    [
+        ("fractions", "gcd(12, -18)", -6),
+        ("fractions", "gcd(1.5, 2.5)", 0.5),
+        ("cgi", """escape('<"\\'>')""", """&lt;"'&gt;"""),
+        ("cgi", """escape('"\\'', True)""", "&quot;'"),
+        ("inspect", "formatargspec(['a', 'b'], 'c', 'd', (1,))", "(a, b=1, *c, **d)"),
+        (
+            "inspect",
+            "formatargspec(['a'], None, None, None, ['k'], {'k': 2}, {'a': int, 'return': str})",
+            "(a: int, *, k=2) -> str",
+        ),
+    ],
+)
+def test_a_stand_in_gives_what_the_original_gave(module, call, result):
+    script = f"from {module} import {call.partition('(')[0]}\nresult = {call}\n"
+    (change,) = plan({"a.py": script}, python_version="3.11").changes
+    exec(change.after, seen := {})
+    assert seen["result"] == result

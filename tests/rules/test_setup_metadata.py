@@ -145,3 +145,13 @@ def test_a_blank_may_follow_setup():
 def test_the_setting_so_stays_where_none_is_no_error():
     old = "import sysconfig\nprint('%s' % sysconfig.get_config_var('SO'))\n"
     assert fixed("a.py", old, **TARGET) == old
+
+
+@pytest.mark.parametrize(
+    "test", ["python_version_tuple() < ('3', '4')", "python_version() < '3.4'"]
+)
+def test_platforms_version_is_compared_as_numbers(test):
+    script = "import platform, sys\nif {}:\n    raise RuntimeError('Too old')\n".format
+    new = fixed("setup.py", script(f"platform.{test}"), python_version="3.11")
+    assert new == script("sys.version_info[:2] < (3, 4)")
+    assert not plan({"setup.py": script(f"platform.{test}")}, python_version="3.9").diff

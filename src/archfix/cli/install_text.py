@@ -47,7 +47,6 @@ class ProgressPrinter:
 
 
 def print_outcomes(outcomes: list[Outcome], dry_run: bool, verbose: bool) -> None:
-
     say = Printer(to_stderr=dry_run)
     printer = ReportPrinter(say, verbose)
     reports = [outcome.report for outcome in outcomes if outcome.report]
@@ -62,7 +61,8 @@ def print_outcomes(outcomes: list[Outcome], dry_run: bool, verbose: bool) -> Non
             printer.findings(
                 f"{'To fix' if dry_run else 'Fixed'} in {outcome.title}:", fixed, "green"
             )
-            if (dry_run or not outcome.is_usable) and (report.remaining or report.inactive):
+            is_well = outcome.is_usable and outcome.imports
+            if (dry_run or not is_well) and (report.remaining or report.inactive):
                 say.paragraph(f"Not fixed in {outcome.title}:", bold=True)
                 printer.remainder(report)
         if outcome.diagnosis:
@@ -77,6 +77,8 @@ def print_outcomes(outcomes: list[Outcome], dry_run: bool, verbose: bool) -> Non
     if broken := [outcome.name for outcome in outcomes if not outcome.is_usable]:
         rest = "" if dry_run or len(broken) == len(outcomes) else " The others are installed."
         say.paragraph(f"Not usable: {', '.join(broken)}.{rest}", "red", bold=True)
+    elif names := ", ".join(outcome.name for outcome in outcomes if not outcome.imports):
+        say.paragraph(f"All is installed, but the import of {names} fails.", "red", bold=True)
     else:
         done = "Nothing was run or installed." if dry_run else "All is installed."
         say.paragraph(done, bold=True)

@@ -84,7 +84,8 @@ def _layer(environment: Environment, place: Path) -> tuple[str, Path]:
     """A virtual environment that sees the target's packages. pip removes nothing outside it."""
     create = probes.running(
         environment.python,
-        "import venv; venv.create(sys.argv[1], symlinks=sys.platform != 'win32')",
+        # An earlier attempt's tools would hide those of the target.
+        "import venv; venv.create(sys.argv[1], clear=True, symlinks=sys.platform != 'win32')",
     )
     done = subprocess.run([*create, str(place)], capture_output=True, text=True, errors="replace")
     if done.returncode:

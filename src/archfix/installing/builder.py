@@ -213,9 +213,12 @@ def _advising_install(diagnosis: Diagnosis, node: Node, session: Session) -> Dia
     install = command_text(
         "archfix", "install", str(replace(node.wanted, name="") if node.wanted.url else node.wanted)
     )
-    # `install` reads its builds' logs by itself.
-    causes = [
-        replace(cause, remedy=cause.remedy.replace(apply, install).replace(" --log LOG", ""))
-        for cause in diagnosis.causes
-    ]
+
+    def advice(remedy: str) -> str:
+        is_tried = apply in remedy and "--unsafe-fixes" not in remedy and "already" not in remedy
+        # `install` reads its builds' logs by itself.
+        remedy = remedy.replace(apply, install).replace(" --log LOG", "")
+        return f"{remedy} This run has tried that command's fixes." if is_tried else remedy
+
+    causes = [replace(cause, remedy=advice(cause.remedy)) for cause in diagnosis.causes]
     return diagnosis if node.wanted.editable else replace(diagnosis, causes=causes)

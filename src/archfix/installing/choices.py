@@ -46,6 +46,8 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     wheel: Path | None = None
     log: Path | None = None
+    imports: bool = True
+    """False for plain Python whose import fails, which is only a note."""
 
     @property
     def title(self) -> str:

@@ -37,6 +37,7 @@ def check_imports(outcome: Outcome, wheel: Path, builder: Builder, pip: Handover
     if not modules and (package := _namesake(wheel, outcome.name)):
         # Only a note: plain Python may wait for a package that it does not declare.
         if error := error_of(package, with_torch=False):
+            outcome.imports = False
             outcome.notes.append(f"{package} is installed, but does not import: {error}")
 
 

@@ -25,7 +25,9 @@ _NO_TORCH_FOR_CMAKE = re.compile(r'FindTorch\.cmake|provided by "Torch"')
 _SETUPTOOLS_REFUSES = re.compile(
     r"setuptools|distutils|setup command|setup\.cfg|Multiple top-level|Compiler\W|spawn\(\)"
 )
-_CYTHON_REFUSES = re.compile(r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b")
+_CYTHON_REFUSES = re.compile(
+    r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b|\b__[Pp]yx_"
+)
 _OLD_CYTHON = "0.29.37"
 """The last before 3. It knows Python up to 3.12."""
 _COPY_PYBIND11 = (
@@ -73,7 +75,11 @@ def remedies_for(
 ) -> Iterator[Remedy]:
     """The most exact first. `generated` is what Cython had written when the source was unpacked."""
     python = environment.version
-    lines = [diagnosis.first_error, *(cause.evidence for cause in diagnosis.causes)]
+    lines = [
+        diagnosis.first_error,
+        diagnosis.last_words,
+        *(cause.evidence for cause in diagnosis.causes),
+    ]
     errors = "\n".join([*lines, *(error.path for error in diagnosis.unexplained)])
     yield from _cython(errors, node, tree, generated, python)
     for tool in undeclared_in(errors):
@@ -102,11 +108,11 @@ def _cython(
     def commands(by_cython_3: bool) -> list[list[str]]:
         return [[_PYTHON, "-m", "cython", *g.arguments(tree.root, by_cython_3)] for g in generated]
 
-    if any(file.output.name in errors for file in generated):
+    if is_in_output := any(file.output.name in errors for file in generated):
         note = "The C that an older Cython wrote for it was generated again."
         yield Remedy(note, ["Cython>=3"], commands=commands(by_cython_3=True))
     is_allowed = python < (3, 13) and _admits(node, "cython", _OLD_CYTHON)
-    if is_allowed and _CYTHON_REFUSES.search(errors):
+    if is_allowed and (is_in_output or _CYTHON_REFUSES.search(errors)):
         note = f"Cython {_OLD_CYTHON} was used, as today's does not take its sources."
         yield Remedy(note, [f"Cython=={_OLD_CYTHON}"], commands=commands(by_cython_3=False))
 

@@ -37,6 +37,8 @@ class Diagnosis:
     """Errors with no known cause."""
     dependencies: list[str] = field(default_factory=list)
     """The packages or fetched sources in which the build failed."""
+    last_words: str = ""
+    """Under pip, the line that ended the build. A setup script may survive earlier errors."""
 
     def as_json(self) -> dict[str, object]:
         return {"schema": JSON_SCHEMA, **asdict(self)}

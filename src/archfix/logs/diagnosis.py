@@ -56,6 +56,7 @@ def diagnose_scan(scan: Scan, run: Run) -> Diagnosis:
     diagnosis = Diagnosis(
         toolchain=scan.toolchain, first_error=scan.first_error or scan.first_symptom
     )
+    diagnosis.last_words = scan.last_words
     lesser: list[Cause] = []
     telling = telling_hits(scan)
     for hit in telling:

@@ -30,6 +30,7 @@ _NO_VERSION = re.compile(r"(?i)fatal: (?:not a git repository|No names found|No 
 _OF_A_COMPILER = re.compile(
     r"\d\)? ?[:;] (?:fatal )?error\b|(?:nvcc|ptxas|nvlink) (?:fatal|error)|undefined reference"
 )
+_PIP_REPORTS = re.compile(r".*error: subprocess-exited-with-error.*\n(?:.*\n){2,4}.*See above")
 _CMAKE_HEADING = re.compile(r"(?i)CMake Error\b.*:")
 _CMAKE_MESSAGE_END = re.compile(r"(?i)$|-- |Call Stack|CMake (?:Error|Warning)")
 
@@ -55,6 +56,17 @@ class FirstError:
                 scan.first_symptom = self._complaint or excerpt(line, complaint or symptom)
         elif "recipe for target" not in line:
             self._complaint = excerpt(line, complaint) if complaint else ""
+
+    def note_pips_report(self, text: str, start: int, end: int) -> None:
+        """A setup script may give up with a plain sentence, which is then the only error."""
+        scan = self._scan
+        # Without --verbose, pip puts the output below its report.
+        if scan.last_words or not _PIP_REPORTS.match(text, start, end + WINDOW):
+            return
+        for line in lines_in(text[max(start - WINDOW, 0) : start].rstrip().rpartition("\n")[2]):
+            scan.last_words = line
+            if not (scan.first_error or _SYMPTOM.search(line) or "Running command" in line):
+                scan.first_error = line
 
     def note_end(self, tail: str) -> None:
         """A complaint that ends the log is one that the build did not survive."""

@@ -38,6 +38,8 @@ class Scan:
     first_error: str = ""
     first_symptom: str = ""
     """Stands in for `first_error`: the line that stops the build, or the complaint before it."""
+    last_words: str = ""
+    """What a package's build printed just before pip said that it had failed."""
     nvcc_commands: list[str] = field(default_factory=list)
     """The commands that the log shows around nvcc's first complaint."""
     toolchain: dict[str, str] = field(default_factory=dict)

@@ -126,6 +126,7 @@ class Scanner:
                 for line in lines_in(piece[start:end]):
                     if not (note_in(line) and follows_a_warning(piece, start)):
                         self._read(line, piece, start, end)
+                self._first_error.note_pips_report(piece, start, end)
                 if not known:
                     self._first_error.add_cmake_message(piece, end)
         self._first_error.note_end(tail)

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
 from archfix.project import Project, includes
+from archfix.project.build.model import Build
 from archfix.project.build.roles import is_cython_output
 from archfix.project.symbols import Symbols
+from archfix.project.symbols.sight import files_in_sight
 from archfix.project.tables.renames import renamed
-from archfix.text.branches import runs_whenever
+from archfix.text.branches import has_own_choice, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -27,6 +29,7 @@ _ACCESSOR = re.compile(
     r"\bPyArray_(?:DATA|BYTES|NDIM|DIMS?|STRIDES?|DESCR|TYPE|FLAGS|CHKFLAGS|ITEMSIZE|SIZE|NBYTES"
     r"|GETPTR[1-4]|ISCONTIGUOUS|IS_[CF]_CONTIGUOUS|IS[CF]ARRAY)\b"
 )
+_DTYPE_OF = re.compile(r"PyArray_(?:DESCR|DTYPE)\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 _FROM_DIMS = """
 /* NumPy 2 has dropped this. */
 static PyObject *zeros_from_dims(int count, const int *sizes, int type) {
@@ -53,6 +56,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         yield from renamed(Rename(old, new), source, project)
     if "PyArray_FromDims" in source.text:
         yield from _from_dims(Symbols(project, source))
+    if "elsize" in source.text and not Build(project, source).may_have_flag("NPY_TARGET_VERSION"):
+        yield from _item_sizes(Symbols(project, source))
     gcc = project.target.gcc
     if not source.path.endswith(".c") or (gcc and gcc >= (14, 0)):
         yield from _uncast_objects(Symbols(project, source))
@@ -87,3 +92,21 @@ def _uncast_objects(symbols: Symbols) -> Iterator[Fault]:
                 opens, closes = ("", "") if code.operand_before(array.end) == array else ("(", ")")
                 edit = source.replace(array, f"(PyArrayObject*){opens}{source[array]}{closes}")
                 yield Fault(source, use.start, f"{name} no longer casts a PyObject*", [edit])
+
+
+def _item_sizes(symbols: Symbols) -> Iterator[Fault]:
+    """A dtype has the field only for code that gives up NumPy 1, and says so."""
+    code, source = symbols.code, symbols.source
+    if any(files_in_sight(symbols.project, source.path, "NPY_TARGET_VERSION")):
+        return
+    for read in code.find(r"\s*->\s*elsize\b(?!\s*(?:[-+*/]?=(?!=)|\+\+|--))"):
+        dtype = code.operand_before(read.start())
+        if not dtype or has_own_choice(code.arms_at(read.start())):
+            continue
+        kind, array = symbols.type_of(dtype), _DTYPE_OF.fullmatch(source[dtype])
+        if array or (kind and kind.name == "PyArray_Descr"):
+            new = (
+                f"PyArray_ITEMSIZE({array[1]})" if array else f"PyDataType_ELSIZE({source[dtype]})"
+            )
+            edit = source.replace((dtype.start, read.end()), new)
+            yield Fault(source, dtype.start, "NumPy 2 hides a dtype's elsize", [edit])

@@ -17,6 +17,11 @@ _HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h"
 _INSIDE_PYTHON_H = ("longintrepr.h", "cellobject.h", "classobject.h", "funcobject.h", "genobject.h")
 _FIELDS = {"Py_TYPE": ("PyObject", "ob_type"), "Py_SIZE": ("PyVarObject", "ob_size")}
 _IS_WRITTEN = re.compile(r"\s*(?:[-+*]?=(?!=)|\+\+|--)")
+_FRESH = {
+    "Py_True": "PyBool_FromLong(1)",
+    "Py_False": "PyBool_FromLong(0)",
+    "Py_None": 'Py_BuildValue("")',
+}
 _CALLERS = ("CallObject", "CallFunction", "CallMethod")
 
 
@@ -30,6 +35,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for header in _INSIDE_PYTHON_H:
         yield from moved(Header(header), source, project)
     yield from _written_fields(Symbols(project, source))
+    if version < (3, 12):
+        yield from _given_away(Symbols(project, source))
     for caller in _CALLERS if version >= (3, 13) else ():
         yield from renamed(Rename(f"PyEval_{caller}", f"PyObject_{caller}"), source, project)
 
@@ -49,3 +56,17 @@ def _written_fields(symbols: Symbols) -> Iterator[Fault]:
                     call.span, f"(({holder}*)({source[call.arguments[0]]}))->{field}"
                 )
                 yield Fault(source, use.start, f"{name}() can no longer be assigned to", [edit])
+
+
+def _given_away(symbols: Symbols) -> Iterator[Fault]:
+    """The module takes a reference that the code never had. From 3.12 these objects cannot die."""
+    code = symbols.code
+    for call in code.calls("PyModule_AddObject"):
+        value = call.arguments[-1] if call.arguments else call.span
+        if not (new := _FRESH.get(code[value])):
+            continue
+        counted = rf"Py_X?(?:INCREF|NewRef)\s*\(\s*{code[value]}\b"
+        function = symbols.scopes.function_at(value.start)
+        if function and not any(code.find(counted, function.body)):
+            message = f"the module releases {code[value]} once too often, which can abort Python"
+            yield Fault(symbols.source, value.start, message, [symbols.source.replace(value, new)])

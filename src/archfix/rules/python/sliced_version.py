@@ -20,9 +20,13 @@ from archfix.toolchain.version import COMPARISONS
 
 _SIGNS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 _SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
-_SLICED = re.compile(r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]")
+_SLICED = re.compile(
+    r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]|python_version(?:_tuple)?\("
+)
 _FOR_A_COMPILER = re.compile(r"""["']-D\w|macros|2to3|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']""")
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
+_AS_A_TUPLE = re.compile(r"""^\((["'])(\d+)\1, *\1(\d+)\1\)$""")
+_WHOLE_TEXTS = ("platform.python_version", "platform.python_version_tuple")
 
 
 class _Misreading(NamedTuple):
@@ -135,7 +139,9 @@ def _bounds(names: Names, test: ast.Compare, as_number: bool) -> list[tuple[str,
     """The major and minor digits of each version that is compared with. Empty if one is unclear."""
     right = test.comparators[0]
     nodes = getattr(right, "elts", ()) if isinstance(test.ops[0], ast.In | ast.NotIn) else [right]
-    written = (_WRITTEN.fullmatch(names.text(node)) for node in nodes)
+    # `("3", "4")` is compared as "3.4" is.
+    texts = (_AS_A_TUPLE.sub(r"\1\2.\3\1", names.text(node)) for node in nodes)
+    written = map(_WRITTEN.fullmatch, texts)
     bounds = [(text[2], text[3]) for text in written if text and as_number != bool(text[1])]
     return bounds if len(bounds) == len(nodes) else []
 
@@ -144,7 +150,8 @@ def _origin_and_width(names: Names, cut: ast.expr, sign: str) -> tuple[str, int 
     """Whose version an expression is, and how many of its characters. Empty for anything else."""
     if not isinstance(cut, ast.Subscript):
         # The whole text is greater than "3.11" on 3.11, so only these two mean what they say.
-        is_ordered = names.qualified(cut) == "sys.version" and sign in ("<", ">=")
+        is_asked = isinstance(cut, ast.Call) and names.qualified(cut.func) in _WHOLE_TEXTS
+        is_ordered = (is_asked or names.qualified(cut) == "sys.version") and sign in ("<", ">=")
         return "sys.version" if is_ordered else "", None
     origin, width = names.qualified(cut.value), re.search(r"\[0?:([34])\]$", names.text(cut))
     if width and re.fullmatch(r"\w+\.__version__|sys\.version", origin):
