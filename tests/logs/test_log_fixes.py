@@ -4,7 +4,7 @@ import io
 
 import pytest
 from compilers import assert_builds, assert_fails
-from trees import OPTIONS, fixed, snapshot, write
+from trees import OPTIONS, fixed, plan, snapshot, write
 
 import archfix
 
@@ -202,3 +202,20 @@ def test_a_cmake_file_without_project_gets_its_repair(tmp_path):
 def test_static_goes_only_where_it_means_nothing(rest, goes):
     log = "a.cpp:1:1: error: a storage class can only be specified for objects and functions\n"
     assert fixed("a.cpp", f"static {rest}\n", log=log) == f"{'' if goes else 'static '}{rest}\n"
+
+
+def test_a_number_without_a_value_gets_one_and_werror_stays(tmp_path):
+    files = {
+        "a.cc": "void look(const void*);\nvoid f() {\n  int dummy;\n  look(&dummy);\n}\n",
+        "Makefile": "a.o: a.cc\n\tg++ -Wall -Werror -c a.cc\n",
+    }
+    [change] = plan(files, log=assert_fails("make", write(tmp_path, files))).changes
+    assert b"int dummy = 0;" in change.after
+    assert_builds("make", write(tmp_path, {change.path: change.after}))
+
+
+def test_automake_gives_nvcc_no_flag_that_it_refuses():
+    log = "ld: b.o:(.bss+0x0): multiple definition of `tally'; a.o:(.bss+0x0): first defined here\n"
+    makefile = "COMPILER = $({})\na.o: a.c\n\t$(COMPILER) $(CFLAGS) -c a.c\n".format
+    assert b"-fcommon" in plan({"a.c": "int tally;\n", "Makefile.am": makefile("CC")}, log=log).diff
+    assert not plan({"a.c": "int tally;\n", "Makefile.am": makefile("NVCC")}, log=log).diff

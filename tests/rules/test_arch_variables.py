@@ -192,3 +192,11 @@ def test_a_choice_by_toolkit_is_mended_where_every_arm_fails(otherwise, fix):
         f"else\nF = -arch sm_{otherwise}\nendif\na.o:\n\tnvcc $(F) -c a.cu\n"
     )
     assert {finding.fix for finding in plan({"Makefile": makefile}).findings} == {fix}
+
+
+def test_a_new_switch_does_not_share_its_branch_with_an_old_one():
+    text = 'option(CC35 "" OFF)\noption(CC35_PLAIN "" ON)\nif(CC35 OR CC35_PLAIN)\n'
+    text += "  list(APPEND CUDA_NVCC_FLAGS -gencode=arch=compute_35,code=sm_35)\nendif()\n"
+    after = fixed("CMakeLists.txt", text)
+    assert 'option(CC75_PLAIN "" ON)' in after
+    assert "if(CC75_PLAIN)\n  list(APPEND CUDA_NVCC_FLAGS -gencode=arch=compute_75," in after

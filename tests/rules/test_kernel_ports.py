@@ -90,3 +90,12 @@ def test_the_old_interface_is_offered_below_hopper(tmp_path):
 
 def test_a_template_is_no_warp_vote():
     assert not plan({"a.cu": "template <bool... B> bool all = __all<B...>::value;\n"}).findings
+
+
+def test_functions_that_only_call_each_other_prove_no_mask():
+    text = (
+        "template <int A, int B> __device__ int take(int v) { return __shfl(v, 0, A); }\n"
+        "template <int A> __device__ int take(int v) { return take<A, 32>(v); }\n"
+    )
+    assert not plan({"a.cuh": text}).diff
+    assert plan({"a.cu": f"{text}__global__ void k(int* p) {{ *p = take<32>(*p); }}\n"}).diff

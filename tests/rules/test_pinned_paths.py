@@ -71,3 +71,9 @@ def test_a_variable_that_serves_both_ends_is_left_to_the_user():
     makefile = f"C = {OLD}\na:\n\t$(C)/bin/nvcc a.cu\nuninstall:\n\trm $(C)/lib64/liba.so\n"
     report = plan({"Makefile": makefile})
     assert [finding.fix for finding in report.findings] == ["unsafe"] and not report.changes
+
+
+@pytest.mark.parametrize(("old", "new"), [("cuda-8.0.61", "cuda"), ("cuda-13.0.1", "cuda-13.0.1")])
+def test_a_folder_with_a_patch_number(old, new):
+    line = "nvcc -I /usr/local/{}/include a.cu\n".format
+    assert fixed("build.sh", line(old)) == line(new)

@@ -129,3 +129,7 @@ def test_a_file_that_cannot_be_read_is_named(project, path, make, reason):
 def test_a_script_without_a_suffix_is_known_by_its_first_line(tmp_path, start, is_read):
     write(tmp_path, {"tools/build": f"{start}nvcc -arch=sm_35 a.cu\n"})
     assert changed(tmp_path) == (["tools/build"] if is_read else [])
+
+
+def test_the_attribute_files_of_macos_are_passed_over(tmp_path):
+    assert not check(write(tmp_path, {"._kernel.cu": b"\0\5\26\7"}), OPTIONS).skipped

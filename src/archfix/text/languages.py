@@ -55,6 +55,9 @@ _GENERATED = re.compile(rb"(?i)generated (?:automatically )?by|wrapper (?:script
 
 def language_of(path: str) -> Language | None:
     name = path.rpartition("/")[2].lower().removesuffix(".in").removesuffix(".example")
+    # macOS keeps a file's attributes in such a twin.
+    if name.startswith("._"):
+        return None
     suffix = name.rpartition(".")[2] if "." in name else ""
     if suffix in _BY_SUFFIX and not path.endswith(".py.in"):
         return _BY_SUFFIX[suffix]

@@ -143,9 +143,11 @@ def _new_switch(old: Statement, arm: Arm, number: str) -> list[Edit]:
     option = re.sub(rf"(?<!\d){old_number}(?!\d)", number, old.text)
     option = option.replace(Arch(int(old_number)).dotted, Arch.parse(number).dotted)
     end = source.text.index(")", arm.end) + 1
-    branch = source.text[arm.header.start : end].replace(
-        old.variable, old.variable.replace(old_number, number)
-    )
+    branch = source.text[arm.header.start : end]
+    # The other switches of `if(SM35 OR SM35_FAST)` are for the old card.
+    if re.fullmatch(r"\w+(?:\s+OR\s+\w+)+", arm.condition.strip()):
+        branch = branch.replace(arm.condition.strip(), old.variable, 1)
+    branch = branch.replace(old.variable, old.variable.replace(old_number, number))
     return [
         source.insert_line_after(old.span.end, source.indent_at(old.span.start) + option),
         source.insert_line_after(end, f"\n{source.indent_at(arm.header.start)}{branch}"),

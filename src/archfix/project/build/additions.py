@@ -14,6 +14,7 @@ from archfix.text.source import Edit, Source
 _C_COMPILER = re.compile(r"[@-]*(?:\$[({]G?CC[)}]|(?:\S*[/-])?(?:gcc|cc|clang|mpicc)(?:-[\d.]+)?)")
 _COMPILER = re.compile(r"(?i)(?:cc|cxx|\+\+|clang|\bld|link(?:er)?|compiler)(?:-[\d.]+)?[)}]?$")
 _COMPILES = re.compile(r"\s-d?c\b|\.(?:cu|cc|cpp|cxx)\b|\$<")
+_NAMES_NVCC_THE_COMPILER = re.compile(r"(?m)^(?:@\w+@)*(?!NVCC\b)\w+ *= *\$[({]NVCC[)}] *$")
 DOES_NOT_LINK = frozenset({"-c", "-E", "-M", "-MM", "-S", "-dc", "-dw", "-ptx", "-cubin", "-lib"})
 
 
@@ -32,6 +33,9 @@ def adding_c_flag(project: Project, build: Source, flag: str) -> list[Edit]:
         return to_extensions(build, "extra_compile_args", flag)
     if build.language == "cmake":
         return after_project(project, build, "set", f'CMAKE_C_FLAGS "${{CMAKE_C_FLAGS}} {flag}"')
+    # Under one of Automake's conditions, nvcc may get the flags for C, and it refuses this one.
+    if build.name.endswith((".am", ".in")) and _NAMES_NVCC_THE_COMPILER.search(build.text):
+        return []
     if build.name.endswith(".am"):
         sign = "+=" if re.search(r"(?m)^AM_CFLAGS\b", build.text) else "="
         return [build.insert_line_after(len(build.text.rstrip()), f"\nAM_CFLAGS {sign} {flag}")]

@@ -27,7 +27,7 @@ _IN_COMMAND = re.compile(
     r"""(?i)\bCUDA(?:_VER(?:SION)?)?=["']?(\d{1,2})\.\d|nvidia/cuda:(\d{1,2})\."""
 )
 TOOLKIT_FOLDER = re.compile(
-    r"(?<![)}])/usr/local/cuda-(?P<linux>\d+(?:\.\d+)?)(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
+    r"(?<![)}])/usr/local/cuda-(?P<linux>\d+(?:\.\d+){0,2})(?![\w.$])|CUDA[/\\]+v(?P<windows>\d+\.\d+)"
 )
 SITE_TOOLKIT_FOLDER = re.compile(
     r"(?:(?<=-[IL])|(?<![\w)}/.:~-]))(?!/usr/local/cuda-)(?:/[\w.-]+)*?/(?i:cuda(?:toolkit)?)[-_/]?v?"
@@ -43,7 +43,11 @@ PROPS_IMPORT = re.compile(r"\\CUDA (\d+\.\d+)\.(?:props|targets)")
 def moved_to_target(source: Source, pin: re.Match[str], target: Target) -> Fault | None:
     """The fault of a `TOOLKIT_FOLDER` match, if it is for this system and another version."""
     system, cuda = target.os, target.cuda
-    if not cuda or pin[system] in (None, str(cuda), str(cuda.major)):
+    if (
+        not cuda
+        or pin[system] in (None, str(cuda.major))
+        or f"{pin[system]}.".startswith(f"{cuda}.")
+    ):
         return None
     start, end = pin.span(system)
     span, new = ((start, end), str(cuda)) if target.windows else ((start - 1, end), "")

@@ -40,12 +40,15 @@ def may_diverge(symbols: Symbols, offset: int) -> bool:
 
 def surely_together(symbols: Symbols, offset: int) -> bool:
     """Like `not may_diverge`, but assumes nothing of unseen callers or of a block's shape."""
-    return not _Lanes(assumes=False).part_before(symbols, offset)
+    lanes = _Lanes(assumes=False)
+    # Functions that only call each other are a library's, whose users are out of sight.
+    return not lanes.part_before(symbols, offset) and lanes.has_met_a_kernel
 
 
 class _Lanes:
     def __init__(self, assumes: bool = True) -> None:
         self._assumes = assumes
+        self.has_met_a_kernel = False
         self._asked: set[tuple[str, int]] = set()
         self._followed: set[Declaration] = set()
 
@@ -71,6 +74,7 @@ class _Lanes:
             return True
         function = symbols.scopes.function_at(offset)
         if not function or _is_kernel(function):
+            self.has_met_a_kernel |= bool(function)
             return not (function or self._assumes)
         if not self._assumes and _may_be_called_unseen(symbols, function):
             return True

@@ -88,7 +88,8 @@ def _faults(project: Project, source: Source, is_shown: bool) -> Iterator[Fault]
             doubt = "unless the build takes one of Thrust's back ends for the CPU"
         if not is_shown and Build(project, source).has_flag(_NO_HOST_CODE):
             doubt = "unless nvcc makes only device code of it"
-        message = "this directive makes nvcc's own code ambiguous; the names in use are listed"
+        cure = "the names in use are listed" if lines else "nothing needs it"
+        message = f"this directive makes nvcc's own code ambiguous; {cure}"
         yield Fault(source, span.start, message, [edit], doubt=doubt)
 
 

@@ -30,7 +30,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if path and (header := project.analysis(_missing_headers).get(source)):
         message = (
             f"the toolkit no longer holds the samples' {header}: clone "
-            "github.com/NVIDIA/cuda-samples, and point this path at its Common folder"
+            "github.com/NVIDIA/cuda-samples, and point this path at its Common folder; for the "
+            "usual checks and timers, `archfix build --unsafe-fixes` has a stand-in"
         )
         yield Fault(source, path.start, message)
 
@@ -44,10 +45,14 @@ def fix_build_from_log(hit: "Hit", project: Project) -> Iterator[Fault]:
     is_c = any(unit.endswith(".c") for user in users for unit in units_of(project, user))
     if is_c or any(uncovered_names(project, users)):
         return
+    supplied = set()
     for source, include in missing:
         path, relative = shared_header(source, users, STAND_IN)
         start, end = include.header_span
         edit = source.replace(Span(start - 1, end + 1), f'"{relative}"')
+        if (source, include.directive.arms) in supplied:
+            edit = source.delete_lines(include.directive.span, comment="//")
+        supplied.add((source, include.directive.arms))
         new_files = {} if path in project.files.languages else {path: stand_in_text()}
         name = posixpath.basename(include.header)
         message = f"{name} is the samples'; {STAND_IN} supplies its checks and timers"
