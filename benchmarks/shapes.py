@@ -32,6 +32,12 @@ def shared_headers(count):
     }
 
 
+def headers_without_cstdint(count):
+    units = {f"u{n}.cpp": f'#include "all.h"\nuint32_t u{n};\n' for n in range(count)}
+    headers = {f"h{n}.h": f"#pragma once\nextern uint32_t u{n};\n" for n in range(count)}
+    return {**units, **headers, "all.h": lines('#include "h{0}.h"\n', count)}
+
+
 def subfolders(count):
     top = "cmake_minimum_required(VERSION 3.18)\nproject(p CXX CUDA)\n"
     files = {"CMakeLists.txt": top + lines("add_subdirectory(s{0:05})\n", count)}
@@ -76,6 +82,7 @@ SHAPES = {
         one_file("train.py", "a{0} = np.float({0})\n", "import numpy as np\nimport torch\n"), 1000
     ),
     "host units over shared headers": Shape(shared_headers, 300),
+    "headers that lack <cstdint>": Shape(headers_without_cstdint, 300),
     "reads of one field": Shape(
         one_file(
             "a.cu",

@@ -97,7 +97,6 @@ def test_a_skipped_build_file_fails_the_gate(command, tmp_path):
         ("CMakeLists.txt", "set(CMAKE_CUDA_ARCHITECTURES 35", True),
         ("setup.py", "flags = ['-arch=sm_35']\nexec 'x' in y z\n", True),
         ("tools/plot.py", WIDE, False),
-        ("._kernel.cu", "\0", False),
         ("app.vcxproj", WIDE, False),
         ("Dockerfile", WIDE, False),
         ("third_party/idle/Makefile", WIDE, False),

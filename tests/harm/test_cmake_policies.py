@@ -121,7 +121,8 @@ def test_a_probe_keeps_the_standard_that_it_had():
 
 @pytest.mark.parametrize("kind", ["MODULE", "SHARED"])
 def test_a_plugin_still_finds_the_symbols_of_its_program(kind, tmp_path):
-    lists = f"{OLD}project(a C)\nadd_executable(a a.c)\nadd_library(b {kind} b.c)\n"
+    tool = "function(add_tool name)\n  add_executable(${name} a.c)\nendfunction()\n"
+    lists = f"{OLD}project(a C)\n{tool}add_executable(a a.c)\nadd_library(b {kind} b.c)\n"
     files = {
         "a.c": '#include <dlfcn.h>\nint own;\nint main() { return !dlopen("b/libb.so", 2); }\n',
         "b.c": "extern int own;\nint* use = &own;\n",
@@ -137,8 +138,10 @@ def test_a_program_that_only_loads_the_driver_exports_nothing():
 
 
 def test_the_tests_of_a_library_export_nothing():
-    lists = f"{OLD}add_library(b MODULE b.c)\nif(BUILD_TESTS)\nadd_executable(a a.c)\nendif()\n"
-    assert fixed("CMakeLists.txt", lists) == lists.replace("2.8", "2.8...3.10")
+    lists = f"{OLD}add_library(b SHARED b.c)\nif(BUILD_TESTS)\nadd_executable(a a.c)\nendif()\n"
+    loader = {"b.c": "void* load(char* path) { return dlopen(path, 2); }\n"}
+    assert "EXPORTS" not in fixed("CMakeLists.txt", lists, loader)
+    assert "EXPORTS" in fixed("CMakeLists.txt", lists.replace("TESTS", "WORKBENCH"), loader)
 
 
 def test_a_location_that_is_only_run_is_fixed_with_its_policy(tmp_path):
@@ -149,3 +152,37 @@ def test_a_location_that_is_only_run_is_fixed_with_its_policy(tmp_path):
     tool = '#include <stdio.h>\nint main() { puts("it ran"); }\n'
     write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", lists), "tool.c": tool})
     assert "it ran" in assert_builds("cmake -B b && cmake --build b", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "configure_file(run.template run.sh)",
+        "add_custom_target(run COMMAND ${TOOL})\nfile(WRITE where ${${name}})",
+        "add_custom_target(where COMMAND echo ${TOOL})\nadd_dependencies(tool where)",
+    ],
+)
+def test_a_location_that_is_not_only_run_stays(use):
+    lists = f"{CUDA_PROJECT}add_executable(tool a.c)\nget_target_property(TOOL tool LOCATION)\n"
+    assert [finding.fix for finding in plan({"CMakeLists.txt": f"{lists}{use}\n"}).findings] == [
+        "unsafe"
+    ]
+
+
+ABSENT = """\
+CMake Error at CMakeLists.txt:3 (add_dependencies):
+  The dependency target "{}" of target "a" does not exist.
+
+"""
+
+
+def test_every_absent_dependency_of_a_command_is_tested_at_once():
+    log = ABSENT.format("x") + ABSENT.format("y")
+    [change] = plan({"CMakeLists.txt": f"{CUDA_PROJECT}ADD_DEPENDENCIES(a x y)\n"}, log=log).changes
+    assert change.after.count(b"IF(TARGET") == 2
+
+
+def test_a_dependency_that_may_be_made_later_stays():
+    lists = f"{CUDA_PROJECT}add_dependencies(a gen_${{part}})\nadd_custom_target(gen_headers)\n"
+    [finding] = plan({"CMakeLists.txt": lists}, log=ABSENT.format("gen_docs")).findings
+    assert finding.fix == "unsafe"

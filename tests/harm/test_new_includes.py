@@ -17,6 +17,17 @@ TWO_BUILDS = {
 NEEDS_A_CLASS = '#ifdef WITH_CUDA\n#include "pipe.h"\n#endif\n#include "b.h"\nvoid f(Pipe* p);\n'
 
 PAIRS = {
+    "a limit in a branch for NVRTC": Pair(
+        {
+            "a.h": "#ifdef __CUDACC_RTC__\nfloat most = FLT_MAX;\n#endif\n",
+            "a.cpp": '#include "a.h"\n',
+        },
+        {"a.h": "float most = FLT_MAX;\n"},
+    ),
+    "a header that the build forces": Pair(
+        {"a.cpp": "uint32_t n;\n", "Makefile": "a:\n\tg++ -include stdint.h a.cpp\n"},
+        {"Makefile": "-include a.d\na:\n\tg++ a.cpp\n"},
+    ),
     "a macro that wraps NVTX": Pair(
         {"a.cu": f"#define nvtxRangeAround(x) x\n{THRUST}"},
         {"a.cu": f"#define nvtxMarkA(x)\n{THRUST}"},
@@ -140,3 +151,14 @@ def test_a_build_for_hip_gains_no_cuda_header():
         "#if MY_HIP\n#define SUM hipcub::Sum()\n#else\n#define SUM cub::Sum()\n#endif\n"
     )
     assert "#else\n#include <cub/cub.cuh>\n#include <cuda/std/functional>\n" in fixed("a.cuh", text)
+
+
+def test_the_standard_of_1998_gets_the_header_of_c():
+    makefile = {"Makefile": "a:\n\tg++ -std=c++98 a.cpp\n"}
+    assert "<stdint.h>" in fixed("a.cpp", "uint32_t n;\n", makefile)
+
+
+def test_a_header_under_a_switch_does_not_serve_its_includer():
+    text = '#ifdef DUMP\n#include "dump.cuh"\n#endif\nfloat most = FLT_MAX;\n'
+    report = plan({"a.cu": text, "dump.cuh": "float top = FLT_MAX;\n"})
+    assert [change.path for change in report.changes] == ["a.cu", "dump.cuh"]

@@ -64,3 +64,11 @@ def test_the_sentence_with_which_a_setup_script_gives_up_is_the_error():
     )
     diagnosis = archfix.diagnose(io.BytesIO(f"  Set KIT_PREFIX first.\n{report}".encode()))
     assert diagnosis.first_error == diagnosis.last_words == "Set KIT_PREFIX first."
+
+
+def test_a_complaint_counts_for_more_than_the_last_line_before_pips_report():
+    log = (
+        "  sh: 1: cd: lib: No such file or directory\n  make: *** [all] Error 1\n  make: Leaving\n"
+        "  error: subprocess-exited-with-error\n\n  It failed.\n  exit code: 1\n  See above.\n"
+    )
+    assert "cd: lib" in archfix.diagnose(io.BytesIO(log.encode())).first_error

@@ -105,3 +105,19 @@ def test_an_operand_reaches_over_blanks_and_no_further(before, operand):
 def test_a_new_line_does_not_land_in_a_comment(line):
     source = code(f"{line}\nint n; /* last */\n").source
     assert source.insert_line_after(0, "#endif").start == len(line) + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "is_guard"),
+    [
+        ("// Rows.\n#ifndef ROWS_\n#define ROWS_\nint here;\n#endif // ROWS_\n", True),
+        ("#pragma once\n#ifndef __rows\n#define __rows 1\nint here;\n#endif\n", True),
+        ("#ifndef ROWS\n#define ROWS\nint here;\n#endif\nint other;\n", False),
+        ("#ifndef ROWS\n#define ROWS\nint here;\n#else\nint other;\n#endif\n", False),
+        ("#ifndef ROWS\n#define ROWS 16\nint here;\n#endif\n", False),
+        ("#ifndef ROWS\n#define COLUMNS\nint here;\n#endif\n", False),
+    ],
+)
+def test_a_guard_of_any_name_is_known_by_its_shape(text, is_guard):
+    [arm] = code(text).arms_at(text.index("here"))
+    assert arm.guards_file == is_guard

@@ -46,7 +46,7 @@ def test_ifdef_with_operators_is_unsafe_around_code():
 
 def test_one_include_serves_the_headers_above_it(tmp_path):
     files = {
-        "types.h": "#define BYTE std::uint8_t\n",
+        "types.h": "#ifndef TYPES_\n#define TYPES_\n#define BYTE std::uint8_t\n#endif\n",
         "table.h": '#include "types.h"\n#include <memory>\nstd::uint32_t size;\n',
         "a.cpp": '#include "table.h"\nBYTE b;\n',
     }

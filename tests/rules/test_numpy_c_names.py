@@ -89,8 +89,12 @@ def test_c_only_warned_of_that_return_before_gcc_14(gcc, suffix):
 @pytest.mark.torch
 def test_the_size_of_an_item_is_asked_for(tmp_path):
     code = "long f(PyArray_Descr** all, PyArrayObject* a) {{ return {} + {}; }}\n".format
-    old = code("all[0]->elsize", "PyArray_DESCR(a)->elsize")
-    assert after(old) == code("PyDataType_ELSIZE(all[0])", "PyArray_ITEMSIZE(a)")
+    unloaded = code("all[0]->elsize", "PyArray_DESCR(a)->elsize")
+    old = f"{unloaded}int load() {{ return _import_array(); }}\n"
+    assert code(
+        "(int)PyDataType_ELSIZE(all[0])", "(int)PyDataType_ELSIZE(PyArray_DESCR(a))"
+    ) in after(old)
+    assert "#define PyDataType_ELSIZE" in after(old) and after(unloaded) == unloaded
     assert after(old, numpy="1.26") == old
     build = f"g++ -fsyntax-only -I{HEADERS} $(numpy-config --cflags) a.cpp"
     assert "elsize" in assert_fails(build, write(tmp_path, {"a.cpp": HEAD + old}))
@@ -106,4 +110,5 @@ def test_the_size_of_an_item_is_asked_for(tmp_path):
     ],
 )
 def test_an_elsize_that_compiles_stays(code):
+    code += "\nint load() { return _import_array(); }\n"
     assert after(code) == code

@@ -131,5 +131,6 @@ def test_a_script_without_a_suffix_is_known_by_its_first_line(tmp_path, start, i
     assert changed(tmp_path) == (["tools/build"] if is_read else [])
 
 
-def test_the_attribute_files_of_macos_are_passed_over(tmp_path):
-    assert not check(write(tmp_path, {"._kernel.cu": b"\0\5\26\7"}), OPTIONS).skipped
+def test_the_attribute_files_of_macos_and_installers_are_passed_over(tmp_path):
+    files = {"._kernel.cu": b"\0\5\26\7", "install": b"#!/bin/sh\n" + b"exit\n" * 100 + b"\0"}
+    assert not check(write(tmp_path, files), OPTIONS).skipped

@@ -23,6 +23,11 @@ _NOISE = re.compile(
     re.DOTALL,
 )
 _DIRECTIVE = re.compile(r"\n[ \t]*(#[ \t]*(\w*)([^\n]*))")
+_OPENS_A_GUARD = re.compile(
+    r"\s*(?:#\s*pragma\s+once\s*)?(#\s*ifndef\s+(\w+))\s*#\s*define\s+\2"
+    r"(?:[ \t]+1)?[ \t]*\n(?!\s*#\s*endif)"
+)
+_CODE = re.compile(r"\S")
 _HEADER = re.compile(r"""\s*([<"])([^>"\n]+)[>"]""")
 _ARGUMENT_MARK = re.compile(r"[()\[\]{},]|(?<=\w)<[\w\s:*&,]{0,200}>(?=\s*(?:[({]|::))")
 _NUMBER = re.compile(r"0[0-7]{0,9}|[1-9][0-9]{0,8}")
@@ -108,6 +113,7 @@ class Code:
     def _read_directives(self) -> Iterator[Directive]:
         """A conditional directive carries the arms that are open after it."""
         conditionals, macros = Conditionals(), dict(self.macros)
+        guard = _OPENS_A_GUARD.match(self.masked)
         for match in _DIRECTIVE.finditer("\n" + self.masked):
             name, rest = match[2], match[3]
             span = Span(match.start(1) - 1, match.start(1) - 1 + len(match[1].rstrip()))
@@ -117,9 +123,14 @@ class Code:
                 enter = conditionals.switch if name == "elif" else conditionals.open
                 enter(span, condition, self._holds(condition, macros))
                 check_nesting(self.source, len(conditionals.arms))
+                if guard and guard.start(1) == span.start:
+                    conditionals.arms[-1].wraps_file = True
             elif name == "else":
                 conditionals.switch(span)
             elif name == "endif":
+                if len(conditionals.arms) == 1:
+                    first, *others = conditionals.arms[0].siblings
+                    first.wraps_file &= not (others or _CODE.search(self.masked, span.end))
                 conditionals.close(span.start)
             elif name in ("define", "undef") and (macro := _MACRO.match(rest)):
                 value = macro[2].strip()

@@ -18,10 +18,13 @@ from archfix.text.source import Source
 def fixes_from(scan: Scan) -> FromLog:
     def faults(project: Project) -> Iterator[tuple[Rule, Fault | Note]]:
         rewritten = set()
-        for hit in (hit for hits in scan.hits.values() for hit in hits):
-            rule, path = hit.rule, local_path(hit.path, project.paths("cpp"))
+        hits = (hit for hits in scan.hits.values() for hit in hits)
+        placed = [(hit, local_path(hit.path, project.paths("cpp"))) for hit in hits]
+        for hit, path in placed:
             for place in {path or "", ""}:
-                project.files.errors.setdefault((rule.id, place), []).append(hit.evidence)
+                project.files.errors.setdefault((hit.rule.id, place), []).append(hit.evidence)
+        for hit, path in placed:
+            rule = hit.rule
             if not rule.needs_log:
                 continue
             if fix_build := getattr(module_of(rule), "fix_build_from_log", None):

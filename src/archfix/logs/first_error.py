@@ -65,7 +65,8 @@ class FirstError:
             return
         for line in lines_in(text[max(start - WINDOW, 0) : start].rstrip().rpartition("\n")[2]):
             scan.last_words = line
-            if not (scan.first_error or _SYMPTOM.search(line) or "Running command" in line):
+            is_explained = scan.first_error or "subprocess-exited" not in scan.first_symptom
+            if not (is_explained or _SYMPTOM.search(line) or "Running command" in line):
                 scan.first_error = line
 
     def note_end(self, tail: str) -> None:

@@ -33,11 +33,13 @@ class Arm:
     siblings: list["Arm"] = field(repr=False)
     taken: Truth = None
     end: int = -1
+    wraps_file: bool = False
+    """Whether it is an `#ifndef` around a whole file, which at once defines its macro."""
 
     @property
     def guards_file(self) -> bool:
         """Whether this is a C header's include guard."""
-        return bool(
+        return self.wraps_file or bool(
             re.fullmatch(r"(?i)!defined \w*(?:_H|_HPP|_HXX|_CUH|_INCLUDED)_*", self.condition)
             and not self.condition.startswith("!defined HAVE_")
         )

@@ -69,7 +69,9 @@ class Listing:
         if not objection:
             return None if data.startswith(_GENERATED) else data
         # Only a source that cannot be read leaves something unchecked.
-        if language_of(path) or not is_description(path):
+        # A script without a suffix may be an installer, with an archive after its text.
+        is_by_first_line = not language_of(path) and self.languages.get(path) in ("shell", "python")
+        if language_of(path) or not (is_description(path) or is_by_first_line):
             self.skipped[path] = objection
         return None
 

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from archfix.builds.cmake import Argument, Command
-from archfix.builds.editing import line_before_branches
 from archfix.builds.statements import Statement
 from archfix.graphs import closure
 from archfix.project.build import links
+from archfix.project.build.additions import after_project
 from archfix.project.build.target_locations import ASKS_FOR_A_LOCATION, is_only_run, location_reads
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
@@ -28,6 +27,8 @@ _PROBES = {
     "check_type_size check_struct_has_member check_include_file_cxx",
 }
 _AT_NAME = re.compile(r"@(\w+)@")
+_PROGRAM = re.compile("(?i)add_executable")
+_FOR_TESTS = re.compile(r"(?i)(?<![a-z])(?:test(?:s|ing)?|benchmarks?)(?![a-z])")
 _MODULE = re.compile(r"(?i:add_library)\s*\(\s*\S+\s+MODULE\b")
 _FOR_AN_INTERPRETER = re.compile(r"(?i)python|pybind|mex|lua")
 _OPENS_ITSELF = re.compile(r"\bdlopen\s*\(\s*(?:NULL|nullptr|0)\b|\bdlsym\s*\(\s*RTLD_DEFAULT")
@@ -70,15 +71,19 @@ def turned_new(project: Project, fault: Fault, numbers: Collection[int]) -> Faul
 def reliances(
     project: Project, origin: Source, numbers: Collection[int]
 ) -> Iterator[tuple[int, Reliance]]:
-    def inheriting(source: Source) -> Iterator[Source]:
-        children = project.analysis(links.children, source)
-        return (child for child in children if "cmake_minimum_required" not in child.text.lower())
-
-    files = closure([origin], inheriting)
+    files = _with_its_policies(project, origin)
     for number, policy in POLICIES.items():
         for source in files if number in numbers else ():
             if re.search(policy.hint, source.text):
                 yield from ((number, reliance) for reliance in policy.find(project, source))
+
+
+def _with_its_policies(project: Project, origin: Source) -> list[Source]:
+    def inheriting(source: Source) -> Iterator[Source]:
+        children = project.analysis(links.children, source)
+        return (child for child in children if "cmake_minimum_required" not in child.text.lower())
+
+    return closure([origin], inheriting)
 
 
 def unset_since(source: Source, version: str) -> list[int]:
@@ -202,32 +207,34 @@ def _as_references(source: Source, command: Command) -> list[Edit]:
 
 def _plugins(project: Project, source: Source) -> Iterator[Reliance]:
     """A program that exported its symbols, for code that is loaded later, goes on doing so."""
+    sets_policies = re.search("(?i:cmake_minimum_required)|CMP0065", source.text)
+    if project.target.windows or (links.parents(project, source) and not sets_policies):
+        return
     family = project.analysis(links.family, source)
-    if not project.target.windows and project.analysis(_loads_own_code, tuple(family)):
-        programs = (s for s in project.flag_statements(source) if "add_executable" in s.command)
-        for first in islice((s for s in programs if not _is_only_a_test(project, s)), 1):
-            cure = line_before_branches(first, "set(CMAKE_ENABLE_EXPORTS ON)")
-            yield Reliance(source, first.span.start, [cure])
+    text = " ".join(member.text for member in family)
+    if re.search(r"ENABLE_EXPORTS|rdynamic|export-dynamic", text):
+        return
+    programs = (
+        statement
+        for file in _with_its_policies(project, source)
+        for statement in (project.flag_statements(file) if _PROGRAM.search(file.text) else ())
+        if "add_executable" in statement.command
+    )
+    if not any(_MODULE.search(f.text) and not _FOR_AN_INTERPRETER.search(f.text) for f in family):
+        calls = _OPENS_SHARED_CODE if "SHARED" in text else _OPENS_ITSELF
+        loaders = project.mentioning("dlopen", "cpp") + project.mentioning("dlsym", "cpp")
+        if not any(calls.search(loader.text) for loader in loaders):
+            return
+        programs = (program for program in programs if not _is_only_a_test(project, program))
+    if first := next(programs, None):
+        cure = after_project(project, source, "set", "CMAKE_ENABLE_EXPORTS ON")
+        yield Reliance(first.source, first.span.start, cure)
 
 
 def _is_only_a_test(project: Project, program: Statement) -> bool:
-    """A library's tests and benchmarks, which load no plug-in that calls back."""
     pulls = project.analysis(links.links_to, program.source)
-    tests = (test for s in (program, *pulls) for test in conditions_around(s.guard))
-    return any(re.search("(?i)test|bench", test) for test in tests)
-
-
-def _loads_own_code(project: Project, family: tuple[Source, ...]) -> bool:
-    text = " ".join(member.text for member in family)
-    if re.search(r"ENABLE_EXPORTS|rdynamic|export-dynamic", text):
-        return False
-    if any(
-        _MODULE.search(file.text) and not _FOR_AN_INTERPRETER.search(file.text) for file in family
-    ):
-        return True
-    calls = (_OPENS_SHARED_CODE if "SHARED" in text else _OPENS_ITSELF).search
-    loaders = project.mentioning("dlopen", "cpp") + project.mentioning("dlsym", "cpp")
-    return any(calls(loader.text) for loader in loaders)
+    conditions = (test for s in (program, *pulls) for test in conditions_around(s.guard))
+    return any(map(_FOR_TESTS.search, conditions))
 
 
 def _locations(project: Project, source: Source) -> Iterator[Reliance]:
@@ -284,7 +291,7 @@ POLICIES = {
     53: Policy((3, 1, 0), r"@\w+@", _at_signs, "no longer expands its @NAME@"),
     54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
     63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
-    65: Policy((3, 4, 0), "(?i)add_executable", _plugins, "hides its symbols from its plug-ins"),
+    65: Policy((3, 4, 0), "", _plugins, "hides its symbols from its plug-ins"),
     67: Policy(
         (3, 8, 0),
         "(?i)try_compile|try_run|" + "|".join(" ".join(_PROBES.values()).split()),

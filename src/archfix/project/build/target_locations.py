@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 from archfix.builds.cmake import Command
 from archfix.builds.statements import Statement
@@ -12,6 +13,8 @@ from archfix.project.tree import Project
 from archfix.text.source import Source
 
 ASKS_FOR_A_LOCATION = r"(?i:get_target_property)\s*\([^)]*\sLOCATION\s*\)"
+# By a name that is computed, or in a template that archfix does not know for one.
+_READS_ANY_VARIABLE = re.compile(r"\$\{\w*\$\{|(?i:configure_file)\s*\(\s*(?!\s|\S*\.in\b)")
 _KEYWORD = re.compile(r"[A-Z_]{4,}")
 
 
@@ -31,23 +34,25 @@ def location_reads(project: Project, source: Source) -> Iterator[Command]:
 
 
 def is_only_run(project: Project, source: Source, variable: str) -> bool:
-    """Whether a variable goes only where a generator expression gives the same path."""
+    """Whether custom commands run the file in a variable, and nothing else can read it.
+
+    A generator expression also makes them depend on the target, as they must if they run it.
+    """
     variables = Variables.around(project, source)
-    readers = variables.readers(variable)
     word = re.compile(rf"\b{re.escape(variable)}\b")
     mentions = sum(len(word.findall(file.text)) for file in variables.holding(variable))
-    expansions = sum(reader.text.count(f"${{{variable}}}") for reader in readers)
-    is_plain = mentions == expansions + 1 and not is_in_a_template(project, variable)
-    return is_plain and all(_takes_expressions(reader, variable) for reader in readers)
+    runs = [_times_run(reader, f"${{{variable}}}") for reader in variables.readers(variable)]
+    is_read_unseen = any(_READS_ANY_VARIABLE.search(file.text) for file in variables.files)
+    is_plain = not (is_read_unseen or is_in_a_template(project, variable))
+    return is_plain and 0 < sum(runs) == mentions - 1
 
 
-def _takes_expressions(reader: Statement, variable: str) -> bool:
-    if reader.command not in ("add_custom_command", "add_custom_target"):
-        return False
-    section = ""
-    for word in reader.words:
-        if _KEYWORD.fullmatch(word.text):
-            section = word.text
-        elif f"${{{variable}}}" in word.text and section not in ("COMMAND", "ARGS", "DEPENDS"):
-            return False
-    return True
+def _times_run(reader: Statement, reference: str) -> int:
+    """As a command's program, or beside that among its dependencies."""
+    texts = [word.text for word in reader.words]
+    is_custom = reader.command in ("add_custom_command", "add_custom_target")
+    as_program = list(pairwise(texts)).count(("COMMAND", reference)) if is_custom else 0
+    later = texts[texts.index("DEPENDS") + 1 :] if as_program and "DEPENDS" in texts else []
+    return as_program + list(takewhile(lambda text: not _KEYWORD.fullmatch(text), later)).count(
+        reference
+    )

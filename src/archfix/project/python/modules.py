@@ -160,14 +160,10 @@ def methods_of(project: Project, owner: ast.ClassDef, inherited: str) -> dict[st
 def may_come_by_star(project: Project, names: Names, name: str) -> bool:
     """Whether `import *`, or code to the same effect, may bind a name to the project's own."""
     has_star = any(alias.name == "*" for alias in names.nodes(ast.alias))
-    return (has_star or fills_globals(names)) and project.analysis(_is_defined, name)
+    return (has_star or names.derived(fills_globals)) and project.analysis(_is_defined, name)
 
 
 def fills_globals(names: Names) -> bool:
-    return names.derived(_fills_globals)
-
-
-def _fills_globals(names: Names) -> bool:
     runs = names.calls("builtins.exec")
     if any(names.scopes[run] is names.module and len(run.args) == 1 for run in runs):
         return True

@@ -55,7 +55,8 @@ def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
         return True
     starred = (names.imported(alias) for alias in names.nodes(ast.alias) if alias.name == "*")
     origins = [origin.partition(".")[0] for origin in starred]
-    if not (origins or modules.fills_globals(names)):
+    is_filled = names.derived(modules.fills_globals)
+    if not (origins or is_filled):
         return False
     is_foreign = any(origin and not modules.has_module(project, origin) for origin in origins)
     return is_foreign or project.analysis(_is_bound_anywhere, name)

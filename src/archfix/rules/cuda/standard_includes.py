@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from archfix.cpp.code import Code
 from archfix.cpp.includes import add_include
-from archfix.project import Project, includes
+from archfix.project import Project
 from archfix.project.build.model import Build
-from archfix.project.build.reach import reached
+from archfix.project.first_needs import first_needs, may_arrive_in
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.macros import is_never_expanded
+from archfix.project.symbols.quoting import is_quoted
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span, decode
 from archfix.toolchain.version import Version
@@ -19,15 +21,24 @@ from archfix.toolchain.version import Version
 if TYPE_CHECKING:
     from archfix.logs.hits import Hit
 
-_FLOATS = r"(?:FLT|DBL)(?<!\w...)_(?:MAX|MIN|EPSILON)\b"
-_INTEGERS = r"uint(?<!\wuint)(?:8|16|32|64|ptr)_t\b"
-_OF_STD = r"std::u?int(?:8|16|32|64|ptr)_t\b"
-_HEADERS = {_FLOATS: "cfloat", _OF_STD: "cstdint", _INTEGERS: "cstdint"}
-_TRIGGERS = {
-    _FLOATS: ("FLT_M", "DBL_M", "FLT_EPS", "DBL_EPS"),
-    _OF_STD: ("std::int", "std::uint"),
-    _INTEGERS: tuple(f"uint{width}_t" for width in (8, 16, 32, 64, "ptr")),
-}
+
+class _Family(NamedTuple):
+    header: str
+    pattern: str
+    triggers: tuple[str, ...]
+
+
+_FLOATS = _Family(
+    "cfloat",
+    r"(?:FLT|DBL)(?<!\w...)_(?:MAX|MIN|EPSILON)\b",
+    ("FLT_M", "DBL_M", "FLT_EPS", "DBL_EPS"),
+)
+_OF_STD = _Family("cstdint", r"std::u?int(?:8|16|32|64|ptr)_t\b", ("std::int", "std::uint"))
+_GLOBAL = _Family(
+    "cstdint",
+    r"uint(?<!\wuint)(?<!std::uint)(?:8|16|32|64|ptr)_t\b",
+    tuple(f"uint{width}_t" for width in (8, 16, 32, 64, "ptr")),
+)
 _CUDA = (
     r"cuda(?:_runtime(?:_api)?|_fp16)?\.h|device_launch_parameters\.h|vector_(?:types|functions)\.h"
 )
@@ -43,118 +54,86 @@ _CONTAINERS = (
 )
 _INCLUDE = re.compile(rb"#[ \t]*include[ \t]*<([^>\n]+)>")
 _CXX20 = r"(?:\+\+|STANDARD\s+|_std_)2\w\b"
+_FORCES_A_HEADER = r"(?i)(?<![\w-])--?(?:pre-)?include[\s=]+(?![$(]|\S*\.(?:d|mk)\b)|precompile_h"
 
 
 @cache
-def _lacking(names: str, cuda: Version | None, gcc: Version | None) -> re.Pattern[str]:
+def _lacking(family: _Family, cuda: Version | None, gcc: Version | None) -> re.Pattern[str]:
     """The headers that were measured not to bring the names. Any other one may bring them."""
     headers = [_CUDA, _PLAIN]
-    if names == _FLOATS:
+    if family is _FLOATS:
         headers += [_STREAMS, _CONTAINERS, "memory"]
         if not cuda or cuda < (13, 0):
             headers.append(_CCCL if cuda and cuda >= (12, 5) else "cooperative_groups.*")
     elif gcc and gcc >= (12, 0):
         headers += [_CONTAINERS, *([_STREAMS] if gcc >= (13, 0) else [])]
         # Before C++20 it brings only <stdint.h>, which puts nothing in std.
-        headers += ["memory"] if names == _OF_STD else []
+        headers += ["memory"] if family is _OF_STD else []
     return re.compile("|".join(headers))
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
-    for names, header in _HEADERS.items() if not project.target.windows else ():
-        if use := _first_lacking(project, source.path, names):
-            # One include in a header below serves this file too.
-            below = set(includes.downwards(project, source.path))
-            below.difference_update(includes.upwards(project, source.path))
-            if not any(project.analysis(_first_lacking, path, names) for path in sorted(below)):
-                yield _fault(project, project.code(source), use, header)
+    for family in (_FLOATS, _OF_STD, _GLOBAL) if not project.target.windows else ():
+        if project.analysis(_may_lack, source.path, family):
+            use, build = project.analysis(_needs, family).get(source.path), Build(project, source)
+            if not use or build.has_flag(_FORCES_A_HEADER):
+                continue
+            if not (family is _OF_STD and build.has_flag(_CXX20)):
+                if Symbols(project, source).owner(use) == "vendor":
+                    yield _fault(project, project.code(source), use, family.header)
 
 
-def _first_lacking(project: Project, path: str, names: str) -> Span | None:
-    source, lacking = project.files[path], _lacking(names, project.target.cuda, project.target.gcc)
-    # Most files name some other header, which settles it before anything is parsed.
-    bracketed = (decode(found[1]) for found in _INCLUDE.finditer(source.data))
-    if not any(project.files.holds(source, word) for word in _TRIGGERS[names]):
-        return None
-    if not all(map(lacking.fullmatch, bracketed)) or not re.search(names, source.text):
-        return None
-    if project.analysis(_arrives_in, path, lacking):
-        return None
-    code = project.code(source)
-    found = (Span(*match.span()) for match in code.find(names))
-    uses = (
-        u
-        for u in found
-        if not (code.directive_at(u.start) and is_never_expanded(project, code, u.start))
-    )
-    use = next(uses, None)
-    if not use or _arrives_before(project, code, use.start, lacking):
-        return None
-    if names == _OF_STD and Build(project, source).has_flag(_CXX20):
-        return None
-    return use if Symbols(project, source).owner(use) == "vendor" else None
+def _may_lack(project: Project, path: str, family: _Family) -> bool:
+    """Most files name some other header, which settles it before anything is parsed."""
+    if not any(path in (project.files.may_hold(word) or ()) for word in family.triggers):
+        return False
+    lacking = _lacking(family, project.target.cuda, project.target.gcc)
+    bracketed = (decode(found[1]) for found in _INCLUDE.finditer(project.files.data(path)))
+    if not all(map(lacking.fullmatch, bracketed)):
+        return False
+    is_used = re.search(family.pattern, project.files[path].text)
+    return bool(is_used) and not project.analysis(may_arrive_in, path, lacking)
+
+
+def _needs(project: Project, family: _Family) -> dict[str, Span]:
+    holders = {path for word in family.triggers for path in project.files.may_hold(word) or ()}
+    users = {path for path in holders if project.analysis(_may_lack, path, family)}
+
+    def use_in(path: str, with_macros: bool) -> Span | None:
+        uses = _sure_uses(Symbols(project, project.files[path]), family) if path in users else ()
+        return next((use for use, is_in_macro in uses if with_macros or not is_in_macro), None)
+
+    lacking = _lacking(family, project.target.cuda, project.target.gcc)
+    return first_needs(project, sorted(users), lacking, use_in)
+
+
+def _sure_uses(symbols: Symbols, family: _Family) -> Iterator[tuple[Span, bool]]:
+    """A header's own switches may choose code for OpenCL or NVRTC, which have no such header."""
+    code, is_kernel = symbols.code, symbols.source.path.endswith((".cu", ".cuh"))
+    for use in (Span(*match.span()) for match in code.find(family.pattern)):
+        choices = (
+            arm for arm in code.arms_at(use.start) if not is_kernel or "RTC" in arm.condition
+        )
+        if has_own_choice(tuple(choices)) or is_quoted(symbols, use.start):
+            continue
+        is_in_macro = bool(code.directive_at(use.start))
+        if not (is_in_macro and is_never_expanded(symbols.project, code, use.start)):
+            yield use, is_in_macro
 
 
 def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault]:
     """The compiler settles what `check` cannot: whether an unmeasured header brings the name."""
     code, line = project.code(source), hit.line_in(source)
-    for names, header in _HEADERS.items():
-        use = next(code.find(names, line), None)
-        if use and (fault := _fault(project, code, Span(*use.span()), header)).edits:
+    for family in (_FLOATS, _OF_STD, _GLOBAL):
+        use = next(code.find(family.pattern, line), None)
+        if use and (fault := _fault(project, code, Span(*use.span()), family.header)).edits:
             yield fault
 
 
 def _fault(project: Project, code: Code, use: Span, header: str) -> Fault:
-    may_be_c = code.source.path.endswith(".h") and "::" not in code.text
-    in_c = may_be_c or "c" in Build(project, code.source).languages
-    name = f"{header[1:]}.h" if in_c else header
+    build, may_be_c = Build(project, code.source), "::" not in code.text
+    in_c = (may_be_c and code.source.path.endswith(".h")) or "c" in build.languages
+    # C++98 has no <cstdint>.
+    name = f"{header[1:]}.h" if in_c or build.is_cxx98 else header
     message = f"{code[use]} needs <{name}>, which no other header brings along now"
     return Fault(code.source, use.start, message, add_include(code, name, use.start))
-
-
-def _arrives_in(project: Project, path: str, lacking: re.Pattern[str]) -> bool:
-    file = project.files[path]
-    seen = includes.headers_seen(project, file)
-    return any(
-        not lacking.fullmatch(h) and not includes.resolve(project, h, file.folder) for h in seen
-    )
-
-
-def _arrives_before(project: Project, code: Code, use: int, lacking: re.Pattern[str]) -> bool:
-    """Whether each unit may have the names by the time that it needs them for this file."""
-    source = code.source
-    # A .cu file that another file includes is a header in all but name.
-    above = includes.upwards(project, source.path)
-    roots = (path for path in above[1:] if not includes.is_included(project, path))
-    files = (project.files[path] for path in roots if includes.is_unit(path))
-    units = [
-        file.path for file in files if _is_compiled_alone(file) and reached(project, file.path)
-    ]
-    if not units:
-        return not _is_compiled_alone(source)
-    # A macro needs them only where it is used.
-    if code.directive_at(use):
-        return all(project.analysis(_arrives_in, unit, lacking) for unit in units)
-    between = set(above)
-
-    @cache
-    def arrives_from(path: str) -> bool:
-        # Headers may include each other.
-        between.discard(path)
-        for include in project.includes(path):
-            paths = includes.resolve(project, include.header, path.rpartition("/")[0])
-            if source.path in paths:
-                return False
-            if on_the_way := [other for other in paths if other in between]:
-                return arrives_from(on_the_way[0])
-            if not paths and not lacking.fullmatch(include.header):
-                return True
-            if any(project.analysis(_arrives_in, other, lacking) for other in paths):
-                return True
-        return True
-
-    return all(map(arrives_from, units))
-
-
-def _is_compiled_alone(source: Source) -> bool:
-    return includes.is_unit(source.path) and b"#pragma once" not in source.data

@@ -1,8 +1,8 @@
 """Words that CMake used to pass over: a target among its own libraries, a dependency on none."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from archfix.builds.editing import remove_words
 from archfix.builds.statements import Statement
@@ -13,7 +13,10 @@ from archfix.project.build import links
 from archfix.text.faults import Fault
 
 _VARIABLE = re.compile(r"\$\{\w+\}")
-_MAKES_A_TARGET = r"(?i:add_(?:library|executable|custom_target)|externalproject_add)\s*\(\s*"
+_NEW_TARGET = re.compile(
+    r"(?i:add_(?:library|executable|custom_target)|externalproject_add)\s*\(\s*([^\s)]+)"
+)
+_ABSENT = re.compile(r'dependency target "([^"\s]+)"')
 
 
 def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
@@ -26,7 +29,8 @@ def fix_build_from_log(hit: Hit, project: Project) -> Iterator[Fault]:
         if "links to itself" in hit.evidence and statement.command == "target_link_libraries":
             yield from _self_links(statement)
         elif is_named and statement.command == "add_dependencies":
-            yield from _absent_dependency(project, statement, target)
+            errors = " ".join(project.files.errors[hit.rule.id, ""])
+            yield from _absent_dependencies(project, statement, _ABSENT.findall(errors))
 
 
 def _self_links(link: Statement) -> Iterator[Fault]:
@@ -37,26 +41,39 @@ def _self_links(link: Statement) -> Iterator[Fault]:
             yield Fault(link.source, link.span.start, message, remove_words(link, own))
 
 
-def _absent_dependency(project: Project, command: Statement, name: str) -> Iterator[Fault]:
-    """Another configuration may have the target, so the dependency stays, under a test."""
+def _absent_dependencies(project: Project, command: Statement, names: list[str]) -> Iterator[Fault]:
+    """Another configuration may have such a target, so the dependency stays, under a test."""
     source, (user, *needed) = command.source, command.words
-    globs = ((word, _VARIABLE.sub("*", word.text)) for word in needed)
-    absent = [word for word, glob in globs if glob.strip("*") and fnmatchcase(name, glob)]
-    if len(absent) != 1:
+    globs = {word: _VARIABLE.sub("*", word.text) for word in needed}
+    absent = [w for w in needed if globs[w].strip("*") and fnmatch.filter(names, globs[w])]
+    if not absent:
         return
-    indent, written = source.indent_at(command.span.start), absent[0].text
-    lines = (f"if(TARGET {written})", f"  add_dependencies({user.text} {written})", "endif()")
-    guarded = f"\n{indent}".join(lines)
-    if len(needed) == 1:
+    cased, indent = (
+        (str.upper if command.text[0].isupper() else str),
+        source.indent_at(command.span.start),
+    )
+    guarded = f"\n{indent}".join(
+        line
+        for word in absent
+        for line in (
+            f"{cased('if')}(TARGET {word.text})",
+            f"  {cased('add_dependencies')}({user.text} {word.text})",
+            f"{cased('endif')}()",
+        )
+    )
+    if absent == needed:
         edits = [source.replace(command.span, guarded)]
     else:
         added = source.insert_line_after(command.span.end, indent + guarded)
         edits = [*remove_words(command, absent), added]
     # The test would miss a target that is made later.
-    made = re.compile(rf"{_MAKES_A_TARGET}(?:{re.escape(name)}|{re.escape(written)})[\s)]")
-    may_come_later = any(
-        made.search(file.text, command.span.end if file is source else 0)
+    later = [
+        _VARIABLE.sub("*", name)
         for file in project.analysis(links.family, source)
+        for name in _NEW_TARGET.findall(file.text, command.span.end if file is source else 0)
+    ]
+    may_come_later = any(fnmatch.filter(later, globs[word]) for word in absent) or any(
+        fnmatch.filter(names, made) for made in later if made.strip("*")
     )
-    message = f"add_dependencies names {name}, which is no target here"
+    message = f"add_dependencies names {', '.join(w.text for w in absent)}, which is no target here"
     yield Fault(source, command.span.start, message, edits, unsafe=may_come_later)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
+from archfix.cpp.code import Code
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.roles import is_cython_output
@@ -12,7 +13,7 @@ from archfix.project.symbols.sight import files_in_sight
 from archfix.project.tables.renames import renamed
 from archfix.text.branches import has_own_choice, runs_whenever
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Edit, Source
 
 _HEADER = re.compile(r"numpy/(?:nd)?arrayobject\.h")
 _CONSTANT = re.compile(
@@ -29,7 +30,9 @@ _ACCESSOR = re.compile(
     r"\bPyArray_(?:DATA|BYTES|NDIM|DIMS?|STRIDES?|DESCR|TYPE|FLAGS|CHKFLAGS|ITEMSIZE|SIZE|NBYTES"
     r"|GETPTR[1-4]|ISCONTIGUOUS|IS_[CF]_CONTIGUOUS|IS[CF]ARRAY)\b"
 )
-_DTYPE_OF = re.compile(r"PyArray_(?:DESCR|DTYPE)\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
+_DTYPE_OF = re.compile(r"^PyArray_(?:DESCR|DTYPE)\(.*\)$|->descr$")
+_READS_ELSIZE = r"\s*->\s*elsize\b(?!\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--))"
+_ELSIZE = "#if NPY_ABI_VERSION < 0x02000000\n#define PyDataType_ELSIZE(d) ((d)->elsize)\n#endif"
 _FROM_DIMS = """
 /* NumPy 2 has dropped this. */
 static PyObject *zeros_from_dims(int count, const int *sizes, int type) {
@@ -68,12 +71,7 @@ def _from_dims(symbols: Symbols) -> Iterator[Fault]:
     code, source = symbols.code, symbols.source
     use = next(code.uses("PyArray_FromDims"), None)
     if use and symbols.owner(use) == "vendor":
-        before = (line.directive for line in code.includes if line.directive.span.end < use.start)
-        arms = code.arms_at(use.start)
-        plain = [
-            d for d in before if runs_whenever(d.arms, arms) and not code.brace_depth(d.span.end)
-        ]
-        edits = [source.insert_line_after(line.span.end, _FROM_DIMS) for line in plain[-1:]]
+        edits = _after_the_includes(code, use.start, _FROM_DIMS)
         # In a header, a second copy could meet this one.
         edits = edits if includes.is_unit(source.path) else []
         yield Fault(source, use.start, "PyArray_FromDims is gone: PyArray_ZEROS serves", edits)
@@ -96,17 +94,37 @@ def _uncast_objects(symbols: Symbols) -> Iterator[Fault]:
 
 def _item_sizes(symbols: Symbols) -> Iterator[Fault]:
     """A dtype has the field only for code that gives up NumPy 1, and says so."""
-    code, source = symbols.code, symbols.source
-    if any(files_in_sight(symbols.project, source.path, "NPY_TARGET_VERSION")):
+    project, code, source = symbols.project, symbols.code, symbols.source
+    if any(files_in_sight(project, source.path, "NPY_TARGET_VERSION")):
         return
-    for read in code.find(r"\s*->\s*elsize\b(?!\s*(?:[-+*/]?=(?!=)|\+\+|--))"):
+    reads = (read for read in code.find(_READS_ELSIZE) if _is_a_dtype(symbols, read.start()))
+    edits = []
+    for read in (read for read in reads if not has_own_choice(code.arms_at(read.start()))):
         dtype = code.operand_before(read.start())
-        if not dtype or has_own_choice(code.arms_at(read.start())):
-            continue
-        kind, array = symbols.type_of(dtype), _DTYPE_OF.fullmatch(source[dtype])
-        if array or (kind and kind.name == "PyArray_Descr"):
-            new = (
-                f"PyArray_ITEMSIZE({array[1]})" if array else f"PyDataType_ELSIZE({source[dtype]})"
-            )
-            edit = source.replace((dtype.start, read.end()), new)
-            yield Fault(source, dtype.start, "NumPy 2 hides a dtype's elsize", [edit])
+        if not code.before(dtype.start).endswith(("&", "++", "--")):
+            new = f"(int)PyDataType_ELSIZE({source[dtype]})"
+            edits.append(source.replace((dtype.start, read.end()), new))
+    if edits:
+        start, for_numpy_1 = edits[0].start, _after_the_includes(code, edits[0].start, _ELSIZE)
+        # The function asks for NumPy's version, and gives 0 in a unit that has not loaded it.
+        words = ("import_array", "PY_ARRAY_UNIQUE_SYMBOL")
+        is_loaded = includes.is_unit(source.path) and any(
+            any(files_in_sight(project, source.path, word)) for word in words
+        )
+        message = "NumPy 2 hides a dtype's elsize: use PyDataType_ELSIZE, after import_array()"
+        yield Fault(
+            source, start, message, for_numpy_1 + edits if is_loaded and for_numpy_1 else []
+        )
+
+
+def _is_a_dtype(symbols: Symbols, end: int) -> bool:
+    operand = symbols.code.operand_before(end)
+    kind = symbols.type_of(operand)
+    return kind.name == "PyArray_Descr" if kind else bool(_DTYPE_OF.search(symbols.code[operand]))
+
+
+def _after_the_includes(code: Code, use: int, lines: str) -> list[Edit]:
+    before = (line.directive for line in code.includes if line.directive.span.end < use)
+    arms = code.arms_at(use)
+    plain = [d for d in before if runs_whenever(d.arms, arms) and not code.brace_depth(d.span.end)]
+    return [code.source.insert_line_after(line.span.end, lines) for line in plain[-1:]]
