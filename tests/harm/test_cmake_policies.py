@@ -186,3 +186,18 @@ def test_a_dependency_that_may_be_made_later_stays():
     lists = f"{CUDA_PROJECT}add_dependencies(a gen_${{part}})\nadd_custom_target(gen_headers)\n"
     [finding] = plan({"CMakeLists.txt": lists}, log=ABSENT.format("gen_docs")).findings
     assert finding.fix == "unsafe"
+
+
+def test_a_program_is_still_copied_after_its_link(tmp_path):
+    lists = (
+        f"{OLD}project(a C)\nadd_executable(a a.c)\nget_target_property(FILE_OF_A a LOCATION)\n"
+        "add_custom_command(TARGET a POST_BUILD COMMAND cp ${FILE_OF_A} copy)\n"
+    )
+    write(tmp_path, {"CMakeLists.txt": fixed("CMakeLists.txt", lists), "a.c": "int main() {}\n"})
+    assert_builds("cmake -B b && cmake --build b && b/copy", tmp_path)
+
+
+def test_a_location_in_an_optional_folder_does_not_hold_the_minimum_back():
+    lists = f"{OLD}if(TOOLS)\n  add_subdirectory(tools)\nendif()\n"
+    tools = "add_executable(a a.c)\nget_target_property(A a LOCATION)\nfile(WRITE where ${A})\n"
+    assert "...3.10" in fixed("CMakeLists.txt", lists, {"tools/CMakeLists.txt": tools})

@@ -34,8 +34,15 @@ PASTES = (
 OPENS = "#include <thrust/host_vector.h>\nusing namespace thrust;\nhost_vector<int> v;\n"
 EXITS = "#include <lab/{}.h>\nvoid f() {{ cudaThreadExit(); }}\n".format
 SATURATES = "#include <cuda/{}>\n__device__ float f(float x) {{ return saturate(x); }}\n".format
+DEFINES_EACH = (
+    "set(STUBS cudaThreadExit)\nforeach(f ${{{}}})\n  add_definitions(-D${{f}})\nendforeach()\n"
+).format
 
 PAIRS = {
+    "a name in a list that CMake makes macros of": Pair(
+        {"CMakeLists.txt": DEFINES_EACH("STUBS"), "a.cu": "int done = cudaThreadExit();\n"},
+        {"CMakeLists.txt": DEFINES_EACH("OTHERS")},
+    ),
     "a name in a list that becomes macros": Pair(
         {
             "Makefile": "STUBS = cudaThreadExit\nF = $(foreach f,$(STUBS),'-D$(f)()=0')\n",

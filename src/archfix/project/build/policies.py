@@ -10,7 +10,11 @@ from archfix.builds.statements import Statement
 from archfix.graphs import closure
 from archfix.project.build import links
 from archfix.project.build.additions import after_project
-from archfix.project.build.target_locations import ASKS_FOR_A_LOCATION, is_only_run, location_reads
+from archfix.project.build.target_locations import (
+    ASKS_FOR_A_LOCATION,
+    location_reads,
+    takes_an_expression,
+)
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
 from archfix.text.branches import conditions_around
@@ -33,7 +37,9 @@ _MODULE = re.compile(r"(?i:add_library)\s*\(\s*\S+\s+MODULE\b")
 _FOR_AN_INTERPRETER = re.compile(r"(?i)python|pybind|mex|lua")
 _OPENS_ITSELF = re.compile(r"\bdlopen\s*\(\s*(?:NULL|nullptr|0)\b|\bdlsym\s*\(\s*RTLD_DEFAULT")
 # NVIDIA's libraries do not call back by name.
-_OPENS_SHARED_CODE = re.compile(rf"""{_OPENS_ITSELF.pattern}|\bdlopen\s*\((?!\s*"lib(?:cu|nv))""")
+_OPENS_SHARED_CODE = re.compile(
+    rf"{_OPENS_ITSELF.pattern}|\bdlopen\s*\((?![^,]{{0,80}}(?i:cuda|libcu|libnv))"
+)
 _TRUE = re.compile(r"(?i)ON|YES|TRUE|Y")
 
 
@@ -239,9 +245,12 @@ def _is_only_a_test(project: Project, program: Statement) -> bool:
 
 def _locations(project: Project, source: Source) -> Iterator[Reliance]:
     """Those that every run of a build reads, and that have no safe fix of their own."""
+    above = project.analysis(links.ancestors, source)
+    if any(link.guard for file in above for link in project.analysis(links.links_to, file)):
+        return
     always = {s.span for s in project.statements(source) if not (s.guard or s.scope)}
     for command in location_reads(project, source) if source.name == "CMakeLists.txt" else ():
-        if command.span in always and not is_only_run(project, source, command.texts[0]):
+        if command.span in always and not takes_an_expression(project, source, command):
             yield Reliance(source, command.span.start)
 
 

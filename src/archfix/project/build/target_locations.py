@@ -33,26 +33,31 @@ def location_reads(project: Project, source: Source) -> Iterator[Command]:
             yield command
 
 
-def is_only_run(project: Project, source: Source, variable: str) -> bool:
-    """Whether custom commands run the file in a variable, and nothing else can read it.
+def takes_an_expression(project: Project, source: Source, read: Command) -> bool:
+    """Whether only commands that need the built file get a LOCATION, and nothing else reads it.
 
-    A generator expression also makes them depend on the target, as they must if they run it.
+    `$<TARGET_FILE>` also makes a command depend on the target, which could close a cycle.
     """
-    variables = Variables.around(project, source)
+    variable, target, _ = read.texts
+    # Its siblings do not see a folder's variable.
+    files = links.descendants(project, source) if source.name == "CMakeLists.txt" else None
+    variables = Variables(project, files) if files else Variables.around(project, source)
     word = re.compile(rf"\b{re.escape(variable)}\b")
     mentions = sum(len(word.findall(file.text)) for file in variables.holding(variable))
-    runs = [_times_run(reader, f"${{{variable}}}") for reader in variables.readers(variable)]
+    uses = sum(_uses_in(reader, variable, target) for reader in variables.readers(variable))
     is_read_unseen = any(_READS_ANY_VARIABLE.search(file.text) for file in variables.files)
     is_plain = not (is_read_unseen or is_in_a_template(project, variable))
-    return is_plain and 0 < sum(runs) == mentions - 1
+    return is_plain and 0 < uses == mentions - 1
 
 
-def _times_run(reader: Statement, reference: str) -> int:
-    """As a command's program, or beside that among its dependencies."""
-    texts = [word.text for word in reader.words]
-    is_custom = reader.command in ("add_custom_command", "add_custom_target")
-    as_program = list(pairwise(texts)).count(("COMMAND", reference)) if is_custom else 0
+def _uses_in(reader: Statement, variable: str, target: str) -> int:
+    """In a step after the target's own link; else as a command's program, or its dependency."""
+    texts, reference = [word.text for word in reader.words], f"${{{variable}}}"
+    if reader.command not in ("add_custom_command", "add_custom_target"):
+        return 0
+    if texts[:3] == ["TARGET", target, "POST_BUILD"]:
+        return sum(reference in text for text in takewhile("COMMENT".__ne__, texts))
+    as_program = list(pairwise(texts)).count(("COMMAND", reference))
     later = texts[texts.index("DEPENDS") + 1 :] if as_program and "DEPENDS" in texts else []
-    return as_program + list(takewhile(lambda text: not _KEYWORD.fullmatch(text), later)).count(
-        reference
-    )
+    needed = takewhile(lambda text: not _KEYWORD.fullmatch(text), later)
+    return as_program + list(needed).count(reference)

@@ -13,6 +13,7 @@ _Sieve = Callable[[str, str], bool]
 _FEW_FILES = 20
 _BEFORE_A_MACRO = 20
 _FORCED = re.compile(r"(?i)(?:(?<![\w-])--?(?:pre-)?include\b|/FI|precompile_headers)[^\n]*")
+_LIST = re.compile(r"\s*(?:(\w+)\s*[:+?]?=|(?i:set)\s*\((\w+)\s)[\w\s]*(?<!\w)")
 _FILE_NAME = re.compile(r"[\w.+-]+\.(?:h|hpp|hh|hxx|cuh|inl)\b")
 
 
@@ -147,9 +148,10 @@ def defined_by_a_build(project: Project, name: str) -> bool:
 
 
 def _is_in_a_list_of_macros(build: Source, offset: int) -> bool:
-    """As in `STUBS = a b`, beside a loop that writes `-D$(name)`."""
-    before = build.text[build.line_span(offset).start : offset]
-    is_listed = re.fullmatch(
-        r"\s*(?:\w+\s*[:+?]?=|(?i:set|foreach)\s*\(\w+\s)[\w\s\"]*(?<!\w)", before
-    )
-    return bool(is_listed) and (build.has("-D$") or build.has("addprefix -D"))
+    """As in `STUBS = a b`, where a loop over STUBS writes `-D$(name)`."""
+    listed = _LIST.fullmatch(build.text, build.line_span(offset).start, offset)
+    if not listed or build.language not in ("make", "cmake"):
+        return False
+    read = rf"\$[({{]{listed[1] or listed[2]}[)}}]"
+    loop = rf"(?i:foreach)[^\n]*{read}[^\n]*(?:\n[^\n]*)?-D\$|addprefix -D, *{read}"
+    return bool(re.search(loop, build.text))

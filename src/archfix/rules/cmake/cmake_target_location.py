@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.build.target_locations import is_only_run, location_reads
+from archfix.project.build.target_locations import location_reads, takes_an_expression
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -14,5 +14,5 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         replacement = f"{command.cased('set')}({variable} $<TARGET_FILE:{target}>)"
         edit = source.replace(command.span, replacement)
         message = f"the LOCATION of {target} can no longer be read"
-        proven = is_only_run(project, source, variable)
+        proven = takes_an_expression(project, source, command)
         yield Fault(source, command.span.start, message, [edit], proven=proven)
