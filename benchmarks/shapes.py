@@ -34,7 +34,7 @@ def shared_headers(count):
 
 def headers_without_cstdint(count):
     units = {f"u{n}.cpp": f'#include "all.h"\nuint32_t u{n};\n' for n in range(count)}
-    headers = {f"h{n}.h": f"#pragma once\nextern uint32_t u{n};\n" for n in range(count)}
+    headers = {f"h{n}.h": f"#include <vector>\nextern uint32_t u{n};\n" for n in range(count)}
     return {**units, **headers, "all.h": lines('#include "h{0}.h"\n', count)}
 
 

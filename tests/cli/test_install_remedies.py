@@ -218,6 +218,14 @@ def test_the_last_line_names_plain_python_that_does_not_import(site):
 
 
 @pytest.mark.long
+def test_an_old_jinja_gets_the_markupsafe_that_it_needs(site):
+    site.wheel("markupsafe", "2.0", files={"markupsafe/__init__.py": "soft_unicode = str\n"})
+    site.wheel("markupsafe", "3.0")
+    site.sdist("op", files=running("from markupsafe import soft_unicode\n"), tools=["markupsafe"])
+    assert (site.install("op")[0], site.installed) == (0, ["op-1.0"])
+
+
+@pytest.mark.long
 def test_a_bundled_pybind11_that_fails_is_replaced(site):
     members = {
         "pybind11/__init__.py": "def get_include(): return __path__[0]\n",

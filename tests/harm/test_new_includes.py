@@ -17,15 +17,22 @@ TWO_BUILDS = {
 NEEDS_A_CLASS = '#ifdef WITH_CUDA\n#include "pipe.h"\n#endif\n#include "b.h"\nvoid f(Pipe* p);\n'
 
 PAIRS = {
+    "declarations that cffi reads": Pair(
+        {"cdef.c": "uint32_t size(void);\n"},
+        {"cdef.c": "#include <stdio.h>\nuint32_t size(void);\n"},
+    ),
     "a limit in a branch for NVRTC": Pair(
         {
             "a.h": "#ifdef __CUDACC_RTC__\nfloat most = FLT_MAX;\n#endif\n",
-            "a.cpp": '#include "a.h"\n',
+            "a.cu": '#include "a.h"\n',
         },
         {"a.h": "float most = FLT_MAX;\n"},
     ),
     "a header that the build forces": Pair(
-        {"a.cpp": "uint32_t n;\n", "Makefile": "a:\n\tg++ -include stdint.h a.cpp\n"},
+        {
+            "a.cpp": "#include <vector>\nuint32_t n;\n",
+            "Makefile": "a:\n\tg++ -include stdint.h a.cpp\n",
+        },
         {"Makefile": "-include a.d\na:\n\tg++ a.cpp\n"},
     ),
     "a macro that wraps NVTX": Pair(
@@ -155,7 +162,7 @@ def test_a_build_for_hip_gains_no_cuda_header():
 
 def test_the_standard_of_1998_gets_the_header_of_c():
     makefile = {"Makefile": "a:\n\tg++ -std=c++98 a.cpp\n"}
-    assert "<stdint.h>" in fixed("a.cpp", "uint32_t n;\n", makefile)
+    assert "<stdint.h>" in fixed("a.cpp", "#include <vector>\nuint32_t n;\n", makefile)
 
 
 def test_a_header_under_a_switch_does_not_serve_its_includer():

@@ -15,6 +15,7 @@ def after(code, python="3.13", others=None):
     ("last_with_it", "old", "new"),
     [
         ("3.10", "Py_SIZE(all + 1) -= 2;", "((PyVarObject*)(all + 1))->ob_size -= 2;"),
+        ("3.10", "Py_REFCNT(all) = 43;", "((PyObject*)(all))->ob_refcnt = 43;"),
         ("3.12", "PyEval_CallObject(all, NULL);", "PyObject_CallObject(all, NULL);"),
     ],
 )
@@ -78,3 +79,8 @@ def test_a_moved_header_and_a_dropped_call_build_and_run(tmp_path):
 def test_a_module_gets_a_reference_of_its_own_to_true(python, before, value):
     code = 'void f(PyObject* m) {{ {} PyModule_AddObject(m, "FAST", {}); }}'.format
     assert after(code(before, "Py_True"), python) == code(before, value)
+
+
+def test_a_reference_is_forgotten_only_where_python_traces_them():
+    code = "void f(PyObject* a) {{\n{}  _Py_ForgetReference(a);\n{}}}\n".format
+    assert after(code("", "")) == code("#if defined(Py_TRACE_REFS)\n", "#endif\n")

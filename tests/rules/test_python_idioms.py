@@ -239,3 +239,8 @@ def test_a_pin_is_known_with_an_underscore_too():
 def test_old_habits_of_research_code(code, fix):
     head = "import pickle, torch\nimport numpy as np\nimport torch.nn.functional as F\n"
     assert [found for _, found in findings({"a.py": f"{head}{code}\n"})] == ([fix] if fix else [])
+
+
+def test_a_c_type_in_cython_is_fixed_beside_a_test_of_numpy():
+    text = "cimport numpy as np\ncdef np.{}* sizes\nwide = hasattr(np, 'float128')\n".format
+    assert fixed("a.pyx", text("Py_intptr_t"), library="numpy=2.4") == text("npy_intp")

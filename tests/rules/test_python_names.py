@@ -345,3 +345,22 @@ def test_a_stand_in_gives_what_the_original_gave(module, call, result):
     (change,) = plan({"a.py": script}, python_version="3.11").changes
     exec(change.after, seen := {})
     assert seen["result"] == result
+
+
+def test_generators_and_plain_functions_still_become_coroutines():
+    script = (
+        "import asyncio\n@asyncio.coroutine\ndef two(): return 2\n@asyncio.coroutine\ndef six():\n"
+        "    yield from asyncio.sleep(0)\n    return 3 * (yield from two())\n"
+        "result = asyncio.run(six())\n"
+    )
+    (change,) = plan({"a.py": script}, python_version="3.11").changes
+    exec(change.after, seen := {})
+    assert seen["result"] == 6
+
+
+def test_the_last_resort_of_a_try_must_import():
+    files = {
+        "a/__init__.py": "try:\n    import fast\nexcept ImportError:\n    from . import slow\n"
+    }
+    files["a/slow.py"] = "from collections import Mapping\nKIND = Mapping\n"
+    assert plan(files, python_version="3.11").diff

@@ -47,7 +47,8 @@ def test_requirements_are_followed_through_variables():
     old = SCRIPT.format("base = ['a>=1.*']\nwords = ['os']", "install_requires=base + ['os', 'b']")
     new = old.replace("1.*", "1").replace("['os', 'b']", "['', 'b']")
     assert fixed("setup.py", old, **TARGET) == new
-    assert fixed("setup.py", old, library="setuptools=65") == old
+    assert fixed("setup.py", old, library="setuptools=65 wheel=0.38") == old
+    assert fixed("setup.py", old, library="setuptools=65") == new
 
 
 def test_only_the_lists_that_the_script_reads_are_mended():
@@ -155,3 +156,8 @@ def test_platforms_version_is_compared_as_numbers(test):
     new = fixed("setup.py", script(f"platform.{test}"), python_version="3.11")
     assert new == script("sys.version_info[:2] < (3, 4)")
     assert not plan({"setup.py": script(f"platform.{test}")}, python_version="3.9").diff
+
+
+def test_a_bound_is_mended_in_a_list_that_has_other_readers():
+    script = SCRIPT.format("extras = {'a': ['cv>=3.']}\nprint(extras)", "extras_require=extras")
+    assert fixed("setup.py", script, library="setuptools=82") == script.replace("3.'", "3'")

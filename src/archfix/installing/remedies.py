@@ -84,6 +84,8 @@ def remedies_for(
     yield from _cython(errors, node, tree, generated, python)
     for tool in undeclared_in(errors):
         yield Remedy(f"Its build was given {tool}, which it does not declare.", [tool])
+    if re.search(r"soft_unicode\W+from \Wmarkupsafe", errors):
+        yield Remedy("Its old Jinja2 was given a MarkupSafe of that time.", ["markupsafe<2.1"])
     yield from _search_paths(errors, environment)
     yield from _unshipped_files(errors, node, tree)
     # These would change the user's own folder, or cannot make an editable package.

@@ -65,7 +65,7 @@ def first_needs(
 
     found: dict[str, Span] = {}
     for unit in closure(users, unserving):
-        if _is_compiled_alone(project, unit):
+        if _is_compiled_alone(project, unit) and _once_had_them(project, unit, lacking):
             # A macro needs the names only where it is used, which may be after any include.
             with_macros = not project.analysis(may_arrive_in, unit, lacking)
             if (needs := read(unit, with_macros, 0).needs) and reached(project, unit):
@@ -83,6 +83,12 @@ def _read_without(project: Project, path: str, lacking: re.Pattern[str]) -> set[
         if is_foreign or any(project.analysis(may_arrive_in, other, lacking) for other in paths):
             break
     return found
+
+
+def _once_had_them(project: Project, unit: str, lacking: re.Pattern[str]) -> bool:
+    """With no header of the system's, it is text for some other reader, such as cffi's."""
+    seen = includes.headers_seen(project, project.files[unit])
+    return unit.endswith(".cu") or any(map(lacking.fullmatch, seen))
 
 
 def _is_compiled_alone(project: Project, path: str) -> bool:

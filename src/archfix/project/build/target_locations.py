@@ -14,7 +14,9 @@ from archfix.text.source import Source
 
 ASKS_FOR_A_LOCATION = r"(?i:get_target_property)\s*\([^)]*\sLOCATION\s*\)"
 # By a name that is computed, or in a template that archfix does not know for one.
-_READS_ANY_VARIABLE = re.compile(r"\$\{\w*\$\{|(?i:configure_file)\s*\(\s*(?!\s|\S*\.in\b)")
+_READS_ANY_VARIABLE = re.compile(
+    r"\$\{\w*\$\{|(?i:configure_file)\s*\(\s*(?!\s|\S*\.in\b|[^)]*COPYONLY)"
+)
 _KEYWORD = re.compile(r"[A-Z_]{4,}")
 
 

@@ -77,8 +77,15 @@ def own_namesake_loaded_by(project: Project, module: str, source: Source) -> str
 
 def has_only_covered_imports(project: Project, source: Source) -> bool:
     """Whether the project imports a module only under a `try` or a test of the target."""
-    answers = [is_covered(names, alias) for names, alias in importers(project, source)]
+    answers = [_may_fail(names, alias) for names, alias in importers(project, source)]
     return all(answers) and (bool(answers) or _is_tried_without_a_statement(project, source))
+
+
+def _may_fail(names: Names, alias: ast.AST) -> bool:
+    """An import in a handler is the last resort of its `try`, which no longer covers it."""
+    handler = names.enclosing(alias, ast.ExceptHandler)
+    is_last_resort = handler and names.parents[names.parents[alias]] is handler
+    return is_covered(names, names.parents[handler] if handler and is_last_resort else alias)
 
 
 def _is_tried_without_a_statement(project: Project, source: Source) -> bool:

@@ -14,6 +14,7 @@ _SUCCESSORS = {
     (1, 24): {"int": "int_", "float": "float64", "complex": "complex128", "object": "object_"},
     (2, 0): {
         "int_t": "intp_t",
+        "Py_intptr_t": "npy_intp",
         "uint_t": "uintp_t",
         "long_t": "longlong_t",
         "ulong_t": "ulonglong_t",
@@ -44,7 +45,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     imports = re.finditer(r"(?m)^c?import +numpy(?: +as +(\w+))? *$", code)
     for bound in {match[1] or "numpy" for match in imports}:
         # Any other bare use may be a variable of that name.
-        is_rebound = re.search(rf"(?m)^(?!c?import |from ).*(?<![\w.]){bound}\b(?!\.)", code)
+        bare = rf"(?m)^(?!c?import |from ).*(?<![\w.])(?<!hasattr\(){bound}\b(?!\.)"
+        is_rebound = re.search(bare, code)
         for use in re.finditer(rf"(?<![\w.]){bound}\.(\w+)", code):
             old, line = use[1], source.line_span(use.start())
             if old not in gone or is_supplied(project, f"numpy.{old}"):
@@ -52,7 +54,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             # Cython itself reads `np.float x` as a declaration of Python's type.
             if not old.endswith("_t") and _DECLARES.match(code, use.end()):
                 continue
-            is_in_doubt = is_rebound or _MAY_HAVE_A_FALLBACK.search(code)
+            # A C type is looked up as the file is translated, where no fallback can catch it.
+            is_caught = not old.endswith("_t") and _MAY_HAVE_A_FALLBACK.search(code)
+            is_in_doubt = is_rebound or is_caught
             # As a dtype the two agree. Called, or in isinstance, the alias was Python's own type.
             differs = old in ("bool", *_SUCCESSORS[1, 24]) and not _IS_A_TYPE.search(
                 code, line.start, use.start()

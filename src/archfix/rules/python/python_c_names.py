@@ -4,18 +4,24 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Header, Rename
+from archfix.cpp.editing import statement_around, under_test
 from archfix.project import Project, includes
 from archfix.project.build.roles import is_cython_output
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.tables.headers import moved
 from archfix.project.tables.renames import renamed
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h")
 _INSIDE_PYTHON_H = ("longintrepr.h", "cellobject.h", "classobject.h", "funcobject.h", "genobject.h")
-_FIELDS = {"Py_TYPE": ("PyObject", "ob_type"), "Py_SIZE": ("PyVarObject", "ob_size")}
+_FIELDS = {
+    "Py_TYPE": ("PyObject", "ob_type"),
+    "Py_REFCNT": ("PyObject", "ob_refcnt"),
+    "Py_SIZE": ("PyVarObject", "ob_size"),
+}
 _IS_WRITTEN = re.compile(r"\s*(?:[-+*]?=(?!=)|\+\+|--)")
 _FRESH = {
     "Py_True": "PyBool_FromLong(1)",
@@ -35,6 +41,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for header in _INSIDE_PYTHON_H:
         yield from moved(Header(header), source, project)
     yield from _written_fields(Symbols(project, source))
+    yield from _forgotten_references(Symbols(project, source))
     if version < (3, 12):
         yield from _given_away(Symbols(project, source))
     for caller in _CALLERS if version >= (3, 13) else ():
@@ -70,3 +77,16 @@ def _given_away(symbols: Symbols) -> Iterator[Fault]:
         if function and not any(code.find(counted, function.body)):
             message = f"the module releases {code[value]} once too often, which can abort Python"
             yield Fault(symbols.source, value.start, message, [symbols.source.replace(value, new)])
+
+
+def _forgotten_references(symbols: Symbols) -> Iterator[Fault]:
+    """The call did nothing but in a build that traces references, and now only that one has it."""
+    code = symbols.code
+    for use in code.uses("_Py_ForgetReference"):
+        call, is_chosen = code.call(use), has_own_choice(code.arms_at(use.start))
+        statement = statement_around(code, call.span) if call and not is_chosen else None
+        if statement and statement.start == use.start and not symbols.is_own(use):
+            edits = under_test(code, statement, "defined(Py_TRACE_REFS)")
+            is_plain = re.fullmatch(r"\w+\s*\((?:\([\w\s*]+\))?\s*\w+\)\s*;", code[statement])
+            message = "only a debugging build of Python has _Py_ForgetReference"
+            yield Fault(code.source, use.start, message, edits, unsafe=not is_plain)

@@ -22,6 +22,7 @@ Mend = Callable[[str], str]
 _VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _IN_CONFIG = re.compile(r"(?m)^(install|python)_requires *=(.*(?:\n(?:[ \t#;].*)?$)*)")
 _REBINDS = re.compile(r"\bexec(?:file)?\b|import \*|\b(?:globals|locals|vars)\(")
+_NAME = re.compile(r"^[A-Za-z][\w.-]*")
 _ENTRY = re.compile(r"(?m)^[ \t]*([^\s#;-][^\n#]*?)(?=[ \t]*(?:#|$))")
 
 
@@ -45,7 +46,10 @@ _MENDS: dict[str | None, Mend] = {
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if source.name != "setup.py":
         return
-    if not (names := names_since(project, source, "setuptools", (67, 0), r"setup *\(")):
+    # Beside an older setuptools, today's wheel refuses them too, and pip brings that by itself.
+    wheel = project.target.library("wheel")
+    since = (67, 0) if wheel and wheel < (0, 40) else (0, 0)
+    if not (names := names_since(project, source, "setuptools", since, r"setup *\(")):
         return
     for call in open_calls(project, names, *SETUP_FUNCTIONS):
         for keyword in call.keywords:
@@ -65,7 +69,8 @@ def _in_string(names: Names, call: ast.Call, string: ast.Constant, mend: Mend) -
     edit = source.replace(span, source[span].replace(old, new))
     edits = [edit] if old in source[span] else []
     # sklearn and os are right as the names of modules.
-    is_shared = new != mended_bounds(old) and _has_other_readers(names, call, string)
+    is_renamed = _NAME.findall(new)[:1] != _NAME.findall(old)[:1]
+    is_shared = is_renamed and _has_other_readers(names, call, string)
     doubt = "unless the script also uses this list for something else" if is_shared else ""
     yield Fault(source, span.start, _message(old, new), edits, doubt=doubt)
 
