@@ -38,6 +38,9 @@ ZOO = {
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 
 PAIRS = {
+    "a module that is also a script": Pair(
+        LAYERS | {"a/layers.py": f"{LAYERS['a/layers.py']}print(twice())\n"}, LAYERS, **WITH_NUMPY
+    ),
     "a folder that the README puts on the path": Pair(
         LAYERS | {"README.md": "Run `export PYTHONPATH=.:a` first.\n"},
         {"README.md": "Run `export PYTHONPATH=.` in a shell.\n"},

@@ -22,6 +22,11 @@ BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.
 BY_TORCHVISION += "else:\n    raise SystemExit\n"
 
 PAIRS = {
+    "extensions from a function, left out by luck": Pair(
+        {"setup.py": BY_PYTHON.format("more['ext_modules'] = speedups()")},
+        {"setup.py": BY_PYTHON.format("more['zip_safe'] = False")},
+        **WITH_SETUPTOOLS,
+    ),
     "a macro that torch's version keeps out": Pair(
         {"setup.py": BY_OLD_TORCH("flags = ['-DNEW']")},
         {"setup.py": BY_OLD_TORCH("needs = ['numpy']")},

@@ -49,6 +49,15 @@ PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
 WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
 
 PAIRS = {
+    "a stand-in for the runtime, behind a dead path": Pair(
+        {
+            "Makefile": "D = /usr/local/cuda-9.0\ncpu:\n\tg++ -I$(D)/include -Iemu a.cpp\n"
+            "gpu:\n\t$(D)/bin/nvcc -x cu a.cpp\n",
+            "a.cpp": "#include <cuda_runtime.h>\n",
+            "emu/cuda_runtime.h": "",
+        },
+        {"emu/cuda_runtime.h": None},
+    ),
     "a path that a script hands to a makefile, which looks for it": Pair(
         {
             "build.sh": "export CUDA_HOME=/usr/local/cuda-10.1\nmake\n",

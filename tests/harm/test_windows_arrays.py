@@ -17,6 +17,11 @@ BESIDE_A_MACRO = "#define {} 1\nvoid f(int n) {{\n  int a[n];\n}}\n".format
 SIGNED = "a:\n\tg++ -Wsign-conversion {} a.cpp\n".format
 
 PAIRS = {
+    "a length that was worked out above, and is checked below": Pair(
+        {"a.cpp": CHECKED_LATER("m").replace("  int a", "  int m = n - 2;\n  int a")},
+        {"a.cpp": CHECKED_LATER("m").replace("  int a", "  int m = n + 2;\n  int a")},
+        os="windows",
+    ),
     "a macro that <vector> would meet": Pair(
         {
             "a.cpp": f'#include "a.h"\n{PLAIN_ARRAY}',

@@ -204,3 +204,8 @@ def test_a_macro_whose_body_is_printed_keeps_its_words():
     assert "(a && b)" in fixed("a.cpp", f"{text}bool holds = RULE;\n", os="windows")
     after = fixed("a.cpp", f"{text}auto words = TEXT(RULE);\n", os="windows")
     assert "(a and b)" in after and "iso646" in after
+
+
+def test_a_branch_for_windows_keeps_what_unistd_brought_it():
+    text = f"{UNISTD}#ifdef _WIN32\nint id = _getpid();\n#endif\n"
+    assert "#include <process.h>" in fixed("a.cpp", text, os="windows")

@@ -114,12 +114,15 @@ def _is_asked_by_a_script(project: Project, statement: Statement) -> bool:
 
 
 def _hides_a_header(project: Project, uses: list[Statement]) -> bool:
-    """Whether a path only supplies headers, and the tree has one with the name of such a header."""
+    """Whether a path supplies headers, and the tree has one with the name of such a header."""
     expansion = rf"\$[({{]?{re.escape(uses[0].variable)}\b[)}}]?(/include\b)?"
     ends = [end for use in uses for end in re.findall(expansion, use.text)]
-    if not (ends and all(ends)):
+    if not any(ends):
         return False
-    for header in filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")):
+    # With a stand-in for the runtime, a build for the CPU works beside one that needs the path.
+    stand_ins = (h for name in RUNTIME_HEADERS for h in includes.resolve(project, name, ""))
+    namesakes = filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")) if all(ends) else ()
+    for header in (*stand_ins, *namesakes):
         folder, _, name = header.rpartition("/")
         # Quotes find a header beside the file before any search path.
         users = (

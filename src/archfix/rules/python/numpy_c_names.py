@@ -35,7 +35,7 @@ _READS_ELSIZE = r"\s*->\s*elsize\b(?!\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--))
 _ELSIZE = "#if NPY_ABI_VERSION < 0x02000000\n#define PyDataType_ELSIZE(d) ((d)->elsize)\n#endif"
 _FROM_DIMS = """
 /* NumPy 2 has dropped this. */
-static PyObject *zeros_from_dims(int count, const int *sizes, int type) {
+static inline PyObject *zeros_from_dims(int count, const int *sizes, int type) {
   npy_intp wide[NPY_MAXDIMS];
   int axis;
   for (axis = 0; axis < count && axis < NPY_MAXDIMS; axis++) wide[axis] = sizes[axis];

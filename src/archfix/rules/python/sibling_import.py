@@ -20,6 +20,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 from archfix.toolchain.interpreter import LIBRARIES
 
+_TALKS_TO_ITS_USER = re.compile(r"(?m)^(?:print\(|\w.*(?:sys\.argv|\.parse_args\())")
 _ACTS = re.compile(r"(?m)^(?:[\w.]+\(|for |while |with )")
 
 
@@ -184,7 +185,7 @@ def _importer_elsewhere(project: Project, source: Source) -> str:
 
 
 def _is_run(project: Project, source: Source) -> bool:
-    """Whether a file beside it, which nothing imports, comes to it without a dot and is run."""
+    """Whether it is a script, or one beside it, which nothing imports, takes it without a dot."""
 
     def takers(module: Source) -> Iterator[Source]:
         stem = stem_of(module)
@@ -193,6 +194,8 @@ def _is_run(project: Project, source: Source) -> bool:
         )
         return (other for other in beside if stem in _first_names(other))
 
+    if _TALKS_TO_ITS_USER.search(source.text):
+        return True
     members = project.analysis(_members)
     # torch.hub puts the folder of hubconf.py on the path.
     return any(

@@ -23,7 +23,9 @@ _SIGNS |= {ast.In: "in", ast.NotIn: "not in"}
 _SLICED = re.compile(
     r"(?:__version__|sys\.version)\[\d?:\d\]|sys\.version *[<>]|python_version(?:_tuple)?\("
 )
-_FOR_A_COMPILER = re.compile(r"""["']-D\w|macros|2to3|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']""")
+_FOR_A_COMPILER = re.compile(
+    r"""["']-D\w|macros|2to3|ext_modules|cmdclass|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']"""
+)
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 _AS_A_TUPLE = re.compile(r"""^\((["'])(\d+)\1, *\1(\d+)\1\)$""")
 _WHOLE_TEXTS = ("platform.python_version", "platform.python_version_tuple")

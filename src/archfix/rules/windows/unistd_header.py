@@ -53,7 +53,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         stand_ins = [
             f"#include <{header}>"
             for header, names in _ON_WINDOWS.items()
-            if any(_is_called(project, users, name) for name in names.split())
+            # A branch for Windows may use MSVC's spelling, which MinGW's <unistd.h> brings.
+            if any(
+                _is_called(project, users, f"{mark}{name}")
+                for name in names.split()
+                for mark in ("", "_")
+            )
         ]
         if sleeps:
             is_plain = project.scopes(source).block_at(line.start).kind == "file"

@@ -71,9 +71,7 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
     # A negative length does an array no harm where the function then leaves, and a vector throws.
     first_use = symbols.scopes.statement_at(uses[0].start).span.start if uses else later.end
     before_use = code.text[whole.end : first_use]
-    if re.search(r"-(?!>)", code[bound.inside]) and re.search(
-        r"\b(?:return|continue)\b", before_use
-    ):
+    if re.search(r"\b(?:return|continue)\b", before_use) and _subtracts(symbols, bound.inside):
         return []
     length = source[bound.inside]
     # `vector<int> a(int(n));` would declare a function.
@@ -256,3 +254,11 @@ def _reads_a_constant_member(symbols: Symbols, end: int) -> bool:
     member = re.compile(r"\s*(?:\.|->)\s*(\w+)").match(symbols.code.text, end)
     found = symbols.declarations(Span(*member.span(1))) if member else []
     return any(e.kind == "constant" or {"static", "constexpr"} & e.qualifiers for e in found)
+
+
+def _subtracts(symbols: Symbols, length: Span) -> bool:
+    """In the brackets, or where one of the variables in them got its value."""
+    code = symbols.code
+    found = (symbols.variable(Span(*name.span())) for name in code.find(r"\b[A-Za-z_]\w*", length))
+    texts = [code[length], *(entry.code[entry.initializer] for entry in found if entry)]
+    return any(re.search("-(?!>)", text) for text in texts)
