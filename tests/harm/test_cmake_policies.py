@@ -201,3 +201,7 @@ def test_a_location_in_an_optional_folder_does_not_hold_the_minimum_back():
     lists = f"{OLD}if(TOOLS)\n  add_subdirectory(tools)\nendif()\n"
     tools = "add_executable(a a.c)\nget_target_property(A a LOCATION)\nfile(WRITE where ${A})\n"
     assert "...3.10" in fixed("CMakeLists.txt", lists, {"tools/CMakeLists.txt": tools})
+
+
+def test_a_probe_keeps_the_flags_that_it_had():
+    assert "2.8...3.5)" in fixed("CMakeLists.txt", f"{OLD}set(CMAKE_TRY_COMPILE_CONFIGURATION A)\n")

@@ -137,3 +137,9 @@ def test_a_helper_that_many_files_need_is_written_once(tmp_path):
     ]
     write(tmp_path, {change.path: change.after for change in changes})
     assert_builds(f"gcc -Werror -fsyntax-only -I$CUDA_HOME/include {' '.join(files)}", tmp_path)
+
+
+def test_a_helper_may_go_unused_where_warnings_are_errors(tmp_path):
+    text = "#define TRACE(...)\nvoid f(cudaDeviceProp& p) { TRACE(p.clockRate); }\n"
+    makefile = {"Makefile": "a:\n\tnvcc -Werror all-warnings -cuda a.cu\n"}
+    assert_builds("make", write(tmp_path, {"a.cu": fixed("a.cu", text, makefile), **makefile}))

@@ -35,8 +35,13 @@ SORTED = (
 )
 SOURCES = {"new.cpp": "#include <thrust/pair.h>\n", "old.cpp": "", "a.cu": ""}
 OLD_STANDARD = "OBJS = main.o\napp: $(OBJS)\n%.o: %.cu\n\tnvcc -std=c++14 -c $<\n"
+FOR_THE_HOST = 'F = -std=c++11\nH = $({},$(F))\na:\n\tnvcc -Xcompiler "$(H)" a.cu\n'.format
 
 PAIRS = {
+    "a standard that is filtered out of the host's flags": Pair(
+        {"Makefile": FOR_THE_HOST("filter-out -std=%"), "a.cu": ""},
+        {"Makefile": FOR_THE_HOST("filter-out -O%")},
+    ),
     "a global among others": Pair(
         BESIDE_A_GOAL | {"a.cpp": f"{STD}float *result, *data, *rest;\n"},
         {"a.cpp": f"{STD}float *result, *rows, *rest;\n"},

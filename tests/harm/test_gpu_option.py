@@ -24,6 +24,11 @@ __device__ int unroll() {{ return Tuning<THIS_ARCH>::unroll; }}
 """.format
 
 PAIRS = {
+    "a branch that was never compiled, where warnings are errors": Pair(
+        {"CMakeLists.txt": STRICT, "k.cu": "#if __CUDA_ARCH__ == 860\nint n;\n#endif\n"},
+        {"k.cu": "#if __CUDA_ARCH__ >= 800\nint n;\n#endif\n"},
+        gpu="8.6",
+    ),
     "a branch that needs 90a": Pair(
         {"Makefile": ONE_CARD, "a.cu": HOPPER_BRANCH("wgmma.fence.sync.aligned;")},
         {"a.cu": HOPPER_BRANCH("fence.proxy.async;")},

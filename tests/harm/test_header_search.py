@@ -44,7 +44,11 @@ PAIRS = {
         {"Makefile": NVTX_FOLDER("")},
     ),
     "a header with the name of the toolkit's": Pair(
-        HIDDEN, {"Makefile": HEADERS.format("$(CUDA)/bin/nvcc")}
+        HIDDEN,
+        {
+            "Makefile": HEADERS.format("$(CUDA)/bin/nvcc"),
+            "a.cpp": f"#include <cuda.h>\n{HIDDEN['a.cpp']}",
+        },
     ),
     "such a header on the search path": Pair(
         HIDDEN, {"a.cpp": '#include "compat/vector_types.h"\n'}

@@ -9,6 +9,11 @@ MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, 
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
 PAIRS = {
+    "a module's name that a star rebinds": Pair(
+        {"a.py": "import yaml\nfrom b import *\nyaml.load(f)\n", "b.py": "yaml = YAML()\n"},
+        {"b.py": "rate = 1\n"},
+        **WITH_YAML,
+    ),
     "a name that goes into the built-ins' table": Pair(
         {"main.py": "import torch\nbasestring\n"}
         | {"compat.py": "import builtins\nvars(builtins).update(basestring=(str, bytes))\n"},

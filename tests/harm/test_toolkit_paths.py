@@ -49,6 +49,15 @@ PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
 WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
 
 PAIRS = {
+    "vector types for the CPU, behind a dead path": Pair(
+        {
+            "Makefile": "D = /usr/local/cuda-9.0\ncpu:\n\tg++ -I$(D)/include -Iown a.cpp\n"
+            "gpu:\n\t$(D)/bin/nvcc k.cu\n",
+            "a.cpp": '#include "vector_types.h"\n',
+            "own/vector_types.h": "",
+        },
+        {"a.cpp": '#include <cuda.h>\n#include "vector_types.h"\n'},
+    ),
     "a stand-in for the runtime, behind a dead path": Pair(
         {
             "Makefile": "D = /usr/local/cuda-9.0\ncpu:\n\tg++ -I$(D)/include -Iemu a.cpp\n"

@@ -62,6 +62,17 @@ def needs_a_suffix(project: Project, added: Arch, listed: frozenset[Arch]) -> st
     return ""
 
 
+def opens_a_branch(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
+    """A file with code that only the added card compiles."""
+    new, old = 10 * added.number, [10 * arch.number for arch in listed]
+    for source in project.mentioning("__CUDA_ARCH__", "cpp"):
+        code = project.code(source)
+        arms = (d.span.end + 1 for d in code.directives if d.name in ("if", "elif", "else"))
+        if any(_only_for(code, start, "__CUDA_ARCH__", new, old) for start in arms):
+            return source.path
+    return ""
+
+
 def refusing(project: Project, macro: str, new: int, old: Sequence[int]) -> str:
     """A file whose `#error` stops the build where a macro has the new value alone."""
     for source in project.mentioning(macro, "cpp"):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from archfix.builds.programs import DESTINATION, STOPS_THE_BUILD, Effect, effect_at
 from archfix.builds.statements import Statement
+from archfix.cpp.includes import NEEDS_TOOLKIT
 from archfix.graphs import closure
 from archfix.project import includes
 from archfix.project.build import links
@@ -119,17 +120,18 @@ def _hides_a_header(project: Project, uses: list[Statement]) -> bool:
     ends = [end for use in uses for end in re.findall(expansion, use.text)]
     if not any(ends):
         return False
-    # With a stand-in for the runtime, a build for the CPU works beside one that needs the path.
     stand_ins = (h for name in RUNTIME_HEADERS for h in includes.resolve(project, name, ""))
-    namesakes = filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp")) if all(ends) else ()
-    for header in (*stand_ins, *namesakes):
+    for header in (*stand_ins, *filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp"))):
         folder, _, name = header.rpartition("/")
-        # Quotes find a header beside the file before any search path.
-        users = (
-            u for u in project.include_graph.includers(header) if u.rpartition("/")[0] != folder
-        )
-        if any(name in includes.headers_of(project, user) for user in users):
-            return True
+        for user in project.include_graph.includers(header):
+            headers = includes.headers_of(project, user)
+            # A path that also supplies nvcc is needed, but not by a build for the CPU beside it.
+            is_for_cpu = not user.endswith((".cu", ".cuh")) and not any(
+                NEEDS_TOOLKIT.search(other) for other in headers if other != name
+            )
+            # Quotes find a header beside the file before any search path.
+            if user.rpartition("/")[0] != folder and name in headers and (all(ends) or is_for_cpu):
+                return True
     return False
 
 

@@ -301,6 +301,7 @@ POLICIES = {
     54: Policy((3, 1, 0), r'(?i)(?:if|while)\s*\([^)]*"', _quoted_names, "takes a name for text"),
     63: Policy((3, 3, 0), r"VISIBILITY_PRESET", _static_libraries, "hides its symbols"),
     65: Policy((3, 4, 0), "", _plugins, "hides its symbols from its plug-ins"),
+    66: Policy((3, 7, 0), *_matching("CMAKE_TRY_COMPILE_CONFIGURATION"), "probes with other flags"),
     67: Policy(
         (3, 8, 0),
         "(?i)try_compile|try_run|" + "|".join(" ".join(_PROBES.values()).split()),

@@ -10,6 +10,7 @@ from archfix.project.python.gone import version_of
 from archfix.project.python.library_patches import is_supplied
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
+from archfix.python.spelling import root_of
 from archfix.text.source import Source
 
 
@@ -31,8 +32,8 @@ def names_since(
 def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Call]:
     """The calls that no `try`, version test or patch of the project's own covers."""
     for call in names.calls(*callees):
-        bare_name = getattr(call.func, "id", "")
-        if bare_name and modules.may_come_by_star(project, names, bare_name):
+        root = root_of(call.func)
+        if root and modules.may_come_by_star(project, names, root):
             continue
         if not is_covered(names, call):
             if not is_supplied(project, names.qualified(call.func)):

@@ -147,6 +147,8 @@ def _device_properties(symbols: Symbols) -> Iterator[Fault]:
         helper, new_files = _helper(code, place, name, group), {}
         if lacks_inline:
             helper = helper._replace(text=helper.text.replace(" inline ", " __inline "))
+        elif not shared and _refuses_an_idle_function(symbols):
+            helper = helper._replace(text=helper.text.replace("static inline", "inline"))
         elif shared:
             helper = source.insert(place, f'#include "{shared[1]}"\n\n')
             new_files = {} if shared[0] in symbols.project.files.languages else {shared[0]: _SHARED}
@@ -221,3 +223,9 @@ def _ordinal(symbols: Symbols, owner: Span) -> str | None:
         return None
     is_in_scope = not number.is_local or number in symbols.scopes.local(first[1], owner.start)
     return code[device] if is_in_scope and not any(changes(symbols, number, last[1])) else None
+
+
+def _refuses_an_idle_function(symbols: Symbols) -> bool:
+    """nvcc warns of a static one, whose only call may be in a macro that drops its arguments."""
+    build = Build(symbols.project, symbols.source)
+    return symbols.source.path.endswith(".cu") and build.has_flag("all-warnings")

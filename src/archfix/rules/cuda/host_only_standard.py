@@ -28,6 +28,7 @@ _MARKS = {
     "kept apart": re.compile(r"(?m)^[ \t]*set\s*\(\s*cuda_propagate_host_flags\s+(?:off|false)"),
     "has a part": re.compile(r"cuda|nvcc|\.cu\b|-xcompiler|-compiler-op|-std|-ansi|cxx_standard"),
 }
+_TAKES_IT_OUT = re.compile(r"(?:filter-out|subst|REMOVE_ITEM|REPLACE)\b[^,\n]*-std")
 _SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
 
 
@@ -110,7 +111,8 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
             if passed.start() < overriding.get((source, statement.variable), 0):
                 continue
             feeders = variables.feeding(references(passed[0]))
-            flag = _flag_for_nvcc([passed[0], *(s.text for s in feeders)])
+            texts = [passed[0], *(feeder.text for feeder in feeders)]
+            flag = "" if any(map(_TAKES_IT_OUT.search, texts)) else _flag_for_nvcc(texts)
             if flag and any(word.start == passed.start() for word in statement.words):
                 written = _following_its_variable(flag, feeders)
                 edit = source.insert(
