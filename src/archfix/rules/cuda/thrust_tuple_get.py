@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.project import Project, includes
 from archfix.project.symbols import Symbols, foreign
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _MEMBER = re.compile(r"(\.|->)\s*(?:template\s+)?get\s*<\s*(\d+|[A-Z]\w*)\s*>\s*\(\s*\)")
 _OF_THRUST = re.compile(r"thrust[/\\]")
@@ -25,7 +25,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     symbols = Symbols(project, source)
     for call in symbols.code.find(_MEMBER.pattern):
         receiver = symbols.code.operand_before(call.start())
-        if receiver.start == receiver.end:
+        if receiver.start == receiver.end or _is_a_type(symbols, Span(*call.span(2))):
             continue
         opening = f"thrust::get<{call[2]}>({'*' if call[1] == '->' else ''}"
         edits = [source.replace((receiver.start, call.end()), f"{opening}{source[receiver]})")]
@@ -41,3 +41,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = "unless this is another library's tuple"
             message += f", {doubt}" if mixed else ""
             yield Fault(source, call.start(), message, edits, unsafe=mixed, doubt=doubt)
+
+
+def _is_a_type(symbols: Symbols, index: Span) -> bool:
+    """As in `value.get<T>()`, whose receiver is slow to follow and is no tuple of Thrust's."""
+    found = symbols.scopes.local(symbols.code[index], index.start)
+    return any(
+        e.kind in ("alias", "class") or (e.kind == "placeholder" and not e.type) for e in found
+    )
