@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
-from archfix.graphs import closure
+from archfix.graphs import closure, walk
 from archfix.project import includes
 from archfix.project.build.reach import reached
 from archfix.project.tree import Project
@@ -23,11 +24,7 @@ class _Reading(NamedTuple):
 
 def may_arrive_in(project: Project, path: str, lacking: re.Pattern[str]) -> bool:
     """Whether a file sees a header that is neither the project's nor among the `lacking`."""
-    file = project.files[path]
-    return any(
-        not lacking.fullmatch(header) and not includes.resolve(project, header, file.folder)
-        for header in includes.headers_seen(project, file)
-    )
+    return _sees_outer_header(project, path, lacking, False)
 
 
 def first_needs(
@@ -87,8 +84,28 @@ def _read_without(project: Project, path: str, lacking: re.Pattern[str]) -> set[
 
 def _once_had_them(project: Project, unit: str, lacking: re.Pattern[str]) -> bool:
     """With no header of the system's, it is text for some other reader, such as cffi's."""
-    seen = includes.headers_seen(project, project.files[unit])
-    return unit.endswith(".cu") or any(map(lacking.fullmatch, seen))
+    return unit.endswith(".cu") or _sees_outer_header(project, unit, lacking, True)
+
+
+def _sees_outer_header(project: Project, path: str, lacking: re.Pattern[str], among: bool) -> bool:
+    """One from outside the tree. Many units share a header, which is walked once."""
+    return _names_outer_header(project, path, lacking, among) or any(
+        project.analysis(_leads_to_outer_header, other, lacking, among)
+        for other in includes.included_live(project, path)
+    )
+
+
+def _leads_to_outer_header(
+    project: Project, path: str, lacking: re.Pattern[str], among: bool
+) -> bool:
+    paths = walk([path], partial(includes.included_live, project))
+    return any(_names_outer_header(project, other, lacking, among) for other in paths)
+
+
+def _names_outer_header(project: Project, path: str, lacking: re.Pattern[str], among: bool) -> bool:
+    headers = (i.header for i in project.or_skip(path, lambda: project.includes(path)) or ())
+    fitting = (header for header in headers if bool(lacking.fullmatch(header)) == among)
+    return any(not includes.resolve(project, h, path.rpartition("/")[0]) for h in fitting)
 
 
 def _is_compiled_alone(project: Project, path: str) -> bool:
