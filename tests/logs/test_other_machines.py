@@ -119,12 +119,12 @@ def test_a_path_into_the_samples_is_reported():
 
 
 def test_the_stand_in_for_the_samples_helpers_works(fixed_by, tmp_path):
-    fixed_by(NO_HELPER, {"a.cu": HELPED})
+    assert fixed_by(NO_HELPER, {"a.cu": HELPED})["a.cu"].count("#include") == 1
     project = tmp_path / "project"
     assert_builds("g++ -Wall -Werror -I$CUDA_HOME/include -x c++ a.cu -o a", project)
     run = subprocess.run(project / "a", capture_output=True, text=True, env=environment())
     assert (run.returncode, run.stdout) == (1, "7 1 0 1")
-    assert run.stderr.startswith("a.cu:13: 3")
+    assert run.stderr.startswith("a.cu:12: 3")
 
 
 @pytest.mark.parametrize(
