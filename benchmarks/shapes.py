@@ -130,4 +130,7 @@ SHAPES = {
         one_file("Makefile", "A += b{0}\n", after="CXX = g++-4.8 # for nvcc\n"), 1000
     ),
     "nested $(foreach": Shape(nested_foreach, 1000),
+    "nested calls beside a library": Shape(
+        long_run("Makefile", "L = -lnvToolsExt\na:\n\tg++ a.o $(L) ", "$(a "), 1000
+    ),
 }

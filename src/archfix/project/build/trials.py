@@ -9,7 +9,7 @@ from archfix.builds.statements import Statement, references
 from archfix.project.build.variables import Variables
 from archfix.project.tree import Project
 from archfix.text.branches import Arm, conditions_around
-from archfix.text.source import Source, Span
+from archfix.text.source import MAX_NESTING, Source, Span
 
 _CMAKE_TRIAL = re.compile(r"try_(?:compile|run)|\w*check_\w+")
 _OR_ELSE = re.compile(
@@ -80,13 +80,22 @@ def _sets_up_a_check(statement: Statement) -> bool:
 
 def _tried_by(statement: Statement) -> list[str]:
     """The parts of a statement that only ask something."""
-    source, (start, end) = statement.source, statement.span
+    source = statement.source
     if source.language != "cmake":
-        calls = _ASKS_A_SHELL.finditer(source.text, start, end)
-        spans = (Span(call.end(), closing_index(source.text, call.end(), end)) for call in calls)
-        return [source[span] for span in spans if runs_a_builder(source, span)]
+        return [source[span] for span in _shell_calls(statement) if runs_a_builder(source, span)]
     is_trial = _sets_up_a_check(statement) or _CMAKE_TRIAL.fullmatch(statement.command)
     return [statement.text] if is_trial else []
+
+
+def _shell_calls(statement: Statement) -> Iterator[Span]:
+    text, (start, end) = statement.source.text, statement.span
+    open_until: list[int] = []
+    for call in _ASKS_A_SHELL.finditer(text, start, end):
+        open_until = [last for last in open_until if last > call.start()]
+        # Each call is read to its end, so depth multiplies the cost.
+        if len(open_until) < MAX_NESTING:
+            open_until.append(closing_index(text, call.end(), end))
+            yield Span(call.end(), open_until[-1])
 
 
 def _is_required(project: Project, trial: Statement) -> bool:
