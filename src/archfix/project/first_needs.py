@@ -43,7 +43,7 @@ def first_needs(
 
     def read_anew(path: str, with_macros: bool, depth: int) -> _Reading:
         use, needs = use_in(path, with_macros), list[tuple[str, Span]]()
-        for include in project.or_skip(path, lambda: project.includes(path)) or ():
+        for include in includes.live_in(project, path):
             if use and use.start < include.header_span.start:
                 break
             paths = includes.resolve(project, include.header, path.rpartition("/")[0])
@@ -73,7 +73,7 @@ def first_needs(
 def _read_without(project: Project, path: str, lacking: re.Pattern[str]) -> set[str]:
     """The headers that a file includes before the names may have arrived. This prunes the walk."""
     found: set[str] = set()
-    for include in project.or_skip(path, lambda: project.includes(path)) or ():
+    for include in includes.live_in(project, path):
         paths = includes.resolve(project, include.header, path.rpartition("/")[0])
         found.update(paths)
         is_foreign = not paths and not lacking.fullmatch(include.header)
@@ -103,7 +103,7 @@ def _leads_to_outer_header(
 
 
 def _names_outer_header(project: Project, path: str, lacking: re.Pattern[str], among: bool) -> bool:
-    headers = (i.header for i in project.or_skip(path, lambda: project.includes(path)) or ())
+    headers = (i.header for i in includes.live_in(project, path))
     fitting = (header for header in headers if bool(lacking.fullmatch(header)) == among)
     return any(not includes.resolve(project, h, path.rpartition("/")[0]) for h in fitting)
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator
 
+from archfix.cpp.code import Include
 from archfix.cpp.preprocessor import Macros, may_take, target_macros
 from archfix.graphs import closure, walk
 from archfix.project.tree import Project
@@ -68,6 +69,11 @@ def headers_seen(project: Project, source: Source) -> Iterator[str]:
         yield from (include.header for include in project.includes(path))
 
 
+def live_in(project: Project, path: str) -> list[Include]:
+    """A file's includes on this target; none where it cannot be read."""
+    return project.or_skip(path, lambda: project.includes(path)) or []
+
+
 def included_live(project: Project, path: str) -> list[str]:
     """The project's headers that a file includes on this target."""
     return project.analysis(_included_live, path)
@@ -76,8 +82,8 @@ def included_live(project: Project, path: str) -> list[str]:
 def _included_live(project: Project, path: str) -> list[str]:
     if not project.include_graph.included(path):
         return []
-    live, folder = project.or_skip(path, lambda: project.includes(path)), path.rpartition("/")[0]
-    return [found for include in live or () for found in resolve(project, include.header, folder)]
+    live, folder = live_in(project, path), path.rpartition("/")[0]
+    return [found for include in live for found in resolve(project, include.header, folder)]
 
 
 def gets_live(project: Project, path: str, header: str) -> bool:

@@ -51,24 +51,17 @@ def needs_a_suffix(project: Project, added: Arch, listed: frozenset[Arch]) -> st
             code = project.code(source)
             for use in re.finditer(rf'"[^"\n]*\b{re.escape(word)}', source.text):
                 tests = " ".join(conditions_around(code.arms_at(use.start())))
-                if "FEAT" not in tests and _only_for(
-                    code,
-                    use.start(),
-                    "__CUDA_ARCH__",
-                    10 * added.number,
-                    [10 * a.number for a in listed],
-                ):
+                if "FEAT" not in tests and _only_for_card(code, use.start(), added, listed):
                     return word.rstrip(".")
     return ""
 
 
 def opens_a_branch(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
     """A file with code that only the added card compiles."""
-    new, old = 10 * added.number, [10 * arch.number for arch in listed]
     for source in project.mentioning("__CUDA_ARCH__", "cpp"):
         code = project.code(source)
         arms = (d.span.end + 1 for d in code.directives if d.name in ("if", "elif", "else"))
-        if any(_only_for(code, start, "__CUDA_ARCH__", new, old) for start in arms):
+        if any(_only_for_card(code, start, added, listed) for start in arms):
             return source.path
     return ""
 
@@ -82,6 +75,11 @@ def refusing(project: Project, macro: str, new: int, old: Sequence[int]) -> str:
             if any(_only_for(code, stop, macro, new, old) for stop in stops):
                 return source.path
     return ""
+
+
+def _only_for_card(code: Code, offset: int, added: Arch, listed: frozenset[Arch]) -> bool:
+    old = [10 * arch.number for arch in listed]
+    return _only_for(code, offset, "__CUDA_ARCH__", 10 * added.number, old)
 
 
 def _only_for(code: Code, offset: int, macro: str, new: int, old: Sequence[int]) -> bool:

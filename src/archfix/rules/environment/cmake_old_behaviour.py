@@ -48,10 +48,8 @@ def _absent_dependencies(project: Project, command: Statement, names: list[str])
     absent = [w for w in needed if globs[w].strip("*") and fnmatch.filter(names, globs[w])]
     if not absent:
         return
-    cased, indent = (
-        (str.upper if command.text[0].isupper() else str),
-        source.indent_at(command.span.start),
-    )
+    cased = str.upper if command.text[0].isupper() else str
+    indent = source.indent_at(command.span.start)
     guarded = f"\n{indent}".join(
         line
         for word in absent

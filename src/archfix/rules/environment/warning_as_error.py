@@ -46,7 +46,7 @@ def _given_a_value(hit: Hit, project: Project) -> Fault | None:
     symbols, name = Symbols(project, source), named[1]
     uses = symbols.code.find(rf"&\s*({name})\b", hit.line_in(source))
     variable = next(filter(None, (symbols.variable(Span(*use.span(1))) for use in uses)), None)
-    if not (variable and variable.is_local and variable.kind == "variable"):
+    if not (variable and variable.is_local and variable.kind == "variable") or variable.qualifiers:
         return None
     function, end = symbols.scopes.function_at(variable.name_span.start), variable.name_span.end
     is_bare = symbols.code.text.startswith(";", end) and BUILT_IN.issuperset(variable.type.split())
@@ -54,7 +54,4 @@ def _given_a_value(hit: Hit, project: Project) -> Fault | None:
     if not (is_bare and function) or any(symbols.code.find(r"\b(?:goto|case)\b", function.body)):
         return None
     message = f"-Werror stops at {name}, which has no value yet; it starts as 0"
-    is_plain = not variable.qualifiers
-    return (
-        Fault(source, end, message, [source.insert(end, " = 0")], proven=True) if is_plain else None
-    )
+    return Fault(source, end, message, [source.insert(end, " = 0")], proven=True)

@@ -58,8 +58,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         edits = [cure.edit]
         # torch chooses no architectures if a flag for nvcc holds "arch", as /research/ does.
-        is_its_own = _has_a_namesake(project, source.beside(cure.written.strip("\"'")))
-        if "nvcc" in flag.compilers and cure.absolute and not is_its_own:
+        folder = source.beside(cure.written.strip("\"'"))
+        if "nvcc" in flag.compilers and cure.absolute and not _has_a_namesake(project, folder):
             edits = _as_include_dir(flag, cure.absolute, separate) or edits
         imports = file.add_import("import os", "os", word.start)
         doubt = "" if lacked_a_header(project) else _doubt(project, source, cure.written)
