@@ -153,6 +153,9 @@ inline cudaError_t update(const textureReference* ref) {
   return !old.object || same(old, fresh) ? cudaSuccess : replace(ref, old, &fresh);
 }
 
+// A macro or a template that sets up references may be given a cudaTextureDesc too.
+inline cudaError_t update(const void*) { return cudaSuccess; }
+
 inline cudaError_t limit(cudaDeviceAttr which, size_t* value) {
   int device = 0, answer = 0;
   ARCHFIX_TRY(cudaGetDevice(&device));
@@ -161,14 +164,13 @@ inline cudaError_t limit(cudaDeviceAttr which, size_t* value) {
   return cudaSuccess;
 }
 
-// An object needs an aligned address. As before, the caller is told how far it was moved back.
+// An object needs an aligned address. As before, a caller is told how far it was moved back; if it
+// does not ask, the address stays, and CUDA refuses it.
 inline cudaError_t align(const textureReference* ref, const void* data, size_t* offset,
                          size_t* slack) {
   size_t alignment = 1;
   ARCHFIX_TRY(limit(cudaDevAttrTextureAlignment, &alignment));
-  *slack = (size_t)data % alignment;
-  if (*slack && !offset) return cudaErrorInvalidValue;
-  if (offset) *offset = *slack;
+  *slack = offset ? *offset = (size_t)data % alignment : 0;
   ref->alignmentOffset = *slack;
   return cudaSuccess;
 }
@@ -191,30 +193,32 @@ inline cudaError_t cudaBindTexture(size_t* offset, const textureReference* ref, 
                                    const cudaChannelFormatDesc* format, size_t size = UINT_MAX) {
   size_t slack = 0, most_texels = 0;
   ARCHFIX_TRY(archfix_texref::align(ref, data, offset, &slack));
-  if (!data || !size) return cudaUnbindTexture(ref);  // An object cannot be empty.
+  if (!data) return cudaUnbindTexture(ref);
   ARCHFIX_TRY(archfix_texref::limit(cudaDevAttrMaxTexture1DLinearWidth, &most_texels));
   const size_t most = most_texels * archfix_texref::texel_bytes(format);
   archfix_texref::Binding binding;
   archfix_texref::start(&binding, cudaResourceTypeLinear);
   binding.memory.res.linear.devPtr = (char*)data - slack;
   binding.memory.res.linear.desc = *format;
-  binding.memory.res.linear.sizeInBytes = size == UINT_MAX && most < size ? most : size + slack;
+  // A reference cut any size down to the greatest, and took 0 for that too.
+  binding.memory.res.linear.sizeInBytes = size && size < most - slack ? size + slack : most;
   return archfix_texref::bind(ref, &binding);
 }
 
 inline cudaError_t cudaBindTexture2D(size_t* offset, const textureReference* ref, const void* data,
                                      const cudaChannelFormatDesc* format, size_t width,
                                      size_t height, size_t pitch) {
-  size_t slack = 0;
+  size_t slack = 0, step = 1;
   ARCHFIX_TRY(archfix_texref::align(ref, data, offset, &slack));
-  const size_t extra_texels = slack ? slack / archfix_texref::texel_bytes(format) : 0;
+  // A reference took any pitch for a single row.
+  if (height == 1) ARCHFIX_TRY(archfix_texref::limit(cudaDevAttrTexturePitchAlignment, &step));
   archfix_texref::Binding binding;
   archfix_texref::start(&binding, cudaResourceTypePitch2D);
   binding.memory.res.pitch2D.devPtr = (char*)data - slack;
   binding.memory.res.pitch2D.desc = *format;
-  binding.memory.res.pitch2D.width = width + extra_texels;
+  binding.memory.res.pitch2D.width = width;
   binding.memory.res.pitch2D.height = height;
-  binding.memory.res.pitch2D.pitchInBytes = pitch;
+  binding.memory.res.pitch2D.pitchInBytes = (pitch + step - 1) / step * step;
   return archfix_texref::bind(ref, &binding);
 }
 

@@ -80,7 +80,9 @@ def test_the_advice_for_a_list_without_ptx_leads_to_a_program_that_runs(tmp_path
     gpu = the_gpu()
     if gpu.number == 75:
         pytest.skip("needs a GPU that the default list leaves out")
-    makefile = MAKEFILE.format("-gencode arch=compute_35,code=sm_35")
+    makefile = MAKEFILE.format(
+        "-gencode arch=compute_35,code=sm_35 -gencode arch=compute_75,code=sm_75"
+    )
     write(tmp_path, {"Makefile": makefile, "main.cu": REPORTING_KERNEL})
     assert f"--gpu {gpu.dotted}" in archfix("apply", "--repo", tmp_path, *TARGET).stdout
     log = assert_fails("make && ./app", tmp_path)

@@ -140,3 +140,53 @@ def test_references_in_global_memory_compute_the_same_values(ported):
 def test_a_reference_that_only_comments_name_goes():
     remark = "// cudaBindTexture(0, rows, data);\n"
     assert fixed("a.cu", f"texture<int, 1> rows;\n{remark}") == remark
+
+
+SMOOTH = "filterMode = cudaFilterModeLinear"
+BIND = "cudaBindTextureToArray(image, a)"
+LAUNCHERS = """\
+__global__ void k(float* x) { *x = tex2D(image, 0, 0); }
+void launch() { k<<<1, 1>>>(0); }
+void draw() { launch(); }
+void prepare() {}
+"""
+
+
+def updates(helpers, body):
+    text = f"texture<float, 2> image;\n{LAUNCHERS}{helpers}\nvoid f(cudaArray_t a) {{ {body} }}\n"
+    return fixed("a.cu", text, unsafe=True).count("ARCHFIX_TEXREF_UPDATE")
+
+
+@pytest.mark.parametrize(
+    ("helpers", "body"),
+    [
+        (f"#define SET(t) t.{SMOOTH}", "SET(image);"),
+        (f"#define SET(n, t) do {{ (t).{SMOOTH}; }} while (0)", "SET(1, image);"),
+        (f"#define SET(t) t.{SMOOTH}\n#define ALL(u) SET(u)", "ALL(image);"),
+        (f"#define SET image.{SMOOTH}", "SET;"),
+        (f"template <class T> void set(T& t) {{ t.{SMOOTH}; }}", "set(image);"),
+        (f"template <class T> void set(int, T* t) {{ t->{SMOOTH}; }}", "set(1, &image);"),
+        ("", f"image.{SMOOTH}; draw(); {BIND};"),
+        ("", f"image.{SMOOTH}; if (a) {BIND}; draw();"),
+        ("", f"image.{SMOOTH}; if (!a) draw(); else {{ {BIND}; }}"),
+    ],
+)
+def test_an_attribute_that_a_launch_may_read_before_the_next_bind_is_passed_on(helpers, body):
+    assert updates(helpers, body) == 1
+
+
+@pytest.mark.parametrize(
+    ("helpers", "body"),
+    [
+        (f"#define SET(t) t.{SMOOTH}", "cudaTextureDesc d; SET(d);"),
+        (f"#define SET(t, u) t.{SMOOTH}", "cudaTextureDesc d; SET(d, image);"),
+        (f"template <class T> void set(T& t) {{ t.{SMOOTH}; }}", "cudaTextureDesc d; set(d);"),
+        (f"#define SET(t) {{ t.{SMOOTH}; \\\n cudaBindTextureToArray(t, a); }}", "SET(image);"),
+        ("", f"image.{SMOOTH}; prepare(); {BIND}; draw();"),
+        ("", f"image.{SMOOTH}; if ({BIND}) return;"),
+        ("", f"if (a) {{ image.{SMOOTH}; {BIND}; }}"),
+        ("", f"if (a) {{ image.{SMOOTH}; }} {BIND};"),
+    ],
+)
+def test_an_attribute_of_something_else_or_before_a_bind_stays(helpers, body):
+    assert updates(helpers, body) == 0

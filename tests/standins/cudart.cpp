@@ -455,7 +455,7 @@ cudaError_t cudaSetDevice(int d) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* v, cudaDeviceAttr a, int) {
-  *v = a == cudaDevAttrTextureAlignment ? 512 : 1 << 28;
+  *v = a == cudaDevAttrTextureAlignment ? 512 : a == cudaDevAttrTexturePitchAlignment ? 32 : 1 << 28;
   OK;
 }
 

@@ -14,6 +14,7 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.shared_headers import shared_header
 from archfix.project.symbols import Symbols, sight
+from archfix.project.symbols.texture_settings import late_settings
 from archfix.project.symbols.textures import (
     COMPAT_HEADER,
     is_cudas,
@@ -30,10 +31,6 @@ _HOST_NAMES = (
     r"cuda(?<!\wcuda)(?:(?:Bind|Unbind)(?:Texture|Surface)\w*|Get(?:Texture|Surface)Reference"
     r"|GetTextureAlignmentOffset)(?=\s*\()"
     r"|(?:texture|surface)(?<![\w.>].{7})Reference(?=\s*[*&])"
-)
-_SETTING = (
-    r"(\.|->)\s*(?:addressMode\s*\[[^\]]*\]|filterMode|normalized|sRGB|maxAnisotropy"
-    r"|mipmap\w+|m(?:in|ax)MipmapLevelClamp)\s*=(?!=)"
 )
 # Linear algebra has a `normalized` too, but as a function.
 _MAY_USE = (
@@ -177,30 +174,16 @@ def _other_uses(project: Project, source: Source, left: list[Declaration]) -> It
         else:
             message = f"{code[use]} is gone; {COMPAT_HEADER} brings it back, and {_COST}"
             yield Fault(source, use.start, message, [source.insert(use.start, "")])
-    yield from _late_settings(symbols)
+    yield from _updates(symbols)
 
 
-def _late_settings(symbols: Symbols) -> Iterator[Fault]:
-    """An attribute that is written with no bind to follow."""
-    source, code = symbols.source, symbols.code
-    for setting in code.find(_SETTING):
-        owner = code.operand_before(setting.start())
-        found, statement = symbols.type_of(owner), symbols.scopes.statement_at(owner.start)
-        if not found or found.name not in ("texture", "textureReference"):
-            continue
-        is_ours = not found.body or found.body.code.source.name == COMPAT_HEADER
-        name, end = re.escape(code[owner]), statement.span.end
-        if not is_ours or "ARCHFIX_TEXREF" in code[statement.span] or code.text[end - 1] != ";":
-            continue
-        function = symbols.scopes.function_at(owner.start)
-        rest = code.text[end : function.body.end if function else statement.block.inside.end]
-        is_bound = re.search(rf"cudaBind\w+\s*\([^;]*\b{name}(?!\w)", rest.partition("<<<")[0])
-        is_plain = statement.tokens[0].start == owner.start
-        if not is_bound and not (is_plain and re.match(rf"\s*{name}\s*{_SETTING}", rest)):
-            reference = f"*{source[owner]}" if setting[1] == "->" else source[owner]
-            edit = source.insert(end - 1, f", ARCHFIX_TEXREF_UPDATE({reference})")
-            message = f"an attribute of '{code[owner]}' may change after its bind; {_COST}"
-            yield Fault(source, owner.start, message, [edit])
+def _updates(symbols: Symbols) -> Iterator[Fault]:
+    source = symbols.source
+    for owner, is_pointer, end in late_settings(symbols):
+        reference = f"*{source[owner]}" if is_pointer else source[owner]
+        edit = source.insert(end, f", ARCHFIX_TEXREF_UPDATE({reference})")
+        message = f"an attribute of '{symbols.code[owner]}' may change after its bind; {_COST}"
+        yield Fault(source, owner.start, message, [edit])
 
 
 def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
