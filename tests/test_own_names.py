@@ -26,6 +26,7 @@ NAMES = {
     "jit-targets": "CU_TARGET_COMPUTE_20",
     "quoted-symbols": "cudaMemcpyToSymbol",
     "standard-includes": "FLT_MAX uint32_t",
+    "sync-depth-limit": "cudaDeviceSetLimit",
     "texture-references": "texture cudaBindTexture",
     "thrust-experimental": "thrust::random::experimental::normal_distribution",
     "thrust-functor-bases": "thrust::unary_function",

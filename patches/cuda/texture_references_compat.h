@@ -105,12 +105,49 @@ inline cudaError_t exchange(const void* symbol, const Binding& old, const Bindin
   return old.object ? destroy(old.object) : cudaSuccess;
 }
 
+// The arrays freed last. A reference could outlive its array, but making an object of it crashes.
+// Threads may race here, and at worst lose an entry.
+struct FreedArrays {
+  const void* volatile arrays[256];
+  volatile unsigned char next;
+
+  bool has(const void* array) const {
+    for (int i = 0; i < 256; ++i)
+      if (arrays[i] == array) return true;
+    return false;
+  }
+  void add(const void* array) {
+    if (has(array)) return;
+    arrays[next] = array;
+    next = next + 1;
+  }
+  void remove(const void* array) {
+    for (int i = 0; i < 256; ++i)
+      if (arrays[i] == array) arrays[i] = NULL;
+  }
+};
+
+inline FreedArrays& freed() {
+  static FreedArrays arrays;
+  return arrays;
+}
+
+// NULL for linear and pitched memory.
+inline const void* array_of(const cudaResourceDesc& memory) {
+  if (memory.resType == cudaResourceTypeArray) return memory.res.array.array;
+  return memory.resType == cudaResourceTypeMipmappedArray ? memory.res.mipmap.mipmap : NULL;
+}
+
 inline void take_attributes(Binding* binding, const textureReference* ref) {
   cudaTextureDesc& sampling = binding->sampling;
   sampling.readMode = ref->readMode;
   if (binding->memory.resType == cudaResourceTypeLinear) return;  // It neither filters nor wraps.
   for (int axis = 0; axis < 3; ++axis) sampling.addressMode[axis] = ref->addressMode[axis];
-  sampling.filterMode = ref->filterMode;
+  // Integers cannot be filtered, which a reference did not mind until a kernel read it.
+  const bool reads_floats = ref->readMode == cudaReadModeNormalizedFloat ||
+                            (ref->channelDesc.f != cudaChannelFormatKindSigned &&
+                             ref->channelDesc.f != cudaChannelFormatKindUnsigned);
+  sampling.filterMode = reads_floats ? ref->filterMode : cudaFilterModePoint;
   sampling.normalizedCoords = ref->normalized;
   sampling.sRGB = ref->sRGB;
   sampling.maxAnisotropy = ref->maxAnisotropy;
@@ -136,9 +173,9 @@ inline cudaError_t bind(const textureReference* ref, Binding* fresh) {
   ARCHFIX_TRY(read(ref, &old));
   take_attributes(fresh, ref);
   // A new array may have the address of a freed one, so only plain memory is known by its address.
-  const cudaResourceType kind = fresh->memory.resType;
-  const bool is_plain = kind == cudaResourceTypeLinear || kind == cudaResourceTypePitch2D;
-  if (!(is_plain && same(old, *fresh))) ARCHFIX_TRY(replace(ref, old, fresh));
+  const void* array = array_of(fresh->memory);
+  if (array) freed().remove(array);
+  if (array || !same(old, *fresh)) ARCHFIX_TRY(replace(ref, old, fresh));
   ref->isBound = true;
   return cudaSuccess;
 }
@@ -148,6 +185,8 @@ inline cudaError_t update(const textureReference* ref) {
   if (!ref->isBound) return cudaSuccess;
   Binding old, fresh;
   ARCHFIX_TRY(read(ref, &old));
+  const void* array = array_of(old.memory);
+  if (array && freed().has(array)) return cudaSuccess;
   memcpy(&fresh, &old, sizeof fresh);
   take_attributes(&fresh, ref);
   return !old.object || same(old, fresh) ? cudaSuccess : replace(ref, old, &fresh);
@@ -194,14 +233,17 @@ inline cudaError_t cudaBindTexture(size_t* offset, const textureReference* ref, 
   size_t slack = 0, most_texels = 0;
   ARCHFIX_TRY(archfix_texref::align(ref, data, offset, &slack));
   if (!data) return cudaUnbindTexture(ref);
-  ARCHFIX_TRY(archfix_texref::limit(cudaDevAttrMaxTexture1DLinearWidth, &most_texels));
-  const size_t most = most_texels * archfix_texref::texel_bytes(format);
+  int device = 0;
+  ARCHFIX_TRY(cudaGetDevice(&device));
+  ARCHFIX_TRY(cudaDeviceGetTexture1DLinearMaxWidth(&most_texels, format, device));
+  const size_t least = archfix_texref::texel_bytes(format), most = most_texels * least;
+  size = size < most - slack ? size + slack : most;
   archfix_texref::Binding binding;
   archfix_texref::start(&binding, cudaResourceTypeLinear);
   binding.memory.res.linear.devPtr = (char*)data - slack;
   binding.memory.res.linear.desc = *format;
-  // A reference cut any size down to the greatest, and took 0 for that too.
-  binding.memory.res.linear.sizeInBytes = size && size < most - slack ? size + slack : most;
+  // A reference took any size, and made it fit.
+  binding.memory.res.linear.sizeInBytes = size < least ? least : size;
   return archfix_texref::bind(ref, &binding);
 }
 
@@ -266,6 +308,19 @@ inline cudaError_t cudaGetSurfaceReference(const surfaceReference** ref, const v
 }
 
 #undef ARCHFIX_TRY
+
+inline cudaError_t archfix_free_array(cudaArray_t array) {
+  archfix_texref::freed().add(array);
+  return cudaFreeArray(array);
+}
+
+inline cudaError_t archfix_free_mipmapped_array(cudaMipmappedArray_t array) {
+  archfix_texref::freed().add(array);
+  return cudaFreeMipmappedArray(array);
+}
+
+#define cudaFreeArray archfix_free_array
+#define cudaFreeMipmappedArray archfix_free_mipmapped_array
 
 // The C++ interface: references in place of pointers, and the reference's own format by default.
 

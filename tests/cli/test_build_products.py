@@ -12,7 +12,10 @@ from trees import OLD_KERNEL, archfix, posix_only, write
 
 from archfix.catalogue import load_catalogue
 from archfix.engine import running
+from archfix.engine.products import gpu_problems
+from archfix.toolchain.arch import Arch
 from archfix.toolchain.binaries import read_binary
+from archfix.toolchain.target import Target
 
 pytestmark = posix_only
 DEPENDENCY = {
@@ -59,6 +62,9 @@ def test_a_program_for_another_card_is_named(tmp_path):
     assert problem["message"].startswith(
         "app holds GPU code only for 8.0, 9.0a PTX, which your GPU (12.0) cannot run."
     )
+    seen = Target(detected_gpus=(Arch(120),))
+    (problem,) = gpu_problems([read_binary(project / "app")], project, project, seen)
+    assert problem.message.endswith("run this again with --gpu 12.0.")
     assert build(project, "true", "--gpu", "12.0")["problems"] == []
     assert read_binary(project / "k.cu") is None
 

@@ -66,6 +66,30 @@ int main() {
     assert_builds("make && ./app", tmp_path)
 
 
+def test_kernels_launch_kernels_where_the_limit_on_waits_is_refused(tmp_path):
+    gpu = the_gpu()
+    if gpu.number < 90:
+        pytest.skip("needs a GPU from 9.0")
+    main = """\
+#include "expect.h"
+__global__ void count(int* out, int depth) {
+  atomicAdd(out, 1);
+  if (depth) count<<<1, 1>>>(out, depth - 1);
+}
+int main() {
+  int* out = zeroed<int>(1);
+  cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, 8);
+  count<<<1, 1>>>(out, 7);
+  assert(fetched(out) == 8);
+}
+"""
+    shutil.copy(PROGRAMS / "expect.h", tmp_path)
+    write(tmp_path, {"Makefile": MAKEFILE.format("-arch=native -rdc=true"), "main.cu": main})
+    assert_builds("make && ! ./app", tmp_path)
+    assert applied_rules(tmp_path, *TARGET, "--gpu", gpu.dotted) == {"sync-depth-limit"}
+    assert_builds("make -B && ./app", tmp_path)
+
+
 @pytest.mark.parametrize(
     "flags", ["-arch=sm_35", "-gencode arch=compute_35,code=[sm_35,compute_35]"]
 )

@@ -282,3 +282,15 @@ def test_a_call_that_was_a_whole_statement_leaves_no_bare_constant():
     call = "cufftSetCompatibilityMode(plan, CUFFT_COMPATIBILITY_FFTW_PADDING);"
     text = "#include <cufft.h>\nvoid f(cufftHandle plan) {{\n{}  if (plan) {}\n}}\n".format
     assert fixed("a.cu", text(f"  {call}\n", call)) == text("", "CUFFT_SUCCESS;")
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("name", ["INCOMPLETE_PARAMETER_LIST", "PARSE_ERROR", "LICENSE_ERROR"])
+def test_a_comparison_with_a_removed_result_keeps_its_value(name, tmp_path):
+    body = f"if (r == CUFFT_{name}) return true; return false;"
+    old = f"#include <cufft.h>\nconstexpr bool is(cufftResult r) {{ {body} }}\n"
+    new = fixed("cufft.cpp", old)
+    assert_fails("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": old}))
+    assert_builds("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": new}))
+    check = f"static_assert(is(CUFFT_{name}));\n"
+    assert_builds("nvcc -c cufft.cpp", write(tmp_path, {"cufft.cpp": new + check}), "12.9")

@@ -173,3 +173,26 @@ def test_a_call_that_opens_a_block_keeps_its_old_form_too(tmp_path):
     )
     assert "#else\n  if (cuCtxCreate(&c, 0, d))\n#endif\n  {  // Busy.\n" in after
     assert_builds("nvcc -cuda a.cu", write(tmp_path, {"a.cu": after}))
+
+
+DEPTH = (
+    "void f(int n) {{ CHECK(::cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, {})); {} }}\n".format
+)
+READ_BACK = "cudaDeviceGetLimit(&n, cudaLimitDevRuntimeSyncDepth);"
+
+
+@pytest.mark.parametrize(
+    ("files", "gpu", "fixes"),
+    [
+        ({"a.cu": DEPTH("n + 1", "")}, "9.0", ["safe"]),
+        ({"a.cu": DEPTH("n", "")}, "8.6", []),
+        ({"a.cu": DEPTH("n", "")}, "", ["unsafe"]),
+        ({"a.cu": DEPTH("n++", "")}, "9.0", ["unsafe"]),
+        ({"a.cu": DEPTH("next()", "")}, "9.0", ["unsafe"]),
+        ({"a.cu": DEPTH("n", READ_BACK)}, "9.0", ["unsafe"]),
+        ({"a.cu": DEPTH("n", ""), "Makefile": "F = -DCUDA_FORCE_CDP1_IF_SUPPORTED\n"}, "", []),
+    ],
+)
+def test_the_limit_on_waits_goes_only_for_cards_that_refuse_it(files, gpu, fixes):
+    findings = plan(files, unsafe=True, **({"gpu": gpu} if gpu else {})).findings
+    assert [finding.fix for finding in findings if finding.rule == "sync-depth-limit"] == fixes

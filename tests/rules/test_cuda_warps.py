@@ -193,3 +193,26 @@ def test_the_header_that_tests_cuda_version_gets_its_definition():
 )
 def test_cuda_version_needs_no_header(files):
     assert not plan(files).findings
+
+
+def test_votes_without_underscores_keep_their_types(tmp_path):
+    kernel = "__global__ void f(float* x) {{ *x = {}; if (*x) *x = {} + {}; }}\n".format
+    old = kernel("any(*x)", "all(*x > 1)", "ballot(*x)")
+    assert "'vote' without" in assert_fails("nvcc -cubin a.cu", write(tmp_path, {"a.cu": old}))
+    assert not plan({"a.cu": old}).changes
+    new = fixed("a.cu", old, unsafe=True)
+    assert "(bool)__any_sync(0xffffffff, bool(*x))" in new
+    assert_builds("nvcc -cubin a.cu", write(tmp_path, {"a.cu": new}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "__device__ bool any(int2 v);\n__global__ void f(int2* x) { x->x = any(*x); }\n",
+        "#include <glm/glm.hpp>\nusing namespace glm;\n__device__ int f(V v) { return any(v); }",
+        "__device__ bool f(Group g) { return g.any(1) && cg::all(2); }\n",
+        "__global__ void k();\nbool f(int x) { return all(x); }\n",
+    ],
+)
+def test_another_any_stays(text):
+    assert not plan({"a.cu": text}, unsafe=True).findings

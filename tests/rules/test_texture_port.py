@@ -14,7 +14,7 @@ PROGRAM = ROOT / "tests/gpu/programs/textures"
 HEADER = "texture_references_compat.h"
 ON_STAND_IN = (
     "nvcc -std=c++17 -arch=compute_75 -code=compute_75 -Xfatbin -compress=false -cudart none "
-    f"-cudadevrt none --no-device-link main.cu other.cu {STANDINS}/cudart.cpp -o app"
+    f"-cudadevrt none --no-device-link main.cu other.cu arrays.cpp {STANDINS}/cudart.cpp -o app"
 )
 KERNEL = "__global__ void k(float* x) { *x = tex1Dfetch(line, 0); }\n"
 
@@ -37,7 +37,7 @@ def test_every_form_computes_its_values(ported):
 def test_every_form_computes_its_values_on_a_gpu(ported):
     if not installed_gpus():
         pytest.skip("needs a GPU")
-    assert_builds("nvcc -arch=native main.cu other.cu -o app && ./app", ported)
+    assert_builds("nvcc -arch=native main.cu other.cu arrays.cpp -o app && ./app", ported)
 
 
 @pytest.mark.slow

@@ -370,6 +370,7 @@ static cudaError_t create(unsigned long long* handle, const cudaResourceDesc* m,
   if ((m->resType == cudaResourceTypeLinear || m->resType == cudaResourceTypePitch2D) &&
       (u64)m->res.linear.devPtr % 512)
     return cudaErrorInvalidValue;
+  if (m->resType == cudaResourceTypeArray && m->res.array.array->data.empty()) abort();
   S.objects[S.device][*handle = ++S.next[S.device]] = {*m, how ? *how : cudaTextureDesc{},
                                                        S.device};
   LOG("create %llu: gpu %d resource %d", *handle, S.device, m->resType);
@@ -455,7 +456,12 @@ cudaError_t cudaSetDevice(int d) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* v, cudaDeviceAttr a, int) {
-  *v = a == cudaDevAttrTextureAlignment ? 512 : a == cudaDevAttrTexturePitchAlignment ? 32 : 1 << 28;
+  *v = a == cudaDevAttrTextureAlignment ? 512 : 32;
+  OK;
+}
+
+cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t* most, const cudaChannelFormatDesc*, int) {
+  *most = 1 << 28;
   OK;
 }
 
@@ -535,6 +541,12 @@ cudaError_t cudaMalloc3DArray(cudaArray_t* a, const cudaChannelFormatDesc* f, cu
                               unsigned) {
   *a = new cudaArray{*f, e.width, std::max<size_t>(e.height, 1), std::max<size_t>(e.depth, 1)};
   (*a)->data.resize((*a)->w * (*a)->h * (*a)->d * texelBytes(*f));
+  OK;
+}
+
+// It stays in memory, so that `create` can tell.
+cudaError_t cudaFreeArray(cudaArray_t a) {
+  a->data.clear();
   OK;
 }
 

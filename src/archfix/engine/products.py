@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from platformdirs import user_cache_path
 
 from archfix.engine.session import Session
-from archfix.toolchain.arch import serves
+from archfix.toolchain.arch import Arch, serves
 from archfix.toolchain.binaries import Binary, read_binary
 from archfix.toolchain.probes import running
 from archfix.toolchain.target import Target
@@ -50,6 +50,16 @@ def problems_after_build(session: Session, started: float) -> list[Problem]:
     return problems
 
 
+def _how_to_add(gpus: Sequence[Arch], target: Target) -> str:
+    if not target.gpus:
+        flags = " ".join(f"--gpu {gpu.dotted}" for gpu in gpus)
+        return f"Only --gpu adds an architecture: clean the build, and run this again with {flags}."
+    return (
+        "Look for the list of architectures in the build command, the environment, a "
+        "CMakeCache.txt or a script that computes it."
+    )
+
+
 def gpu_problems(
     binaries: Sequence[Binary], top: Path, source: Path, target: Target
 ) -> Iterator[Problem]:
@@ -62,8 +72,7 @@ def gpu_problems(
                 f"{name} holds GPU code only for "
                 + ", ".join(f"{out.arch.dotted}{' PTX' if out.ptx else ''}" for out in held)
                 + f", which your GPU ({', '.join(gpu.dotted for gpu in unserved)}) cannot run. "
-                "Look for the list of architectures in the build command, the environment, a "
-                "CMakeCache.txt or a script that computes it."
+                + _how_to_add(unserved, target)
             )
             yield Problem("other-gpu", name, message)
     extensions = [binary for binary in binaries if binary.is_extension and binary.uses_torch]

@@ -9,6 +9,7 @@ __global__ void calls() {
   assert(__shfl_xor(__shfl_xor(lane, 1), 2) == (lane ^ 3));
   assert(__ballot(lane % 2) == 0xaaaaaaaa);
   assert(__any(lane == 31) && !__all(lane < 31));
+  assert(any(0.5f * (lane == 31)) && !all(lane < 31) && ballot(lane % 2) == 0xaaaaaaaa);
   if (lane >= 4) return;
   unsigned active = __ballot(1);
   assert(active >> lane & 1);

@@ -19,6 +19,11 @@ _LEAVES = re.compile(r"(?:[;:}]\s*(?:return|break|throw)\b[^;]*;|\{)\Z")
 _ENTRY = re.compile(r"[ \t]*(?:\{[^{}\n]*\},|[A-Z_]+\(\w+\)[;,]?)")
 _BY_POSITION = re.compile(r"\s*\w*(?:STR|NAME|QUOTE)\w*\(\w+\),")
 _ENTRY_AMONG_OTHERS = rf"[ \t]*(\{{\s*{_GONE}\s*,[^{{}};]*\}},?)[ \t]*"
+_VALUES = {
+    "CUFFT_INCOMPLETE_PARAMETER_LIST": "(cufftResult)0xA",
+    "CUFFT_PARSE_ERROR": "(cufftResult)0xC",
+    "CUFFT_LICENSE_ERROR": "(cufftResult)0xF",
+}
 _OLDER = "CUFFT_VERSION < 12000"
 
 
@@ -34,8 +39,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             return
         if edits := _guarding(code, use.start()):
             yield Fault(source, use.start(), f"{use[0]} is gone; older cuFFTs keep it", edits)
+        elif _is_compared(code, use):
+            edit = source.replace(use.span(), f"{_VALUES[use[0]]} /* {use[0]} */")
+            yield Fault(source, use.start(), f"{use[0]} is gone; this was its value", [edit])
         else:
             yield Fault(source, use.start(), f"{use[0]} is gone, and cuFFT never returns it now")
+
+
+def _is_compared(code: Code, use: re.Match[str]) -> bool:
+    """In an `if`, where no macro quotes the name or gives it another meaning."""
+    statement = re.search(r"\bif\s*\([^;{}()]*[=!]=\Z", code.before(use.start()))
+    return bool(statement) and not code.directive_at(use.start())
 
 
 def _guarding(code: Code, offset: int) -> list[Edit]:

@@ -18,6 +18,7 @@ _OPENCC = re.compile(
     r"""(?:-Xopencc|--opencc-options)(?:=|[ \t]+)(["']?)"""
     r"(-(?:[A-Z]{2,6}:[\w=:,.+-]+|O\d?|W[\w,-]+))\1"
 )
+_REGISTERS = re.compile(r"-po[ \t]+(?=maxrregcount=)")
 _NO_ABI = re.compile(r",-abi=no\b|-abi=no,")
 
 
@@ -40,6 +41,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             elif words := _for_open64(statement, index):
                 edits = remove_words(statement, words)
                 yield Fault(source, word.start, "nvcc no longer runs Open64", edits)
+            elif word.text == "-po" and (option := _REGISTERS.match(source.text, word.start)):
+                edit = source.replace(option.span(), "-")
+                yield Fault(
+                    source, word.start, "nvcc has no -po; it takes -maxrregcount itself", [edit]
+                )
             elif cuda and cuda.major >= 12 and (edits := _without_abi(statement, index, word)):
                 yield Fault(source, word.start, "ptxas no longer takes -abi=no", edits)
 

@@ -37,6 +37,8 @@ _MAY_USE = (
     r"Texture|Surface|[et]Reference|addressMode|filterMode|sRGB|Anisotropy|ipmap|normalized\s*="
 )
 _BY_NAME = ("cuModuleGetTexRef", "cuModuleGetSurfRef", "get_texref", "get_surfref")
+_FREES_AN_ARRAY = r"\bcudaFree(?:Mipmapped)?Array\b"
+_UPDATE = "ARCHFIX_TEXREF_UPDATE"
 _COST = "each new bind now waits for the GPU"
 
 
@@ -63,7 +65,7 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
     for source in files:
         if re.search(_MAY_USE, source.text) or type_mentions(project, source):
             faults += _other_uses(project, source, left)
-    yield from _with_header(project, faults)
+    yield from _with_header(project, [*faults, *_freeing_arrays(project, faults)])
     for (source, offset), name in named_in_ptx.items():
         advice = f'once it is ported, pass "l"({name}.binding.object) as an operand in its place'
         yield Fault(source, offset, f"inline PTX names the reference '{name}': {advice}")
@@ -181,9 +183,27 @@ def _updates(symbols: Symbols) -> Iterator[Fault]:
     source = symbols.source
     for owner, is_pointer, end in late_settings(symbols):
         reference = f"*{source[owner]}" if is_pointer else source[owner]
-        edit = source.insert(end, f", ARCHFIX_TEXREF_UPDATE({reference})")
+        edit = source.insert(end, f", {_UPDATE}({reference})")
         message = f"an attribute of '{symbols.code[owner]}' may change after its bind; {_COST}"
         yield Fault(source, owner.start, message, [edit])
+
+
+def _freeing_arrays(project: Project, faults: list[Fault]) -> Iterator[Fault]:
+    """An update must learn that its array is gone, so the files that free one get the header."""
+    updating = {f.source for f in faults if any(_UPDATE in edit.text for edit in f.edits)}
+    builds = {tuple(Build(project, source).files[:1]) for source in updating}
+    for source in project.mentioning("cudaFree", "cpp") if builds else ():
+        symbols = Symbols(project, source)
+        use = next(symbols.code.find(_FREES_AN_ARRAY), None)
+        if not use or symbols.defines("ARCHFIX_TEXREF") or symbols.is_own(Span(*use.span())):
+            continue
+        build = Build(project, source)
+        if tuple(build.files[:1]) in builds and "c" not in build.languages:
+            message = (
+                f"a reference may outlive the array that is freed here; {COMPAT_HEADER} notes it"
+            )
+            if not any(fault.source is source for fault in faults):
+                yield Fault(source, use.start(), message, [source.insert(use.start(), "")])
 
 
 def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:

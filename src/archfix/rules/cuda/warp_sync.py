@@ -22,6 +22,7 @@ from archfix.text.source import Source, Span
 _NAMES = ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__ballot", "__any", "__all")
 _STEMS = ("__shfl", "__ballot", "__any", "__all")
 _OLD_CALL = re.compile(rf"(?:{'|'.join(_NAMES)})\b")
+_BARE_VOTE = re.compile(r"(any(?<![\w.>:]any)|all(?<![\w.>:]all)|ballot(?<![\w.>:]ballot))\(")
 _OLD_INSTRUCTION = re.compile(
     r"(shfl|vote)\.(?:up|down|bfly|idx|ballot|any|all|uni)\.(?![\w.]*sync)"
 )
@@ -49,10 +50,13 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
         has_call = any(map(holds, _STEMS)) and bool(_OLD_CALL.search(source.text))
         if has_call and project.analysis(_builds_for_volta):
             yield from _old_calls(source, project)
+        if _is_device_code(source) and _BARE_VOTE.search(source.text):
+            if project.analysis(_builds_for_volta):
+                yield from _bare_votes(source, project)
         has_ptx = any(map(holds, ("shfl.", "vote."))) and bool(_OLD_INSTRUCTION.search(source.text))
         if has_ptx and project.analysis(_builds_for_volta):
             yield from _old_instructions(source, project)
-        if _VOLATILE_SHARED.search(source.text) and re.search("__(?:device|global)__", source.text):
+        if _VOLATILE_SHARED.search(source.text) and _is_device_code(source):
             steps = lockstep_steps(Symbols(project, source))
             hazards += [f"{source.path}:{source.original_line_of(at)}" for at in sorted(steps)[:1]]
     for_volta = bool(hazards) and project.analysis(_builds_for_volta)
@@ -62,6 +66,34 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault | N
             "From sm_70 the lanes of a warp need not keep in step, which the reduction at "
             f"{', '.join(hazards[:_MOST_PLACES])}{more} leans on. Put __syncwarp() between each "
             "step's read and its write, and after the write."
+        )
+
+
+def _is_device_code(source: Source) -> bool:
+    return "__device__" in source.text or "__global__" in source.text
+
+
+def _bare_votes(source: Source, project: Project) -> Iterator[Fault]:
+    """Many libraries have an `any` for vectors, so the name must be shown to be CUDA's."""
+    symbols = Symbols(project, source)
+    code = symbols.code
+    for word in _BARE_VOTE.finditer(code.text):
+        use = Span(*word.span(1))
+        call = code.call(use)
+        if not call or len(call.arguments) != 1 or symbols.space_at(use.start) != "device":
+            continue
+        if symbols.owner(use, common=True) != "vendor" or not _compiled_for_volta(code, use.start):
+            continue
+        mask, caveat = _MASKS[may_diverge(symbols, use.start)]
+        # They took and gave a bool, where the intrinsics take and give an int.
+        cast = "" if word[1] == "ballot" else "(bool)"
+        edits = [
+            source.replace(use, f"{cast}__{word[1]}_sync"),
+            source.insert(call.arguments[0].start, f"{mask}, bool("),
+            source.insert(call.arguments[0].end, ")"),
+        ]
+        yield Fault(
+            source, use.start, f"{word[1]} needs __{word[1]}_sync and a mask; {caveat}", edits
         )
 
 

@@ -1,4 +1,6 @@
 // Every way to declare, bind and read a reference, as CUDA 11 took it.
+#include <initializer_list>
+
 #include "shared.cuh"
 #include "support.h"
 
@@ -44,6 +46,7 @@ __global__ void paint() { surf2Dwrite(9.f, canvas, 4, 1); }
 __global__ void read_canvas(float* out) { *out = surf2Dread<float>(canvas, 4, 1); }
 
 void add_in_other_unit(float* out, float* data);
+void release(cudaArray_t array);
 
 void smooth(bool on) {
   if (on)
@@ -138,6 +141,38 @@ void rebinding(float* out) {
   EXPECT(later, 2);
 }
 
+#define SHARPEN(picture) picture.filterMode = cudaFilterModePoint
+
+template <class Reference>
+void blur(Reference& picture) {
+  picture.filterMode = cudaFilterModeLinear;
+}
+
+void edges(float* out) {
+  const float values[] = {0, 8, 2, 4};
+  for (size_t size : {(size_t)0, (size_t)1 << 40}) {
+    MUST(cudaBindTexture(0, line_ref, cell(size ? 5 : 6), size));
+    read_line<<<1, 1>>>(out, 0);
+    EXPECT(out, size ? 5 : 6);
+  }
+
+  MUST(cudaBindTexture2D(0, app::pitched, uploaded(values, 4), 3, 1, 3 * sizeof(float)));
+  read_pitched<<<1, 1>>>(out);
+  EXPECT(out, 2);
+
+  cudaArray_t array = array_of(values, 2, 1);
+  MUST(cudaBindTextureToArray(ramp, array));
+  SHARPEN(ramp);
+  read_ramp<<<1, 1>>>(out);
+  EXPECT(out, 8);
+  blur(ramp);
+  read_ramp<<<1, 1>>>(out);
+  EXPECT(out, 4);
+
+  release(array);
+  smooth(false);
+}
+
 void each_gpu_and_a_reset() {
   int count;
   MUST(cudaGetDeviceCount(&count));
@@ -163,6 +198,7 @@ int main() {
   float* out = cell();
   linear_memory(out);
   pictures(out);
+  edges(out);
   rebinding(out);
   each_gpu_and_a_reset();
 }

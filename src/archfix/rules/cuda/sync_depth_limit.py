@@ -1,0 +1,48 @@
+"""A limit that only the old dynamic parallelism had."""
+
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.symbols import Symbols
+from archfix.text.faults import Fault
+from archfix.text.source import Source, Span
+
+_LIMIT = "cudaLimitDevRuntimeSyncDepth"
+_OLDER = "CUDART_VERSION < 12000"
+_PLAIN_VALUE = re.compile(r"(?!.*(?:\+\+|--))[\w\s.:+*/>-]+", re.S)
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    gpus = project.target.gpus
+    if gpus and all(gpu.number < 90 for gpu in gpus):
+        return
+    if project.mentioning("CUDA_FORCE_CDP1", "cmake", "make", "shell", "python", "cpp"):
+        return
+    symbols = Symbols(project, source)
+    code = symbols.code
+    for name in code.uses("cudaDeviceSetLimit"):
+        call = code.call(name)
+        if not call or len(call.arguments) != 2 or code[call.arguments[0]] != _LIMIT:
+            continue
+        start = name.start - 2 * code.text.endswith("::", 0, name.start)
+        if symbols.is_own(name) or code.before(start).endswith(f"{_OLDER} ?"):
+            continue
+        message = f"GPUs from 9.0 refuse {_LIMIT}, and no kernel needs it now"
+        edits = [
+            source.insert(start, f"({_OLDER} ? "),
+            source.insert(call.span.end, " : cudaSuccess)"),
+        ]
+        yield Fault(source, name.start, message, edits, doubt=_doubt(symbols, call.arguments[1]))
+
+
+def _doubt(symbols: Symbols, depth: Span) -> str:
+    project = symbols.project
+    if not project.target.gpus:
+        return "unless the program runs only on older GPUs"
+    if not _PLAIN_VALUE.fullmatch(symbols.code[depth]):
+        return "unless working out the depth does something else too"
+    reads = (project.code(source) for source in project.mentioning(_LIMIT, "cpp"))
+    if any(any(code.find(rf"GetLimit\s*\([^;]*{_LIMIT}")) for code in reads):
+        return "unless the program needs to read the limit back"
+    return ""
