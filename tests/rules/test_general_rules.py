@@ -71,3 +71,37 @@ def test_complex_changes_throughout_a_file():
         "#include <complex.h>\ndouble complex f(double complex);\nint n = sizeof(float complex);\n"
     )
     assert fixed("a.cpp", text) == text.replace(" complex", " _Complex")
+
+
+OWN_FUNCTIONS = """\
+#include <immintrin.h>
+#include <unistd.h>
+#ifndef _MSC_VER
+/* Reads a control register. */
+static inline unsigned
+_xgetbv(unsigned index) { return index + 1; }
+#endif
+static pid_t gettid(void) { return -5; }
+int main(void) { pid_t (*id)(void) = gettid; return _xgetbv(4) + id(); }
+"""
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp"])
+def test_a_private_function_keeps_its_callers_beside_the_systems(name, tmp_path):
+    build = f"gcc -D_GNU_SOURCE {name} -o a && ./a"
+    log = assert_fails(build, write(tmp_path, {name: OWN_FUNCTIONS}))
+    (change,) = plan({name: OWN_FUNCTIONS}, log=log).changes
+    assert_builds(build, write(tmp_path, {name: change.after}))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.c": '#include "a.h"\nstatic int f(void) { return 1; }\n', "a.h": "int f(void);\n"},
+        {"a.c": "int g(void) { return f(); }\nstatic long f(void) { return 1; }\n"},
+        {"a.c": "#include <unistd.h>\nint sleep(char* s) { return 1; }\n"},
+    ],
+)
+def test_a_clash_within_the_project_or_of_a_public_function_stays(files, tmp_path):
+    log = assert_fails("gcc -c a.c", write(tmp_path, files))
+    assert not plan(files, log=log).changes
