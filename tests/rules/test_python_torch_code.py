@@ -172,3 +172,25 @@ def test_edits_that_overlap_get_as_many_passes_as_they_need():
     files["zoo/nets.py"] = f"import {', '.join(parts)}\n" + "".join(f"{p}.size\n" for p in parts)
     (change,) = plan(files, python_version="3.11").changes
     assert change.after.count(b"from . import part") == len(parts)
+
+
+@pytest.mark.parametrize(
+    ("origin", "rest", "is_fixed"),
+    [
+        ("torch.arange(n, device=d).view(-1, 1)", "", True),
+        ("scores.view(-1).argmax()", "", True),
+        ("torch.arange(n).float()", "", False),
+        ("torch.arange(0.0, n)", "", False),
+        ("torch.arange(n, dtype=kind)", "", False),
+        ("numpy.arange(n)", "", False),
+        ("torch.arange(n)", "row = row.long()", False),
+        ("torch.arange(n)", "print(int(row))", False),
+    ],
+)
+def test_indices_that_are_split_into_row_and_column(origin, rest, is_fixed):
+    text = (
+        f"{TORCH}import numpy\ni = {origin}\nrow = i / w\ncolumn = i % w\nshare = i / n\n{rest}\n"
+    )
+    assert after({"a.py": text}) == {"a.py": text}
+    expected = text.replace("i / w", "i // w") if is_fixed else text
+    assert after({"a.py": text}, unsafe=True) == {"a.py": expected}
