@@ -6,6 +6,7 @@
 // - Each call makes its descriptors and its work buffer anew. In a hot loop, keep them yourself.
 // - The products take CUSPARSE_MATRIX_TYPE_GENERAL only, and return an error for other types.
 // - axpyi and the conversions to and from dense wait for the stream, to learn a size.
+// - An array that does not start on a 16-byte boundary is copied for the call, as cuSPARSE may fault.
 // - Sums may differ in their last bits.
 #if defined(CUSPARSE_VER_MAJOR) && CUSPARSE_VER_MAJOR >= 11 && !defined(ARCHFIX_CUSPARSE_H)
 #define ARCHFIX_CUSPARSE_H
@@ -28,6 +29,12 @@
 // ---- One call: what it holds, and its first error ----
 
 typedef struct {
+  void* aligned;
+  void* result;  // Where it goes in the end, if the call writes to it.
+  size_t bytes;
+} archfix_sp_copy;
+
+typedef struct {
   cusparseHandle_t handle;
   cudaDataType type;
   cusparseStatus_t status;
@@ -38,7 +45,9 @@ typedef struct {
   cudaStream_t stream;
   size_t bytes;
   void* buffer;
-  int buffer_is_pooled;
+  int is_pooled;
+  archfix_sp_copy copies[6];
+  int copy_count;
 } archfix_sp_call;
 
 // A step runs only if every step before it succeeded.
@@ -57,34 +66,74 @@ static inline archfix_sp_call archfix_sp_begin(cusparseHandle_t handle, cudaData
   return call;
 }
 
-// Allocates call->bytes. Where the GPU has a memory pool, that does not wait for the device.
-static inline void archfix_sp_allocate(archfix_sp_call* call) {
-  if (call->bytes == 0) return;
+// Where the GPU has a memory pool, this does not wait for the device.
+static inline void archfix_sp_malloc(archfix_sp_call* call, void** memory, size_t bytes) {
   ARCHFIX_SP_STEP(call, cusparseGetStream(call->handle, &call->stream));
 #if CUDART_VERSION >= 11020
   int device = 0;
   if (cudaGetDevice(&device) == cudaSuccess)
-    cudaDeviceGetAttribute(&call->buffer_is_pooled, cudaDevAttrMemoryPoolsSupported, device);
-  if (call->buffer_is_pooled) {
-    ARCHFIX_SP_CUDA_STEP(call, cudaMallocAsync(&call->buffer, call->bytes, call->stream),
-                         ALLOC_FAILED);
+    cudaDeviceGetAttribute(&call->is_pooled, cudaDevAttrMemoryPoolsSupported, device);
+  if (call->is_pooled) {
+    ARCHFIX_SP_CUDA_STEP(call, cudaMallocAsync(memory, bytes, call->stream), ALLOC_FAILED);
     return;
   }
 #endif
-  ARCHFIX_SP_CUDA_STEP(call, cudaMalloc(&call->buffer, call->bytes), ALLOC_FAILED);
+  ARCHFIX_SP_CUDA_STEP(call, cudaMalloc(memory, bytes), ALLOC_FAILED);
+}
+
+static inline void archfix_sp_free(archfix_sp_call* call, void* memory) {
+#if CUDART_VERSION >= 11020
+  if (memory && call->is_pooled) cudaFreeAsync(memory, call->stream);
+#endif
+  if (memory && !call->is_pooled) cudaFree(memory);
+}
+
+static inline void archfix_sp_allocate(archfix_sp_call* call) {
+  if (call->bytes) archfix_sp_malloc(call, &call->buffer, call->bytes);
+}
+
+static inline void archfix_sp_move(archfix_sp_call* call, void* to, const void* from, size_t bytes) {
+  ARCHFIX_SP_CUDA_STEP(call, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, call->stream),
+                       EXECUTION_FAILED);
+}
+
+// The array itself, or a copy of it that starts on a 16-byte boundary.
+static inline void* archfix_sp_aligned(archfix_sp_call* call, const void* array, size_t bytes,
+                                       int is_written) {
+  if ((size_t)array % 16 == 0 || bytes == 0) return (void*)array;
+  archfix_sp_copy* copy = &call->copies[call->copy_count++];
+  copy->result = is_written ? (void*)array : NULL;
+  copy->bytes = bytes;
+  archfix_sp_malloc(call, &copy->aligned, bytes);
+  archfix_sp_move(call, copy->aligned, array, bytes);
+  return copy->aligned;
+}
+
+static inline void* archfix_sp_values(archfix_sp_call* call, const void* values, long long count,
+                                      int is_written) {
+  const size_t size = call->type == CUDA_R_32F ? 4 : call->type == CUDA_C_64F ? 16 : 8;
+  return archfix_sp_aligned(call, values, count > 0 ? (size_t)count * size : 0, is_written);
+}
+
+static inline int* archfix_sp_integers(archfix_sp_call* call, const int* integers, int count,
+                                       int is_written) {
+  const size_t bytes = count > 0 ? (size_t)count * sizeof(int) : 0;
+  return (int*)archfix_sp_aligned(call, integers, bytes, is_written);
 }
 
 static inline cusparseStatus_t archfix_sp_end(archfix_sp_call* call) {
+  for (int i = 0; i < call->copy_count; ++i) {
+    const archfix_sp_copy copy = call->copies[i];
+    if (copy.result) archfix_sp_move(call, copy.result, copy.aligned, copy.bytes);
+    archfix_sp_free(call, copy.aligned);
+  }
   if (call->sparse_matrix) cusparseDestroySpMat(call->sparse_matrix);
   if (call->sparse_vector) cusparseDestroySpVec(call->sparse_vector);
   if (call->matrix_in) cusparseDestroyDnMat(call->matrix_in);
   if (call->matrix_out) cusparseDestroyDnMat(call->matrix_out);
   if (call->vector_in) cusparseDestroyDnVec(call->vector_in);
   if (call->vector_out) cusparseDestroyDnVec(call->vector_out);
-#if CUDART_VERSION >= 11020
-  if (call->buffer && call->buffer_is_pooled) cudaFreeAsync(call->buffer, call->stream);
-#endif
-  if (call->buffer && !call->buffer_is_pooled) cudaFree(call->buffer);
+  archfix_sp_free(call, call->buffer);
   return call->status;
 }
 
@@ -111,6 +160,15 @@ static inline void archfix_sp_describe_csr(archfix_sp_call* call, int rows, int 
                                           CUSPARSE_INDEX_32I, base, call->type));
 }
 
+static inline void archfix_sp_describe_factor(archfix_sp_call* call, int rows, int columns, int nnz,
+                                              const void* values, const int* offsets,
+                                              const int* indices, cusparseIndexBase_t base) {
+  values = archfix_sp_values(call, values, nnz, 0);
+  offsets = archfix_sp_integers(call, offsets, rows + 1, 0);
+  indices = archfix_sp_integers(call, indices, nnz, 0);
+  archfix_sp_describe_csr(call, rows, columns, nnz, values, offsets, indices, base);
+}
+
 // The old routines were not told the length of y. For those that touch y only at the indices,
 // the greatest length that cuSPARSE accepts will do.
 #define ARCHFIX_SP_ANY_LENGTH (INT_MAX - 1)
@@ -133,8 +191,10 @@ static inline cusparseStatus_t archfix_sp_csrmv(
   const int plain = op == CUSPARSE_OPERATION_NON_TRANSPOSE;
   op = archfix_sp_operation(call.type, op);
   ARCHFIX_SP_STEP(&call, archfix_sp_require_general(descr));
-  archfix_sp_describe_csr(&call, m, n, nnz, values, offsets, indices,
-                          cusparseGetMatIndexBase(descr));
+  archfix_sp_describe_factor(&call, m, n, nnz, values, offsets, indices,
+                             cusparseGetMatIndexBase(descr));
+  x = archfix_sp_values(&call, x, plain ? n : m, 0);
+  y = archfix_sp_values(&call, y, plain ? m : n, 1);
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_in, plain ? n : m, (void*)x, call.type));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_out, plain ? m : n, y, call.type));
   ARCHFIX_SP_STEP(&call, cusparseSpMV_bufferSize(call.handle, op, alpha, call.sparse_matrix,
@@ -171,8 +231,8 @@ static inline cusparseStatus_t archfix_sp_csrmm(
   const int plain_b = op_b == CUSPARSE_OPERATION_NON_TRANSPOSE;
   const int inner = plain_a ? k : m;
   ARCHFIX_SP_STEP(&call, archfix_sp_require_general(descr));
-  archfix_sp_describe_csr(&call, m, k, nnz, values, offsets, indices,
-                          cusparseGetMatIndexBase(descr));
+  archfix_sp_describe_factor(&call, m, k, nnz, values, offsets, indices,
+                             cusparseGetMatIndexBase(descr));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_in, plain_b ? inner : n,
                                              plain_b ? n : inner, ldb, (void*)b, call.type,
                                              CUSPARSE_ORDER_COL));
@@ -206,6 +266,14 @@ static inline cusparseStatus_t archfix_sp_csr2csc(
     archfix_sp_write_empty(&call, csc_offsets, n, base);
     return archfix_sp_end(&call);
   }
+  if (action == CUSPARSE_ACTION_NUMERIC) {
+    values = archfix_sp_values(&call, values, nnz, 0);
+    csc_values = archfix_sp_values(&call, csc_values, nnz, 1);
+  }
+  offsets = archfix_sp_integers(&call, offsets, m + 1, 0);
+  indices = archfix_sp_integers(&call, indices, nnz, 0);
+  csc_offsets = archfix_sp_integers(&call, csc_offsets, n + 1, 1);
+  csc_indices = archfix_sp_integers(&call, csc_indices, nnz, 1);
   ARCHFIX_SP_STEP(&call, cusparseCsr2cscEx2_bufferSize(
                              call.handle, m, n, nnz, values, offsets, indices, csc_values,
                              csc_offsets, csc_indices, call.type, action, base,
@@ -353,7 +421,7 @@ static inline cusparseStatus_t archfix_sp_gemmi(
     const void* values, const int* offsets, const int* indices, const void* beta, void* c,
     int ldc) {
   const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
-  archfix_sp_describe_csr(&call, n, k, nnz, values, offsets, indices, CUSPARSE_INDEX_BASE_ZERO);
+  archfix_sp_describe_factor(&call, n, k, nnz, values, offsets, indices, CUSPARSE_INDEX_BASE_ZERO);
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_in, k, m, lda, (void*)a, call.type,
                                              CUSPARSE_ORDER_ROW));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_out, n, m, ldc, c, call.type,

@@ -25,6 +25,10 @@ TRIED_BY_A_FUNCTION = (
 ).format
 
 PAIRS = {
+    "a library that grep filters out": Pair(
+        {"a.sh": "L=$(cat libs | grep -v -e -lcublas_device | xargs)\nnvcc a.cu $L\n"},
+        {"a.sh": "L=$(cat libs | grep -v -e -lm | xargs echo -lcublas_device )\nnvcc a.cu $L\n"},
+    ),
     "FindCUDA's NVTX as the switch for profiling": Pair(
         {"a.cmake": "set(L ${CUDA_nvToolsExt_LIBRARY})\nif(L)\nlink_libraries(${L})\nendif()\n"},
         {"a.cmake": "set(L ${CUDA_nvToolsExt_LIBRARY})\nlink_libraries(${L})\n"},

@@ -40,6 +40,11 @@ TRIED_PICKLE = (
 ).format
 
 PAIRS = {
+    "a pattern that is tried in place": Pair(
+        {"a.py": "import re\ntry:\n    re.compile('a(?i)')\nexcept re.error:\n    late = False\n"},
+        {"a.py": "import re\ntry:\n    re.compile('a(?i)')\nexcept OSError:\n    late = False\n"},
+        python_version="3.11",
+    ),
     "a mask that is tried in place": Pair(
         {"a.py": TRIED_MASK("RuntimeError")}, {"a.py": TRIED_MASK("KeyError")}
     ),

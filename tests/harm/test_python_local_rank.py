@@ -13,6 +13,14 @@ OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        p
 DASHED = "parser.add_argument('--local-rank')\n"
 
 PAIRS = {
+    "an option that is picked from the leftovers": Pair(
+        {
+            "train.py": f"{RANK}take(p.parse_known_args()[1])\n",
+            "take.py": "NEW = '--local-rank='\n",
+        },
+        {"take.py": None},
+        **WITH_NUMPY,
+    ),
     "dashes that a pattern makes": Pair(
         {
             "a.py": "import torch, cli\ncli.parser.add_argument('--local_rank')\n"

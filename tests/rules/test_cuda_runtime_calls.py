@@ -196,3 +196,19 @@ READ_BACK = "cudaDeviceGetLimit(&n, cudaLimitDevRuntimeSyncDepth);"
 def test_the_limit_on_waits_goes_only_for_cards_that_refuse_it(files, gpu, fixes):
     findings = plan(files, unsafe=True, **({"gpu": gpu} if gpu else {})).findings
     assert [finding.fix for finding in findings if finding.rule == "sync-depth-limit"] == fixes
+
+
+LIMIT = "cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, n)"
+
+
+@pytest.mark.parametrize("body", [f"{LIMIT};", f"if (n) {LIMIT}; else {LIMIT};"])
+def test_a_limit_whose_result_is_dropped_gives_no_warning(body, tmp_path):
+    text = f"#include <cuda_runtime.h>\nvoid f(int n) {{ {body} }}\n"
+    write(tmp_path, {"a.c": fixed("a.c", text, gpu="9.0")})
+    assert "(void)(CUDART_VERSION" in (tmp_path / "a.c").read_text()
+    assert_builds('gcc -Wall -Werror -I"$CUDA_HOME/include" -c a.c', tmp_path)
+
+
+def test_a_limit_whose_result_may_choose_a_way_waits():
+    report = plan({"a.cu": f"void f(int n) {{ if ({LIMIT}) on_host(); }}\n"}, gpu="9.0")
+    assert [finding.fix for finding in report.findings] == ["unsafe"]

@@ -21,6 +21,7 @@ def outcome(files, python="3.11"):
     ("old", "new"),
     [
         (f"int i, n = 0, j; {PARSE}", f"int i;\n  Py_ssize_t n = 0;\n  int j; {PARSE}"),
+        (f'int n; {PARSE} say(1, "%d", n);', f'Py_ssize_t n; {PARSE} say(1, "%d", (int)n);'),
         (f"Py_ssize_t n; {PARSE}", f"Py_ssize_t n; {PARSE}"),
         (
             f'int n; {PARSE} printf("%d", n); Py_BuildValue("s#i", s, n, n);',
@@ -90,3 +91,8 @@ def test_an_unclear_extension_does_not_hold_back_another():
 
 def test_a_call_that_may_work_by_chance_is_changed_only_on_request():
     assert outcome({"a.c": function(f"int n; {PARSE}")}, "3.13") == ["unsafe"]
+
+
+def test_a_macro_that_the_settings_define_is_enough():
+    settings = "[build_ext]\ndefine = PY_SSIZE_T_CLEAN\n"
+    assert outcome({"a.c": function(f"Py_ssize_t n; {PARSE}"), "setup.cfg": settings}) == []

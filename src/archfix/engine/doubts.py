@@ -46,7 +46,9 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
 def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
     """A function or a module may be there to fail, so that its users take another way."""
     samples = " ".join(signature.sample for signature in rule.signature)
-    if is_a_trial(fault.source, fault.offset, re.findall(r"\b[A-Z]\w*Error\b", samples)):
+    if is_a_trial(
+        fault.source, fault.offset, re.findall(r"\b[A-Z]\w*Error\b|\b\w+\.error\b", samples)
+    ):
         return "unless the handler around it counts on it to fail"
     errors = _OF_OLD_PYTHON.findall(samples)
     if not errors and rule.area == "python":

@@ -22,6 +22,7 @@ from archfix.text.source import Edit, Source
 
 T = TypeVar("T")
 _SYNTAX = re.compile(r'["\\]|\$<|-Xcompiler')
+_AFTER_GREP = re.compile(r"\b[ef]?grep\s[^|;&()`]*\Z")
 _ENTRY = re.compile(r"""[^\s;"']+""")
 
 
@@ -89,6 +90,8 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
         grows = any(edit.start == edit.end for edit in edits) and statement.command != "literal"
         if not (changed or grows):
             continue
+        if changed and all(_is_searched_for(source, word) for word in changed):
+            return None
         readers = Readers.of(project, statement)
         taken_out = [readers.takes_out(word) for word in changed]
         if not readers.passed_on or (changed and all(taken_out)):
@@ -112,6 +115,10 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
         elif doubt := _doubt(project, statement, changed, edits):
             fault = replace(fault, doubt=doubt)
     return fault
+
+
+def _is_searched_for(source: Source, word: Word) -> bool:
+    return bool(_AFTER_GREP.search(source.text, source.line_span(word.start).start, word.start))
 
 
 def _doubt(project: Project, statement: Statement, changed: list[Word], edits: list[Edit]) -> str:

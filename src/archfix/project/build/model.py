@@ -17,7 +17,7 @@ from archfix.project.build.unit_languages import CodeLanguage, languages_of
 from archfix.project.tree import Project
 from archfix.text.branches import Truth
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source
+from archfix.text.source import Edit, Source, decode
 from archfix.toolchain import facts
 
 Tool = Literal["nvcc", "msvc"]
@@ -118,9 +118,16 @@ class Build:
         return _any_matches(self.files, pattern)
 
     def may_have_flag(self, pattern: str) -> bool:
-        """Also in any setup script above the file, whether or not it is for torch."""
+        """Also in any setup script above the file, for torch or not, and in its settings."""
         scripts = (s for s in self.project.build_scripts() if s.is_above(self.source.path))
-        return _any_matches([*self.files, *scripts], pattern)
+        settings = (
+            decode(self.project.files.data(path))
+            for path in (*self.project.paths("requirements"), *self.project.files.descriptions)
+            if path.rpartition("/")[2] in ("setup.cfg", "pyproject.toml")
+            if self.source.path.startswith(path.rpartition("/")[0])
+        )
+        is_set = any(re.search(pattern, text) for text in settings)
+        return is_set or _any_matches([*self.files, *scripts], pattern)
 
     @property
     def searches_outside(self) -> bool:

@@ -267,7 +267,8 @@ def _static_libraries(project: Project, source: Source) -> Iterator[Reliance]:
 def _probes(project: Project, source: Source) -> Iterator[Reliance]:
     variables = Variables.around(project, source)
     for language, names in _PROBES.items():
-        if variables.writers(f"CMAKE_{language}_STANDARD"):
+        standard = f"CMAKE_{language}_STANDARD"
+        if variables.writers(standard) or project.mentioning(f"-D{standard}=", "shell", "make"):
             found = project.cmake(source).live("try_compile", "try_run", *names.split())
             yield from (Reliance(source, command.span.start) for command in found)
 

@@ -55,6 +55,7 @@ def is_a_trial(source: Source, offset: int, errors: Sequence[str]) -> bool:
         return False
     classes = (getattr(builtins, error, Exception) for error in errors)
     caught = {base.__name__ for own in classes for base in own.__mro__ if "Error" in base.__name__}
+    caught |= {error for error in errors if "." in error}
     # The rules weigh these themselves, and know when the fallback is gone too.
     caught -= {*IMPORT_ERRORS, "AttributeError", "NameError", "TypeError"}
     line = source.line_of(offset)
@@ -70,8 +71,10 @@ def is_a_trial(source: Source, offset: int, errors: Sequence[str]) -> bool:
 
 def _is_asked_for_its_status(project: Project, script: Source) -> bool:
     """Whether a script is run only as a test, as in `$(shell python is_old.py && echo yes)`."""
-    callers = project.mentioning(script.name, "make", "shell")
-    lines = [line for c in callers for line in c.text.splitlines() if script.name in line]
+    ways = (script.name, f"import {script.name.removesuffix('.py')}")
+    callers = {caller for way in ways for caller in project.mentioning(way, "make", "shell")}
+    named = re.compile("|".join(rf"{re.escape(way)}\b" for way in ways))
+    lines = [line for caller in callers for line in caller.text.splitlines() if named.search(line)]
     return bool(lines) and all(map(_ASKS_FOR_A_STATUS.search, lines)) and script.name != "setup.py"
 
 

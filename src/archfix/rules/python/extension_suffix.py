@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
+from archfix.project.build.readers import Readers
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -18,10 +19,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not python or python < (3, 11) or not _can_change(source):
         return
     for asked in _PRINTED.finditer(source.text):
-        if any(s.live and s.span.holds(asked.start()) for s in project.statements(source)):
+        around = [s for s in project.statements(source) if s.live and s.span.holds(asked.start())]
+        if around:
             edit = source.insert(asked.end(1), f" or {asked[1].replace('SO', 'EXT_SUFFIX')}")
             other = project.analysis(_left_with_none)
             doubt = f"unless {other} names the file in the same way" if other else ""
+            if any(s.variable and Readers.of(project, s).filtered for s in around):
+                doubt = "unless the build has its own answer to a suffix that is none"
             message = "the setting SO is now EXT_SUFFIX"
             yield Fault(source, asked.start(1), message, [edit], doubt=doubt)
 

@@ -20,6 +20,7 @@ from archfix.text.source import Edit, Source, Span
 _MACRO = "PY_SSIZE_T_CLEAN"
 _DEFINES_IT_ITSELF = re.compile(r"pybind11/|torch/|nanobind/|boost/python")
 _TAKES_A_FORMAT = re.compile(r"printf|Format|BuildValue|CallFunction|CallMethod")
+_IS_A_FORMAT = re.compile(r'"[^"]*%')
 _NEEDS_ITS_TYPE = re.compile(r"(?:(?<!&)&|sizeof)[\s(]*\Z")
 _WIDE = ("Py_ssize_t", "ssize_t", "size_t")
 _MESSAGE = f"a # in this format needs a Py_ssize_t, and {_MACRO}"
@@ -168,7 +169,10 @@ def _kept_narrow(
         is_printed = span != use and _TAKES_A_FORMAT.search(there.before(span.start))
         if is_printed or _NEEDS_ITS_TYPE.search(there.before(span.start, 40)):
             raise unclear
-    arguments = call.arguments if call and _TAKES_A_FORMAT.search(callee) else []
+    arguments = call.arguments if call else []
+    earlier = (code.source[argument] for argument in arguments if argument.end <= use.start)
+    if not (_TAKES_A_FORMAT.search(callee) or any(map(_IS_A_FORMAT.search, earlier))):
+        return
     for argument in (a for a in arguments if a.holds(use.start) and a not in passed):
         if argument == use:
             yield code.source.insert(use.start, f"({variable.type})")

@@ -26,11 +26,15 @@ HANDLE = created(LIBRARY.cusparseCreate)
 class OnDevice:
     """A copy of an array, column by column."""
 
+    skipped = 0
+    """How many elements after the start of its allocation it begins."""
+
     def __init__(self, array):
         self.array = np.array(array, order="F")
         self.bytes = ctypes.c_size_t(self.array.nbytes)
-        room = ctypes.c_size_t(self.array.nbytes + 1)
+        room = ctypes.c_size_t(self.array.nbytes + 32)
         self._as_parameter_ = created(lambda pointer: LIBRARY.cudaMalloc(pointer, room))
+        self._as_parameter_.value += self.skipped * self.array.itemsize
         assert LIBRARY.cudaMemcpy(self, self.array.ctypes, self.bytes, TO_DEVICE) == 0
 
     def read(self):
@@ -176,7 +180,7 @@ class Trial:
 
 
 checks = [name for name in vars(Trial) if name.startswith("check_") and name != "check_stored"]
-for check, *setting in product(checks, TYPES, (0, 1), (0, 1)):
+for OnDevice.skipped, check, *setting in product((0, 1), checks, TYPES, (0, 1), (0, 1)):
     getattr(Trial(*setting), check)()
 if hasattr(LIBRARY, "buffers_in_use"):
     assert LIBRARY.buffers_in_use() == 0

@@ -16,7 +16,13 @@ constexpr size_t kBufferBytes = 64;
 std::map<const void*, size_t> memory, buffers;
 cusparsePointerMode_t pointer_mode;
 
-bool on_device(const void* pointer) { return memory.count(pointer) || buffers.count(pointer); }
+bool is_within(const std::map<const void*, size_t>& blocks, const void* pointer) {
+  auto block = blocks.upper_bound(pointer);
+  if (block == blocks.begin()) return false;
+  --block;
+  return pointer < (const char*)block->first + block->second;
+}
+bool on_device(const void* pointer) { return is_within(memory, pointer) || is_within(buffers, pointer); }
 bool is_complex(cudaDataType type) { return type == CUDA_C_32F || type == CUDA_C_64F; }
 
 struct Values {
@@ -131,6 +137,7 @@ Number conjugated(cusparseOperation_t op, Number value, cudaDataType type) {
 cusparseStatus_t multiply(cusparseOperation_t op_a, cusparseOperation_t op_b, const void* alpha,
                           Sparse a, Dense b, const void* beta, Dense c, void* buffer) {
   assert(buffers.at(buffer) == kBufferBytes);
+  assert(((size_t)a.data | (size_t)a.offsets | (size_t)a.indices) % 16 == 0);
   assert((op_a ? a.columns : a.rows) == c.rows && (op_b ? b.rows : b.columns) == c.columns);
   assert((op_a ? a.rows : a.columns) == (op_b ? b.columns : b.rows));
   for (int64_t j = 0; j < c.columns; ++j) {
@@ -174,7 +181,7 @@ cudaError_t cudaMemsetAsync(void* p, int byte, size_t n, cudaStream_t) {
   return memset(p, byte, n), cudaSuccess;
 }
 cudaError_t cudaMemcpy(void* to, const void* from, size_t n, cudaMemcpyKind kind) {
-  assert(on_device(to) == (kind == cudaMemcpyHostToDevice));
+  assert(on_device(to) == (kind != cudaMemcpyDeviceToHost));
   return memcpy(to, from, n), cudaSuccess;
 }
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t n, cudaMemcpyKind kind, cudaStream_t) {
