@@ -226,3 +226,9 @@ def test_a_long_flag_for_an_architecture_keeps_cmake_from_adding_one():
 def test_a_generated_file_that_is_named_by_a_variable_keeps_its_folder():
     text = 'cmake_minimum_required(VERSION 3.1)\nfile(GENERATE OUTPUT ${NAME}.h CONTENT "")\n'
     assert b"3.10" not in plan({"CMakeLists.txt": text}).diff
+
+
+def test_a_probe_keeps_its_standard_where_a_script_gives_the_projects():
+    text = "cmake_minimum_required(VERSION 3.1)\ntry_compile(A b c)\n"
+    script = {"build.sh": "cmake -DCMAKE_CXX_STANDARD=11 .\n"}
+    assert "3.1...3.5" in fixed("CMakeLists.txt", text, script)

@@ -40,6 +40,14 @@ TRIED_PICKLE = (
 ).format
 
 PAIRS = {
+    "a module whose import answers a question": Pair(
+        {
+            "old.py": "from numpy import float_\n",
+            "Makefile": 'A := $(shell python -c "import old" && echo yes)\n',
+        },
+        {"Makefile": None},
+        library="numpy=2.4",
+    ),
     "a pattern that is tried in place": Pair(
         {"a.py": "import re\ntry:\n    re.compile('a(?i)')\nexcept re.error:\n    late = False\n"},
         {"a.py": "import re\ntry:\n    re.compile('a(?i)')\nexcept OSError:\n    late = False\n"},

@@ -26,7 +26,13 @@ def result_of(text, tmp_path):
     return runpy.run_path(str(write(tmp_path, {"setup.py": text}) / "setup.py"))["result"]
 
 
+ASKED_SUFFIX = """A := $(shell python -c "print(s.get_config_var('SO'))")\n"""
 PAIRS = {
+    "a suffix whose shape the build tests": Pair(
+        {"Makefile": f"{ASKED_SUFFIX}SO := $(or $(filter .%,$(A)),.so)\n"},
+        {"Makefile": f"{ASKED_SUFFIX}SO := $(A)\n"},
+        python_version="3.11",
+    ),
     "requirements that a shell script imports": Pair(
         {
             "setup.py": "from setuptools import setup\n"

@@ -11,6 +11,7 @@ from archfix.text.source import Source
 _ASKED = re.compile(r"""get_config_var\(\\?["']SO\\?["']""")
 # Only where the answer is printed as it is: other code may test it for None.
 _PRINTED = re.compile(rf"\bprint ?\(((?:\w+\.)*{_ASKED.pattern}\))\)")
+_TESTS_ITS_SHAPE = re.compile(r"\$[({](?:filter|findstring)|\bMATCHES\b|=~")
 _LOOKS_FOR_NONE = re.compile(r"(?m)^[^#\n]*\bNone\b")
 
 
@@ -24,7 +25,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             edit = source.insert(asked.end(1), f" or {asked[1].replace('SO', 'EXT_SUFFIX')}")
             other = project.analysis(_left_with_none)
             doubt = f"unless {other} names the file in the same way" if other else ""
-            if any(s.variable and Readers.of(project, s).filtered for s in around):
+            reads = (line for s in around if s.variable for line in Readers.of(project, s).lines())
+            if any(map(_TESTS_ITS_SHAPE.search, reads)):
                 doubt = "unless the build has its own answer to a suffix that is none"
             message = "the setting SO is now EXT_SUFFIX"
             yield Fault(source, asked.start(1), message, [edit], doubt=doubt)

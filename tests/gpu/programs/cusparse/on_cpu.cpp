@@ -259,7 +259,7 @@ Status cusparseSparseToDense(Handle, SpMat a, cusparseDnMatDescr_t out, cusparse
 Status cusparseAxpby(Handle, const void* alpha, SpVec vector, const void* beta,
                      cusparseDnVecDescr_t out) {
   const Dense all(out);
-  assert(size_t(all.rows) <= memory.at(all.data));
+  assert(on_device((const char*)all.data + all.rows));
   for (int64_t i = 0; i < all.rows; ++i) all.set(i, scalar(beta, all.type).get(0) * all.get(i));
   return each(vector, all, [&](Values x, int k, Dense y, int i) {
     y.set(i, y.get(i) + scalar(alpha, y.type).get(0) * x.get(k));
