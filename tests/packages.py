@@ -22,7 +22,7 @@ def build_wheel(folder, *_, **__):
     with zipfile.ZipFile(os.path.join(folder, file), "w") as wheel:
         for name, text in members.items():
             wheel.writestr(name, text)
-        for library in pathlib.Path().glob("*.so"):
+        for library in pathlib.Path().rglob("*.so"):
             wheel.write(library)
     return file
 """

@@ -296,3 +296,19 @@ def test_the_package_beside_an_extension_is_imported_too(site):
     site.sdist("front", **keywords)
     notes = site.install("front")[1]["front"]["notes"]
     assert any("front is installed, but does not import" in note for note in notes)
+
+
+@pytest.mark.long
+def test_the_subpackage_that_holds_an_extension_is_imported_too(site):
+    keywords = kernels(75) | {"module": True}
+    member = '"front/ops/__init__.py": "1 + str", "front/__init__.py"'
+    keywords["files"]["build.sh"] += (
+        "mkdir -p front/ops; mv *.so front/ops\n"
+        f"sed -i 's|\"front/__init__.py\"|{member}|' wheel.json\n"
+    )
+    site.sdist("front", **keywords)
+    status, packages = site.install("front")
+    assert status == 0
+    assert any(
+        "front.ops is installed, but does not" in note for note in packages["front"]["notes"]
+    )

@@ -118,3 +118,15 @@ def test_a_macro_that_is_given_an_object_casts_it():
     text = "#define kind(a) PyArray_TYPE({})\nint f({}* x) {{ return kind(x); }}\n".format
     assert after(text("a", "PyObject")) == text("(PyArrayObject*)(a)", "PyObject")
     assert after(text("a", "PyArrayObject")) == text("a", "PyArrayObject")
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("header", ["noprefix.h", "old_defines.h"])
+def test_a_header_of_old_spellings_gives_way(header, tmp_path):
+    old = f"#include <Python.h>\n#include <numpy/{header}>\nint kind = PyArray_DOUBLE;\n"
+    build = f"gcc -c a.c -I{HEADERS} $(numpy-config --cflags)"
+    assert_fails(build, write(tmp_path, {"a.c": old}))
+    assert_builds(build, write(tmp_path, {"a.c": fixed("a.c", old, library="numpy=2.4")}))
+    assert fixed("a.c", old, library="numpy=1.26") == old
+    guarded = f"#if NPY_ABI_VERSION < 0x02000000\n{old}#endif\n"
+    assert fixed("a.c", guarded, library="numpy=2.4") == guarded

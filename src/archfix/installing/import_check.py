@@ -10,6 +10,9 @@ from archfix.installing.choices import Outcome
 from archfix.installing.declared import undeclared_in
 from archfix.installing.handover import Handover
 
+_MOST_HOLDERS = 3
+"""Each import starts Python, and perhaps torch."""
+
 
 def check_imports(outcome: Outcome, wheel: Path, builder: Builder, pip: Handover) -> None:
     def error_of(module: str, with_torch: bool) -> str:
@@ -26,7 +29,8 @@ def check_imports(outcome: Outcome, wheel: Path, builder: Builder, pip: Handover
 
     place = builder.work / "wheels" / wheel.name
     extensions = [binary for binary in binaries_in(wheel, place) if binary.is_extension]
-    modules = _modules(binary.path.relative_to(place) for binary in extensions)
+    libraries = [binary.path.relative_to(place) for binary in extensions]
+    modules = _modules(libraries)
     if modules:
         builder.watcher.step(f"{outcome.title}: importing it")
     with_torch = any(binary.uses_torch for binary in extensions)
@@ -35,11 +39,13 @@ def check_imports(outcome: Outcome, wheel: Path, builder: Builder, pip: Handover
             message = f"{module} does not import: {error}"
             outcome.problems.append(Problem("does-not-load", module, message))
     package = _namesake(wheel, outcome.name)
-    if package and package not in modules and not outcome.problems:
-        # Only a note: plain Python may wait for a package that it does not declare.
-        if error := error_of(package, with_torch):
+    others = [package, *_holders(libraries, place)[:_MOST_HOLDERS]] if not outcome.problems else []
+    # Only a note: plain Python may wait for a package that it does not declare.
+    for module in (module for module in others if module and module not in modules):
+        if error := error_of(module, with_torch):
             outcome.imports = False
-            outcome.notes.append(f"{package} is installed, but does not import: {error}")
+            outcome.notes.append(f"{module} is installed, but does not import: {error}")
+            break
 
 
 def _namesake(wheel: Path, name: str) -> str:
@@ -47,6 +53,12 @@ def _namesake(wheel: Path, name: str) -> str:
     module = name.replace("-", "_")
     with zipfile.ZipFile(wheel) as archive:
         return module if {f"{module}.py", f"{module}/__init__.py"} & {*archive.namelist()} else ""
+
+
+def _holders(libraries: Iterable[Path], place: Path) -> list[str]:
+    """The packages that hold a library, as the top one may import none of them."""
+    folders = {path.parent for path in libraries if (place / path.parent / "__init__.py").exists()}
+    return sorted(".".join(folder.parts) for folder in folders if "tests" not in folder.parts)
 
 
 def _modules(libraries: Iterable[Path]) -> list[str]:

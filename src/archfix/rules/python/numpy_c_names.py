@@ -17,6 +17,7 @@ from archfix.text.source import Edit, Source, Span
 from archfix.toolchain import numpy_flags
 
 _HEADER = re.compile(r"numpy/(?:nd)?arrayobject\.h")
+_GONE_HEADERS = ("numpy/noprefix.h", "numpy/old_defines.h")
 _CONSTANT = re.compile(
     r"\bPyArray_(U?(?:BYTE|SHORT|INT(?:8|16|32|64|P)?|LONG|LONGLONG)|C?(?:FLOAT|(?:LONG)?DOUBLE)"
     r"|FLOAT(?:16|32|64)|COMPLEX(?:64|128)|HALF|BOOL|OBJECT|STRING|UNICODE|VOID|NOTYPE"
@@ -46,7 +47,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     # A copy of the headers in the tree may be the one that is compiled with.
     has_own_copy = includes.resolve(project, "numpy/ndarraytypes.h", "")
-    if has_own_copy or not includes.sees_header(project, source.path, _HEADER):
+    if has_own_copy:
+        return
+    if any(map(source.has, _GONE_HEADERS)):
+        yield from _gone_headers(project, source)
+    if not includes.sees_header(project, source.path, _HEADER):
         return
     names = {use[0]: f"NPY_{use[1]}" for use in _CONSTANT.finditer(source.text)}
     if version >= numpy_flags.GONE_FROM:
@@ -60,6 +65,16 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     gcc = project.target.gcc
     if not source.path.endswith(".c") or (gcc and gcc >= (14, 0)):
         yield from _uncast_objects(Symbols(project, source))
+
+
+def _gone_headers(project: Project, source: Source) -> Iterator[Fault]:
+    """Each only added old spellings to this one."""
+    for include in project.code(source).includes:
+        is_chosen = has_own_choice(include.directive.arms)
+        if include.header in _GONE_HEADERS and include.directive.live and not is_chosen:
+            if not includes.resolve(project, include.header, source.folder):
+                edit = source.replace(include.header_span, "numpy/ndarrayobject.h")
+                yield Fault(source, edit.start, f"NumPy 2 has no {include.header}", [edit])
 
 
 def _from_dims(symbols: Symbols) -> Iterator[Fault]:
