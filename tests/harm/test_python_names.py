@@ -8,7 +8,13 @@ RESTORES = "import numpy\ndef put(module, name):\n    setattr(module, name, 1)\n
 MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, f)\n"
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
+MOCKED_NUMPY = "import sys\nfor name in ['numpy']:\n    sys.modules[name] = Mock()\n"
 PAIRS = {
+    "a library that the program mocks, and not only its docs": Pair(
+        {"a.py": "import conf, numpy\nnumpy.int\n", "conf.py": MOCKED_NUMPY},
+        {"conf.py": None, "docs/conf.py": f"{MOCKED_NUMPY}html_theme = 'classic'\n"},
+        library="numpy=2.4",
+    ),
     "a default that the project gives yaml.load": Pair(
         {"a.py": "import yaml\nyaml.load.__defaults__ = (yaml.Loader,)\nyaml.load('')\n"},
         {"a.py": "import yaml\nyaml.load('')\n"},

@@ -36,6 +36,11 @@ def is_test(script: Source) -> bool:
     return script.language == "python" and bool(_TEST.search(script.path))
 
 
+def configures_sphinx(script: Source) -> bool:
+    """It runs only to build the docs, and often mocks libraries for that."""
+    return script.name == "conf.py" and bool(re.search(r"(?i)sphinx|html_theme", script.text))
+
+
 def only_tests(script: Source) -> bool:
     """A test that starts no compiler: the flags in it are data."""
     return is_test(script) and not _COMPILES.search(script.text)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.build.roles import is_test
+from archfix.project.build.roles import configures_sphinx, is_test
 from archfix.project.python.modules import STORES_AN_ENTRY, files_matching
 from archfix.python.dotted import starts_of
 from archfix.python.import_lines import import_lines
@@ -94,7 +94,8 @@ def _patchers(project: Project) -> list[Source]:
     """The files that may change a module's contents by name."""
     words = ("setattr", "sys.modules", ".__dict__", "vars(")
     holders = {source for word in words for source in project.mentioning(word, "python")}
-    # What a test mocks is still missing everywhere else.
+    # What a test or the docs mock is still missing everywhere else.
+    holders = {source for source in holders if not configures_sphinx(source)}
     mockers = (s for s in project.mentioning("patch.object(", "python") if not is_test(s))
     return [*(source for source in holders if source.view(_may_patch)), *mockers]
 
