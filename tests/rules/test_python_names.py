@@ -393,3 +393,38 @@ def test_a_fallback_to_python_2_covers_nothing():
     )
     new = fixed("a.py", text.format("collections") + "Mapping()\n", python_version="3.11")
     assert new.startswith(text.format("collections.abc"))
+
+
+@pytest.mark.parametrize(
+    ("code", "is_fixed"),
+    [
+        ("def f(x):\n    return x.dtype if hasattr(x, 'dtype') else np.int", True),
+        ("def f(x):\n    if hasattr(x, 'a'):\n        return\n    np.int", True),
+        ("try:\n    len(y)\nexcept TypeError:\n    np.int", True),
+        ("try:\n    import fftw\nexcept ImportError:\n    pass\nelse:\n    np.int", True),
+        ("np.int if hasattr(np, 'int') else int", False),
+        ("m = np\nnp.int if 'int' in dir(m) else int", False),
+        ("np.int if hasattr(np.zeros(1), 'itemset') else int", False),
+        ("try:\n    np.long\nexcept AttributeError:\n    np.int", False),
+    ],
+)
+def test_only_a_test_of_the_library_answers_for_its_name(code, is_fixed):
+    report = plan({"a.py": f"import numpy as np\n{code}\n"}, library="numpy=2.4")
+    assert bool(report.changes) == is_fixed
+
+
+PYTHON_2 = """\
+from collections import Sequence
+try:
+    print >>log, 0777 <> 1L, ur"a",
+    exec "a" in {}
+except (A, B), error:
+    raise A, ("a", Sequence), trace
+"""
+
+
+def test_names_are_mended_in_python_2_that_the_build_converts():
+    files = {"setup.py": "from setuptools import setup\nsetup(use_2to3=True)\n", "a/b.py": PYTHON_2}
+    (change,) = plan(files, python_version="3.11").changes
+    assert change.after.decode() == PYTHON_2.replace("collections", "collections.abc")
+    assert not plan({"a/b.py": PYTHON_2}, python_version="3.11").changes

@@ -7,35 +7,41 @@ from collections.abc import Collection, Iterator, Sequence
 
 from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
 from archfix.python.names import Function, Import, Names
+from archfix.toolchain.interpreter import LIBRARIES
 
 _CATCHES = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name|Type)Error|(?:Base)?Exception)\b"
 )
 _MOST_VARIABLES = 2
 """How many variables, each set from the next, a test is followed through."""
+_LOOKS_INTO = re.compile(r"\b(?:hasattr|getattr|dir|vars)\(|__dict__")
 _ASKS_ABOUT_THE_TARGET = re.compile(
     r"__version__|sys\.version|version_info|[A-Za-z]_?(?:version|VERSION|ver\b)|\bVERSION|Version\("
     r"|(?i:(?:\b|_)(?:py(?:thon)?|torch|numpy|np)_?(?:\d|[gl][te]|old|new|major|minor)|legacy)"
-    r"|\b(?:hasattr|getattr|dir|vars|find_spec)\(|__dict__|TYPE_CHECKING|MYPY|^(?:False|0)$"
+    r"|\bfind_spec\(|TYPE_CHECKING|MYPY|^(?:False|0)$"
     r"|\b_?(?:HAS|HAVE|has|have)_|\bis_\w+_available|(?i:platform|os\.name|windows)"
 )
 
 
-def is_covered(names: Names, node: ast.AST, futile: Collection[ast.AST] = ()) -> bool:
+def is_covered(
+    names: Names, node: ast.AST, futile: Collection[ast.AST] = (), library: str = ""
+) -> bool:
     """Whether a `try` or a test of the target stands around a node, or it is never evaluated.
 
-    `futile` are the `try` statements whose fallback fails too.
+    `futile` are the `try` statements whose fallback fails too. With the `library` whose name the
+    node reads, a test of some other object or library does not count.
     """
     inner = node
     for outer in names.ancestors(node):
         is_futile = outer in futile and not isinstance(inner, ast.ExceptHandler)
-        if _catches(names, outer, inner) and not is_futile:
+        is_beside = bool(library) and _tries_something_else(names, outer, inner, library)
+        if _catches(names, outer, inner) and not (is_futile or is_beside):
             return True
         if _is_idle_annotation(names, outer, inner):
             return True
-        if any(_asks(names, test) for test in _tests_before(outer, inner)):
+        if any(_asks(names, test, bool(library)) for test in _tests_before(outer, inner)):
             return True
-        if _follows_an_exit(names, outer, inner):
+        if _follows_an_exit(names, outer, inner, bool(library)):
             return True
         if isinstance(outer, Function) and _callers_fall_back(names, outer, node):
             return True
@@ -50,6 +56,19 @@ def _catches(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     if isinstance(outer, ast.With):
         return any(EXPECTS_ERRORS.search(names.text(item.context_expr)) for item in outer.items)
     return False
+
+
+def _tries_something_else(names: Names, outer: ast.AST, inner: ast.AST, library: str) -> bool:
+    """For a handler or an `else`: whether the code that is tried has nothing of a library."""
+    if not isinstance(outer, ast.Try) or inner in outer.body:
+        return False
+    tried = (node for statement in outer.body for node in ast.walk(statement))
+    meanings = (
+        names.imported(n) if isinstance(n, ast.alias) else names.qualified(n) for n in tried
+    )
+    tops = {meaning.partition(".")[0] for meaning in meanings} - {""}
+    # Python's own modules stand in for each other, and a missing built-in name tells its version.
+    return library in LIBRARIES and library not in tops
 
 
 def _callers_fall_back(names: Names, function: Function, node: ast.AST) -> bool:
@@ -99,27 +118,31 @@ def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
         yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
 
 
-def _first_exits(names: Names) -> dict[ast.AST, int]:
+def _first_exits(names: Names, of_modules: bool) -> dict[ast.AST, int]:
     """In each body, the number of the first `if` that leaves it after a test of the target."""
     exits: dict[ast.AST, int] = {}
     for node in reversed(names.nodes(ast.If)):
         holder, (block, number) = names.parents[node], names.places[node]
         leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
-        if leaves and block is getattr(holder, "body", None) and _asks(names, node.test):
-            exits[holder] = number
+        if leaves and block is getattr(holder, "body", None):
+            if _asks(names, node.test, of_modules):
+                exits[holder] = number
     return exits
 
 
-def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
+def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST, of_modules: bool) -> bool:
     place = names.places.get(inner)
     if not place or place.block is not getattr(outer, "body", None):
         return False
-    return names.derived(_first_exits).get(outer, place.number) < place.number
+    return names.derived(_first_exits, of_modules).get(outer, place.number) < place.number
 
 
-def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:
+def _asks(names: Names, test: ast.expr, of_modules: bool, depth: int = 0) -> bool:
     """Whether a test is about the target, in itself or through the variables that it reads."""
-    if _ASKS_ABOUT_THE_TARGET.search(names.text(test)):
+    text = names.text(test)
+    if _ASKS_ABOUT_THE_TARGET.search(text):
+        return True
+    if _LOOKS_INTO.search(text) and (not of_modules or _looks_into_a_module(names, test)):
         return True
     if depth == _MOST_VARIABLES:
         return False
@@ -130,6 +153,16 @@ def _asks(names: Names, test: ast.expr, depth: int = 0) -> bool:
                 is_flag = isinstance(setter.value, ast.Constant)
                 if is_flag and isinstance(names.parents[setter], ast.ExceptHandler):
                     return True
-                if not is_flag and _asks(names, setter.value, depth + 1):
+                if not is_flag and _asks(names, setter.value, of_modules, depth + 1):
                     return True
     return False
+
+
+def _looks_into_a_module(names: Names, test: ast.expr) -> bool:
+    """Or into something that comes from one, as a class or a new array does."""
+    calls = (node for node in ast.walk(test) if isinstance(node, ast.Call))
+    objects = [call.args[0] for call in calls if _LOOKS_INTO.match(names.text(call)) and call.args]
+    objects += (n for n in ast.walk(test) if isinstance(n, ast.Attribute) and n.attr == "__dict__")
+    values = (names.value_of(node) for node in objects)
+    roots = (value.func if isinstance(value, ast.Call) else value for value in values)
+    return any(names.qualified(root) or isinstance(root, ast.Constant) for root in roots)

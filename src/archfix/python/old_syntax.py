@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from archfix.python.names import read_names
+from archfix.python.names import Names, parse_text, read_names
 from archfix.text.source import Edit, Source, Span
 
 _QUOTED = re.compile(
@@ -143,3 +143,31 @@ def mended(source: Source, edits: Iterable[Edit] = ()) -> list[Edit]:
         if given and is_disjoint and source.edited(given).view(read_names):
             return given
     return []
+
+
+def read_python_2(source: Source) -> Names | None:
+    """The names of a file, with its old statements read as others of the same length."""
+    code, letters = source.view(masked), list(source.text)
+
+    def write(start: int, text: str) -> None:
+        letters[start : start + len(text)] = text
+
+    for match in _PRINT.finditer(code):
+        write(match.start(1), "_ =  ")
+        if code.startswith(">>", match.end()):
+            write(match.end(), "  ")
+    for match in _EXEC.finditer(code):
+        write(match.start(1) - len("exec"), "_ = ")
+    for match in (*_EXCEPT.finditer(code), *_RAISE.finditer(code)):
+        _, later = _rest_of_statement(code, match.end()) if match.re is _RAISE else (0, [])
+        for comma in (code.index(",", match.start(1)), *later):
+            write(comma, "|")
+    for pattern, text in ((_OCTAL, "1"), ("<>", "!="), (r'(?i)\bur(?=")', " r")):
+        for match in re.finditer(pattern, code):
+            write(match.start(), text)
+    for match in _LONG.finditer(code):
+        write(match.start(1), " ")
+    try:
+        return Names(source, parse_text("".join(letters)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None

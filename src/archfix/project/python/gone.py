@@ -15,7 +15,8 @@ from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.successors import successors_of
 from archfix.python.dotted import starts_of, starts_with
 from archfix.python.import_lines import import_lines
-from archfix.python.old_syntax import without_prose
+from archfix.python.names import Names
+from archfix.python.old_syntax import read_python_2, without_prose
 from archfix.text.source import Source
 from archfix.toolchain.interpreter import LIBRARIES
 from archfix.toolchain.target import Target
@@ -151,13 +152,19 @@ def _survey(project: Project) -> Survey:
             shared = {name for name in here if _BUILD_SCRIPT_MODULES.intersection(starts_of(name))}
             if shared and target.torch and modules.is_torch_build_code(project, source):
                 here -= shared
-            if names := modules.names_in(source):
+            if names := modules.names_in(source) or _read_for_2to3(project, source):
                 uses = UseFinder(names, here, entries).uses()
                 # This search is slow, so it waits until a use is certain.
                 result.uses[source.path] = [u for u in uses if not is_supplied(project, u.name)]
             else:
                 result.unparsed.append(source.path)
     return result
+
+
+def _read_for_2to3(project: Project, source: Source) -> Names | None:
+    """2to3 mends a file's syntax while it is built, and knows nothing that went after 3.2."""
+    scripts = (script for script in project.build_scripts() if script.is_above(source.path))
+    return source.view(read_python_2) if any(script.has("2to3") for script in scripts) else None
 
 
 def _guesses(project: Project, packages: frozenset[str]) -> Iterator[tuple[Source, set[str]]]:

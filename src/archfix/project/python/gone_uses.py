@@ -61,7 +61,8 @@ class UseFinder:
         in_place = (c for c in names.calls("builtins.__import__") if names.chain(c)[1:])
         for root in (*reads, *in_place):
             if root not in settled and self._is_gone(names.qualified(names.chain(root)[-1])):
-                if root in exposed or not is_covered(names, root):
+                library = names.qualified(root).partition(".")[0]
+                if root in exposed or not is_covered(names, root, library=library):
                     yield self._use_at(root)
 
     def _fails(self, handler: ast.ExceptHandler) -> bool:
