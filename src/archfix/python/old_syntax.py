@@ -167,6 +167,8 @@ def read_python_2(source: Source) -> Names | None:
             write(match.start(), text)
     for match in _LONG.finditer(code):
         write(match.start(1), " ")
+    for match in re.finditer(r"\blambda *\([\w\s,()]*\) *:", code):
+        write(match.start(), re.sub("[()]", " ", match[0]))
     try:
         return Names(source, parse_text("".join(letters)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):

@@ -9,6 +9,7 @@ from functools import cache
 from archfix.catalogue import load_catalogue
 from archfix.catalogue.schema import PythonName
 from archfix.project import Project
+from archfix.project.build.roles import is_setup_script
 from archfix.project.python import modules
 from archfix.project.python.gone_uses import Use, UseFinder
 from archfix.project.python.library_patches import is_supplied
@@ -163,8 +164,9 @@ def _survey(project: Project) -> Survey:
 
 def _read_for_2to3(project: Project, source: Source) -> Names | None:
     """2to3 mends a file's syntax while it is built, and knows nothing that went after 3.2."""
-    scripts = (script for script in project.build_scripts() if script.is_above(source.path))
-    return source.view(read_python_2) if any(script.has("2to3") for script in scripts) else None
+    scripts = filter(is_setup_script, project.mentioning("2to3", "python"))
+    is_converted = any(script.is_above(source.path) for script in scripts)
+    return source.view(read_python_2) if is_converted else None
 
 
 def _guesses(project: Project, packages: frozenset[str]) -> Iterator[tuple[Source, set[str]]]:
