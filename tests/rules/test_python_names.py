@@ -415,6 +415,7 @@ def test_only_a_test_of_the_library_answers_for_its_name(code, is_fixed):
 
 PYTHON_2 = """\
 from collections import Sequence
+import urllib2
 try:
     print >>log, 0777 <> 1L, ur"a", lambda (a, b): a,
     exec "a" in {}

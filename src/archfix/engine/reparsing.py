@@ -13,8 +13,9 @@ def check_still_parses(before: Source, after: Source, target: Target) -> None:
         after.view(read_commands)
     elif after.language == "python":
         from archfix.python.names import parses
+        from archfix.python.old_syntax import read_python_2
 
-        if not parses(after):
+        if not (parses(after) or (not parses(before) and after.view(read_python_2))):
             # libcst also reads syntax that is newer than this Python.
             from archfix.python.file import parse
 

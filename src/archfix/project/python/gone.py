@@ -153,7 +153,11 @@ def _survey(project: Project) -> Survey:
             shared = {name for name in here if _BUILD_SCRIPT_MODULES.intersection(starts_of(name))}
             if shared and target.torch and modules.is_torch_build_code(project, source):
                 here -= shared
-            if names := modules.names_in(source) or _read_for_2to3(project, source):
+            names = modules.names_in(source)
+            if not names and (names := _read_for_2to3(project, source)):
+                since = {name: entries[name].since for name in here if name in entries}
+                here = {name for name, version in since.items() if version != Version(3, 0)}
+            if names:
                 uses = UseFinder(names, here, entries).uses()
                 # This search is slow, so it waits until a use is certain.
                 result.uses[source.path] = [u for u in uses if not is_supplied(project, u.name)]

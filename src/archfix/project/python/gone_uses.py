@@ -61,9 +61,11 @@ class UseFinder:
         in_place = (c for c in names.calls("builtins.__import__") if names.chain(c)[1:])
         for root in (*reads, *in_place):
             if root not in settled and self._is_gone(names.qualified(names.chain(root)[-1])):
-                library = names.qualified(root).partition(".")[0]
+                use = self._use_at(root)
+                # A name that no table has may never have existed, and stand where nothing runs.
+                library = use.name.partition(".")[0] if use.entry else ""
                 if root in exposed or not is_covered(names, root, library=library):
-                    yield self._use_at(root)
+                    yield use
 
     def _fails(self, handler: ast.ExceptHandler) -> bool:
         aliases = (alias for s in handler.body if isinstance(s, Import) for alias in s.names)
