@@ -402,6 +402,10 @@ def test_a_fallback_to_python_2_covers_nothing():
         ("def f(x):\n    if hasattr(x, 'a'):\n        return\n    np.int", True),
         ("try:\n    len(y)\nexcept TypeError:\n    np.int", True),
         ("try:\n    import fftw\nexcept ImportError:\n    pass\nelse:\n    np.int", True),
+        (
+            "try:\n    import json, numpy.old\nexcept ImportError:\n    pass\nelse:\n    np.int",
+            False,
+        ),
         ("np.int if hasattr(np, 'int') else int", False),
         ("m = np\nnp.int if 'int' in dir(m) else int", False),
         ("np.int if hasattr(np.zeros(1), 'itemset') else int", False),
@@ -429,3 +433,10 @@ def test_names_are_mended_in_python_2_that_the_build_converts():
     (change,) = plan(files, python_version="3.11").changes
     assert change.after.decode() == PYTHON_2.replace("collections", "collections.abc")
     assert not plan({"a/b.py": PYTHON_2}, python_version="3.11").changes
+
+
+def test_an_import_that_succeeds_answers_for_no_name_in_its_else():
+    text = (
+        "try:\n    import base64\nexcept ImportError:\n    pass\nelse:\n    base64.decodestring\n"
+    )
+    assert b"decodebytes" in plan({"a.py": text}, python_version="3.11").diff

@@ -1,8 +1,10 @@
 """Where one file uses the names that are gone, with no answer of its own to their absence."""
 
 import ast
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from archfix.catalogue.schema import PythonName
 from archfix.python.dotted import starts_of, starts_with
@@ -64,8 +66,21 @@ class UseFinder:
                 use = self._use_at(root)
                 # A name that no table has may never have existed, and stand where nothing runs.
                 library = use.name.partition(".")[0] if use.entry else ""
-                if root in exposed or not is_covered(names, root, library=library):
+                passed = list(self._tries_that_pass_before(root)) if use.entry else []
+                if root in exposed or not is_covered(names, root, passed, library):
                     yield use
+
+    def _tries_that_pass_before(self, node: ast.AST) -> Iterator[ast.Try]:
+        """Those whose `else` holds a node, and that only import modules which are there."""
+        for inner, outer in pairwise((node, *self.names.ancestors(node))):
+            if isinstance(outer, ast.Try) and inner in outer.orelse:
+                imports = [line for line in outer.body if isinstance(line, ast.Import)]
+                modules = (alias.name for line in imports for alias in line.names)
+                is_there = all(
+                    m in sys.stdlib_module_names and not self._is_gone(m) for m in modules
+                )
+                if is_there and len(imports) == len(outer.body):
+                    yield outer
 
     def _fails(self, handler: ast.ExceptHandler) -> bool:
         aliases = (alias for s in handler.body if isinstance(s, Import) for alias in s.names)
