@@ -19,6 +19,9 @@ def spell(names: Names, qualified: str, at: ast.expr) -> Spelling | None:
     module, _, last = qualified.rpartition(".")
     if module == "builtins" and not names.bindings(last, at):
         return last, []
+    if isinstance(at, ast.Attribute) and module in sys.stdlib_module_names:
+        if names.qualified(at.value) == module:
+            return f"{ast.unparse(at.value)}.{last}", []
     earlier = [a for a in names.nodes(ast.alias) if names.runs_before(names.parents[a], at)]
     seen = {
         bound_by(alias): bindings[0].qualified
