@@ -105,8 +105,8 @@ inline cudaError_t exchange(const void* symbol, const Binding& old, const Bindin
   return old.object ? destroy(old.object) : cudaSuccess;
 }
 
-// The arrays freed last. A reference could outlive its array, but making an object of it crashes.
-// Threads may race here, and at worst lose an entry.
+// The 256 arrays freed last. A reference could outlive its array, but making an object of it
+// crashes. Threads may race here, and at worst lose an entry.
 struct FreedArrays {
   const void* volatile arrays[256];
   volatile unsigned char next;
@@ -193,7 +193,7 @@ inline cudaError_t update(const textureReference* ref) {
 }
 
 // A macro or a template that sets up references may be given a cudaTextureDesc too.
-inline cudaError_t update(const void*) { return cudaSuccess; }
+__host__ __device__ inline cudaError_t update(const void*) { return cudaSuccess; }
 
 inline cudaError_t limit(cudaDeviceAttr which, size_t* value) {
   int device = 0, answer = 0;

@@ -99,6 +99,9 @@ def test_a_private_function_keeps_its_callers_beside_the_systems(name, tmp_path)
     [
         {"a.c": '#include "a.h"\nstatic int f(void) { return 1; }\n', "a.h": "int f(void);\n"},
         {"a.c": "int g(void) { return f(); }\nstatic long f(void) { return 1; }\n"},
+        {"a.c": "#include <math.h>\nstatic int round(double x);\n#include <tgmath.h>\n"},
+        {"a.c": '#include "a.h"\n', "a.h": "#include <math.h>\nstatic int round(double x);\n"},
+        {"a.c": "#include <math.h>\n/* old\n */ static int round(double x);\n"},
         {"a.c": "#include <unistd.h>\nint sleep(char* s) { return 1; }\n"},
     ],
 )

@@ -406,6 +406,8 @@ def test_a_fallback_to_python_2_covers_nothing():
             "try:\n    import json, numpy.old\nexcept ImportError:\n    pass\nelse:\n    np.int",
             False,
         ),
+        ("def f(xp):\n    return xp.trapezoid if hasattr(xp, 'trapezoid') else np.trapz", False),
+        ("try:\n    self.xp.trapezoid\nexcept AttributeError:\n    np.trapz", False),
         ("np.int if hasattr(np, 'int') else int", False),
         ("m = np\nnp.int if 'int' in dir(m) else int", False),
         ("np.int if hasattr(np.zeros(1), 'itemset') else int", False),
@@ -429,10 +431,12 @@ except (A, B), error:
 
 
 def test_names_are_mended_in_python_2_that_the_build_converts():
-    files = {"setup.py": "from setuptools import setup\nsetup(use_2to3=True)\n", "a/b.py": PYTHON_2}
+    script = "from setuptools import setup\nsetup(use_2to3=True)\n"
+    files = {"setup.py": script, "a/__init__.py": "", "a/b.py": PYTHON_2, "tools/c.py": PYTHON_2}
     (change,) = plan(files, python_version="3.11").changes
     assert change.after.decode() == PYTHON_2.replace("collections", "collections.abc")
-    assert not plan({"a/b.py": PYTHON_2}, python_version="3.11").changes
+    unconverted = files | {"setup.py": script.replace("use_", ")  # no more use_")}
+    assert not plan(unconverted, python_version="3.11").changes
 
 
 def test_an_import_that_succeeds_answers_for_no_name_in_its_else():

@@ -182,6 +182,8 @@ def test_an_attribute_that_a_launch_may_read_before_the_next_bind_is_passed_on(h
         (f"#define SET(t, u) t.{SMOOTH}", "cudaTextureDesc d; SET(d, image);"),
         (f"template <class T> void set(T& t) {{ t.{SMOOTH}; }}", "cudaTextureDesc d; set(d);"),
         (f"#define SET(t) {{ t.{SMOOTH}; \\\n cudaBindTextureToArray(t, a); }}", "SET(image);"),
+        ("#define SET(t) t.filterMode =", "SET(image) cudaFilterModeLinear;"),
+        ("", "int was = image.normalized = 1;"),
         ("", f"image.{SMOOTH}; prepare(); {BIND}; draw();"),
         ("", f"image.{SMOOTH}; if ({BIND}) return;"),
         ("", f"if (a) {{ image.{SMOOTH}; {BIND}; }}"),
@@ -190,3 +192,16 @@ def test_an_attribute_that_a_launch_may_read_before_the_next_bind_is_passed_on(h
 )
 def test_an_attribute_of_something_else_or_before_a_bind_stays(helpers, body):
     assert updates(helpers, body) == 0
+
+
+def test_files_that_the_header_could_break_do_not_get_it():
+    files = {
+        "a.cu": '#include "set.h"\ntexture<float, 2> image;\n'
+        f"{LAUNCHERS}void f() {{ SET(image); }}\n",
+        "set.h": f"#define SET(t) t.{SMOOTH}\n#define RELEASE(a) cudaFreeArray(a)\n",
+        "own.cu": "int texture;\nvoid g(cudaArray_t a) { cudaFreeArray(a); }\n",
+        "plain.cu": "void h(cudaArray_t a) { cudaFreeArray(a); }\n",
+    }
+    changed = {change.path: change.after.decode() for change in plan(files, unsafe=True).changes}
+    assert {path for path, text in changed.items() if f'"{HEADER}"' in text} == {"a.cu", "plain.cu"}
+    assert "ARCHFIX_TEXREF_UPDATE(t)" in changed["set.h"]

@@ -58,7 +58,8 @@ def _namesake(wheel: Path, name: str) -> str:
 def _holders(libraries: Iterable[Path], place: Path) -> list[str]:
     """The packages that hold a library, as the top one may import none of them."""
     folders = {path.parent for path in libraries if (place / path.parent / "__init__.py").exists()}
-    return sorted(".".join(folder.parts) for folder in folders if "tests" not in folder.parts)
+    named = (folder.parts for folder in folders if all(map(str.isidentifier, folder.parts)))
+    return sorted(".".join(parts) for parts in named if "tests" not in parts)
 
 
 def _modules(libraries: Iterable[Path]) -> list[str]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
 from archfix.python.names import Function, Import, Names
@@ -23,25 +24,41 @@ _ASKS_ABOUT_THE_TARGET = re.compile(
 )
 
 
+class Missing(NamedTuple):
+    """A library's name that is gone, and what took its place."""
+
+    old: str
+    new: str
+
+    @property
+    def library(self) -> str:
+        return self.old.partition(".")[0]
+
+    def is_in(self, code: str) -> bool:
+        """As an attribute or a string, whatever the object."""
+        words = "|".join(name.rpartition(".")[2] for name in self if name)
+        return bool(re.search(rf"""["'.](?:{words})\b""", code))
+
+
 def is_covered(
-    names: Names, node: ast.AST, futile: Collection[ast.AST] = (), library: str = ""
+    names: Names, node: ast.AST, futile: Collection[ast.AST] = (), name: Missing | None = None
 ) -> bool:
     """Whether a `try` or a test of the target stands around a node, or it is never evaluated.
 
-    `futile` are the `try` statements whose fallback fails too. With the `library` whose name the
-    node reads, a test of some other object or library does not count.
+    `futile` are the `try` statements whose fallback fails too. With the `name` that the node
+    reads, a test that has nothing to do with that does not count.
     """
     inner = node
     for outer in names.ancestors(node):
         is_futile = outer in futile and not isinstance(inner, ast.ExceptHandler)
-        is_beside = bool(library) and _tries_something_else(names, outer, inner, library)
+        is_beside = name and _tries_something_else(names, outer, inner, name)
         if _catches(names, outer, inner) and not (is_futile or is_beside):
             return True
         if _is_idle_annotation(names, outer, inner):
             return True
-        if any(_asks(names, test, bool(library)) for test in _tests_before(outer, inner)):
+        if any(_asks(names, test, name) for test in _tests_before(outer, inner)):
             return True
-        if _follows_an_exit(names, outer, inner, bool(library)):
+        if _follows_an_exit(names, outer, inner, name):
             return True
         if isinstance(outer, Function) and _callers_fall_back(names, outer, node):
             return True
@@ -58,8 +75,8 @@ def _catches(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     return False
 
 
-def _tries_something_else(names: Names, outer: ast.AST, inner: ast.AST, library: str) -> bool:
-    """For a handler or an `else`: whether the code that is tried has nothing of a library."""
+def _tries_something_else(names: Names, outer: ast.AST, inner: ast.AST, name: Missing) -> bool:
+    """For a handler or an `else`: whether the code that is tried has nothing of its library."""
     if not isinstance(outer, ast.Try) or inner in outer.body:
         return False
     tried = (node for statement in outer.body for node in ast.walk(statement))
@@ -68,7 +85,8 @@ def _tries_something_else(names: Names, outer: ast.AST, inner: ast.AST, library:
     )
     tops = {meaning.partition(".")[0] for meaning in meanings} - {""}
     # Python's own modules stand in for each other, and a missing built-in name tells its version.
-    return library in LIBRARIES and library not in tops
+    is_named = any(name.is_in(names.text(statement)) for statement in outer.body)
+    return name.library in LIBRARIES and name.library not in tops and not is_named
 
 
 def _callers_fall_back(names: Names, function: Function, node: ast.AST) -> bool:
@@ -118,42 +136,44 @@ def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
         yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
 
 
-def _first_exits(names: Names, of_modules: bool) -> dict[ast.AST, int]:
+def _first_exits(names: Names, name: Missing | None) -> dict[ast.AST, int]:
     """In each body, the number of the first `if` that leaves it after a test of the target."""
     exits: dict[ast.AST, int] = {}
     for node in reversed(names.nodes(ast.If)):
         holder, (block, number) = names.parents[node], names.places[node]
         leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
         if leaves and block is getattr(holder, "body", None):
-            if _asks(names, node.test, of_modules):
+            if _asks(names, node.test, name):
                 exits[holder] = number
     return exits
 
 
-def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST, of_modules: bool) -> bool:
+def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST, name: Missing | None) -> bool:
     place = names.places.get(inner)
     if not place or place.block is not getattr(outer, "body", None):
         return False
-    return names.derived(_first_exits, of_modules).get(outer, place.number) < place.number
+    return names.derived(_first_exits, name).get(outer, place.number) < place.number
 
 
-def _asks(names: Names, test: ast.expr, of_modules: bool, depth: int = 0) -> bool:
+def _asks(names: Names, test: ast.expr, name: Missing | None, depth: int = 0) -> bool:
     """Whether a test is about the target, in itself or through the variables that it reads."""
     text = names.text(test)
     if _ASKS_ABOUT_THE_TARGET.search(text):
         return True
-    if _LOOKS_INTO.search(text) and (not of_modules or _looks_into_a_module(names, test)):
+    if _LOOKS_INTO.search(text) and (
+        not name or name.is_in(text) or _looks_into_a_module(names, test)
+    ):
         return True
     if depth == _MOST_VARIABLES:
         return False
-    for name in (node for node in ast.walk(test) if isinstance(node, ast.Name)):
-        for binding in names.bindings(name.id, name):
+    for read in (node for node in ast.walk(test) if isinstance(node, ast.Name)):
+        for binding in names.bindings(read.id, read):
             setter = names.enclosing(binding.node, ast.stmt)
             if isinstance(setter, ast.Assign):
                 is_flag = isinstance(setter.value, ast.Constant)
                 if is_flag and isinstance(names.parents[setter], ast.ExceptHandler):
                     return True
-                if not is_flag and _asks(names, setter.value, of_modules, depth + 1):
+                if not is_flag and _asks(names, setter.value, name, depth + 1):
                     return True
     return False
 

@@ -45,6 +45,7 @@ _OPEN_ENDED = re.compile(
     r"torch\.(?:ops|classes|_C|(?:backends\.)?(?:npu|mlu|hpu|musa|cnnl|mudnn)|utils\.ffi)\b"
     r"|.*\.(?:tests?|setup|conftest)\b|(?:torch\.)?multiprocessing\.(?:[A-Z]|cpu_count|current_process|[gs]et_)"
 )
+_CONVERTS = re.compile(r"(?m)^[^#\n]*\b(?:use|build_py|run)_2to3\b(?! *= *False)")
 _SLOW_TO_IMPORT = ("torch", "scipy", "sklearn", "skimage")
 _IN_PLACE = re.compile(r"""__import__\(["'](\w+)["']\)((?:\.\w+)+)""")
 _BUILD_SCRIPT_MODULES = frozenset({"imp", "pkg_resources", "torch._six"})
@@ -168,8 +169,11 @@ def _survey(project: Project) -> Survey:
 
 def _read_for_2to3(project: Project, source: Source) -> Names | None:
     """2to3 mends a file's syntax while it is built, and knows nothing that went after 3.2."""
-    scripts = filter(is_setup_script, project.mentioning("2to3", "python"))
-    is_converted = any(script.is_above(source.path) for script in scripts)
+    scripts = filter(is_setup_script, project.mentioning("_2to3", "python"))
+    converting = [s for s in scripts if s.is_above(source.path) and _CONVERTS.search(s.text)]
+    named = re.compile(rf"""["']{re.escape(source.name.removesuffix(".py"))}["']""")
+    is_in_a_package = source.beside("__init__.py") in project.files.languages
+    is_converted = any(is_in_a_package or named.search(script.text) for script in converting)
     return source.view(read_python_2) if is_converted else None
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from archfix.catalogue.schema import PythonName
 from archfix.python.dotted import starts_of, starts_with
-from archfix.python.guards import is_covered
+from archfix.python.guards import Missing, is_covered
 from archfix.python.names import Import, Names, bound_by
 
 
@@ -65,9 +65,9 @@ class UseFinder:
             if root not in settled and self._is_gone(names.qualified(names.chain(root)[-1])):
                 use = self._use_at(root)
                 # A name that no table has may never have existed, and stand where nothing runs.
-                library = use.name.partition(".")[0] if use.entry else ""
+                name = Missing(use.entry.old, use.entry.new) if use.entry else None
                 passed = list(self._tries_that_pass_before(root)) if use.entry else []
-                if root in exposed or not is_covered(names, root, passed, library):
+                if root in exposed or not is_covered(names, root, passed, name):
                     yield use
 
     def _tries_that_pass_before(self, node: ast.AST) -> Iterator[ast.Try]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from archfix.cpp.blocks import Statement
-from archfix.graphs import closure
+from archfix.graphs import closure, walk
 from archfix.project import Project
 from archfix.project.symbols import sight
 from archfix.project.symbols.macros import Place
@@ -20,6 +20,7 @@ _SETTING = (
     r"(\.|->)\s*(?:addressMode\s*\[[^\]]*\]|filterMode|normalized|sRGB|maxAnisotropy"
     r"|mipmap\w+|m(?:in|ax)MipmapLevelClamp)\s*=(?!=)"
 )
+_LAUNCH = "<<<"
 _CALLEE = r"\b(?!cuda[A-Z])([A-Za-z_]\w*)\s*(?:<[^;(){}]*>\s*)?\("
 
 
@@ -38,6 +39,8 @@ def late_settings(symbols: Symbols) -> Iterator[Setting]:
         statement = symbols.scopes.statement_at(owner.start)
         end = _end_of_expression(statement)
         if end is None or "ARCHFIX_TEXREF" in code[statement.span]:
+            continue
+        if symbols.scopes.declared(statement) or not code.text[setting.end() : end].strip():
             continue
         places = closure([Place(code, owner)], lambda place: _given_for(symbols.project, place))
         if not any(_is_reference(symbols.project, place) for place in places):
@@ -87,7 +90,7 @@ def _given_for(project: Project, place: Place) -> Iterator[Place]:
 
 
 def _is_bound_next(symbols: Symbols, owner: Span, statement: Statement) -> bool:
-    """Whether a bind follows in the same function, on every path and before any launch."""
+    """Whether its function binds it next, under no further test and before any launch."""
     code, scopes = symbols.code, symbols.scopes
     function, macro = scopes.function_at(owner.start), scopes.macro_at(owner.start)
     end = (macro.body.inside if macro else function.body if function else statement.span).end
@@ -98,9 +101,9 @@ def _is_bound_next(symbols: Symbols, owner: Span, statement: Statement) -> bool:
     around = (entry for entry in scopes.inwards(bind.start()) if not entry.span.holds(owner.start))
     if any(_may_skip(entry, bind.start()) for entry in around):
         return False
-    between = Place(code, Span(statement.span.end, bind.start()))
-    reached = closure([between], lambda place: _called_in(symbols.project, place))
-    return not any("<<<" in place.code[place.span] for place in reached)
+    between = Span(statement.span.end, bind.start())
+    reached = walk(_callees(Place(code, between)), symbols.project.cached(_called_by))
+    return _LAUNCH not in reached
 
 
 def _may_skip(statement: Statement, offset: int) -> bool:
@@ -109,10 +112,18 @@ def _may_skip(statement: Statement, offset: int) -> bool:
     return first.text in ("if", "else", "switch") and not is_tested
 
 
-def _called_in(project: Project, place: Place) -> Iterator[Place]:
-    """The tree's functions and macros that have the name of something called there."""
-    for name in {call[1] for call in place.code.find(_CALLEE, place.span)}:
-        for path in project.paths_mentioning(name, "cpp"):
-            for entry in sight.declared_in(project, path, name):
-                if entry.kind in ("function", "macro") and entry.statement.body:
-                    yield Place(entry.code, entry.statement.body.inside)
+def _callees(place: Place) -> set[str]:
+    names = {call[1] for call in place.code.find(_CALLEE, place.span)}
+    return names | {_LAUNCH} if _LAUNCH in place.code[place.span] else names
+
+
+def _called_by(project: Project, name: str) -> set[str]:
+    """By any of the tree's functions and macros of that name."""
+    paths = project.paths_mentioning(name, "cpp") if name != _LAUNCH else ()
+    entries = (entry for path in paths for entry in sight.declared_in(project, path, name))
+    bodies = (
+        Place(entry.code, entry.statement.body.inside)
+        for entry in entries
+        if entry.kind in ("function", "macro") and entry.statement.body
+    )
+    return set().union(*map(_callees, bodies))

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from archfix.cpp.blocks import CONTROLS
-from archfix.cpp.code import Call
 from archfix.cpp.tokens import shape_of
 from archfix.project import Project
 from archfix.project.symbols import Symbols
@@ -13,8 +11,10 @@ from archfix.text.source import Source, Span
 
 _LIMIT = "cudaLimitDevRuntimeSyncDepth"
 _OLDER = "CUDART_VERSION < 12000"
-_STARTS_A_STATEMENT = re.compile(r"(?:[;{}]|\belse|\bif\s*\([^;]*\))\Z")
-_ENDS_IT = re.compile(r"\s*;")
+_DROPS_THE_RESULT = re.compile(
+    r"(?:else |(?:if|for|while) \(\) )*(?::: )?cudaDeviceSetLimit \(\) ; "
+)
+_ONLY_CHECKS_IT = re.compile(r"(?!return |if |while )\w+ \(\) ; ")
 _PLAIN_VALUE = re.compile(r"(?!.*(?:\+\+|--))[\w\s.:+*/>-]+", re.S)
 
 
@@ -34,8 +34,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if symbols.is_own(name) or code.before(start).endswith(f"{_OLDER} ?"):
             continue
         message = f"GPUs from 9.0 refuse {_LIMIT}, and no kernel needs it now"
-        is_dropped = _STARTS_A_STATEMENT.search(code.before(start)) and _ENDS_IT.match(
-            code.text, call.span.end
+        statement = symbols.scopes.statement_at(name.start)
+        shape = shape_of(statement.tokens)
+        is_dropped = (
+            _DROPS_THE_RESULT.fullmatch(shape) and statement.tokens[-2].end == call.span.end
         )
         cast = "(void)" if is_dropped else ""
         edits = [
@@ -43,15 +45,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             source.insert(call.span.end, " : cudaSuccess)"),
         ]
         doubt = _doubt(symbols, call.arguments[1])
-        if not (doubt or is_dropped or _is_only_checked(symbols, call)):
+        if not (doubt or is_dropped or _ONLY_CHECKS_IT.fullmatch(shape)):
             doubt = "unless the program takes another way when this fails"
         yield Fault(source, name.start, message, edits, doubt=doubt)
-
-
-def _is_only_checked(symbols: Symbols, call: Call) -> bool:
-    """As in `CHECK(call);`."""
-    shape = shape_of(symbols.scopes.statement_at(call.span.start).tokens).split()
-    return shape[1:] == ["()", ";"] and shape[0] not in CONTROLS
 
 
 def _doubt(symbols: Symbols, depth: Span) -> str:

@@ -192,18 +192,22 @@ def _freeing_arrays(project: Project, faults: list[Fault]) -> Iterator[Fault]:
     """An update must learn that its array is gone, so the files that free one get the header."""
     updating = {f.source for f in faults if any(_UPDATE in edit.text for edit in f.edits)}
     builds = {tuple(Build(project, source).files[:1]) for source in updating}
+    served = {fault.source for fault in faults}
+    message = f"a reference may outlive the array that is freed here; {COMPAT_HEADER} notes it"
     for source in project.mentioning("cudaFree", "cpp") if builds else ():
-        symbols = Symbols(project, source)
-        use = next(symbols.code.find(_FREES_AN_ARRAY), None)
-        if not use or symbols.defines("ARCHFIX_TEXREF") or symbols.is_own(Span(*use.span())):
+        symbols, build = Symbols(project, source), Build(project, source)
+        code = symbols.code
+        uses = (u for u in code.find(_FREES_AN_ARRAY) if not code.directive_at(u.start()))
+        if source in served or not (use := next(uses, None)):
             continue
-        build = Build(project, source)
+        # The header's templates would clash with a file's own `texture`.
+        has_its_own = any(code.find(r"\b(?:texture|surface)\b")) or symbols.is_own(
+            Span(*use.span())
+        )
+        if has_its_own or symbols.defines("ARCHFIX_TEXREF"):
+            continue
         if tuple(build.files[:1]) in builds and "c" not in build.languages:
-            message = (
-                f"a reference may outlive the array that is freed here; {COMPAT_HEADER} notes it"
-            )
-            if not any(fault.source is source for fault in faults):
-                yield Fault(source, use.start(), message, [source.insert(use.start(), "")])
+            yield Fault(source, use.start(), message, [source.insert(use.start(), "")])
 
 
 def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
@@ -219,12 +223,16 @@ def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
     for source in users:
         code, own = project.code(source), [fault for fault in fixes if fault.source is source]
         spelled = source.path_to(path)
+        # A macro is expanded where its reference is known, and its header may serve others too.
+        only_macros = not includes.is_unit(source.path) and all(
+            code.directive_at(fault.offset) and _UPDATE in fault.edits[0].text for fault in own
+        )
         for index, fault in enumerate(own):
             edits = [edit for edit in fault.edits if edit.text or edit.start < edit.end]
             # A fault in an arm that the first one does not cover needs an include of its own.
             arms = code.arms_at(fault.offset)
             first = next(f for f in own if runs_whenever(code.arms_at(f.offset), arms))
-            include = add_include(code, f'"{spelled}"', first.offset)
+            include = [] if only_macros else add_include(code, f'"{spelled}"', first.offset)
             if include and source.path.endswith((".cu", ".cuh")):
                 # Before the project's own macros, which may have names such as `width`.
                 include = [insert_at_top(code, f'#include "{spelled}"')]
