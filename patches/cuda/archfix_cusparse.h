@@ -6,7 +6,7 @@
 // - Each call makes its descriptors and its work buffer anew. In a hot loop, keep them yourself.
 // - The products take CUSPARSE_MATRIX_TYPE_GENERAL only, and return an error for other types.
 // - axpyi and the conversions to and from dense wait for the stream, to learn a size.
-// - An array that does not start on a 16-byte boundary is copied for the call, as cuSPARSE may fault.
+// - An array that cuSPARSE now needs on a 16-byte boundary, and that is not, is copied first.
 // - Sums may differ in their last bits.
 #if defined(CUSPARSE_VER_MAJOR) && CUSPARSE_VER_MAJOR >= 11 && !defined(ARCHFIX_CUSPARSE_H)
 #define ARCHFIX_CUSPARSE_H
@@ -46,7 +46,7 @@ typedef struct {
   size_t bytes;
   void* buffer;
   int is_pooled;
-  archfix_sp_copy copies[6];
+  archfix_sp_copy copies[3];
   int copy_count;
 } archfix_sp_call;
 
@@ -92,27 +92,39 @@ static inline void archfix_sp_allocate(archfix_sp_call* call) {
   if (call->bytes) archfix_sp_malloc(call, &call->buffer, call->bytes);
 }
 
-static inline void archfix_sp_move(archfix_sp_call* call, void* to, const void* from, size_t bytes) {
-  ARCHFIX_SP_CUDA_STEP(call, cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, call->stream),
+static inline void archfix_sp_move(archfix_sp_call* call, void* to, const void* from,
+                                   size_t bytes) {
+  ARCHFIX_SP_CUDA_STEP(call,
+                       cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, call->stream),
                        EXECUTION_FAILED);
+}
+
+// Memory that lasts until the call ends. It is then copied to `result`, unless that is NULL.
+static inline void* archfix_sp_temporary(archfix_sp_call* call, size_t bytes, void* result) {
+  archfix_sp_copy* copy = &call->copies[call->copy_count++];
+  copy->result = result;
+  copy->bytes = bytes;
+  if (bytes) archfix_sp_malloc(call, &copy->aligned, bytes);
+  return copy->aligned;
 }
 
 // The array itself, or a copy of it that starts on a 16-byte boundary.
 static inline void* archfix_sp_aligned(archfix_sp_call* call, const void* array, size_t bytes,
                                        int is_written) {
   if ((size_t)array % 16 == 0 || bytes == 0) return (void*)array;
-  archfix_sp_copy* copy = &call->copies[call->copy_count++];
-  copy->result = is_written ? (void*)array : NULL;
-  copy->bytes = bytes;
-  archfix_sp_malloc(call, &copy->aligned, bytes);
-  archfix_sp_move(call, copy->aligned, array, bytes);
-  return copy->aligned;
+  void* copy = archfix_sp_temporary(call, bytes, is_written ? (void*)array : NULL);
+  archfix_sp_move(call, copy, array, bytes);
+  return copy;
 }
 
-static inline void* archfix_sp_values(archfix_sp_call* call, const void* values, long long count,
-                                      int is_written) {
+static inline size_t archfix_sp_bytes(const archfix_sp_call* call, int values) {
   const size_t size = call->type == CUDA_R_32F ? 4 : call->type == CUDA_C_64F ? 16 : 8;
-  return archfix_sp_aligned(call, values, count > 0 ? (size_t)count * size : 0, is_written);
+  return values > 0 ? (size_t)values * size : 0;
+}
+
+static inline void* archfix_sp_values(archfix_sp_call* call, const void* values, int count,
+                                      int is_written) {
+  return archfix_sp_aligned(call, values, archfix_sp_bytes(call, count), is_written);
 }
 
 static inline int* archfix_sp_integers(archfix_sp_call* call, const int* integers, int count,
@@ -160,22 +172,15 @@ static inline void archfix_sp_describe_csr(archfix_sp_call* call, int rows, int 
                                           CUSPARSE_INDEX_32I, base, call->type));
 }
 
-static inline void archfix_sp_describe_factor(archfix_sp_call* call, int rows, int columns, int nnz,
-                                              const void* values, const int* offsets,
-                                              const int* indices, cusparseIndexBase_t base) {
-  values = archfix_sp_values(call, values, nnz, 0);
-  offsets = archfix_sp_integers(call, offsets, rows + 1, 0);
-  indices = archfix_sp_integers(call, indices, nnz, 0);
-  archfix_sp_describe_csr(call, rows, columns, nnz, values, offsets, indices, base);
-}
-
 // The old routines were not told the length of y. For those that touch y only at the indices,
 // the greatest length that cuSPARSE accepts will do.
 #define ARCHFIX_SP_ANY_LENGTH (INT_MAX - 1)
 
 static inline void archfix_sp_describe_vectors(archfix_sp_call* call, int length, int nnz,
                                                const void* x, const int* indices, const void* y,
-                                               cusparseIndexBase_t base) {
+                                               cusparseIndexBase_t base, int writes_x) {
+  x = archfix_sp_values(call, x, nnz, writes_x);
+  indices = archfix_sp_integers(call, indices, nnz, 0);
   ARCHFIX_SP_STEP(call, cusparseCreateSpVec(&call->sparse_vector, length, nnz, (void*)indices,
                                             (void*)x, CUSPARSE_INDEX_32I, base, call->type));
   ARCHFIX_SP_STEP(call, cusparseCreateDnVec(&call->vector_out, length, (void*)y, call->type));
@@ -191,10 +196,9 @@ static inline cusparseStatus_t archfix_sp_csrmv(
   const int plain = op == CUSPARSE_OPERATION_NON_TRANSPOSE;
   op = archfix_sp_operation(call.type, op);
   ARCHFIX_SP_STEP(&call, archfix_sp_require_general(descr));
-  archfix_sp_describe_factor(&call, m, n, nnz, values, offsets, indices,
-                             cusparseGetMatIndexBase(descr));
-  x = archfix_sp_values(&call, x, plain ? n : m, 0);
-  y = archfix_sp_values(&call, y, plain ? m : n, 1);
+  archfix_sp_describe_csr(&call, m, n, nnz, values, offsets, indices,
+                          cusparseGetMatIndexBase(descr));
+  y = archfix_sp_values(&call, y, plain ? m : n, 1);  // Early releases of 12 are said to need it.
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_in, plain ? n : m, (void*)x, call.type));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_out, plain ? m : n, y, call.type));
   ARCHFIX_SP_STEP(&call, cusparseSpMV_bufferSize(call.handle, op, alpha, call.sparse_matrix,
@@ -231,8 +235,8 @@ static inline cusparseStatus_t archfix_sp_csrmm(
   const int plain_b = op_b == CUSPARSE_OPERATION_NON_TRANSPOSE;
   const int inner = plain_a ? k : m;
   ARCHFIX_SP_STEP(&call, archfix_sp_require_general(descr));
-  archfix_sp_describe_factor(&call, m, k, nnz, values, offsets, indices,
-                             cusparseGetMatIndexBase(descr));
+  archfix_sp_describe_csr(&call, m, k, nnz, values, offsets, indices,
+                          cusparseGetMatIndexBase(descr));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_in, plain_b ? inner : n,
                                              plain_b ? n : inner, ldb, (void*)b, call.type,
                                              CUSPARSE_ORDER_COL));
@@ -266,13 +270,7 @@ static inline cusparseStatus_t archfix_sp_csr2csc(
     archfix_sp_write_empty(&call, csc_offsets, n, base);
     return archfix_sp_end(&call);
   }
-  if (action == CUSPARSE_ACTION_NUMERIC) {
-    values = archfix_sp_values(&call, values, nnz, 0);
-    csc_values = archfix_sp_values(&call, csc_values, nnz, 1);
-  }
-  offsets = archfix_sp_integers(&call, offsets, m + 1, 0);
-  indices = archfix_sp_integers(&call, indices, nnz, 0);
-  csc_offsets = archfix_sp_integers(&call, csc_offsets, n + 1, 1);
+  if (action == CUSPARSE_ACTION_NUMERIC) csc_values = archfix_sp_values(&call, csc_values, nnz, 1);
   csc_indices = archfix_sp_integers(&call, csc_indices, nnz, 1);
   ARCHFIX_SP_STEP(&call, cusparseCsr2cscEx2_bufferSize(
                              call.handle, m, n, nnz, values, offsets, indices, csc_values,
@@ -288,7 +286,7 @@ static inline cusparseStatus_t archfix_sp_csr2csc(
 static inline cusparseStatus_t archfix_sp_dot(archfix_sp_call call, cusparseOperation_t op, int nnz,
                                               const void* x, const int* indices, const void* y,
                                               void* result, cusparseIndexBase_t base) {
-  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);
+  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base, 0);
   ARCHFIX_SP_STEP(&call, cusparseSpVV_bufferSize(call.handle, op, call.sparse_vector,
                                                  call.vector_out, result, call.type, &call.bytes));
   archfix_sp_allocate(&call);
@@ -370,14 +368,23 @@ static inline void archfix_sp_read(archfix_sp_call* call, int* to, const int* fr
   ARCHFIX_SP_CUDA_STEP(call, cudaStreamSynchronize(call->stream), EXECUTION_FAILED);
 }
 
+// The generic routine leaves each line's indices in any order, where the old ones sorted them.
+// So this makes the other format first, and transposes that.
 static inline cusparseStatus_t archfix_sp_from_dense(
     archfix_sp_call call, cusparseFormat_t format, int m, int n, cusparseMatDescr_t descr,
     const void* a, int lda, void* values, int* offsets, int* indices) {
   const cusparseDenseToSparseAlg_t algorithm = CUSPARSE_DENSETOSPARSE_ALG_DEFAULT;
+  const cusparseIndexBase_t base = cusparseGetMatIndexBase(descr);
+  const int by_row = format != CUSPARSE_FORMAT_CSR;
+  const int lines = by_row ? m : n, length = by_row ? n : m;
+  int nnz = 0;
+  if (m < 0 || n < 0) return CUSPARSE_STATUS_INVALID_VALUE;
+  int* other_offsets = (int*)archfix_sp_temporary(&call, ((size_t)lines + 1) * sizeof(int), NULL);
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_in, m, n, lda, (void*)a, call.type,
                                              CUSPARSE_ORDER_COL));
   // The analysis counts the entries; only then does the descriptor take the arrays for them.
-  archfix_sp_describe(&call, format, m, n, 0, NULL, offsets, NULL, cusparseGetMatIndexBase(descr));
+  archfix_sp_describe(&call, by_row ? CUSPARSE_FORMAT_CSR : CUSPARSE_FORMAT_CSC, m, n, 0, NULL,
+                      other_offsets, NULL, base);
   ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_bufferSize(call.handle, call.matrix_in,
                                                           call.sparse_matrix, algorithm,
                                                           &call.bytes));
@@ -385,12 +392,20 @@ static inline cusparseStatus_t archfix_sp_from_dense(
   ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_analysis(call.handle, call.matrix_in,
                                                         call.sparse_matrix, algorithm,
                                                         call.buffer));
-  if (format == CUSPARSE_FORMAT_CSR)
-    ARCHFIX_SP_STEP(&call, cusparseCsrSetPointers(call.sparse_matrix, offsets, indices, values));
-  else
-    ARCHFIX_SP_STEP(&call, cusparseCscSetPointers(call.sparse_matrix, offsets, indices, values));
-  ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_convert(call.handle, call.matrix_in,
-                                                       call.sparse_matrix, algorithm, call.buffer));
+  archfix_sp_read(&call, &nnz, other_offsets + lines, 1);
+  nnz = nnz > 0 ? nnz - (base == CUSPARSE_INDEX_BASE_ONE) : 0;
+  void* other_values = archfix_sp_temporary(&call, archfix_sp_bytes(&call, nnz), NULL);
+  int* other_indices = (int*)archfix_sp_temporary(&call, (size_t)nnz * sizeof(int), NULL);
+  if (nnz) {
+    ARCHFIX_SP_STEP(&call, (by_row ? cusparseCsrSetPointers : cusparseCscSetPointers)(
+                               call.sparse_matrix, other_offsets, other_indices, other_values));
+    ARCHFIX_SP_STEP(&call, cusparseDenseToSparse_convert(call.handle, call.matrix_in,
+                                                         call.sparse_matrix, algorithm,
+                                                         call.buffer));
+  }
+  ARCHFIX_SP_STEP(&call, archfix_sp_csr2csc(archfix_sp_begin(call.handle, call.type), lines, length,
+                                            nnz, other_values, other_offsets, other_indices, values,
+                                            indices, offsets, CUSPARSE_ACTION_NUMERIC, base));
   return archfix_sp_end(&call);
 }
 
@@ -421,7 +436,7 @@ static inline cusparseStatus_t archfix_sp_gemmi(
     const void* values, const int* offsets, const int* indices, const void* beta, void* c,
     int ldc) {
   const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
-  archfix_sp_describe_factor(&call, n, k, nnz, values, offsets, indices, CUSPARSE_INDEX_BASE_ZERO);
+  archfix_sp_describe_csr(&call, n, k, nnz, values, offsets, indices, CUSPARSE_INDEX_BASE_ZERO);
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_in, k, m, lda, (void*)a, call.type,
                                              CUSPARSE_ORDER_ROW));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnMat(&call.matrix_out, n, m, ldc, c, call.type,
@@ -450,7 +465,7 @@ static inline cusparseStatus_t archfix_sp_axpyi(
   cusparsePointerMode_t mode = CUSPARSE_POINTER_MODE_HOST;
   if (nnz <= 0) return nnz == 0 ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_INVALID_VALUE;
   archfix_sp_describe_vectors(&call, archfix_sp_length(&call, nnz, indices, base), nnz, x, indices,
-                              y, base);
+                              y, base, 0);
   ARCHFIX_SP_STEP(&call, cusparseGetPointerMode(call.handle, &mode));
   if (mode == CUSPARSE_POINTER_MODE_DEVICE) {
     call.bytes = value_size;
@@ -470,7 +485,7 @@ static inline cusparseStatus_t archfix_sp_gather(archfix_sp_call call, int nnz, 
                                                  void* x, const int* indices,
                                                  cusparseIndexBase_t base, size_t bytes_of_zeros) {
   if (nnz == 0) return CUSPARSE_STATUS_SUCCESS;
-  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);
+  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base, 1);
   ARCHFIX_SP_STEP(&call, cusparseGather(call.handle, call.vector_out, call.sparse_vector));
   if (bytes_of_zeros) {
     call.bytes = bytes_of_zeros;
@@ -487,7 +502,7 @@ static inline cusparseStatus_t archfix_sp_scatter(archfix_sp_call call, int nnz,
                                                   const int* indices, void* y,
                                                   cusparseIndexBase_t base) {
   if (nnz == 0) return CUSPARSE_STATUS_SUCCESS;
-  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);
+  archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base, 0);
   ARCHFIX_SP_STEP(&call, cusparseScatter(call.handle, call.sparse_vector, call.vector_out));
   return archfix_sp_end(&call);
 }
@@ -561,7 +576,7 @@ ARCHFIX_SP_REMOVED_IN_12(Z, cuDoubleComplex, CUDA_C_64F, make_cuDoubleComplex(1,
                                       T* y, const T* c, const T* s, cusparseIndexBase_t base) {   \
     archfix_sp_call call = archfix_sp_begin(handle, TYPE);                                        \
     if (nnz == 0) return CUSPARSE_STATUS_SUCCESS;                                                 \
-    archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base);          \
+    archfix_sp_describe_vectors(&call, ARCHFIX_SP_ANY_LENGTH, nnz, x, indices, y, base, 1);       \
     ARCHFIX_SP_STEP(&call, cusparseRot(handle, c, s, call.sparse_vector, call.vector_out));       \
     return archfix_sp_end(&call);                                                                 \
   }

@@ -17,7 +17,7 @@ def need_a_gpu():
 def test_the_cusparse_wrappers_agree_with_scipy(tmp_path):
     build_cusparse_routines(tmp_path, on_cpu=False)
     need_a_gpu()
-    assert "agrees" in assert_builds("python compare.py", tmp_path)
+    assert "agrees" in assert_builds("python compare.py && python compare.py large", tmp_path)
 
 
 def test_the_cudnn_queries_keep_to_their_limits(tmp_path):

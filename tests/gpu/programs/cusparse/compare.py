@@ -1,6 +1,7 @@
 """Calls the old routines in ./routines.so, with their old arguments, and compares with SciPy."""
 
 import ctypes
+import sys
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,8 @@ TYPES = {"S": np.float32, "D": np.float64, "C": np.complex64, "Z": np.complex128
 OPERATIONS = [lambda a: a, lambda a: a.T, lambda a: a.conj().T]
 TO_DEVICE, TO_HOST, NUMERIC, SYMMETRIC, TYPE_NOT_SUPPORTED = 1, 2, 1, 1, 8
 PADDING = 2
+# cuSPARSE takes other ways for a large matrix, which the stand-in would be too slow for.
+SHAPE = (201, 1000) if "large" in sys.argv else (5, 7)
 RANDOM = np.random.default_rng(0)
 
 
@@ -43,7 +46,7 @@ class OnDevice:
 
 
 def same(found, expected):
-    tolerance = 1e-5 if found.dtype in (np.float32, np.complex64) else 1e-12
+    tolerance = SHAPE[1] * (1.5e-6 if found.dtype in (np.float32, np.complex64) else 1e-13)
     np.testing.assert_allclose(found, expected, rtol=tolerance, atol=tolerance)
 
 
@@ -60,7 +63,7 @@ class Trial:
         assert LIBRARY.cusparseSetMatIndexBase(self.descr, base) == 0
         assert LIBRARY.cusparseSetPointerMode(HANDLE, scalars_on_device) == 0
         self.alpha, self.beta = self.random(2)
-        self.a = self.random(5, 7) * (RANDOM.random((5, 7)) < 0.5)
+        self.a = self.random(*SHAPE) * (RANDOM.random(SHAPE) < 0.5)
         self.a[3] = self.a[:, 2] = 0
 
     def random(self, *shape):
@@ -132,9 +135,9 @@ class Trial:
             self.check_stored(found, expected)
 
     def check_conversions_to_and_from_dense(self):
-        dense, head = padded(self.a), (*self.a.shape, self.descr)
-        for kind, order in (("csr", (0, 1, 2)), ("csc", (0, 2, 1))):
-            expected = sparse.coo_array(self.a).asformat(kind)
+        head, kinds = (*self.a.shape, self.descr), (("csr", (0, 1, 2)), ("csc", (0, 2, 1)))
+        for a, (kind, order) in product((self.a, np.zeros_like(self.a)), kinds):
+            dense, expected = padded(a), sparse.coo_array(a).asformat(kind)
             found, counts = self.blank(expected), OnDevice(np.diff(expected.indptr))
             parts = [found[index] for index in order]
             self.call(f"dense2{kind}", *head, OnDevice(dense), len(dense), counts, *parts)

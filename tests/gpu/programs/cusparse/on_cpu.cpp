@@ -2,6 +2,7 @@
 // so are their checks. Each loop follows cuSPARSE's documentation, and refuses what it refuses.
 #include <cusparse.h>
 
+#include <algorithm>
 #include <cassert>
 #include <complex>
 #include <cstring>
@@ -120,7 +121,7 @@ cusparseStatus_t each(cusparseConstSpVecDescr_t vector, const Dense& y, Visit vi
   cusparseIndexBase_t base;
   cusparseConstSpVecGet(vector, &length, &nnz, (const void**)&indices, &x.data, &width, &base,
                         &x.type);
-  assert(length == y.rows);
+  assert(length == y.rows && ((size_t)indices | (size_t)x.data) % 16 == 0);
   for (int64_t k = 0; k < nnz; ++k) {
     assert(indices[k] - base < length);
     visit(x, k, y, indices[k] - base);
@@ -137,7 +138,6 @@ Number conjugated(cusparseOperation_t op, Number value, cudaDataType type) {
 cusparseStatus_t multiply(cusparseOperation_t op_a, cusparseOperation_t op_b, const void* alpha,
                           Sparse a, Dense b, const void* beta, Dense c, void* buffer) {
   assert(buffers.at(buffer) == kBufferBytes);
-  assert(((size_t)a.data | (size_t)a.offsets | (size_t)a.indices) % 16 == 0);
   assert((op_a ? a.columns : a.rows) == c.rows && (op_b ? b.rows : b.columns) == c.columns);
   assert((op_a ? a.rows : a.columns) == (op_b ? b.columns : b.rows));
   for (int64_t j = 0; j < c.columns; ++j) {
@@ -220,6 +220,7 @@ Status cusparseCsr2cscEx2(Handle, int m, int n, int nnz, const void* csrVal, con
                           cudaDataType type, cusparseAction_t, cusparseIndexBase_t base,
                           cusparseCsr2CscAlg_t, void* buffer) {
   assert(buffers.count(buffer));
+  assert(((size_t)cscVal | (size_t)cscRowInd) % 16 == 0);
   Sparse from, to;
   from.rows = m, from.columns = n, from.nnz = nnz, from.base = base, from.type = type;
   to = from;
@@ -241,7 +242,9 @@ Status cusparseDenseToSparse_analysis(Handle, DnMat a, cusparseSpMatDescr_t b,
 Status cusparseDenseToSparse_convert(Handle, DnMat a, cusparseSpMatDescr_t b,
                                      cusparseDenseToSparseAlg_t, void* buffer) {
   assert(buffers.count(buffer));
-  return Sparse(b).store(entries_of(a)), kOk;
+  std::vector<Entry> all = entries_of(a);
+  std::reverse(all.begin(), all.end());  // The real routine promises no order.
+  return Sparse(b).store(all), kOk;
 }
 Status cusparseSparseToDense_bufferSize(Handle, SpMat, cusparseDnMatDescr_t,
                                         cusparseSparseToDenseAlg_t, size_t* n) {
