@@ -198,7 +198,9 @@ static inline cusparseStatus_t archfix_sp_csrmv(
   ARCHFIX_SP_STEP(&call, archfix_sp_require_general(descr));
   archfix_sp_describe_csr(&call, m, n, nnz, values, offsets, indices,
                           cusparseGetMatIndexBase(descr));
-  y = archfix_sp_values(&call, y, plain ? m : n, 1);  // Early releases of 12 are said to need it.
+#if CUSPARSE_VER_MAJOR == 12 && CUSPARSE_VER_MINOR < 6
+  y = archfix_sp_values(&call, y, plain ? m : n, 1);  // Users of 12.0 saw faults; 12.6 has none.
+#endif
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_in, plain ? n : m, (void*)x, call.type));
   ARCHFIX_SP_STEP(&call, cusparseCreateDnVec(&call.vector_out, plain ? m : n, y, call.type));
   ARCHFIX_SP_STEP(&call, cusparseSpMV_bufferSize(call.handle, op, alpha, call.sparse_matrix,

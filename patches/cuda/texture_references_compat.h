@@ -27,6 +27,11 @@ extern "C++" {
 #include <limits.h>
 #include <string.h>
 
+#ifdef __ELF__
+extern "C" __attribute__((weak)) cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(
+    size_t*, const cudaChannelFormatDesc*, int);
+#endif
+
 // Marks a reference:              ARCHFIX_TEXREF texture<float, 2> image;
 #define ARCHFIX_TEXREF __constant__
 // Its constructor's arguments:    ... image ARCHFIX_TEXREF_ARGS(image, 1, cudaFilterModeLinear);
@@ -214,6 +219,17 @@ inline cudaError_t align(const textureReference* ref, const void* data, size_t* 
   return cudaSuccess;
 }
 
+inline cudaError_t most_texels(const cudaChannelFormatDesc* format, size_t* count) {
+#ifdef __ELF__
+  // The attribute is too low for a new card, but serves a stand-in for the runtime.
+  if (!cudaDeviceGetTexture1DLinearMaxWidth)
+    return limit(cudaDevAttrMaxTexture1DLinearWidth, count);
+#endif
+  int device = 0;
+  ARCHFIX_TRY(cudaGetDevice(&device));
+  return cudaDeviceGetTexture1DLinearMaxWidth(count, format, device);
+}
+
 inline size_t texel_bytes(const cudaChannelFormatDesc* format) {
   return (format->x + format->y + format->z + format->w) / 8;
 }
@@ -233,9 +249,7 @@ inline cudaError_t cudaBindTexture(size_t* offset, const textureReference* ref, 
   size_t slack = 0, most_texels = 0;
   ARCHFIX_TRY(archfix_texref::align(ref, data, offset, &slack));
   if (!data) return cudaUnbindTexture(ref);
-  int device = 0;
-  ARCHFIX_TRY(cudaGetDevice(&device));
-  ARCHFIX_TRY(cudaDeviceGetTexture1DLinearMaxWidth(&most_texels, format, device));
+  ARCHFIX_TRY(archfix_texref::most_texels(format, &most_texels));
   const size_t least = archfix_texref::texel_bytes(format), most = most_texels * least;
   size = size < most - slack ? size + slack : most;
   archfix_texref::Binding binding;
