@@ -77,16 +77,16 @@ def _catches(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
 
 def _tries_something_else(names: Names, outer: ast.AST, inner: ast.AST, name: Missing) -> bool:
     """For a handler or an `else`: whether the code that is tried has nothing of its library."""
-    if not isinstance(outer, ast.Try) or inner in outer.body:
+    # Python's own modules stand in for each other, and a missing built-in name tells its version.
+    if not isinstance(outer, ast.Try) or inner in outer.body or name.library not in LIBRARIES:
+        return False
+    if any(name.is_in(names.text(statement)) for statement in outer.body):
         return False
     tried = (node for statement in outer.body for node in ast.walk(statement))
     meanings = (
         names.imported(n) if isinstance(n, ast.alias) else names.qualified(n) for n in tried
     )
-    tops = {meaning.partition(".")[0] for meaning in meanings} - {""}
-    # Python's own modules stand in for each other, and a missing built-in name tells its version.
-    is_named = any(name.is_in(names.text(statement)) for statement in outer.body)
-    return name.library in LIBRARIES and name.library not in tops and not is_named
+    return all(meaning.partition(".")[0] != name.library for meaning in meanings)
 
 
 def _callers_fall_back(names: Names, function: Function, node: ast.AST) -> bool:

@@ -61,8 +61,13 @@ def readable(text: str) -> str:
 
 def read_names(source: Source) -> "Names | None":
     """`None` for a file that this Python cannot parse."""
+    return read_as(source, source.text)
+
+
+def read_as(source: Source, text: str) -> "Names | None":
+    """The names of a file, from a text that has everything at the same offset."""
     try:
-        return Names(source, parse_text(source.text))
+        return Names(source, parse_text(text))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

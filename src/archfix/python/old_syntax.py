@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from archfix.python.names import Names, parse_text, read_names
+from archfix.python.names import Names, read_as, read_names
 from archfix.text.source import Edit, Source, Span
 
 _QUOTED = re.compile(
@@ -169,7 +169,4 @@ def read_python_2(source: Source) -> Names | None:
         write(match.start(1), " ")
     for match in re.finditer(r"\blambda *\([\w\s,()]*\) *:", code):
         write(match.start(), re.sub("[()]", " ", match[0]))
-    try:
-        return Names(source, parse_text("".join(letters)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+    return read_as(source, "".join(letters))

@@ -84,6 +84,13 @@ def _is_alone(names: Names, statement: ast.stmt) -> bool:
     return span.start == first_word and not rest.lstrip().startswith(";")
 
 
+def floored(names: Names, quotient: ast.BinOp) -> Edit | None:
+    """Makes `//` of its `/`. `None` where a comment between the operands has a slash too."""
+    source, gap = names.source, (names.span(quotient.left).end, names.span(quotient.right).start)
+    is_clear = source.text.count("/", *gap) == 1
+    return source.insert(source.text.index("/", *gap), "/") if is_clear else None
+
+
 def restring(names: Names, node: ast.expr, text: str) -> Edit:
     """Puts a string that needs no escapes in a node's place, in the quotes that it had."""
     quote = "'" if names.text(node).endswith("'") else '"'

@@ -2,7 +2,7 @@
 
 import ast
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from archfix.python.names import Names
 
@@ -54,6 +54,12 @@ def steps_behind(names: Names, node: ast.expr) -> Iterator[ast.expr]:
             node = node.value
         else:
             return
+
+
+def origin_of(names: Names, node: ast.expr, through: Container[str]) -> ast.expr:
+    """The first step behind a value that is no call of one of these methods."""
+    steps = steps_behind(names, node)
+    return next((step for step in steps if method_of(step) not in through), node)
 
 
 def written_strings(names: Names, node: ast.expr, depth: int = 0) -> Iterator[ast.Constant]:

@@ -195,10 +195,12 @@ def _freeing_arrays(project: Project, faults: list[Fault]) -> Iterator[Fault]:
     served = {fault.source for fault in faults}
     message = f"a reference may outlive the array that is freed here; {COMPAT_HEADER} notes it"
     for source in project.mentioning("cudaFree", "cpp") if builds else ():
+        if source in served or not re.search(_FREES_AN_ARRAY, source.text):
+            continue
         symbols, build = Symbols(project, source), Build(project, source)
         code = symbols.code
         uses = (u for u in code.find(_FREES_AN_ARRAY) if not code.directive_at(u.start()))
-        if source in served or not (use := next(uses, None)):
+        if not (use := next(uses, None)):
             continue
         # The header's templates would clash with a file's own `texture`.
         has_its_own = any(code.find(r"\b(?:texture|surface)\b")) or symbols.is_own(

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from archfix.project import Project
 from archfix.project.python.idioms import names_since
 from archfix.python.names import Names
-from archfix.python.values import method_of, steps_behind
+from archfix.python.spelling import floored
+from archfix.python.values import method_of, origin_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -29,16 +30,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         parent = names.parents[node]
         if not (isinstance(node.op, ast.Div) and isinstance(parent, ast.Assign)):
             continue
-        gap = (names.span(node.left).end, names.span(node.right).start)
         if operands(node) in remainders and _holds_indices(names, node.left):
-            if source.text.count("/", *gap) == 1 and not _is_rounded_later(names, parent):
-                edit = source.insert(source.text.index("/", *gap), "/")
+            if (edit := floored(names, node)) and not _is_rounded_later(names, parent):
                 message = "/ now gives fractions of these indices, where it gave integers"
                 yield Fault(source, edit.start, message, [edit])
 
 
 def _holds_indices(names: Names, node: ast.expr) -> bool:
-    origin = next((s for s in steps_behind(names, node) if method_of(s) not in _KEEPS_A_TYPE), node)
+    origin = origin_of(names, node, _KEEPS_A_TYPE)
     if not isinstance(origin, ast.Call):
         return False
     callee = names.qualified(origin.func)

@@ -14,6 +14,7 @@ from archfix.project.python.imports import runs_with_torch, with_imported
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.old_syntax import bare_code, logical_lines
+from archfix.python.spelling import floored
 from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -55,9 +56,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     has_own_division = bool(found) and _may_divide_an_object(project, source)
     for quotient, is_certain in found.items():
         is_safe = is_certain and not has_own_division
-        gap = (names.span(quotient.left).end, names.span(quotient.right).start)
-        if source.text.count("/", *gap) == 1:
-            edit = source.insert(source.text.index("/", *gap), "/")
+        if edit := floored(names, quotient):
             message = "this size must be an integer, and / gives a float"
             yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)
 

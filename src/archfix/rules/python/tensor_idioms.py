@@ -11,7 +11,7 @@ from archfix.project.python.modules import classes_with
 from archfix.python.calls import is_spread
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
-from archfix.python.values import method_of, steps_behind, value_at
+from archfix.python.values import method_of, origin_of, steps_behind, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -115,8 +115,7 @@ def _byte_masks(project: Project, names: Names) -> Iterator[tuple[ast.AST, Fault
         # As a function of torch's, it takes the tensor first.
         position = 1 if callee else 0
         for mask in call.args[position : position + 1]:
-            steps = steps_behind(names, mask)
-            origin = next((step for step in steps if method_of(step) not in _KEEPS_A_TYPE), mask)
+            origin = origin_of(names, mask, _KEEPS_A_TYPE)
             maker = names.qualified(getattr(origin, "func", origin))
             if method_of(origin) == "byte" or maker in _BYTE_TENSORS:
                 edit = names.source.insert(names.span(mask).end, ".bool()")
