@@ -209,7 +209,10 @@ def test_a_limit_whose_result_is_dropped_gives_no_warning(body, tmp_path):
     assert_builds('gcc -Wall -Werror -I"$CUDA_HOME/include" -c a.c', tmp_path)
 
 
-@pytest.mark.parametrize("body", [f"if ({LIMIT}) on_host();", f"if (n) n = (int){LIMIT};"])
+@pytest.mark.parametrize(
+    "body",
+    [f"if ({LIMIT}) on_host();", f"if (n) n = (int){LIMIT};", f"EXPECT_NE(cudaSuccess, {LIMIT});"],
+)
 def test_a_limit_whose_result_may_choose_a_way_waits(body):
     report = plan({"a.cu": f"void f(int n) {{ {body} }}\n"}, True, gpu="9.0")
     assert b"(void)" not in report.diff

@@ -32,6 +32,7 @@ FIND_CUDA = "rm -rf out && cmake -B out -DCUDA_CUDART_LIBRARY=$CUDART && cmake -
         ("", "$(addprefix -Xopencc , $(O)) -Xptxas=-abi=no", "$(addprefix -Xopencc , $(O))"),
         ("", "-O2 --opencc-options=-LIST:source=on", "-O2"),
         ("", "-O2 -po maxrregcount=32", "-O2 -maxrregcount=32"),
+        ("", "-po  maxrregcount=32", "-maxrregcount=32"),
     ],
 )
 @pytest.mark.long

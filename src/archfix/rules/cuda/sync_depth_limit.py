@@ -14,7 +14,7 @@ _OLDER = "CUDART_VERSION < 12000"
 _DROPS_THE_RESULT = re.compile(
     r"(?:else |(?:if|for|while) \(\) )*(?::: )?cudaDeviceSetLimit \(\) ; "
 )
-_ONLY_CHECKS_IT = re.compile(r"(?!return |if |while )\w+ \(\) ; ")
+_IS_ONE_CALL = re.compile(r"(?!return |if |while )\w+ \(\) ; ")
 _PLAIN_VALUE = re.compile(r"(?!.*(?:\+\+|--))[\w\s.:+*/>-]+", re.S)
 
 
@@ -45,7 +45,12 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             source.insert(call.span.end, " : cudaSuccess)"),
         ]
         doubt = _doubt(symbols, call.arguments[1])
-        if not (doubt or is_dropped or _ONLY_CHECKS_IT.fullmatch(shape)):
+        # With another argument, as in EXPECT_EQ, the failure may be what is expected.
+        given = (
+            symbols.scopes.arguments(statement.tokens[1]) if _IS_ONE_CALL.fullmatch(shape) else []
+        )
+        is_checked = given == [Span(start, call.span.end)]
+        if not (doubt or is_dropped or is_checked):
             doubt = "unless the program takes another way when this fails"
         yield Fault(source, name.start, message, edits, doubt=doubt)
 
