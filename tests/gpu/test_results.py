@@ -90,6 +90,33 @@ int main() {
     assert_builds("make -B && ./app", tmp_path)
 
 
+def test_a_kernel_without_its_last_wait_still_ends_after_its_children(tmp_path):
+    main = """\
+#include "expect.h"
+__global__ void late(int* out) {
+  for (long long start = clock64(); clock64() - start < 50000000;) {}
+  *out = 21;
+}
+__global__ void parent(int* out) {
+  late<<<1, 1>>>(out);
+  cudaDeviceSynchronize();
+}
+__global__ void twice(int* out) { *out *= 2; }
+int main() {
+  int* out = zeroed<int>(1);
+  parent<<<1, 1>>>(out);
+  twice<<<1, 1>>>(out);
+  assert(fetched(out) == 42);
+}
+"""
+    the_gpu()
+    shutil.copy(PROGRAMS / "expect.h", tmp_path)
+    write(tmp_path, {"Makefile": MAKEFILE.format("-arch=native -rdc=true"), "main.cu": main})
+    assert_fails("make", tmp_path)
+    assert applied_rules(tmp_path, *TARGET, "--unsafe-fixes") == {"device-side-sync"}
+    assert_builds("make && ./app", tmp_path)
+
+
 @pytest.mark.parametrize(
     "flags", ["-arch=sm_35", "-gencode arch=compute_35,code=[sm_35,compute_35]"]
 )
