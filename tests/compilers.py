@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -105,9 +106,9 @@ def run(command, folder, cuda="13.0"):
         need(TORCH, "the torch extra")
     if "OPENCV_INCLUDE" in command:
         need((OPENCV / "opencv2/videoio.hpp").exists(), "OpenCV 4's headers")
-    if "python3.13" in command:
+    for python in re.findall(r"\bpython3\.\d+", command):
         # pyenv leaves a program of this name that does not run.
-        need(output_of("python3.13", "-V"), "Python 3.13")
+        need(output_of(python, "-V"), python)
     if any(library in command for library in ("cublas", "cufft", "cusparse")):
         need(TORCH, "the torch extra, which brings cuBLAS, cuFFT and cuSPARSE")
     return subprocess.run(

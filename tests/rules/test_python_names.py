@@ -486,7 +486,7 @@ def test_an_old_versioneer_reads_its_settings(order):
 @pytest.mark.parametrize(
     "code",
     [
-        "class A:\n    def readfp(self, f): pass\np = configparser.ConfigParser()\np.readfp(f)",
+        "@given\ndef readfp(self, f): pass\np = configparser.ConfigParser()\np.readfp(f)",
         "p = Own()\np.readfp(f)",
         "p = configparser.ConfigParser()\np.readfp(f, filename='a')",
         "configparser.ConfigParser.readfp = own\np = configparser.ConfigParser()\np.readfp(f)",

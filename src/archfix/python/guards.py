@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
+from archfix.python.major_version import on_python_3
 from archfix.python.names import Function, Import, Names
 from archfix.toolchain.interpreter import LIBRARIES
 
@@ -59,7 +60,7 @@ def is_covered(
             return True
         if _is_idle_annotation(names, outer, inner):
             return True
-        if any(_asks(names, test, name) for test in _tests_before(outer, inner)):
+        if any(_asks(names, test, name) for test in _tests_before(names, outer, inner)):
             return True
         if _follows_an_exit(names, outer, inner, name):
             return True
@@ -129,10 +130,12 @@ def _is_idle_annotation(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     return is_local or names.imports("__future__.annotations")
 
 
-def _tests_before(outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
-    """The tests in `outer` that decide whether its child runs."""
+def _tests_before(names: Names, outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
+    """The tests in `outer` that decide whether its child runs, on one Python 3 or another."""
     if isinstance(outer, ast.If | ast.IfExp | ast.While) and inner is not outer.test:
-        yield outer.test
+        body = outer.body if isinstance(outer.body, list) else [outer.body]
+        if on_python_3(names, outer.test) is not (inner in body):
+            yield outer.test
     if isinstance(outer, ast.BoolOp) and isinstance(inner, ast.expr):
         yield from outer.values[: outer.values.index(inner)]
     if isinstance(outer, Function) and isinstance(inner, ast.stmt):
@@ -146,7 +149,7 @@ def _first_exits(names: Names, name: Missing | None) -> dict[ast.AST, int]:
         holder, (block, number) = names.parents[node], names.places[node]
         leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
         if leaves and block is getattr(holder, "body", None):
-            if _asks(names, node.test, name):
+            if _asks(names, node.test, name) and on_python_3(names, node.test) is not False:
                 exits[holder] = number
     return exits
 

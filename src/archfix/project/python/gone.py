@@ -26,6 +26,7 @@ from archfix.toolchain.version import Version
 _REMOVED = """
 aifc asynchat asyncore audioop binhex cgi cgitb chunk crypt distutils dummy_threading formatter
 imghdr imp lib2to3 mailcap nntplib pipes smtpd sndhdr sunau telnetlib uu xdrlib
+sre_compile sre_constants sre_parse
 BaseHTTPServer ConfigParser HTMLParser Queue SimpleHTTPServer SocketServer StringIO Tkinter
 __builtin__ cPickle cStringIO copy_reg httplib urllib2 urlparse
 Cookie UserDict cookielib htmlentitydefs xmlrpclib

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Header, Rename
-from archfix.cpp.editing import statement_around, under_test
+from archfix.cpp.editing import statement_around, top_level_start, under_test
 from archfix.project import Project, includes
 from archfix.project.build.roles import is_cython_output
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.tables.headers import moved
 from archfix.project.tables.renames import renamed
-from archfix.text.branches import has_own_choice
+from archfix.text.branches import has_own_choice, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -28,7 +28,24 @@ _FRESH = {
     "Py_False": "PyBool_FromLong(0)",
     "Py_None": 'Py_BuildValue("")',
 }
-_CALLERS = ("CallObject", "CallFunction", "CallMethod")
+_RENAMED = (
+    *(((3, 13), f"PyEval_Call{x}", f"PyObject_Call{x}") for x in ("Object", "Function", "Method")),
+    ((3, 15), "PyImport_ImportModuleNoBlock", "PyImport_ImportModule"),
+)
+_REFERENT = """\
+#if PY_VERSION_HEX >= 0x030F0000 && !defined(PyWeakref_GET_OBJECT)
+/* Python 3.15 has dropped these. They lend the object, or give None. */
+static inline PyObject *borrowed_referent(PyObject *reference) {
+  PyObject *object;
+  int found = PyWeakref_GetRef(reference, &object);
+  Py_XDECREF(object);
+  return found ? object : Py_None;
+}
+#define PyWeakref_GET_OBJECT(reference) borrowed_referent((PyObject *)(reference))
+#define PyWeakref_GetObject borrowed_referent
+#endif
+
+"""
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -46,8 +63,21 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         yield from _given_away(Symbols(project, source))
     if version >= (3, 13):
         yield from _trashcans(Symbols(project, source))
-    for caller in _CALLERS if version >= (3, 13) else ():
-        yield from renamed(Rename(f"PyEval_{caller}", f"PyObject_{caller}"), source, project)
+    if version >= (3, 15):
+        yield from _referents(Symbols(project, source))
+    for since, old, new in _RENAMED:
+        if version >= since:
+            yield from renamed(Rename(old, new), source, project)
+
+
+def _referents(symbols: Symbols) -> Iterator[Fault]:
+    code, source = symbols.code, symbols.source
+    uses = sorted((*code.uses("PyWeakref_GET_OBJECT"), *code.uses("PyWeakref_GetObject")))
+    if uses and "PyWeakref_GetRef" not in code.text and not any(map(symbols.is_own, uses)):
+        start = top_level_start(code, uses[0].start)
+        serves_all = all(runs_whenever(code.arms_at(start), code.arms_at(u.start)) for u in uses)
+        edits = [source.insert(start, _REFERENT)] if serves_all else []
+        yield Fault(source, uses[0].start, f"Python 3.15 has no {code[uses[0]]}", edits)
 
 
 def _written_fields(symbols: Symbols) -> Iterator[Fault]:

@@ -1,11 +1,13 @@
-"""Methods that classes of Python's own library have dropped for a namesake."""
+"""Methods that classes of Python's own library have dropped."""
 
 import ast
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.python.idioms import is_mentioned, names_since
+from archfix.project.python.idioms import is_mentioned, names_since, open_calls
 from archfix.python.guards import is_covered
+from archfix.python.names import Names
+from archfix.python.spelling import after_imports
 from archfix.python.values import value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -15,23 +17,54 @@ _RENAMED = (
     ((3, 9), ("threading.Thread", "threading.Timer"), "isAlive", "is_alive"),
     ((3, 12), _PARSERS, "readfp", "read_file"),
 )
+_LOADERS = tuple(
+    f"importlib.machinery.{k}FileLoader" for k in ("Source", "Sourceless", "Extension")
+)
+_LOAD_MODULE = """\
+def _load_module(loader, name=None):
+    # Python 3.15 has dropped the loader's own method.
+    import importlib.util, sys
+
+    name = name or loader.name
+    is_new = name not in sys.modules
+    if is_new:
+        spec = importlib.util.spec_from_loader(name, loader)
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        loader.exec_module(sys.modules[name])
+    except BaseException:
+        if is_new:
+            sys.modules.pop(name, None)
+        raise
+    return sys.modules[name]"""
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     for since, classes, old, new in _RENAMED:
-        names = names_since(project, source, classes[0].partition(".")[0], since, rf"\.{old}\(")
-        if not names or is_mentioned(
-            project, old, rf"""\.{old} *=(?!=)|def {old}\b|["']{old}["']"""
-        ):
-            continue
-        for call in names.nodes(ast.Call):
-            method = call.func
-            # The keywords of readfp are not those of read_file.
-            if not isinstance(method, ast.Attribute) or method.attr != old or call.keywords:
-                continue
-            made = value_at(names, method.value)
-            is_pythons = isinstance(made, ast.Call) and names.qualified(made.func) in classes
-            if is_pythons and not is_covered(names, call):
-                end = names.span(method).end
-                edit = source.replace((end - len(old), end), new)
-                yield Fault(source, edit.start, f"{old} is now {new}", [edit])
+        for names, _, method in _calls(source, project, since, classes, old):
+            end = names.span(method).end
+            edit = source.replace((end - len(old), end), new)
+            yield Fault(source, edit.start, f"{old} is now {new}", [edit])
+    for names, call, method in _calls(source, project, (3, 15), _LOADERS, "load_module"):
+        stand_in, whole = after_imports(names, call, _LOAD_MODULE), names.span(call)
+        given = ", ".join(map(names.text, (method.value, *call.args)))
+        edit = source.replace(whole, f"_load_module({given})")
+        edits = [stand_in, edit] if stand_in and names.is_free("_load_module") else []
+        yield Fault(source, whole.start, "a loader no longer has load_module", edits)
+
+
+def _calls(
+    source: Source, project: Project, since: tuple[int, int], classes: tuple[str, ...], old: str
+) -> Iterator[tuple[Names, ast.Call, ast.Attribute]]:
+    """Those of a method, on an object that the same scope makes of one of the classes."""
+    names = names_since(project, source, classes[0].partition(".")[0], since, rf"\.{old}\(")
+    is_given = rf"""\.{old} *=(?!=)|@.*\n *def {old}\b|["']{old}["']"""
+    if not names or is_mentioned(project, old, is_given):
+        return
+    makers = set(open_calls(project, names, *classes))
+    for call in names.nodes(ast.Call):
+        method = call.func
+        # The keywords of readfp are not those of read_file.
+        if isinstance(method, ast.Attribute) and method.attr == old and not call.keywords:
+            if value_at(names, method.value) in makers and not is_covered(names, call):
+                yield names, call, method

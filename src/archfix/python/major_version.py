@@ -1,0 +1,37 @@
+"""Tests that only tell Python 2, or an early 3, from every Python that archfix fixes for."""
+
+import ast
+import re
+
+from archfix.python.names import Names
+from archfix.text.branches import Truth, negate
+from archfix.toolchain.version import COMPARISONS
+
+_OLDEST = (3, 6, 0)
+_FLAGS = {
+    f"{module}.PY{major}": major == 3 for module in ("six", "future.utils") for major in (2, 3)
+}
+_COMPARISON = re.compile(
+    r"(?:\w+\.)?version_info(?:\[0\]|\.major|\[0?:(?P<width>[12])\])? (?P<sign>[<>]=?|[=!]=) "
+    r"\(?(?P<numbers>\d(?:, \d{1,2}){0,2}),?\)?"
+)
+
+
+def on_python_3(names: Names, test: ast.expr) -> Truth:
+    test = names.value_of(test)
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return negate(_of_a_plain_test(names, names.value_of(test.operand)))
+    return _of_a_plain_test(names, test)
+
+
+def _of_a_plain_test(names: Names, test: ast.expr) -> Truth:
+    if not isinstance(test, ast.Compare):
+        return _FLAGS.get(names.qualified(test))
+    found = _COMPARISON.fullmatch(ast.unparse(test))
+    left = test.left.value if isinstance(test.left, ast.Subscript) else test.left
+    if not found or not names.qualified(left).startswith("sys.version_info"):
+        return None
+    numbers = tuple(map(int, found["numbers"].split(",")))
+    is_whole = left is test.left and names.qualified(left) == "sys.version_info"
+    width = 3 if is_whole else int(found["width"] or 1)
+    return COMPARISONS[found["sign"]](_OLDEST[:width], numbers) if numbers < _OLDEST[:2] else None

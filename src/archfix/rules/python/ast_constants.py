@@ -1,0 +1,74 @@
+"""What Python 3.14 took from the literals of a syntax tree."""
+
+import ast
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import is_mentioned, names_since
+from archfix.python.guards import is_covered
+from archfix.python.names import Function, Names
+from archfix.python.values import steps_behind
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_KINDS = ("Str", "Bytes", "Num", "NameConstant", "Ellipsis")
+_LITERALS = {f"ast.{kind}" for kind in (*_KINDS, "Constant")}
+_VISITORS = {"ast.NodeVisitor", "ast.NodeTransformer"}
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not (names := names_since(project, source, "ast", (3, 14), r"\w\.[sn]\b|def visit_")):
+        return
+    for read in names.nodes(ast.Attribute):
+        if read.attr in ("s", "n") and _is_a_node(names, read.value):
+            is_given = is_mentioned(project, "Constant", rf"Constant\.{read.attr} *=(?!=)")
+            if isinstance(read.ctx, ast.Load) and not is_given and not is_covered(names, read):
+                end = names.span(read).end
+                edit = source.replace((end - 1, end), "value")
+                yield Fault(source, edit.start, f"a literal's {read.attr} is now value", [edit])
+    for owner in names.nodes(ast.ClassDef):
+        methods = {node.name: node for node in owner.body if isinstance(node, Function)}
+        if _is_a_visitor(names, owner) and not methods.keys() & {"visit_Constant", "visit"}:
+            for name in sorted(methods.keys() & {f"visit_{kind}" for kind in _KINDS})[:1]:
+                if not is_mentioned(project, "visit_Constant", r"visit_Constant *=(?!=)"):
+                    message = f"Python no longer calls {name}: call it from a visit_Constant"
+                    yield Fault(source, names.span(methods[name]).start, message)
+
+
+def _is_a_visitor(names: Names, owner: ast.AST) -> bool:
+    return not _VISITORS.isdisjoint(map(names.qualified, getattr(owner, "bases", ())))
+
+
+def _is_a_node(names: Names, value: ast.expr) -> bool:
+    """It was tested for being a literal, or is part of a tree that Python parsed or visits."""
+    if any(_is_tested_by(names, outer, value) for outer in names.ancestors(value)):
+        return True
+    for step in steps_behind(names, value):
+        if isinstance(step, ast.Call):
+            return names.qualified(step.func) == "ast.parse"
+        if isinstance(step, ast.Name):
+            return _is_visited(names, step)
+    return False
+
+
+def _is_tested_by(names: Names, outer: ast.AST, value: ast.expr) -> bool:
+    branch = outer.body if isinstance(outer, ast.If) else []
+    if isinstance(outer, ast.If) and not {*branch} & {*names.ancestors(value)}:
+        return False
+    test = outer.test if isinstance(outer, ast.If) else outer
+    is_joined = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
+    for part in getattr(test, "values", ()) if is_joined else [test]:
+        if isinstance(part, ast.Call) and names.qualified(part.func) == "builtins.isinstance":
+            kinds = [kind for given in part.args[1:] for kind in getattr(given, "elts", [given])]
+            is_literal = kinds and all(names.qualified(kind) in _LITERALS for kind in kinds)
+            if is_literal and ast.dump(part.args[0]) == ast.dump(value):
+                return True
+    return False
+
+
+def _is_visited(names: Names, name: ast.Name) -> bool:
+    method = names.scopes[name]
+    if not (isinstance(method, Function) and method.name.startswith("visit_")):
+        return False
+    binders = [binding.node for binding in names.bindings(name.id, name)]
+    return binders == method.args.args[1:2] and _is_a_visitor(names, names.parents[method])
