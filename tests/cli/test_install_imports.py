@@ -176,3 +176,47 @@ def test_a_library_that_no_import_reaches_is_loaded_too(site):
     site.sdist("op", files={"x.c": code, "build.sh": script, "op/keep": ""})
     done = site.run("op")
     assert done.returncode == 0 and "undefined symbol: gone" in done.stdout
+
+
+def test_a_warning_about_the_driver_hides_no_failure(site):
+    warns = "import warnings\nwarnings.warn('Found no NVIDIA driver')\n"
+    release(site, "lib", {"1.0": f"{warns}old = 1", "2.0": warns})
+    offer(site, "op", "from lib import old", ["lib"])
+    site.install("op")
+    assert site.installed == ["lib-1.0", "op-1.0"]
+
+
+def test_a_wheel_that_was_asked_for_is_not_broken_for_a_source(site):
+    release(site, "lib", {"1.0": "old = 1", "2.0": "new = 1"})
+    release(site, "modern", {"1.0": "from lib import new"}, ["lib"])
+    offer(site, "op", "from lib import old", ["lib"])
+    site.install("op", "modern")
+    assert site.installed == ["lib-2.0", "modern-1.0", "op-1.0"]
+
+
+def test_a_setuptools_that_this_run_brought_goes_back_for_pkg_resources(site):
+    site.wheel("setuptools", "80.0", files={"pkg_resources.py": ""})
+    site.wheel("setuptools", "84.0")
+    offer(site, "op", "import pkg_resources", ["setuptools"])
+    site.install("op")
+    assert site.installed == ["op-1.0", "setuptools-80.0"]
+
+
+def test_a_package_that_reads_its_arguments_gets_none(site):
+    offer(site, "op", "import argparse\nargparse.ArgumentParser().parse_args()")
+    assert site.install("op")[1]["op"]["notes"] == []
+
+
+def test_a_declared_library_is_not_called_undeclared(site):
+    offer(site, "op", "import six", ["six"])
+    (note,) = site.install("op", "--no-deps")[1]["op"]["notes"]
+    assert note.endswith("It needs six: install that too")
+
+
+def test_a_version_that_pip_cannot_pin_stops_no_repair(site):
+    packages = next(site.python.parent.parent.glob("lib/*/site-packages"))
+    write(packages, {"odd-1.1build1.dist-info/METADATA": "Name: odd\nVersion: 1.1build1\n"})
+    site.wheel("six")
+    offer(site, "op", "import six")
+    site.install("op")
+    assert "six-1.0" in site.installed

@@ -19,8 +19,9 @@ from archfix.workspace.listing import list_tree
 _PRODUCT = re.compile(r"(?i)[^.]+$|.*\.(?:so(?:\.\d+)*|a|pyd|dll|exe|lib|out|bin|x|mex\w+)$")
 _NOT_PRODUCTS = frozenset({".git", "CMakeFiles", "__pycache__"})
 _LOAD = "import ctypes{}; ctypes.CDLL(sys.argv[1])"
-_LOAD_EACH = "import ctypes, {}; [*map(ctypes.CDLL, sys.argv[1:])]"
-_IMPORT = "{}__import__(sys.argv[1])"
+_LOAD_EACH = "_, *paths = sys.argv; del sys.argv[1:]; import ctypes, {}; [*map(ctypes.CDLL, paths)]"
+# A module may read the arguments as it loads.
+_IMPORT = "name = sys.argv.pop(1); {}__import__(name)"
 # A build machine may well have no GPU, and that says nothing of the build.
 _NO_GPU = re.compile(r"(?i)libcuda\.so|nvcuda\.dll|NVIDIA driver|no CUDA GPUs|no CUDA-capable")
 LOAD_SECONDS = 300
@@ -119,7 +120,8 @@ def _error_of(python: str, program: str, *arguments: str) -> str:
     except subprocess.TimeoutExpired:
         return f"it was still loading after {LOAD_SECONDS} seconds"
     text = done.stderr.decode(errors="replace")
-    if done.returncode == 0 or _NO_GPU.search(text):
+    # What stands before a traceback are warnings, which were no reason to fail.
+    if done.returncode == 0 or _NO_GPU.search(text.split("Traceback (most recent", 1)[-1]):
         return ""
     # A class of any name follows a traceback's indented lines.
     errors: list[str] = re.findall(r"(?m)^[\w.]+(?:Error|Exception)\b.*", text)

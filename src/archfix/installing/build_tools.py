@@ -29,6 +29,8 @@ _BUILDS_WHEELS = Wanted("setuptools", SpecifierSet(">=70.1"))
 class Tools(NamedTuple):
     python: str
     variables: dict[str, str]
+    refused: dict[str, str]
+    """pip's reason for each tool that could not be had, by the tool's line."""
 
 
 def tools_for(
@@ -43,27 +45,30 @@ def tools_for(
     variables = _gpu_variables(nvcc, target, environment) if nvcc else {}
     if nvcc and nvcc.misleads_torch():
         variables["CUDA_HOME"] = str(nvcc.home())
-    folders, python = [environment.scripts], environment.python
+    folders, python, refused = [environment.scripts], environment.python, {}
     if lacking := _lacking(needed, environment):
         python, packages = new_layer(environment, place)
         folders.insert(0, Path(python).parent)
         variables["PYTHONPATH"] = in_front([packages], "PYTHONPATH")
-        _install(lacking, environment, settings, python)
-    return Tools(python, variables | {"PATH": in_front(folders, "PATH")})
+        # A tool must not bring a torch or a NumPy that hides the environment's.
+        pins = place / "pins.txt"
+        pins.write_text("\n".join(environment.pins(_LINKED)), encoding="utf-8")
+        flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
+        refused = dict(_install(lacking, environment, [*flags, "-c", str(pins)], python))
+    return Tools(python, variables | {"PATH": in_front(folders, "PATH")}, refused)
 
 
 def _install(
-    tools: list[Wanted], environment: Environment, settings: IndexSettings, python: str
-) -> None:
-    """All together if pip can, and otherwise each that it can."""
-    flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
+    tools: list[Wanted], environment: Environment, flags: list[str], python: str
+) -> list[tuple[str, str]]:
+    """All together if pip can, and otherwise each that it can. Gives the others, with why."""
     try:
         environment.pip("install", *flags, *(tool.line for tool in tools), python=python)
-    except PipError:
-        # If the build does need a tool that cannot be had, it will say so.
-        if len(tools) > 1:
-            for tool in tools:
-                _install([tool], environment, settings, python)
+    except PipError as error:
+        if len(tools) == 1:
+            return [(tools[0].line, str(error))]
+        return [entry for tool in tools for entry in _install([tool], environment, flags, python)]
+    return []
 
 
 def _lacking(needed: Iterable[Wanted], environment: Environment) -> list[Wanted]:

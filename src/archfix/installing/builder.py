@@ -113,22 +113,32 @@ class Builder:
         fixed: list[Finding] = []
         changes: list[Change] = []
         generated = list(generated_files(tree.root))
+        tools, tried = self._tools(node, session, work, []), set[str]()
+        lacked = [
+            f"Its build lacked {tool}; pip says: {why}" for tool, why in tools.refused.items()
+        ]
         while True:
-            result = self._loop(node, tree, session, entry, remedies)
+            result = self._loop(node, tree, session, entry, remedies, tools)
             fixed, changes = fixed + result.fixed, combined(changes, result.changes)
             if result.ending == "built":
                 errors = _load_errors(work, session)
                 offered = remedies_for_loading(errors, node, tree, self.environment.version)
             else:
                 offered = remedies_for(result.diagnosis, node, tree, self.environment, generated)
-            untried = (remedy for remedy in offered if remedy.note not in outcome.notes)
-            if not (remedy := next(untried, None)):
+            for remedy in (remedy for remedy in offered if remedy.note not in tried):
+                tried.add(remedy.note)
+                tools = self._tools(node, session, work, [*remedies, remedy])
+                refusal = remedy.refusal_among(tools.refused)
+                outcome.notes.append(refusal or remedy.note)
+                if not refusal:
+                    remedies.append(remedy)
+                    break
+            else:
                 break
-            remedies.append(remedy)
-            outcome.notes.append(remedy.note)
         outcome.report = replace(result.report, findings=fixed + result.report.remaining)
         outcome.diff = diff_of(patched or changes)
         if result.ending != "built":
+            outcome.notes += lacked
             outcome.diagnosis = _advising_install(result.diagnosis, node, session)
             outcome.cause = self._cause(outcome.diagnosis, outcome.report)
             if not node.wanted.url and (header := left_out_header(result.diagnosis, tree.root)):
@@ -152,6 +162,10 @@ class Builder:
             entry.store(outcome.wheel, outcome.diff, [remedy.note for remedy in remedies])
             outcome.wheel = entry.wheel
 
+    def _tools(self, node: Node, session: Session, work: Path, remedies: list[Remedy]) -> Tools:
+        needed = tools_with(node.declared.tools, remedies)
+        return tools_for(needed, self.environment, self.settings, session.target, work / "tools")
+
     def _loop(
         self,
         node: Node,
@@ -159,11 +173,10 @@ class Builder:
         session: Session,
         entry: Entry,
         remedies: Sequence[Remedy],
+        tools: Tools,
     ) -> build_loop.BuildResult:
         """The last of the remedies is new."""
         work = self.work / entry.folder.name
-        needed = tools_with(node.declared.tools, remedies)
-        tools = tools_for(needed, self.environment, self.settings, session.target, work / "tools")
         if tools.python != self.environment.python:
             # The fixes have to suit the Cython and the setuptools that build it.
             seen = target_for(replace(session.options, python=tools.python))
@@ -186,18 +199,18 @@ class Builder:
 
         for remedy in remedies[-1:]:
             remedy.prepare(tree.package, tools.python, variables, record)
-        words = self._pip_words(node, tree, tools, work / "wheel")
+        words = self._pip_words(node, tree, work / "wheel")
         command = Command(words, record, self.watcher.waiting, variables)
         result = build_loop.build(session, command, self.choices.max_builds, announce)
         if result.ending == "interrupted":
             raise KeyboardInterrupt
         return result
 
-    def _pip_words(self, node: Node, tree: Tree, tools: Tools, wheels: Path) -> list[str]:
-        package = str(tree.package)
+    def _pip_words(self, node: Node, tree: Tree, wheels: Path) -> list[str]:
+        """Not the layer's Python, as a script may look for headers and libraries in its prefix."""
+        pip, package = self.environment.pip_command(), str(tree.package)
         if node.wanted.editable:
-            return [*self.environment.pip_command(), "install", *_AS_IT_IS, "-e", package]
-        pip = self.environment.pip_command(tools.python)
+            return [*pip, "install", *_AS_IT_IS, "-e", package]
         return [*pip, "wheel", *_AS_IT_IS, "--wheel-dir", str(wheels), package]
 
     def _cause(self, diagnosis: Diagnosis, report: Report) -> str:

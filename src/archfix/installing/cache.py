@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import tempfile
+import zipfile
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,7 +19,7 @@ FORMAT = 1
 # These change what a build makes.
 _VARIABLES = (
     "TORCH_CUDA_ARCH_LIST", "CUDAARCHS", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "CMAKE_ARGS",
-    "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS",
+    "NVCC_APPEND_FLAGS", "NVCC_PREPEND_FLAGS", "CPPFLAGS",
 )  # fmt: skip
 _SWITCHES = ("FORCE_", "WITH_", "BUILD_", "MMCV_", "USE_")
 _MODULE = re.compile(r"^(?!(?:.*/)?setup\.py$).*\.pyx?$")
@@ -31,7 +32,7 @@ class Entry:
 
     @property
     def wheel(self) -> Path | None:
-        return next(self.folder.glob("*.whl"), None)
+        return next(filter(zipfile.is_zipfile, self.folder.glob("*.whl")), None)
 
     @property
     def patch(self) -> bytes:

@@ -29,6 +29,11 @@ class Choices:
     def exports(self) -> bool:
         return bool(self.save_patches or self.wheel_dir)
 
+    @property
+    def outputs(self) -> list[Path]:
+        folders = (self.cache_dir, self.wheel_dir, self.save_patches)
+        return [folder.resolve() for folder in folders if folder]
+
 
 @dataclass
 class Outcome:

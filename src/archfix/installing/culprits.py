@@ -66,8 +66,9 @@ def blame(error: BaseException) -> "dict[str, object]":
 
 
 if __name__ == "__main__":
+    wanted, sys.argv[1:] = sys.argv[1:], []
     try:
-        for name in sys.argv[1:]:
+        for name in wanted:
             __import__(name)
     except Exception as failure:
         print("\n" + json.dumps(blame(failure)))

@@ -59,8 +59,9 @@ _ON_ERROR = UNDECLARED | {
     # These carry on modules that Python has dropped.
     "distutils": "setuptools",
     "cgi": "legacy-cgi",
-    "imghdr": "standard-imghdr",
     "audioop": "audioop-lts",
+    "imp": "zombie-imp",
+    **{name: f"standard-{name}" for name in ("aifc", "imghdr", "pipes", "sunau")},
 }
 _SETUP_REQUIRES = re.compile(r"""(?m)^[^#\n]*\bsetup_requires["']? *[=:] *\[([^\]]*)""")
 

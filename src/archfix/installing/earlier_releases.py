@@ -6,7 +6,7 @@ Each try is made in a layer, so the environment changes only once one has worked
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -38,15 +38,15 @@ class Search:
     """Pins of those that may not change."""
     _undeclared: list[str] = field(default_factory=list)
 
-    def releases(self, blame: Blame, working: Sequence[Import]) -> Releases:
-        """Empty unless the failing import and all of these work with them."""
+    def releases(self, blame: Blame, to_keep: Callable[[Releases], Iterable[Import]]) -> Releases:
+        """Empty unless the failing import works with them, and each of those to keep."""
         python = self.builder.environment.python
         chosen = self._further_back({}, blame, self.failing.error(python))
         for step in range(1, _MOST_STEPS + 1):
             if not (chosen and (python := self._layer_with(chosen))):
                 break
             if not (error := self.failing.error(python)):
-                return {} if any(other.error(python) for other in working) else chosen
+                return {} if any(other.error(python) for other in to_keep(chosen)) else chosen
             if library := next(undeclared_in(error), ""):
                 self._undeclared.append(library)
             elif step < _MOST_STEPS:

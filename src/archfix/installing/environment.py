@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import zipfile
 from ast import literal_eval
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from email.parser import HeaderParser
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import pip
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
+from packaging.version import VERSION_PATTERN
 
 from archfix.errors import ArchfixError
 from archfix.installing.requirements import Wanted
@@ -31,7 +32,9 @@ _RUN_OWN_PIP = (
 _OLDEST_PIP = (23, 0)
 """The first whose reports have a stable format."""
 _METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+_VERSION = re.compile(VERSION_PATTERN, re.VERBOSE | re.IGNORECASE)
 _SECTIONS = ("global", "install", ":env:")
+_INTO_THE_LAYER = {"PIP_USER": "0", "PIP_PREFIX": "", "PIP_TARGET": "", "PIP_ROOT": ""}
 QUIET_PIP = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1", "PYTHONIOENCODING": "utf-8"}
 
 
@@ -94,6 +97,8 @@ class Environment:
     def pip(
         self, *arguments: str, python: str | None = None, variables: Mapping[str, str] = {}
     ) -> str:
+        """`python` is that of a layer."""
+        variables = {**(_INTO_THE_LAYER if python else {}), **variables}
         done = subprocess.run(
             [*self.pip_command(python), *arguments],
             env={**os.environ, **QUIET_PIP, "PIP_VERBOSE": "0", "PIP_QUIET": "0", **variables},
@@ -109,6 +114,11 @@ class Environment:
     def has(self, wanted: Wanted) -> bool:
         found = self.installed.get(wanted.name)
         return bool(found and not wanted.url and wanted.admits(found.version))
+
+    def pins(self, names: Iterable[str]) -> list[str]:
+        """Of those that are installed. pip takes no pin of a version such as Ubuntu's 1.1build1."""
+        found = (self.installed[name] for name in sorted({*names} & {*self.installed}))
+        return [f"{d.name}=={d.version}" for d in found if _VERSION.fullmatch(d.version)]
 
     def refresh(self) -> None:
         report = json.loads(self.pip("inspect"))

@@ -156,7 +156,8 @@ class Graph:
         """Gives it a tree that is not yet patched, if it can still be had."""
         with suppress(ArchfixError):
             if node.link:
-                node.tree = fetch(node.wanted, node.link, self._finder, next(self._places))
+                place, outputs = next(self._places), self._choices.outputs
+                node.tree = fetch(node.wanted, node.link, self._finder, place, outputs)
                 return node.tree
         return None
 
@@ -229,7 +230,7 @@ class Graph:
         try:
             if self.checks_hashes and not (wanted.hashes or (wanted.url and link.hash)):
                 raise ArchfixError("it has no --hash, and other requirements do")
-            node.tree = fetch(wanted, link, self._finder, place)
+            node.tree = fetch(wanted, link, self._finder, place, self._choices.outputs)
         except ArchfixError as error:
             node.error = str(error)
             return node

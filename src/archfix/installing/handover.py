@@ -1,6 +1,6 @@
 """Hands wheels to pip, which resolves and installs them, and builds nothing."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from packaging.version import Version
@@ -51,17 +51,23 @@ class Handover:
         # What pip lacked may be there now.
         self.refused.clear()
 
-    def add_undeclared(self, requirement: str) -> bool:
-        """False if it is there or asked for, cannot be had, or would change another package."""
+    def add_undeclared(self, requirement: str, movable: Container[str]) -> bool:
+        """False if it is there or asked for, cannot be had, or would change another package.
+
+        One of the `movable` goes back to a release that fits.
+        """
         (wanted,) = requirements_in([requirement])
-        graph, installed = self._graph, self._environment.installed
-        is_settled = wanted.name in {*installed, *(w.name for w in graph.below(graph.roots))}
-        if is_settled or self._builder.choices.no_deps or graph.checks_hashes:
+        graph, environment = self._graph, self._environment
+        known = {*environment.installed, *(w.name for w in graph.below(graph.roots))}
+        is_settled = wanted.name in known and wanted.name not in movable
+        if is_settled or environment.has(wanted):
+            return False
+        if self._builder.choices.no_deps or graph.checks_hashes:
             return False
         self._builder.watcher.step(f"pip installs {wanted}")
-        is_added = self._try([wanted], [f"{d.name}=={d.version}" for d in installed.values()])
-        self._environment.refresh()
-        return is_added and wanted.name in self._environment.installed
+        is_added = self._try([wanted], environment.pins({*environment.installed} - {wanted.name}))
+        environment.refresh()
+        return is_added and environment.has(wanted)
 
     def layer_with(
         self, releases: Mapping[str, Version], others: Iterable[str], pins: Iterable[str]

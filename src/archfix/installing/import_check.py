@@ -1,7 +1,7 @@
 """Imports what was built, and mends its dependencies where they are why that fails."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from archfix.installing.earlier_releases import Search
 from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
-from archfix.installing.imports import Blame, Contents, Import, contents_of
+from archfix.installing.imports import Blame, Contents, Import, contents_of, main_import
+from archfix.installing.requirements import requirements_in
 
 Failure = tuple[Import, str]
 _MOST_REPAIRS = 4
@@ -93,7 +94,11 @@ class ImportCheck:
         while error := attempt.error(self.builder.environment.python):
             if not (library := next(undeclared_in(error), "")):
                 break
-            if not self.pip.add_undeclared(library):
+            if not self.pip.add_undeclared(library, self._movable()):
+                built = self.builder.environment.installed.get(outcome.name)
+                declared = {need.name for need in requirements_in(built.requires if built else ())}
+                if any(need.name in declared for need in requirements_in([library])):
+                    return f"{error}. It needs {library}: install that too"
                 return f"{error}. It does not declare {library}: install that too"
             outcome.notes.append(
                 f"It imports {library} without declaring it, so that was installed too. "
@@ -124,10 +129,10 @@ class ImportCheck:
         }
 
     def _step_back(self, node: Node, failing: Import, blame: Blame) -> bool:
-        installed, movable = self.builder.environment.installed, self._movable()
-        fixed = [f"{name}=={d.version}" for name, d in installed.items() if name not in movable]
+        environment, movable = self.builder.environment, self._movable()
+        fixed = environment.pins({*environment.installed} - {*movable})
         search = Search(self.graph, self.pip, self.builder, failing, movable, fixed)
-        releases = search.releases(blame, self._working) if movable else {}
+        releases = search.releases(blame, self._to_keep) if movable else {}
         if not (releases and self.pip.hold(releases, fixed)):
             return False
         pins = (f"{name}=={release}" for name, release in releases.items())
@@ -140,6 +145,16 @@ class ImportCheck:
         for other in [other for other, outcome in self.made.items() if outcome.diff]:
             self._make_again(other)
         return True
+
+    def _to_keep(self, moved: Collection[str]) -> Iterator[Import]:
+        """The imports that work: of what was built, and of the wheels asked for that need these."""
+        yield from self._working
+        graph, environment = self.graph, self.builder.environment
+        for root in (root for root in graph.roots if graph[root] not in self.made):
+            if any(need.name in moved for need in graph.below([root])):
+                attempt = main_import(graph[root].name, environment)
+                if attempt and not attempt.error(environment.python):
+                    yield attempt
 
     def _make_again(self, node: Node) -> bool:
         """False where its patch would be the same."""
@@ -163,7 +178,6 @@ class ImportCheck:
         wheel = self.builder.environment.installed.get(blame.place) if blame.is_plain else None
         if wheel and not wheel.url and all(node.name != wheel.name for node in self.made):
             pin = f"{wheel.name}=={wheel.version}"
-            command = command_text(
-                "archfix", "install", pin, "--rebuild", "--no-binary", wheel.name
-            )
+            flags = ("--no-binary", wheel.name, "--python", self.builder.environment.python)
+            command = command_text("archfix", "install", pin, "--rebuild", *flags)
             outcome.notes.append(f"That fails in {pin}, a wheel. To have it patched: {command}")

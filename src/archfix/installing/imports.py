@@ -4,6 +4,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterable
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,16 +74,23 @@ def contents_of(wheel: Path, name: str, place: Path) -> Contents:
     libraries = [binary.path.relative_to(place) for binary in extensions]
     with_torch = any(binary.uses_torch for binary in extensions)
     vital = _modules(libraries)
-    modules = [*vital, _main_module(wheel, name), *_holders(libraries, place)[:_MOST_HOLDERS]]
+    with zipfile.ZipFile(wheel) as archive:
+        main = _main_module(archive.namelist(), name)
+    modules = [*vital, main, *_holders(libraries, place)[:_MOST_HOLDERS]]
     imports = [Import(m, with_torch, m in vital) for m in dict.fromkeys(modules) if m]
     return Contents(imports, libraries, with_torch)
 
 
-def _main_module(wheel: Path, name: str) -> str:
+def main_import(name: str, environment: Environment) -> Import | None:
+    """Of a distribution that is installed."""
+    found = next(iter(distributions(name=name, path=environment.folders)), None)
+    module = _main_module([path.as_posix() for path in (found and found.files) or ()], name)
+    return Import(module, with_torch=False, is_vital=False) if module else None
+
+
+def _main_module(members: list[str], name: str) -> str:
     """The package or module that is called as the distribution is, or else the only package."""
     module = name.replace("-", "_")
-    with zipfile.ZipFile(wheel) as archive:
-        members = archive.namelist()
     if {f"{module}.py", f"{module}/__init__.py"} & {*members}:
         return module
     packages = [found[1] for found in map(_PACKAGE.fullmatch, members) if found]

@@ -17,7 +17,7 @@ from archfix.installing.requirements import Wanted, requirements_in
 from archfix.installing.sources import Tree
 from archfix.installing.unshipped import stand_in_for
 from archfix.logs.causes import Diagnosis
-from archfix.text.source import encode
+from archfix.text.source import decode, encode
 from archfix.toolchain import probes
 
 _PYTHON = "{python}"
@@ -43,6 +43,14 @@ _OUTDATE = (
     "import os, pathlib, sys, time; later = time.time() + 1; "
     "[os.utime(p, (later, later)) for p in pathlib.Path().rglob(sys.argv[1]) if p.is_file()]"
 )
+_ASKS_FOR_2TO3 = re.compile(r"(\buse_2to3\W{1,40})True\b")
+# fissix would keep its grammar in the user's cache. A setup script never went through 2to3.
+_RUN_2TO3 = (
+    "import appdirs, pathlib, tempfile; scratch = tempfile.TemporaryDirectory(); "
+    "appdirs.user_cache_dir = lambda *_, **__: scratch.name; from fissix.main import main; "
+    "modules = [str(p) for p in pathlib.Path().rglob('*.py') if p.name != 'setup.py']; "
+    "main('fissix.fixes', ['--write', '--nobackups', '--no-diffs', '--', *modules])"
+)
 _GIT = ("git", "-c", "user.name=archfix", "-c", "user.email=", "-c", "core.hooksPath=.git/none")
 
 
@@ -55,6 +63,13 @@ class Remedy:
     variables: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)
     commands: Sequence[Sequence[str]] = ()
+
+    def refusal_among(self, refused: Mapping[str, str]) -> str:
+        """What to tell the user where its main tool cannot be had."""
+        lines = (tool.line for tool in requirements_in(self.tools[:1]) if tool.line in refused)
+        return next(
+            (f"Its build might pass with {x}, but pip says: {refused[x]}" for x in lines), ""
+        )
 
     def prepare(
         self, folder: Path, python: str, variables: dict[str, str], record: Callable[[bytes], None]
@@ -106,7 +121,9 @@ def remedies_for(
     if "CMake Error: Unknown argument" in errors and _admits(node, "cmake", _OLD_CMAKE):
         note = f"CMake {_OLD_CMAKE} was used, as today's refuses an argument that it passed over."
         yield Remedy(note, [f"cmake=={_OLD_CMAKE}"])
-    if _SETUPTOOLS_REFUSES.search(errors) and not ("use_2to3" in errors and python >= (3, 12)):
+    if "use_2to3" in errors and python >= (3, 12):
+        yield from _converted(tree)
+    elif _SETUPTOOLS_REFUSES.search(errors):
         yield from _older_setuptools(node, python, errors)
 
 
@@ -213,6 +230,19 @@ def _empty_repository(version: str) -> Remedy:
     ]
     note = f"Its setup script asks git, so an empty repository with the tag v{version} stood in."
     return Remedy(note, commands=commands)
+
+
+def _converted(tree: Tree) -> Iterator[Remedy]:
+    """No setuptools that runs here has 2to3, so its work is done first, with its usual fixers."""
+    script = tree.package / "setup.py"
+    text = decode(script.read_bytes()) if script.is_file() else ""
+    if _ASKS_FOR_2TO3.search(text) and "use_2to3_" not in text:
+        yield Remedy(
+            "Its modules were converted with fissix, which carries on the 2to3 that it asks for.",
+            ["fissix"],
+            files={script: _ASKS_FOR_2TO3.sub(r"\1False", text)},
+            commands=[[_PYTHON, "-c", _RUN_2TO3]],
+        )
 
 
 def _older_setuptools(node: Node, python: tuple[int, ...], errors: str) -> Iterator[Remedy]:

@@ -6,8 +6,9 @@ import re
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import httpx2
@@ -18,10 +19,13 @@ from unearth.vcs import vcs_support
 
 from archfix.errors import ArchfixError
 from archfix.installing.requirements import Wanted
+from archfix.text.languages import language_of
+from archfix.toolchain.probes import output_of
 from archfix.workspace.clones import clone_around
 
 MAX_BYTES = 2 * 2**30
 MAX_FILES = 200_000
+_MOST_LINKED = 20_000
 _BUILD_FILES = ("setup.py", "pyproject.toml", "setup.cfg", "CMakeLists.txt")
 _LOOKS_UPWARDS = re.compile(rb"""["'\s(/]\.\.["'/]|\.parent\.parent|\.parents\[|os\.pardir""")
 _ASKS_GIT = re.compile(rb"\bgit\W+(?:describe|rev-parse)|setuptools.scm|scm_version|versioneer")
@@ -45,13 +49,18 @@ class Tree:
     """For an archive, the folder above it, which is its alone."""
 
 
-def fetch(wanted: Wanted, link: Link, finder: PackageFinder, place: Path) -> Tree:
-    """`place` does not exist yet. Only an editable folder stays where it is."""
+def fetch(
+    wanted: Wanted, link: Link, finder: PackageFinder, place: Path, outputs: Collection[Path] = ()
+) -> Tree:
+    """`place` does not exist yet. Only an editable folder stays where it is.
+
+    `outputs` are the folders that the run writes to, which are no part of a source around them.
+    """
     try:
         if link.is_vcs:
             top, digest = place, _clone(wanted, link, place)
         elif link.is_file and link.file_path.is_dir():
-            return _local(wanted, link.file_path / (link.subdirectory or ""), place)
+            return _local(wanted, link.file_path / (link.subdirectory or ""), place, outputs)
         else:
             top, digest = place, _unpack(wanted, link, finder, place)
     except HashMismatchError as error:
@@ -63,6 +72,8 @@ def fetch(wanted: Wanted, link: Link, finder: PackageFinder, place: Path) -> Tre
     if not package.is_relative_to(top.resolve()):
         raise ArchfixError(f"the subdirectory {link.subdirectory} leads outside the source")
     _require_package(package)
+    if link.vcs == "git" and _scripts_match(package, _ASKS_GIT):
+        digest += output_of("git", "-C", str(top), "describe", "--tags") or ""
     root = top.resolve() if _scripts_match(package, _LOOKS_UPWARDS) else package
     scratch = None if link.is_vcs else place.parent.resolve()
     return Tree(root, package, f"{digest}/{link.subdirectory or ''}", scratch)
@@ -135,7 +146,7 @@ def _check_size(size: int, files: int) -> None:
         )
 
 
-def _local(wanted: Wanted, package: Path, place: Path) -> Tree:
+def _local(wanted: Wanted, package: Path, place: Path, outputs: Collection[Path]) -> Tree:
     if wanted.hashes:
         raise ArchfixError("a folder has no hash to check")
     package = package.resolve()
@@ -151,18 +162,32 @@ def _local(wanted: Wanted, package: Path, place: Path) -> Tree:
         made = {n for n in names if any(os.path.exists(Path(folder, n, mark)) for mark in marks)}
         made |= {n for n in names if n == "build" and any(Path(folder, n).glob("temp.*"))}
         made |= {n for n in names if place.is_relative_to(Path(folder, n))}
+        made |= {n for n in names if Path(folder, n) in outputs}
         return made | shutil.ignore_patterns(*_LEFT_BY_BUILDS)(folder, names)
 
     shutil.copytree(top, place, symlinks=True, ignore=left_out)
     digest = hashlib.sha256()
     for path in sorted(place.rglob("*")):
         name = path.relative_to(place)
+        if path.is_symlink() and not (outer := Path(os.path.realpath(top / name))).is_relative_to(
+            top
+        ):
+            # A relative link would lead nowhere from the copy.
+            path.unlink()
+            path.symlink_to(outer)
+            digest.update(b"".join(_digest_of(file).encode() for file in _code_in(outer)))
         is_a_ref = asks_git and _REFS.match(name.as_posix())
         if path.is_file() and (is_a_ref or ".git" not in name.parts):
             digest.update(os.fsencode(name) + _digest_of(path).encode())
     inner = package.relative_to(top)
     copy = place.resolve()
     return Tree(copy, copy / inner, f"{digest.hexdigest()}/{inner}")
+
+
+def _code_in(linked: Path) -> list[Path]:
+    """Only so much is looked at, as the link may lead to a data set."""
+    paths = islice(linked.rglob("*"), _MOST_LINKED)
+    return sorted(path for path in paths if language_of(path.name) and path.is_file())
 
 
 def _digest_of(path: Path) -> str:
