@@ -37,6 +37,7 @@ NAMES = {
     "PyArray_GETPTR2",
     "import-array": "import_array import_umath",
     "python-c-names": "Py_TYPE",
+    "wide-strings": "PyUnicode_FromUnicode PyUnicode_AS_UNICODE PyUnicode_GET_SIZE",
     "assert-semicolons": "AT_ASSERT AT_ASSERTM",
     "at-check": "AT_CHECK",
     "at-dispatch-type": "AT_DISPATCH_FLOATING_TYPES",

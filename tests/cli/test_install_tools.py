@@ -92,7 +92,8 @@ def test_2to3_is_run_where_no_setuptools_has_it(site):
     converts = "def main(fixers, words):\n    open('converted', 'w').write(' '.join(words))\n"
     site.wheel("fissix", files={"fissix/main.py": converts, "appdirs.py": ""})
     refuses = (
-        "if 'True' in open('setup.py').read(): exit('error in op setup command: use_2to3 is invalid.')\n"
+        "if 'True' in open('setup.py').read():\n"
+        "    exit('error in op setup command: use_2to3 is invalid.')\n"
         "words = open('converted').read().split()\n"
         "assert 'op/old.py' in words and 'setup.py' not in words\n"
     )

@@ -149,7 +149,7 @@ def test_a_fork_is_offered_to_a_script_that_has_workers(arguments, others, targe
 
 
 @pytest.mark.parametrize(
-    ("test", "arm_of_python_3"),
+    ("test", "arm"),
     [
         ("sys.version_info[0] == 2", "else"),
         ("sys.version_info.major >= 3", "if"),
@@ -158,18 +158,20 @@ def test_a_fork_is_offered_to_a_script_that_has_workers(arguments, others, targe
         ("sys.version_info[:2] <= (2, 7)", "else"),
         ("not OLD", "if"),
         ("six.PY2", "else"),
-        ("sys.version_info >= (3, 10)", None),
+        ("sys.version_info >= (3, 8)", "if"),
+        ("sys.version_info >= (3, 13, 2)", None),
+        ("sys.version_info < (3, 14)", None),
         ("sys.version_info[1] > 3", None),
         ("own.version_info >= (3, 0)", None),
     ],
 )
-def test_a_test_for_python_2_is_no_answer_to_a_name_that_python_3_lost(test, arm_of_python_3):
+def test_a_test_for_an_earlier_python_is_no_answer_to_a_lost_name(test, arm):
     script = (
         "import collections, own, six, sys\nOLD = sys.version_info < (3,)\n"
         f"if {test}:\n    collections.Mapping\nelse:\n    collections.Sized\n"
     )
     report = plan({"main.py": script}, python_version="3.13")
-    assert [f.line for f in report.findings] == {"if": [4], "else": [6], None: []}[arm_of_python_3]
+    assert [f.line for f in report.findings] == {"if": [4], "else": [6], None: []}[arm]
 
 
 WEAK = """#include <Python.h>

@@ -4,7 +4,7 @@ import sysconfig
 
 import pytest
 from compilers import assert_builds, assert_fails, building_for
-from trees import fixed, write
+from trees import fixed, plan, write
 
 HEAD = "#include <Python.h>\n"
 
@@ -107,3 +107,47 @@ def test_the_trashcan_is_told_which_function_frees_the_object(tmp_path):
     assert "Py_TRASHCAN_BEGIN(a, drop);" in after(old) and "  Py_TRASHCAN_END;" in after(old)
     flags = f"-Werror=implicit-function-declaration -I{sysconfig.get_path('include')}"
     assert_builds(f"gcc -c {flags} a.c", write(tmp_path, {"a.c": HEAD + after(old)}))
+
+
+WIDE = """#include <Python.h>
+static const wchar_t* first;
+static PyObject* echo(PyObject* self, PyObject* text) {
+  const wchar_t* wide = PyUnicode_AsUnicode(text);
+  if (!wide) return NULL;
+  if (!first) first = wide;
+  return Py_BuildValue("NNi", PyUnicode_FromUnicode(wide, PyUnicode_GET_SIZE(text)),
+                       PyUnicode_FromWideChar(first, -1), wide == PyUnicode_AS_UNICODE(text));
+}
+static PyMethodDef methods[] = {{"echo", echo, METH_O, 0}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "a", 0, -1, methods};
+PyMODINIT_FUNC PyInit_a(void) { return PyModule_Create(&definition); }
+"""
+USES_WIDE = """\
+import a, weakref
+class Text(str): pass
+held, brief = "é中\\U0001F600" * 2, Text("brief")
+for text in (held, "", "a\\0b", brief):
+    assert a.echo(text) == (text, held, 1)
+watched = weakref.ref(brief)
+del brief, text
+assert all(a.echo(str(n)) == (str(n), held, 1) for n in range(20000))
+assert watched() is None
+try:
+    a.echo(3)
+except TypeError:
+    print("refused")
+"""
+
+
+@pytest.mark.parametrize("python", ["python3.13", "python3.15"])
+def test_wide_characters_last_as_long_as_their_str_and_no_longer(python, tmp_path):
+    build = building_for(python, "a", "-Wall -Werror")
+    assert_fails(build, write(tmp_path, {"a.c": WIDE, "main.py": USES_WIDE}))
+    write(tmp_path, {c.path: c.after for c in plan({"a.c": WIDE}, python_version="3.12").changes})
+    assert assert_builds(f"{build} && {python} -X dev main.py", tmp_path) == "refused\n"
+
+
+def test_a_str_that_is_filled_in_place_is_only_listed():
+    code = "void f() { PyUnicode_AS_UNICODE(PyUnicode_FromUnicode(NULL, 1))[0] = 65; }"
+    assert [f.fix for f in plan({"a.c": HEAD + code}, python_version="3.12").findings] == ["manual"]
+    assert not plan({"a.c": WIDE}, python_version="3.11").findings

@@ -1,9 +1,11 @@
 """Edits that many C++ rules need: arguments and statements."""
 
 import re
+from collections.abc import Sequence
 
 from archfix.cpp.code import Call, Code
 from archfix.cpp.tokens import closing_angle, span_of, split, tokens_in
+from archfix.text.branches import runs_whenever
 from archfix.text.source import Edit, Span
 
 _THEN_ELSE = re.compile(r"\s*;(?=\s*else\b)")
@@ -137,6 +139,13 @@ def top_level_start(code: Code, offset: int) -> int:
     next_line = code.masked.index("\n", start) + 1
     own_lines = re.compile(r"(?:[ \t]*\n)*").match(code.source.text, next_line)
     return own_lines.end() if own_lines else start
+
+
+def above_all(code: Code, uses: Sequence[Span], lines: str) -> list[Edit]:
+    """Puts lines before the declaration with the first use, if that serves every use."""
+    start = top_level_start(code, uses[0].start)
+    serves_all = all(runs_whenever(code.arms_at(start), code.arms_at(use.start)) for use in uses)
+    return [code.source.insert(start, lines)] if serves_all else []
 
 
 def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
-from archfix.python.major_version import on_python_3
 from archfix.python.names import Function, Import, Names
+from archfix.python.version_tests import ANY_PYTHON, on_every_python
 from archfix.toolchain.interpreter import LIBRARIES
 
 _CATCHES_ABSENCE = re.compile(
@@ -43,14 +43,19 @@ class Missing(NamedTuple):
 
 
 def is_covered(
-    names: Names, node: ast.AST, futile: Collection[ast.AST] = (), name: Missing | None = None
+    names: Names,
+    node: ast.AST,
+    futile: Collection[ast.AST] = (),
+    name: Missing | None = None,
+    python: tuple[int, ...] | None = None,
 ) -> bool:
     """Whether a `try` or a test of the target stands around a node, or it is never evaluated.
 
     `futile` are the `try` statements whose fallback fails too, and the handlers that always run.
     With the `name` that the node reads, a test that has nothing to do with that does not count.
+    Nor does one that lets the node run on `python` and on every later release.
     """
-    inner = node
+    inner, oldest = node, python or ANY_PYTHON
     for outer in names.ancestors(node):
         is_futile = (inner if isinstance(inner, ast.ExceptHandler) else outer) in futile
         is_beside = name and _tries_something_else(names, outer, inner, name)
@@ -60,7 +65,7 @@ def is_covered(
             return True
         if _is_idle_annotation(names, outer, inner):
             return True
-        if any(_asks(names, test, name) for test in _tests_before(names, outer, inner)):
+        if any(_asks(names, test, name) for test in _tests_before(names, outer, inner, oldest)):
             return True
         if _follows_an_exit(names, outer, inner, name):
             return True
@@ -130,11 +135,13 @@ def _is_idle_annotation(names: Names, outer: ast.AST, inner: ast.AST) -> bool:
     return is_local or names.imports("__future__.annotations")
 
 
-def _tests_before(names: Names, outer: ast.AST, inner: ast.AST) -> Iterator[ast.expr]:
-    """The tests in `outer` that decide whether its child runs, on one Python 3 or another."""
+def _tests_before(
+    names: Names, outer: ast.AST, inner: ast.AST, oldest: tuple[int, ...]
+) -> Iterator[ast.expr]:
+    """The tests in `outer` that decide whether its child runs."""
     if isinstance(outer, ast.If | ast.IfExp | ast.While) and inner is not outer.test:
         body = outer.body if isinstance(outer.body, list) else [outer.body]
-        if on_python_3(names, outer.test) is not (inner in body):
+        if on_every_python(names, outer.test, oldest) is not (inner in body):
             yield outer.test
     if isinstance(outer, ast.BoolOp) and isinstance(inner, ast.expr):
         yield from outer.values[: outer.values.index(inner)]
@@ -149,7 +156,8 @@ def _first_exits(names: Names, name: Missing | None) -> dict[ast.AST, int]:
         holder, (block, number) = names.parents[node], names.places[node]
         leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
         if leaves and block is getattr(holder, "body", None):
-            if _asks(names, node.test, name) and on_python_3(names, node.test) is not False:
+            is_idle = on_every_python(names, node.test, ANY_PYTHON) is False
+            if not is_idle and _asks(names, node.test, name):
                 exits[holder] = number
     return exits
 

@@ -4,18 +4,17 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Header, Rename
-from archfix.cpp.editing import statement_around, top_level_start, under_test
-from archfix.project import Project, includes
-from archfix.project.build.roles import is_cython_output
+from archfix.cpp.editing import above_all, statement_around, under_test
+from archfix.project import Project
+from archfix.project.python.extensions import is_written_for_python
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.tables.headers import moved
 from archfix.project.tables.renames import renamed
-from archfix.text.branches import has_own_choice, runs_whenever
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h")
 _INSIDE_PYTHON_H = ("longintrepr.h", "cellobject.h", "classobject.h", "funcobject.h", "genobject.h")
 _FIELDS = {
     "Py_TYPE": ("PyObject", "ob_type"),
@@ -50,10 +49,7 @@ static inline PyObject *borrowed_referent(PyObject *reference) {
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
     version = project.target.python
-    if not version or version < (3, 11) or is_cython_output(source):
-        return
-    has_own_copy = includes.resolve(project, "Python.h", "")
-    if has_own_copy or not includes.sees_header(project, source.path, _HEADER):
+    if not version or not is_written_for_python(project, source, since=(3, 11)):
         return
     for header in _INSIDE_PYTHON_H:
         yield from moved(Header(header), source, project)
@@ -74,9 +70,7 @@ def _referents(symbols: Symbols) -> Iterator[Fault]:
     code, source = symbols.code, symbols.source
     uses = sorted((*code.uses("PyWeakref_GET_OBJECT"), *code.uses("PyWeakref_GetObject")))
     if uses and "PyWeakref_GetRef" not in code.text and not any(map(symbols.is_own, uses)):
-        start = top_level_start(code, uses[0].start)
-        serves_all = all(runs_whenever(code.arms_at(start), code.arms_at(u.start)) for u in uses)
-        edits = [source.insert(start, _REFERENT)] if serves_all else []
+        edits = above_all(code, uses, _REFERENT)
         yield Fault(source, uses[0].start, f"Python 3.15 has no {code[uses[0]]}", edits)
 
 

@@ -66,5 +66,6 @@ def _calls(
         method = call.func
         # The keywords of readfp are not those of read_file.
         if isinstance(method, ast.Attribute) and method.attr == old and not call.keywords:
-            if value_at(names, method.value) in makers and not is_covered(names, call):
-                yield names, call, method
+            if value_at(names, method.value) in makers:
+                if not is_covered(names, call, python=project.target.python):
+                    yield names, call, method

@@ -1,4 +1,4 @@
-"""Tests that only tell Python 2, or an early 3, from every Python that archfix fixes for."""
+"""Tests of Python's version that only an earlier release than the target's answers otherwise."""
 
 import ast
 import re
@@ -7,7 +7,8 @@ from archfix.python.names import Names
 from archfix.text.branches import Truth, negate
 from archfix.toolchain.version import COMPARISONS
 
-_OLDEST = (3, 6, 0)
+ANY_PYTHON = (3, 6)
+"""The oldest that a project is taken to run on."""
 _FLAGS = {
     f"{module}.PY{major}": major == 3 for module in ("six", "future.utils") for major in (2, 3)
 }
@@ -17,14 +18,14 @@ _COMPARISON = re.compile(
 )
 
 
-def on_python_3(names: Names, test: ast.expr) -> Truth:
+def on_every_python(names: Names, test: ast.expr, oldest: tuple[int, ...]) -> Truth:
     test = names.value_of(test)
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return negate(_of_a_plain_test(names, names.value_of(test.operand)))
-    return _of_a_plain_test(names, test)
+        return negate(_of_a_plain_test(names, names.value_of(test.operand), oldest))
+    return _of_a_plain_test(names, test, oldest)
 
 
-def _of_a_plain_test(names: Names, test: ast.expr) -> Truth:
+def _of_a_plain_test(names: Names, test: ast.expr, oldest: tuple[int, ...]) -> Truth:
     if not isinstance(test, ast.Compare):
         return _FLAGS.get(names.qualified(test))
     found = _COMPARISON.fullmatch(ast.unparse(test))
@@ -34,4 +35,5 @@ def _of_a_plain_test(names: Names, test: ast.expr) -> Truth:
     numbers = tuple(map(int, found["numbers"].split(",")))
     is_whole = left is test.left and names.qualified(left) == "sys.version_info"
     width = 3 if is_whole else int(found["width"] or 1)
-    return COMPARISONS[found["sign"]](_OLDEST[:width], numbers) if numbers < _OLDEST[:2] else None
+    compare = COMPARISONS[found["sign"]]
+    return compare((*oldest[:2], 0)[:width], numbers) if numbers < oldest[:2] else None

@@ -1,0 +1,42 @@
+"""The wide characters of a str, which Python 3.12 no longer keeps."""
+
+from collections.abc import Iterator
+
+from archfix.cpp.editing import above_all
+from archfix.project import Project
+from archfix.project.python.extensions import is_written_for_python
+from archfix.project.symbols import Symbols
+from archfix.project.symbols.sight import files_in_sight
+from archfix.resources import data_folder
+from archfix.text.branches import has_own_choice
+from archfix.text.faults import Fault
+from archfix.text.source import Source
+
+_HEADER = "archfix_unicode.h"
+_NAMES = tuple(
+    f"PyUnicode_{end}" for end in ("AS_UNICODE", "AsUnicode", "GET_SIZE", "GetSize", "FromUnicode")
+)
+_FILLS = (
+    r"\bPyUnicode_(?:FromUnicode\s*\(\s*(?:\([\w\s*]+\)\s*)?(?:NULL|nullptr|0)\b|Resize\b|New\b)"
+)
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    if not is_written_for_python(project, source, since=(3, 12)):
+        return
+    code, symbols = project.code(source), Symbols(project, source)
+    uses = sorted(use for name in _NAMES for use in code.uses(name))
+    needed = (use for use in uses if not has_own_choice(code.arms_at(use.start)))
+    use = next((use for use in needed if not code.directive_at(use.start)), None)
+    if not use or any(map(symbols.is_macro, _NAMES)) or any(map(symbols.is_own, uses)):
+        return
+    if any(files_in_sight(project, source.path, _HEADER)):
+        return
+    message, path = f"Python 3.12 has no {code[use]}", source.beside(_HEADER)
+    edits = above_all(code, uses, f'#include "{_HEADER}"\n\n')
+    if not edits or any(code.find(_FILLS)):
+        yield Fault(source, use.start, f"{message}: use PyUnicode_READ and PyUnicode_WRITE")
+    else:
+        header = (data_folder("patches") / "python" / _HEADER).read_text(encoding="utf-8")
+        new_files = {} if path in project.files.languages else {path: header}
+        yield Fault(source, use.start, f"{message}; {_HEADER} has it", edits, new_files=new_files)
