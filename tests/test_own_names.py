@@ -58,7 +58,7 @@ NAMES = {
     "unsigned-aliases": "uint",
 }
 ABOUT_NO_NAME = """
-unseen-cuda-version format-lengths
+unseen-cuda-version format-lengths frame-fields
 atomic-add-double backend-include-guard cccl-standard conforming-preprocessor cuda-headers
 cusparse-error-names complex-keyword
 gcc-attributes ifdef-with-operators internal-headers kernel-template-stubs nvtx-stub-macros

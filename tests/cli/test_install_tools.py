@@ -100,3 +100,13 @@ def test_2to3_is_run_where_no_setuptools_has_it(site):
     files = {"setup.py": "extra['use_2to3'] = True\n", "op/old.py": "", **checking(refuses)}
     site.sdist("op", files=files)
     assert status_of(site, "op") == "built"
+
+
+def test_cython_is_hidden_from_a_script_that_can_do_without_its_missing_sources(site):
+    site.wheel("Cython")
+    script = (
+        "try:\n    import Cython\nexcept ImportError:\n    pass\n"
+        "else:\n    raise ValueError(\"'op/*.pyx' doesn't match any files\")\n"
+    )
+    site.sdist("op", files={"setup.py": script, "build.sh": "python setup.py\n"})
+    assert status_of(site, "op") == "built"

@@ -157,6 +157,8 @@ def test_a_fork_is_offered_to_a_script_that_has_workers(arguments, others, targe
         ("sys.version_info > (3,)", "if"),
         ("sys.version_info[:2] <= (2, 7)", "else"),
         ("not OLD", "if"),
+        ("OLD and own.wish", "else"),
+        ("OLD or own.wish", None),
         ("six.PY2", "else"),
         ("sys.version_info >= (3, 8)", "if"),
         ("sys.version_info >= (3, 13, 2)", None),

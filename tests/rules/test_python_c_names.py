@@ -18,6 +18,7 @@ def after(code, python="3.13", others=None):
     [
         ("3.10", "Py_SIZE(all + 1) -= 2;", "((PyVarObject*)(all + 1))->ob_size -= 2;"),
         ("3.10", "Py_REFCNT(all) = 43;", "((PyObject*)(all))->ob_refcnt = 43;"),
+        ("3.10", "_PyObject_GC_UNTRACK(all);", "PyObject_GC_UnTrack(all);"),
         ("3.12", "PyEval_CallObject(all, NULL);", "PyObject_CallObject(all, NULL);"),
     ],
 )
@@ -147,7 +148,65 @@ def test_wide_characters_last_as_long_as_their_str_and_no_longer(python, tmp_pat
     assert assert_builds(f"{build} && {python} -X dev main.py", tmp_path) == "refused\n"
 
 
-def test_a_str_that_is_filled_in_place_is_only_listed():
-    code = "void f() { PyUnicode_AS_UNICODE(PyUnicode_FromUnicode(NULL, 1))[0] = 65; }"
-    assert [f.fix for f in plan({"a.c": HEAD + code}, python_version="3.12").findings] == ["manual"]
-    assert not plan({"a.c": WIDE}, python_version="3.11").findings
+@pytest.mark.parametrize("maker", ["PyUnicode_FromUnicode", "PyUnicode_FromStringAndSize"])
+def test_a_str_that_is_filled_in_place_is_only_listed(maker):
+    code = f"void f() {{ PyUnicode_AS_UNICODE({maker}(NULL, 1))[0] = 65; }}"
+    assert fixes_of(code, "3.12") == ["manual"]
+    assert fixes_of(code, "3.11") == []
+
+
+def fixes_of(code, python="3.13"):
+    return [finding.fix for finding in plan({"a.c": HEAD + code}, python_version=python).findings]
+
+
+@pytest.mark.parametrize(("test", "fixes"), [("NO_PYTHON", ["safe"]), ("USE_PEP393", [])])
+def test_wide_characters_behind_a_switch(test, fixes):
+    code = f"#ifndef {test}\nint f(PyObject* a) {{ return PyUnicode_GET_SIZE(a); }}\n#endif\n"
+    assert fixes_of(code) == fixes
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["f->f_lineno = 3;", "g(f->f_back, f->f_stacktop);", "Py_CLEAR(f->f_back);", "g(&f->f_code);"],
+)
+def test_a_frame_that_is_more_than_read_is_only_listed(line):
+    assert fixes_of(f"void h(PyFrameObject* f) {{ {line} }}") == ["manual"]
+
+
+CALLER = """#include <Python.h>
+#include <frameobject.h>
+PyTypeObject Unused;
+static PyObject* caller(PyObject* self, PyObject* none) {
+  PyFrameObject* frame = PyEval_GetFrame();
+  Unused.tp_print = NULL;
+  frame = frame && frame->f_back ? frame->f_back : frame;
+  return Py_BuildValue("OiO", frame->f_code->co_name, frame->f_lineno,
+                       PyDict_GetItemString(frame->f_globals, "__name__"));
+}
+static PyMethodDef methods[] = {{"caller", caller, METH_NOARGS, 0}, {0}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "a", 0, -1, methods};
+PyMODINIT_FUNC PyInit_a(void) { return PyModule_Create(&definition); }
+"""
+USES_CALLER = """\
+import a, sys
+def outer():
+    return (lambda: a.caller())()
+count = sys.getrefcount(outer.__code__)
+print({outer() for _ in range(99)}, sys.getrefcount(outer.__code__) - count)
+"""
+
+
+@pytest.mark.parametrize("python", ["python3.13", "python3.15"])
+def test_a_frame_is_read_as_before_and_nothing_leaks(python, tmp_path):
+    build = building_for(python, "a", "-Wall -Werror")
+    assert "tp_print" in assert_fails(
+        build, write(tmp_path, {"a.c": CALLER, "main.py": USES_CALLER})
+    )
+    write(tmp_path, {"a.c": fixed("a.c", CALLER, python_version="3.13")})
+    printed = assert_builds(f"{build} && {python} -X dev main.py", tmp_path)
+    assert printed == "{('outer', 3, '__main__')} 0\n"
+
+
+def test_a_chain_of_fields_gets_one_helper():
+    new = after("void h(PyFrameObject* f) { g(f->f_back->f_code); }")
+    assert (new.count("static inline"), new.count("->")) == (1, 0)

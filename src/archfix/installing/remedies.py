@@ -30,6 +30,8 @@ _SETUPTOOLS_REFUSES = re.compile(
 _CYTHON_REFUSES = re.compile(
     r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b|\b__[Pp]yx_"
 )
+_NO_PYX = re.compile(r"\.pyx' doesn't match any files")
+_TRIES_CYTHON = re.compile(r"\btry:\s+(?:.*\n\s+){0,3}?(?:from|import) Cython\b")
 _OLD_CMAKE = "3.18.4.post1"
 """The last on the index that passes over an unknown argument."""
 _COPY_PYBIND11 = (
@@ -106,6 +108,7 @@ def remedies_for(
     ]
     errors = "\n".join([*lines, *(error.path for error in diagnosis.unexplained)])
     yield from _search_paths(errors, environment)
+    yield from _without_cython(errors, node, tree)
     yield from _cython(errors, node, tree, generated, python)
     for tool in undeclared_in(errors):
         yield Remedy(f"Its build was given {tool}, which it does not declare.", [tool])
@@ -180,6 +183,19 @@ def _cython(
             yield Remedy(note, [f"Cython=={release}"], files=files, commands=commands(is_3))
 
 
+def _without_cython(errors: str, node: Node, tree: Tree) -> Iterator[Remedy]:
+    """Its script takes the shipped C only where it cannot import Cython."""
+    lacks_sources = _NO_PYX.search(errors) and not any(tree.root.rglob("*.pyx"))
+    if lacks_sources and not node.wanted.editable and _TRIES_CYTHON.search(_script_of(tree)):
+        note = "Cython was hidden from its build, as its sdist has only the C that Cython wrote."
+        yield Remedy(note, files={tree.package / "Cython.py": "raise ImportError('Cython')\n"})
+
+
+def _script_of(tree: Tree) -> str:
+    script = tree.package / "setup.py"
+    return decode(script.read_bytes()) if script.is_file() else ""
+
+
 def _search_paths(errors: str, environment: Environment) -> Iterator[Remedy]:
     if _NO_TORCH_FOR_CMAKE.search(errors):
         found = (Path(folder, "torch/share/cmake") for folder in environment.folders)
@@ -234,13 +250,12 @@ def _empty_repository(version: str) -> Remedy:
 
 def _converted(tree: Tree) -> Iterator[Remedy]:
     """No setuptools that runs here has 2to3, so its work is done first, with its usual fixers."""
-    script = tree.package / "setup.py"
-    text = decode(script.read_bytes()) if script.is_file() else ""
+    text = _script_of(tree)
     if _ASKS_FOR_2TO3.search(text) and "use_2to3_" not in text:
         yield Remedy(
             "Its modules were converted with fissix, which carries on the 2to3 that it asks for.",
             ["fissix"],
-            files={script: _ASKS_FOR_2TO3.sub(r"\1False", text)},
+            files={tree.package / "setup.py": _ASKS_FOR_2TO3.sub(r"\1False", text)},
             commands=[[_PYTHON, "-c", _RUN_2TO3]],
         )
 

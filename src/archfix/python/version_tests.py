@@ -4,11 +4,12 @@ import ast
 import re
 
 from archfix.python.names import Names
-from archfix.text.branches import Truth, negate
+from archfix.text.branches import Truth, all_true, any_true, negate
 from archfix.toolchain.version import COMPARISONS
 
 ANY_PYTHON = (3, 6)
 """The oldest that a project is taken to run on."""
+_MOST_VARIABLES = 2
 _FLAGS = {
     f"{module}.PY{major}": major == 3 for module in ("six", "future.utils") for major in (2, 3)
 }
@@ -19,9 +20,17 @@ _COMPARISON = re.compile(
 
 
 def on_every_python(names: Names, test: ast.expr, oldest: tuple[int, ...]) -> Truth:
-    test = names.value_of(test)
+    return _of_parts(names, test, oldest, _MOST_VARIABLES)
+
+
+def _of_parts(names: Names, test: ast.expr, oldest: tuple[int, ...], variables: int) -> Truth:
+    if variables and (value := names.value_of(test)) is not test:
+        return _of_parts(names, value, oldest, variables - 1)
     if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return negate(_of_a_plain_test(names, names.value_of(test.operand), oldest))
+        return negate(_of_parts(names, test.operand, oldest, variables))
+    if isinstance(test, ast.BoolOp):
+        combine = all_true if isinstance(test.op, ast.And) else any_true
+        return combine(_of_parts(names, part, oldest, variables) for part in test.values)
     return _of_a_plain_test(names, test, oldest)
 
 

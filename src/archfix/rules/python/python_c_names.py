@@ -13,7 +13,7 @@ from archfix.project.tables.headers import moved
 from archfix.project.tables.renames import renamed
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, Span
 
 _INSIDE_PYTHON_H = ("longintrepr.h", "cellobject.h", "classobject.h", "funcobject.h", "genobject.h")
 _FIELDS = {
@@ -28,6 +28,8 @@ _FRESH = {
     "Py_None": 'Py_BuildValue("")',
 }
 _RENAMED = (
+    ((3, 8), "_PyObject_GC_TRACK", "PyObject_GC_Track"),
+    ((3, 8), "_PyObject_GC_UNTRACK", "PyObject_GC_UnTrack"),
     *(((3, 13), f"PyEval_Call{x}", f"PyObject_Call{x}") for x in ("Object", "Function", "Method")),
     ((3, 15), "PyImport_ImportModuleNoBlock", "PyImport_ImportModule"),
 )
@@ -55,6 +57,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         yield from moved(Header(header), source, project)
     yield from _written_fields(Symbols(project, source))
     yield from _forgotten_references(Symbols(project, source))
+    yield from _printers(Symbols(project, source))
     if version < (3, 12):
         yield from _given_away(Symbols(project, source))
     if version >= (3, 13):
@@ -116,6 +119,22 @@ def _forgotten_references(symbols: Symbols) -> Iterator[Fault]:
             is_plain = re.fullmatch(r"\w+\s*\((?:\([\w\s*]+\))?\s*\w+\)\s*;", code[statement])
             message = "only a debugging build of Python has _Py_ForgetReference"
             yield Fault(code.source, use.start, message, edits, unsafe=not is_plain)
+
+
+def _printers(symbols: Symbols) -> Iterator[Fault]:
+    """Python 3 never called a type's tp_print."""
+    code = symbols.code
+    for write in code.find(r"\s*(?:\.|->)\s*tp_print\s*=\s*(?:\(\w+\)\s*)?&?\w+(?=\s*;)"):
+        owner = code.operand_before(write.start())
+        kind, statement = (
+            symbols.type_of(owner),
+            statement_around(code, Span(owner.start, write.end())),
+        )
+        is_a_type = kind and kind.name == "PyTypeObject" and not symbols.is_macro("tp_print")
+        if is_a_type and statement and statement.start == owner.start:
+            if not has_own_choice(code.arms_at(owner.start)):
+                edits = under_test(code, statement, "PY_MAJOR_VERSION < 3")
+                yield Fault(code.source, owner.start, "a type no longer has tp_print", edits)
 
 
 def _trashcans(symbols: Symbols) -> Iterator[Fault]:
