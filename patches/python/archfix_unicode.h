@@ -2,7 +2,7 @@
 #ifndef ARCHFIX_UNICODE_H
 #define ARCHFIX_UNICODE_H
 #include <Python.h>
-#if PY_VERSION_HEX >= 0x030C0000
+#if PY_VERSION_HEX >= 0x030C0000 && !defined(Py_LIMITED_API)
 
 /* With the final zero, or -1. */
 static inline Py_ssize_t archfix_wide_count(PyObject *text) {

@@ -35,6 +35,14 @@ PAIRS = {
         },
         {"a.cpp": '#include "include/math_constants.h"\n'},
     ),
+    "code that asks whether the toolkit's headers are there": Pair(
+        {
+            "build.py": "from torch.utils.cpp_extension import include_paths\n"
+            "include_paths(True)\n",
+            "a.cpp": "#if __has_include(<cuda_runtime_api.h>)\n#define WITH_CUDA\n#endif\n",
+        },
+        {"a.cpp": ""},
+    ),
     "a header that a Python script writes": Pair(
         {
             "a.c": '#include <Python.h>\n#include "genobject.h"\n',

@@ -14,6 +14,13 @@ RUN = TRIED.replace("try_compile(", "try_run(STATUS ")
 PROBE = {"probe.cpp": "#include <nvToolsExt.h>\n"}
 
 PAIRS = {
+    "probes whose answers become flags": Pair(
+        {
+            "configure.sh": 'for p in probes/*.cu; do\n nvcc -c $p && echo "D += -DHAS_$p"\ndone\n',
+            "probes/old.cu": "int main() { return cudaThreadSynchronize(); }\n",
+        },
+        {"configure.sh": "for p in probes/*.cu; do\n nvcc -DA -c $p && echo built\ndone\n"},
+    ),
     "a probe that CMake would run": Pair(
         {"CMakeLists.txt": RUN, **PROBE},
         {"CMakeLists.txt": f"{RUN}if(NOT HAS_IT)\n  message(FATAL_ERROR no)\nendif()\n"},

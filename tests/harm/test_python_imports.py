@@ -84,6 +84,9 @@ PAIRS = {
         {"README.md": "Run `export PYTHONPATH=.` in a shell.\n"},
         **WITH_NUMPY,
     ),
+    "a folder that direnv puts on the path": Pair(
+        LAYERS | {".envrc": "export PYTHONPATH=$PWD/a\n"}, {".envrc": "use flake\n"}, **WITH_NUMPY
+    ),
     "a tool that imports the module alone": Pair(
         LAYERS | {"tools/export.py": "from layers import twice\n"},
         {"tools/export.py": "from a.layers import twice\n"},

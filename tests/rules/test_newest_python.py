@@ -100,6 +100,11 @@ def fixes(text, others=None, **target):
         ("def add(other):\n    other.add_argument('-a', help='10%')", ["unsafe"]),
         ("class P:\n    def add_argument(s, help): pass\nP().add_argument(help='10%')", []),
         ("argparse.ArgumentParser(formatter_class=Own).add_argument('a', help='1%')", ["unsafe"]),
+        ("parser._check_help = print\nparser.add_argument('-a', help='10%')", []),
+        (
+            "parser.add_subparsers().add_parser('a', formatter_class=F).add_argument(help='%')",
+            ["unsafe"],
+        ),
         ("parser.add_argument('-a', help='1% of %' '(default)s')", ["manual"]),
     ],
 )
@@ -117,6 +122,8 @@ def test_a_percent_sign_is_doubled_only_where_argparse_refuses_it(code, expected
         "isinstance(a, (ast.Constant, Own)) and a.n",
         "class V(Own):\n    def visit_Assign(self, node): return node.s",
         "class V(ast.NodeVisitor):\n    def visit_Assign(self, node): return self.n",
+        "class Count(ast.expr): pass\nast.parse(text).body[0].value.n",
+        "node.n = 1\nclass V(ast.NodeVisitor):\n    def visit_Name(self, node): return node.n",
         "ast.Constant.s = property(own)\nast.parse(text).body[0].value.s",
         "class V(ast.NodeVisitor):\n    def visit_Str(s, n): 0\n    def visit_Constant(s, n): 0",
     ],

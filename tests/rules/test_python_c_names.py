@@ -160,9 +160,22 @@ def fixes_of(code, python="3.13"):
 
 
 @pytest.mark.parametrize(("test", "fixes"), [("NO_PYTHON", ["safe"]), ("USE_PEP393", [])])
-def test_wide_characters_behind_a_switch(test, fixes):
-    code = f"#ifndef {test}\nint f(PyObject* a) {{ return PyUnicode_GET_SIZE(a); }}\n#endif\n"
-    assert fixes_of(code) == fixes
+def test_wide_characters_count_behind_the_switch_for_python_alone(test, fixes):
+    code = (
+        f"#ifndef NO_PYTHON\n{HEAD}#endif\n"
+        f"#ifndef {test}\nint f(PyObject* a) {{ return PyUnicode_GET_SIZE(a); }}\n#endif\n"
+    )
+    assert [f.fix for f in plan({"a.c": code}, python_version="3.13").findings] == fixes
+
+
+def test_a_frame_whose_fields_a_header_shows_is_left_alone():
+    code = '#include "compat.h"\nint h(const PyFrameObject* f) { return f->f_lineno; }'
+    assert after(code, others={"compat.h": '#include "internal/pycore_frame.h"\n'}) == code
+
+
+def test_a_weak_reference_behind_a_switch_gets_no_stand_in():
+    code = "#ifndef Py_LIMITED_API\nvoid f(PyObject* a) { PyWeakref_GET_OBJECT(a); }\n#endif\n"
+    assert fixes_of(code, "3.15") == []
 
 
 @pytest.mark.parametrize(

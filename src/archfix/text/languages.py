@@ -40,7 +40,14 @@ _BACKUPS = frozenset({"bak", "bkp", "backup", "orig", "rej", "save", "swp"})
 _PATCH_OR_SUMS = re.compile(
     r"(?i)(?:\.(?:patch|diff|md5|sha\d+)|(?:md5|sha\d+|check)sums?(?:\.txt)?)$"
 )
-_SETTINGS = ("CMakePresets.json", "CMakeUserPresets.json", "pytest.ini", "tox.ini")
+_SETTINGS = (
+    "CMakePresets.json",
+    "CMakeUserPresets.json",
+    "pytest.ini",
+    "tox.ini",
+    ".env",
+    ".envrc",
+)
 _CI_FILE = re.compile(
     r"(?:^|/)(?:\.github/|\.circleci/|\.gitlab-ci|\.travis|\.?appveyor|azure-pipelines)"
 )

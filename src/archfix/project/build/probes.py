@@ -14,6 +14,7 @@ _TRIALS = ("try_compile", "try_run")
 _DISCARDS = ("-fsyntax-only", "-o /dev/null", "-o conftest")
 _SIGNS = (*_TRIALS, *map(str.upper, _TRIALS), *_DISCARDS)
 _ASKED_BY_A_SHELL = re.compile(r"\$[({]shell\s|^(?:el)?if\s")
+_TESTED = r"(?m)^\s*if .*{0}|{0}.*&&\s*echo\b"
 _LOOP = re.compile(
     r"(?s)\bfor (?P<entry>\w+) in \S*?(?P<glob>[\w-]+/\*\.\w+)\b(?P<body>.{0,1000}?)\bdone\b"
 )
@@ -52,10 +53,10 @@ def _is_tried_in_a_loop(project: Project, path: str) -> bool:
 def _globs_of_trials(project: Project) -> list[str]:
     return [
         loop["glob"]
-        for script in project.mentioning("#define", "shell")
+        for script in project.mentioning("/*.", "shell")
         for loop in _LOOP.finditer(script.text)
-        if re.search(rf"(?m)^\s*if .*\$\W?{loop['entry']}\b", loop["body"])
-        and "#define" in loop["body"]
+        if re.search(_TESTED.format(rf"\$\W?{loop['entry']}\b"), loop["body"])
+        and re.search(r"#define|echo\b.*[\s\"'=]-D", loop["body"])
     ]
 
 

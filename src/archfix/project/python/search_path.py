@@ -41,7 +41,7 @@ def may_name_entry(project: Project, folder: str) -> bool:
     named = re.compile(rf"""["'/]{re.escape(posixpath.basename(folder))}/?(?:["':\s]|$)""", re.M)
     if any(named.search(f"/{entry}") for entry in project.analysis(_added_by_pytest)):
         return True
-    if any(map(named.search, project.analysis(_advised_by_the_readme))):
+    if any(map(named.search, project.analysis(_set_by_the_user))):
         return True
     changers = project.analysis(_changers)
     return any(changer.folder == folder or named.search(changer.text) for changer in changers)
@@ -55,8 +55,9 @@ def _added_by_pytest(project: Project) -> list[str]:
     ]
 
 
-def _advised_by_the_readme(project: Project) -> list[str]:
-    paths = (path for path in project.files.descriptions if path.lower().startswith("readme"))
+def _set_by_the_user(project: Project) -> list[str]:
+    """As the README advises, or as a tool does for each shell."""
+    paths = (p for p in project.files.descriptions if p.lower().startswith(("readme", ".env")))
     texts = (decode(project.files.data(path)) for path in paths)
     return [
         re.sub("[:=]", "/ /", v)

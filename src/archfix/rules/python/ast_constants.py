@@ -21,7 +21,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     for read in names.nodes(ast.Attribute):
         if read.attr in ("s", "n") and _is_a_node(names, read.value):
-            is_given = is_mentioned(project, "Constant", rf"Constant\.{read.attr} *=(?!=)")
+            is_given = project.analysis(_may_be_given, read.attr)
             if isinstance(read.ctx, ast.Load) and not is_given and not is_covered(names, read):
                 end = names.span(read).end
                 edit = source.replace((end - 1, end), "value")
@@ -33,6 +33,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 if not is_mentioned(project, "visit_Constant", r"visit_Constant *=(?!=)"):
                     message = f"Python no longer calls {name}: call it from a visit_Constant"
                     yield Fault(source, names.span(methods[name]).start, message)
+
+
+def _may_be_given(project: Project, field: str) -> bool:
+    """Whether the project has nodes of its own, or stores such a field on something else."""
+    stores = rf"""(?<!\bself)\.{field} *=(?!=)|setattr\(.*["']{field}["']"""
+    pattern = rf"{stores}|\bclass \w+\((?:ast\.)?(?:AST|expr|stmt|Constant)\b"
+    return any(is_mentioned(project, word, pattern) for word in ("import ast", "from ast import"))
 
 
 def _is_a_visitor(names: Names, owner: ast.AST) -> bool:

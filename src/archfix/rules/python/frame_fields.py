@@ -6,6 +6,7 @@ from archfix.cpp.editing import above_all
 from archfix.project import Project
 from archfix.project.python.extensions import is_written_for_python
 from archfix.project.symbols import Symbols
+from archfix.project.symbols.sight import files_in_sight
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -28,6 +29,7 @@ static inline void *lent_by_frame(void *object) {
 
 """
 _FIELD = r"\s*->\s*f_(\w+)(\s*(?:[-+|&]?=(?!=)|\+\+|--))?"
+_INTERNALS = ("Py_BUILD_CORE", "pycore_frame.h")
 _MAY_WRITE = ("&", "++", "--", "Py_CLEAR(", "SETREF(")
 
 
@@ -36,7 +38,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     code, symbols = project.code(source), Symbols(project, source)
     # The interpreter's own header shows the fields still.
-    if source.has("Py_BUILD_CORE") or source.has("pycore_frame.h"):
+    if any(any(files_in_sight(project, source.path, word)) for word in _INTERNALS):
         return
     edits, places, is_only_read = [], [], True
     for field in code.find(_FIELD):

@@ -31,6 +31,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if (is_sure := _is_checked(names, call)) is False or is_covered(names, call):
             continue
+        if project.paths_mentioning("_check_help", "python"):
+            return
         if not is_sure and project.analysis(classes_with, "add_argument"):
             continue
         edit = source.replace(names.span(given), _escaped(names.text(given)))
@@ -70,5 +72,10 @@ def _is_checked(names: Names, call: ast.Call) -> bool | None:
         return None
     if names.qualified(origin.func) != "argparse.ArgumentParser":
         return False if method_of(origin) in _UNCHECKED else None
-    formatters = (k.value for k in origin.keywords if k.arg in ("formatter_class", None))
+    given = (
+        keyword
+        for step in steps[: steps.index(origin) + 1]
+        for keyword in getattr(step, "keywords", ())
+    )
+    formatters = (k.value for k in given if k.arg in ("formatter_class", "parser_class", None))
     return all(names.qualified(f).startswith("argparse.") for f in formatters) or None

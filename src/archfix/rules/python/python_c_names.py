@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.catalogue.schema import Header, Rename
 from archfix.cpp.editing import above_all, statement_around, under_test
 from archfix.project import Project
-from archfix.project.python.extensions import is_written_for_python
+from archfix.project.python.extensions import is_built_with_python, is_written_for_python
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.tables.headers import moved
@@ -72,7 +72,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _referents(symbols: Symbols) -> Iterator[Fault]:
     code, source = symbols.code, symbols.source
     uses = sorted((*code.uses("PyWeakref_GET_OBJECT"), *code.uses("PyWeakref_GetObject")))
-    if uses and "PyWeakref_GetRef" not in code.text and not any(map(symbols.is_own, uses)):
+    is_needed = any(is_built_with_python(code, use.start) for use in uses)
+    if is_needed and "PyWeakref_GetRef" not in code.text and not any(map(symbols.is_own, uses)):
         edits = above_all(code, uses, _REFERENT)
         yield Fault(source, uses[0].start, f"Python 3.15 has no {code[uses[0]]}", edits)
 

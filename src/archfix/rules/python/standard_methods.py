@@ -22,7 +22,7 @@ _LOADERS = tuple(
 )
 _LOAD_MODULE = """\
 def _load_module(loader, name=None):
-    # Python 3.15 has dropped the loader's own method.
+    \"""Python 3.15 has dropped the loader's own method.\"""
     import importlib.util, sys
 
     name = name or loader.name

@@ -1,15 +1,13 @@
 """The wide characters of a str, which Python 3.12 no longer keeps."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from archfix.cpp.editing import above_all
 from archfix.project import Project
-from archfix.project.python.extensions import is_written_for_python
+from archfix.project.python.extensions import is_built_with_python, is_written_for_python
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.sight import files_in_sight
 from archfix.resources import data_folder
-from archfix.text.branches import conditions_around
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -28,7 +26,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         return
     code, symbols = project.code(source), Symbols(project, source)
     uses = sorted(use for name in _NAMES for use in code.uses(name))
-    needed = (use for use in uses if not _is_chosen(conditions_around(code.arms_at(use.start))))
+    needed = (use for use in uses if is_built_with_python(code, use.start))
     use = next((use for use in needed if not code.directive_at(use.start)), None)
     if not use or any(map(symbols.is_macro, _NAMES)) or any(map(symbols.is_own, uses)):
         return
@@ -42,10 +40,3 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         header = (data_folder("patches") / "python" / _HEADER).read_text(encoding="utf-8")
         new_files = {} if path in project.files.languages else {path: header}
         yield Fault(source, use.start, f"{message}; {_HEADER} has it", edits, new_files=new_files)
-
-
-def _is_chosen(conditions: Iterable[str]) -> bool:
-    """By a test of the project's own for another Python. One of Python's macros is settled."""
-    return any(
-        re.search(r"(?i)pypy|pep|unicode|\b(?:is|use|have)_py|\bpy\d", c) for c in conditions
-    )

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from archfix.python.file import PythonFile
 
 _OLD_CALL = re.compile(r"(?:include|library)_paths\(\s*(?:cuda\s*=|True\b)")
+_ASKS_FOR_CUDA = re.compile(r"""__has_include\s*\(\s*[<"]cu(?:da|blas|dnn|rand|fft)""")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -47,8 +48,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         span = (file.span(call.args[0]).start, file.span(call.args[0].value).end)
         hidden = toolkit_namesakes(project) if name == "include_paths" and value == "True" else []
         doubt = f"unless the toolkit's header then hides {hidden[0]}" if hidden else ""
+        if name == "include_paths" and not doubt and (asker := _asks_for_the_toolkit(project)):
+            doubt = f"unless {asker} then finds the toolkit's headers, and is not linked for them"
         edits = [source.replace(span, new)]
         yield Fault(source, span[0], f"{name} takes a device type now", edits, doubt=doubt)
+
+
+def _asks_for_the_toolkit(project: Project) -> str:
+    askers = project.mentioning("__has_include", "cpp")
+    return next((file.name for file in askers if _ASKS_FOR_CUDA.search(file.text)), "")
 
 
 def _is_from_torch(file: "PythonFile", call: "cst.Call") -> bool:

@@ -14,7 +14,7 @@ from archfix.text.source import Source, Span, encode
 
 _ON_WINDOWS = {
     "io.h": "access read write close isatty unlink dup dup2 lseek",
-    "process.h": "getpid",
+    "process.h": "getpid spawnl spawnlp spawnv spawnvp",
     "direct.h": "chdir getcwd rmdir",
 }
 _SLEEPS = {"sleep": "seconds", "usleep": "microseconds"}
