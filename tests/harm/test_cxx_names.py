@@ -39,6 +39,13 @@ DEFINES_EACH = (
 ).format
 
 PAIRS = {
+    "C whose object is linked beside a C++ source": Pair(
+        {
+            "dft.c": "#include <complex.h>\ndouble power(const double complex *z);\n",
+            "Makefile": "app: main.cpp dft.o\n\t$(CXX) $^ -o $@\ndft.o: dft.c\n\t$(CC) -c $<\n",
+        },
+        {"Makefile": "app: main.cpp dft.c\n\t$(CXX) $^ -o $@\n"},
+    ),
     "a name in a list that CMake makes macros of": Pair(
         {"CMakeLists.txt": DEFINES_EACH("STUBS"), "a.cu": "int done = cudaThreadExit();\n"},
         {"CMakeLists.txt": DEFINES_EACH("OTHERS")},

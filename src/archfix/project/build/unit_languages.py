@@ -116,7 +116,7 @@ def _commands(
     pattern = re.compile(rf":.*%{re.escape(suffix)}(?!\w)|^{re.escape(suffix)}\.o\s*:")
     for line in project.flag_statements(build):
         if (rule := line.rule) and line.mode == "run" and re.search(r"\$[<^?]", line.text):
-            names_it = rule in uses and (suffix in rule.text or _holds_sources(uses, rule, suffix))
+            names_it = rule in uses and (_has(rule, suffix) or _holds_sources(uses, rule, suffix))
             if names_it or pattern.search(rule.text):
                 yield line
 
@@ -124,7 +124,12 @@ def _commands(
 def _holds_sources(uses: list[Statement], rule: Statement, suffix: str) -> bool:
     """Whether a rule's prerequisites are the sources, and not the objects made from them."""
     fillers = [use for use in uses if use.variable in rule.reads]
-    return any(suffix in use.text and not re.search(r"\.o\b", use.text) for use in fillers)
+    return any(_has(use, suffix) and not _has(use, ".o") for use in fillers)
+
+
+def _has(statement: Statement, suffix: str) -> bool:
+    """A `.cpp` is no `.c`."""
+    return bool(re.search(rf"{re.escape(suffix)}(?![\w+])", statement.text))
 
 
 def _in_command(project: Project, command: Statement, usual: CodeLanguage) -> set[CodeLanguage]:
