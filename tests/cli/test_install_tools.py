@@ -110,3 +110,15 @@ def test_cython_is_hidden_from_a_script_that_can_do_without_its_missing_sources(
     )
     site.sdist("op", files={"setup.py": script, "build.sh": "python setup.py\n"})
     assert status_of(site, "op") == "built"
+
+
+def test_numpys_distutils_is_lent_where_numpy_has_none(site):
+    assert_builds("python3.13 -m venv --without-pip new", site.folder)
+    site.python = site.folder / "new/bin/python"
+    site.wheel("numpy", "2.2.6", files={"numpy/distutils/__init__.py": ""})
+    for name, version in (("numpy", "2.6"), ("setuptools", "68.2.2"), ("wheel", "0.44")):
+        site.wheel(name, version)
+    site.install("numpy")
+    site.sdist("op", files=checking("import numpy.distutils\nassert numpy.version == '2.6'"))
+    assert status_of(site, "op") == "built"
+    assert site.installed == ["numpy-2.6", "op-1.0"]

@@ -31,6 +31,22 @@ for line in ast.parse("a = 'b'\\nc = 2").body:
         print(line.value.s)
     print(isinstance(line.value, ast.Num) and line.value.n)
 """,
+    "a-version-from-a-file": """\
+import ast
+
+class Version(ast.NodeVisitor):
+    def visit_Assign(self, node):
+        if getattr(node.targets[0], "id", None) == "version":
+            print(node.value.s)
+
+for line in open("about.py"):
+    if line.startswith("version ="):
+        print(ast.parse(line).body[0].value.s)
+    Version().visit(ast.parse(line))
+for line in ast.parse("__version__ = '3'").body:
+    if line.targets[0].id == "__version__" and isinstance(line.value, ast.Str):
+        print(line.value.s)
+""",
     "loaders-by-name": """\
 import json, os, pkgutil
 
@@ -124,6 +140,7 @@ def test_a_percent_sign_is_doubled_only_where_argparse_refuses_it(code, expected
         "class V(ast.NodeVisitor):\n    def visit_Assign(self, node): return self.n",
         "class Count(ast.expr): pass\nast.parse(text).body[0].value.n",
         "node.n = 1\nclass V(ast.NodeVisitor):\n    def visit_Name(self, node): return node.n",
+        "if hasattr(node, 's'):\n    ast.parse(text).body[0].value.s",
         "ast.Constant.s = property(own)\nast.parse(text).body[0].value.s",
         "class V(ast.NodeVisitor):\n    def visit_Str(s, n): 0\n    def visit_Constant(s, n): 0",
     ],

@@ -10,9 +10,10 @@ from typing import NamedTuple
 from packaging.specifiers import SpecifierSet
 
 from archfix.errors import ArchfixError
+from archfix.installing import numpy_distutils
 from archfix.installing.environment import Environment, PipError
 from archfix.installing.index import IndexSettings
-from archfix.installing.requirements import Wanted
+from archfix.installing.requirements import Wanted, requirements_in
 from archfix.toolchain import probes
 from archfix.toolchain.target import Target
 
@@ -23,6 +24,7 @@ _LINKED = {
     "numpy": "numpy",
     "oldest-supported-numpy": "numpy",
 }
+(_LENT,) = requirements_in([numpy_distutils.TOOL])
 _BUILDS_WHEELS = Wanted("setuptools", SpecifierSet(">=70.1"))
 
 
@@ -54,7 +56,13 @@ def tools_for(
         pins = place / "pins.txt"
         pins.write_text("\n".join(environment.pins(_LINKED)), encoding="utf-8")
         flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
-        refused = dict(_install(lacking, environment, [*flags, "-c", str(pins)], python))
+        plain = [tool for tool in lacking if tool != _LENT]
+        refused = dict(_install(plain, environment, [*flags, "-c", str(pins)], python))
+        try:
+            if _LENT in lacking:
+                numpy_distutils.lend(environment, flags, python, packages)
+        except PipError as error:
+            refused[_LENT.line] = str(error)
     return Tools(python, variables | {"PATH": in_front(folders, "PATH")}, refused)
 
 

@@ -22,7 +22,8 @@ from archfix.installing.cython_output import generated_files
 from archfix.installing.environment import QUIET_PIP, Environment
 from archfix.installing.graph import Node
 from archfix.installing.index import IndexSettings
-from archfix.installing.remedies import Remedy, remedies_for, remedies_for_loading, tools_with
+from archfix.installing.remedies import remedies_for, remedies_for_loading
+from archfix.installing.remedy import Remedy, tools_with
 from archfix.installing.sources import Tree
 from archfix.installing.unshipped import left_out_header
 from archfix.logs.causes import Diagnosis

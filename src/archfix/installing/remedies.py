@@ -2,31 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from archfix.engine.running import Command
 from archfix.installing import old_cython
 from archfix.installing.build_tools import in_front
 from archfix.installing.cython_output import Generated
 from archfix.installing.declared import undeclared_in
 from archfix.installing.environment import Environment
 from archfix.installing.graph import Node
-from archfix.installing.requirements import Wanted, requirements_in
+from archfix.installing.old_setuptools import for_setuptools
+from archfix.installing.remedy import PYTHON, Remedy, admits, script_of
 from archfix.installing.sources import Tree
 from archfix.installing.unshipped import stand_in_for
 from archfix.logs.causes import Diagnosis
-from archfix.text.source import decode, encode
 from archfix.toolchain import probes
 
-_PYTHON = "{python}"
-"""In a command, the Python that builds."""
 _NO_FILE = re.compile(r"\[Errno 2\] No such file or directory: '([^']+)'")
 _NO_TORCH_FOR_CMAKE = re.compile(r'FindTorch\.cmake|provided by "Torch"')
-_SETUPTOOLS_REFUSES = re.compile(
-    r"setuptools|distutils|setup command|setup\.cfg|Multiple top-level|Compiler\W|spawn\(\)"
-)
 _CYTHON_REFUSES = re.compile(
     r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b|\b__[Pp]yx_"
 )
@@ -45,51 +38,7 @@ _OUTDATE = (
     "import os, pathlib, sys, time; later = time.time() + 1; "
     "[os.utime(p, (later, later)) for p in pathlib.Path().rglob(sys.argv[1]) if p.is_file()]"
 )
-_ASKS_FOR_2TO3 = re.compile(r"(\buse_2to3\W{1,40})True\b")
-# fissix would keep its grammar in the user's cache. A setup script never went through 2to3.
-_RUN_2TO3 = (
-    "import appdirs, pathlib, tempfile; scratch = tempfile.TemporaryDirectory(); "
-    "appdirs.user_cache_dir = lambda *_, **__: scratch.name; from fissix.main import main; "
-    "modules = [str(p) for p in pathlib.Path().rglob('*.py') if p.name != 'setup.py']; "
-    "main('fissix.fixes', ['--write', '--nobackups', '--no-diffs', '--', *modules])"
-)
 _GIT = ("git", "-c", "user.name=archfix", "-c", "user.email=", "-c", "core.hooksPath=.git/none")
-
-
-@dataclass(frozen=True)
-class Remedy:
-    note: str
-    """Tells the user, and tells one remedy from another."""
-    tools: Sequence[str] = ()
-    """These replace the build's other tools of the same name."""
-    variables: Mapping[str, str] = field(default_factory=dict)
-    files: Mapping[Path, str] = field(default_factory=dict)
-    commands: Sequence[Sequence[str]] = ()
-
-    def refusal_among(self, refused: Mapping[str, str]) -> str:
-        """What to tell the user where its main tool cannot be had."""
-        lines = (tool.line for tool in requirements_in(self.tools[:1]) if tool.line in refused)
-        return next(
-            (f"Its build might pass with {x}, but pip says: {refused[x]}" for x in lines), ""
-        )
-
-    def prepare(
-        self, folder: Path, python: str, variables: dict[str, str], record: Callable[[bytes], None]
-    ) -> None:
-        """If a command fails, so will the build, whose log then holds both."""
-        for path, text in self.files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(encode(text))
-        for program, *arguments in self.commands:
-            words = [python if program == _PYTHON else program, *arguments]
-            Command(words, record, variables=variables).run(folder, lambda _: None)
-
-
-def tools_with(declared: Sequence[str], remedies: Sequence[Remedy]) -> list[Wanted]:
-    tools = list(requirements_in(declared))
-    for tool in requirements_in(tool for remedy in remedies for tool in remedy.tools):
-        tools = [*(other for other in tools if other.name != tool.name), tool]
-    return tools
 
 
 def remedies_for(
@@ -121,13 +70,10 @@ def remedies_for(
     yield from _newer_pybind11(errors, tree, python)
     if "not a git repository" in diagnosis.first_error:
         yield _empty_repository(node.version or "0")
-    if "CMake Error: Unknown argument" in errors and _admits(node, "cmake", _OLD_CMAKE):
+    if "CMake Error: Unknown argument" in errors and admits(node, "cmake", _OLD_CMAKE):
         note = f"CMake {_OLD_CMAKE} was used, as today's refuses an argument that it passed over."
         yield Remedy(note, [f"cmake=={_OLD_CMAKE}"])
-    if "use_2to3" in errors and python >= (3, 12):
-        yield from _converted(tree)
-    elif _SETUPTOOLS_REFUSES.search(errors):
-        yield from _older_setuptools(node, python, errors)
+    yield from for_setuptools(errors, node, tree, python)
 
 
 def remedies_for_loading(
@@ -146,36 +92,28 @@ def remedies_for_loading(
     if not (may_be_cython or holds("c", _INLINE)):
         return
     for symbol in re.findall(r"undefined symbol: (\w+)", "\n".join(errors)):
-        if symbol.startswith("_Z") and may_be_cython and _admits(node, "cython", release):
+        if symbol.startswith("_Z") and may_be_cython and admits(node, "cython", release):
             note = f"Cython {release} was used, as today's declares its C functions as C++."
-            yield Remedy(
-                note, [f"Cython=={release}"], commands=[[_PYTHON, "-c", _OUTDATE, "*.pyx"]]
-            )
+            yield Remedy(note, [f"Cython=={release}"], commands=[[PYTHON, "-c", _OUTDATE, "*.pyx"]])
         elif holds("c", _INLINE + rb"[\w\s*]*\b%s\s*\(" % symbol.encode()):
             flags = f"{os.environ.get('CPPFLAGS', '')} -fgnu89-inline".strip()
             note = "Its inline functions were compiled as before GCC 5, which kept a copy of each."
             yield Remedy(
-                note, variables={"CPPFLAGS": flags}, commands=[[_PYTHON, "-c", _OUTDATE, "*.c"]]
+                note, variables={"CPPFLAGS": flags}, commands=[[PYTHON, "-c", _OUTDATE, "*.c"]]
             )
-
-
-def _admits(node: Node, tool: str, release: str) -> bool:
-    """Whether what the source declares for its build allows this release of a tool."""
-    declared = requirements_in(node.declared.tools)
-    return all(wanted.admits(release) for wanted in declared if wanted.name == tool)
 
 
 def _cython(
     errors: str, node: Node, tree: Tree, generated: Sequence[Generated], python: tuple[int, ...]
 ) -> Iterator[Remedy]:
     def commands(by_cython_3: bool) -> list[list[str]]:
-        return [[_PYTHON, "-m", "cython", *g.arguments(tree.root, by_cython_3)] for g in generated]
+        return [[PYTHON, "-m", "cython", *g.arguments(tree.root, by_cython_3)] for g in generated]
 
     if is_in_output := any(file.output.name in errors for file in generated):
         note = "The C that an older Cython wrote for it was generated again."
         yield Remedy(note, ["Cython>=3"], commands=commands(by_cython_3=True))
     release = old_cython.release_for(python)
-    if _admits(node, "cython", release) and (is_in_output or _CYTHON_REFUSES.search(errors)):
+    if admits(node, "cython", release) and (is_in_output or _CYTHON_REFUSES.search(errors)):
         note = f"Cython {release} was used, as today's does not take its sources."
         is_3 = release != old_cython.BEFORE_3
         files = dict(old_cython.with_old_defaults(tree.root)) if is_3 else {}
@@ -186,14 +124,9 @@ def _cython(
 def _without_cython(errors: str, node: Node, tree: Tree) -> Iterator[Remedy]:
     """Its script takes the shipped C only where it cannot import Cython."""
     lacks_sources = _NO_PYX.search(errors) and not any(tree.root.rglob("*.pyx"))
-    if lacks_sources and not node.wanted.editable and _TRIES_CYTHON.search(_script_of(tree)):
+    if lacks_sources and not node.wanted.editable and _TRIES_CYTHON.search(script_of(tree)):
         note = "Cython was hidden from its build, as its sdist has only the C that Cython wrote."
         yield Remedy(note, files={tree.package / "Cython.py": "raise ImportError('Cython')\n"})
-
-
-def _script_of(tree: Tree) -> str:
-    script = tree.package / "setup.py"
-    return decode(script.read_bytes()) if script.is_file() else ""
 
 
 def _search_paths(errors: str, environment: Environment) -> Iterator[Remedy]:
@@ -232,7 +165,7 @@ def _newer_pybind11(errors: str, tree: Tree, python: tuple[int, ...]) -> Iterato
     if not re.search(r"(?<!torch/include/)\bpybind11/[\w/]+\.h\b", errors):
         return
     if copies := [header.parent for header in sorted(tree.root.rglob("pybind11/pybind11.h"))]:
-        commands = [[_PYTHON, "-c", _COPY_PYBIND11, str(copy)] for copy in copies]
+        commands = [[PYTHON, "-c", _COPY_PYBIND11, str(copy)] for copy in copies]
         # Version 2 still has the macros that old code uses, but does not know Python 3.14.
         tool = "pybind11>=2.13,<3" if python < (3, 14) else "pybind11>=3"
         yield Remedy("Its copy of pybind11 was replaced by a newer one.", [tool], commands=commands)
@@ -246,30 +179,3 @@ def _empty_repository(version: str) -> Remedy:
     ]
     note = f"Its setup script asks git, so an empty repository with the tag v{version} stood in."
     return Remedy(note, commands=commands)
-
-
-def _converted(tree: Tree) -> Iterator[Remedy]:
-    """No setuptools that runs here has 2to3, so its work is done first, with its usual fixers."""
-    text = _script_of(tree)
-    if _ASKS_FOR_2TO3.search(text) and "use_2to3_" not in text:
-        yield Remedy(
-            "Its modules were converted with fissix, which carries on the 2to3 that it asks for.",
-            ["fissix"],
-            files={tree.package / "setup.py": _ASKS_FOR_2TO3.sub(r"\1False", text)},
-            commands=[[_PYTHON, "-c", _RUN_2TO3]],
-        )
-
-
-def _older_setuptools(node: Node, python: tuple[int, ...], errors: str) -> Iterator[Remedy]:
-    """57.5 is the last that runs 2to3, and 45.3 the last with Feature.
-
-    Without Python's own distutils, it takes a later one.
-    """
-    old = "45.3.0" if re.search(r"\bFeature\b", errors) else "57.5.0"
-    release, distutils = (old, "stdlib") if python < (3, 12) else ("68.2.2", "local")
-    if _admits(node, "setuptools", release):
-        yield Remedy(
-            f"setuptools {release} was used, as today's does not run its setup script.",
-            [f"setuptools=={release}", "wheel<0.45"],
-            {"SETUPTOOLS_USE_DISTUTILS": distutils},
-        )

@@ -18,6 +18,10 @@ _CATCHES = re.compile(rf"{_CATCHES_ABSENCE.pattern}|\bTypeError\b")
 _MOST_VARIABLES = 2
 """How many variables, each set from the next, a test is followed through."""
 _LOOKS_INTO = re.compile(r"\b(?:hasattr|getattr|dir|vars)\(|__dict__")
+# As a setup script does, when it reads its own version from a file.
+_LOOKS_FOR_A_WORD = re.compile(
+    r"""(?i)(?:== *|startswith\()b?["']_*version_*[ =]*["']|["']__version__["'] in line\b"""
+)
 _ASKS_ABOUT_THE_TARGET = re.compile(
     r"__version__|sys\.version|version_info|[A-Za-z]_?(?:version|VERSION|ver\b)|\bVERSION|Version\("
     r"|(?i:(?:\b|_)(?:py(?:thon)?|torch|numpy|np)_?(?:\d|[gl][te]|old|new|major|minor)|legacy)"
@@ -171,7 +175,7 @@ def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST, name: Missing
 
 def _asks(names: Names, test: ast.expr, name: Missing | None, depth: int = 0) -> bool:
     """Whether a test is about the target, in itself or through the variables that it reads."""
-    text = names.text(test)
+    text = _LOOKS_FOR_A_WORD.sub("", names.text(test))
     if _ASKS_ABOUT_THE_TARGET.search(text):
         return True
     if _LOOKS_INTO.search(text) and (

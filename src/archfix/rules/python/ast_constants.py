@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import is_mentioned, names_since
-from archfix.python.guards import is_covered
+from archfix.python.guards import Missing, is_covered
 from archfix.python.names import Function, Names
 from archfix.python.values import steps_behind
 from archfix.text.faults import Fault
@@ -22,7 +22,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for read in names.nodes(ast.Attribute):
         if read.attr in ("s", "n") and _is_a_node(names, read.value):
             is_given = project.analysis(_may_be_given, read.attr)
-            if isinstance(read.ctx, ast.Load) and not is_given and not is_covered(names, read):
+            lost = Missing(f"ast.Constant.{read.attr}", "")
+            is_open = not (is_given or is_covered(names, read, (), lost, project.target.python))
+            if isinstance(read.ctx, ast.Load) and is_open:
                 end = names.span(read).end
                 edit = source.replace((end - 1, end), "value")
                 yield Fault(source, edit.start, f"a literal's {read.attr} is now value", [edit])
