@@ -51,14 +51,10 @@ def _older_setuptools(node: Node, python: tuple[int, ...], errors: str) -> Itera
     release, distutils = (old, "stdlib") if python < (3, 12) else ("68.2.2", "local")
     if not admits(node, "setuptools", release):
         return
-    tools, variables = (
-        [f"setuptools=={release}", "wheel<0.45"],
-        {"SETUPTOOLS_USE_DISTUTILS": distutils},
-    )
+    tools = [f"setuptools=={release}", "wheel<0.45"]
+    variables = {"SETUPTOOLS_USE_DISTUTILS": distutils}
     if python >= (3, 12) and "numpy.distutils" in errors:
-        note = (
-            f"It was built with the numpy.distutils of an earlier NumPy, and setuptools {release}."
-        )
+        note = f"It was built with an earlier NumPy's numpy.distutils, and setuptools {release}."
         yield Remedy(note, [numpy_distutils.TOOL, *tools], variables)
     else:
         note = f"setuptools {release} was used, as today's does not run its setup script."
