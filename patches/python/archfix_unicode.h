@@ -9,33 +9,40 @@ static inline Py_ssize_t archfix_wide_count(PyObject *text) {
   return PyUnicode_AsWideChar(text, NULL, 0);
 }
 
-/* A copy must last as long as its str, so each is kept until nothing else holds that str. */
-static inline void archfix_forget_unused(PyObject **copies) {
-  PyObject *kept = PyDict_New(), *key, *pair;
-  Py_ssize_t place = 0;
-  int failed = !kept;
-  while (!failed && PyDict_Next(*copies, &place, &key, &pair))
-    if (Py_REFCNT(PyTuple_GET_ITEM(pair, 0)) > 1) failed = PyDict_SetItem(kept, key, pair);
-  if (failed) {
-    PyErr_Clear();
-    Py_XDECREF(kept);
-  } else {
-    Py_SETREF(*copies, kept);
+/* By address: a str, and its copy. All files share it, so each str is held only once. */
+static inline PyObject *archfix_wide_copies(void) {
+  PyObject *copies = PySys_GetObject("_archfix_wide_copies");
+  if (!copies && (copies = PyDict_New())) {
+    int failed = PySys_SetObject("_archfix_wide_copies", copies);
+    Py_DECREF(copies);
+    if (failed) return NULL;
   }
+  return copies;
+}
+
+/* A copy must last as long as its str, so it goes once nothing else holds that.
+ * Gives the weight of the rest. */
+static inline Py_ssize_t archfix_forget_unused(PyObject *copies) {
+  PyObject *before = PyDict_Copy(copies), *key, *pair;
+  Py_ssize_t place = 0, weight = 0;
+  while (before && PyDict_Next(before, &place, &key, &pair)) {
+    PyObject *text = PyTuple_GET_ITEM(pair, 0);
+    if (Py_REFCNT(text) > 1 || PyDict_DelItem(copies, key))
+      weight += 64 + PyUnicode_GET_LENGTH(text);
+  }
+  if (!before) PyErr_Clear();
+  Py_XDECREF(before);
+  return weight;
 }
 
 static inline wchar_t *archfix_wide_text(PyObject *text) {
-  static PyObject *copies; /* by address: the str, and its copy */
   static Py_ssize_t weight, limit;
-  PyObject *key, *pair, *copy;
-  Py_ssize_t count, place = 0;
-  if (!copies && !(copies = PyDict_New())) return NULL;
-  if (!(key = PyLong_FromVoidPtr(text))) return NULL;
+  PyObject *copies = archfix_wide_copies(), *key, *pair, *copy;
+  Py_ssize_t count;
+  if (!copies || !(key = PyLong_FromVoidPtr(text))) return NULL;
   if (!(pair = PyDict_GetItem(copies, key)) && (count = archfix_wide_count(text)) > 0) {
     if (weight > limit) {
-      archfix_forget_unused(&copies);
-      for (weight = 0; PyDict_Next(copies, &place, NULL, &pair);)
-        weight += 64 + PyUnicode_GET_LENGTH(PyTuple_GET_ITEM(pair, 0));
+      weight = archfix_forget_unused(copies);
       limit = 2 * weight + 100000;
     }
     weight += 64 + count;

@@ -21,13 +21,15 @@ def status_of(site, *arguments, **variables):
     return site.install(*arguments, **variables)[1]["op"]["status"]
 
 
-def test_a_tool_brings_no_other_numpy(site):
+def test_a_tool_brings_no_other_numpy_to_a_source_that_compiles(site):
     for version in ("1.0", "2.0"):
         site.wheel("numpy", version)
         site.wheel("scipy", version, [f"numpy>={version}"])
     site.install("numpy==1.0")
-    site.sdist("op", files=checking("import numpy\nassert numpy.version == '1.0'"), tools=["scipy"])
-    assert status_of(site, "op") == "built"
+    expecting = "import numpy\nassert numpy.version == '{}'".format
+    site.sdist("op", files={"a.c": "", **checking(expecting("1.0"))}, tools=["scipy"])
+    site.sdist("plain", files=checking(expecting("2.0")), tools=["scipy>=2"])
+    assert site.install("op", "plain")[0] == 0
 
 
 def test_a_build_with_tools_has_the_prefix_of_the_environment(site):
@@ -66,8 +68,16 @@ def test_a_folder_is_built_again_for_other_flags_or_linked_code(site):
 
 
 def test_what_a_run_writes_into_a_folder_is_no_change_to_it(site):
-    write(site.folder / "op", source_files("op"))
-    flags = ("./op", "--wheel-dir", "op/wheels", "--cache-dir", "op/.cache/archfix")
+    write(site.folder / "op", source_files("op", files={"own/a.h": "", "build.sh": "cat own/a.h"}))
+    flags = (
+        "./op",
+        "--wheel-dir",
+        "op/own",
+        "--save-patches",
+        "op/own",
+        "--cache-dir",
+        "op/.cache/archfix",
+    )
     assert [status_of(site, *flags) for _ in range(2)] == ["built", "cached"]
 
 
@@ -122,3 +132,11 @@ def test_numpys_distutils_is_lent_where_numpy_has_none(site):
     site.sdist("op", files=checking("import numpy.distutils\nassert numpy.version == '2.6'"))
     assert status_of(site, "op") == "built"
     assert site.installed == ["numpy-2.6", "op-1.0"]
+
+
+def test_a_build_does_not_write_through_a_link_to_code(site):
+    write(site.folder, {"shared.py": "mine"})
+    folder = write(site.folder / "op", source_files("op", files={"build.sh": "echo > shared.py"}))
+    (folder / "shared.py").symlink_to("../shared.py")
+    assert status_of(site, "./op") == "built"
+    assert (site.folder / "shared.py").read_text() == "mine"

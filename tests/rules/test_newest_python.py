@@ -31,6 +31,18 @@ for line in ast.parse("a = 'b'\\nc = 2").body:
         print(line.value.s)
     print(isinstance(line.value, ast.Num) and line.value.n)
 """,
+    "literals-in-loops": """\
+import ast
+
+for line in ast.parse("version = '1.2'").body:
+    print(line.value.s)
+
+def shown(nodes):
+    print([e.s for e in nodes if isinstance(e, ast.Str)])
+    return [e.n if isinstance(e, ast.Num) else None for e in nodes]
+
+print(shown(ast.parse("'a', 2").body[0].value.elts))
+""",
     "a-version-from-a-file": """\
 import ast
 
@@ -68,6 +80,7 @@ else:
     loader = SourceFileLoader("tool.about", "about.py")
     print(loader.load_module("tool.about") is about is sys.modules["tool.about"])
     print(about.version, about.runs, about.__name__, about.__file__[-8:])
+    print(SourceFileLoader("tool.about", "./about.py").load_module().__file__[-10:])
 """,
     "patterns-parser": """\
 import sre_parse
@@ -147,6 +160,10 @@ def test_a_percent_sign_is_doubled_only_where_argparse_refuses_it(code, expected
 )
 def test_an_s_or_n_that_may_work_stays(code):
     assert fixes(f"import ast\n{code}\n") == []
+
+
+def test_a_pattern_gets_no_safe_stand_in():
+    assert fixes("import ast\nmatch node:\n    case ast.Num(n=1): pass\n") == ["unsafe"]
 
 
 def test_a_visitor_that_would_silently_miss_literals_is_listed():

@@ -124,11 +124,12 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "a", 0, -1, methods};
 PyMODINIT_FUNC PyInit_a(void) { return PyModule_Create(&definition); }
 """
 USES_WIDE = """\
-import a, weakref
+import a, b, weakref
 class Text(str): pass
 held, brief = "é中\\U0001F600" * 2, Text("brief")
 for text in (held, "", "a\\0b", brief):
     assert a.echo(text) == (text, held, 1)
+b.echo(brief)
 watched = weakref.ref(brief)
 del brief, text
 assert all(a.echo(str(n)) == (str(n), held, 1) for n in range(20000))
@@ -145,6 +146,8 @@ def test_wide_characters_last_as_long_as_their_str_and_no_longer(python, tmp_pat
     build = building_for(python, "a", "-Wall -Werror")
     assert_fails(build, write(tmp_path, {"a.c": WIDE, "main.py": USES_WIDE}))
     write(tmp_path, {c.path: c.after for c in plan({"a.c": WIDE}, python_version="3.12").changes})
+    write(tmp_path, {"b.c": (tmp_path / "a.c").read_text().replace("PyInit_a", "PyInit_b")})
+    build += f" && {building_for(python, 'b')}"
     assert assert_builds(f"{build} && {python} -X dev main.py", tmp_path) == "refused\n"
 
 
@@ -223,3 +226,9 @@ def test_a_frame_is_read_as_before_and_nothing_leaks(python, tmp_path):
 def test_a_chain_of_fields_gets_one_helper():
     new = after("void h(PyFrameObject* f) { g(f->f_back->f_code); }")
     assert (new.count("static inline"), new.count("->")) == (1, 0)
+
+
+def test_the_header_for_wide_characters_follows_pythons_own():
+    start = "#define SIZE(a) PyUnicode_GET_SIZE(a)\n#define PY_SSIZE_T_CLEAN\n" + HEAD
+    code = start + "int f(PyObject* a) { return PyUnicode_GetSize(a); }\n"
+    assert fixed("a.c", code, python_version="3.13").startswith(f'{start}#include "archfix_')

@@ -41,6 +41,7 @@ def tools_for(
     settings: IndexSettings,
     target: Target,
     place: Path,
+    compiles: bool,
 ) -> Tools:
     """What the environment lacks goes into a layer of its own at `place`."""
     nvcc = next(probes.nvccs(), None)
@@ -52,9 +53,9 @@ def tools_for(
         python, packages = new_layer(environment, place)
         folders.insert(0, Path(python).parent)
         variables["PYTHONPATH"] = in_front([packages], "PYTHONPATH")
-        # A tool must not bring a torch or a NumPy that hides the environment's.
+        # A tool must not bring a torch or a NumPy that an extension would then be bound to.
         pins = place / "pins.txt"
-        pins.write_text("\n".join(environment.pins(_LINKED)), encoding="utf-8")
+        pins.write_text("\n".join(environment.pins(_LINKED if compiles else ())), encoding="utf-8")
         flags = [flag for flag in settings.flags() if flag != "--require-hashes"]
         plain = [tool for tool in lacking if tool != _LENT]
         refused = dict(_install(plain, environment, [*flags, "-c", str(pins)], python))
@@ -63,6 +64,9 @@ def tools_for(
                 numpy_distutils.lend(environment, flags, python, packages)
         except PipError as error:
             refused[_LENT.line] = str(error)
+        # Scripts look for headers and libraries there. It is set last, as pip installs there.
+        prefix = f"import sys; sys.prefix = sys.exec_prefix = {environment.prefix!a}\n"
+        (packages / "prefix.pth").write_text(prefix)
     return Tools(python, variables | {"PATH": in_front(folders, "PATH")}, refused)
 
 

@@ -28,10 +28,12 @@ from archfix.installing.sources import Tree
 from archfix.installing.unshipped import left_out_header
 from archfix.logs.causes import Diagnosis
 from archfix.results import Finding, Report
+from archfix.text.languages import UNIT_SUFFIXES
 from archfix.toolchain.binaries import Binary, read_binary
 from archfix.workspace.changes import Change, combined, diff_of
 from archfix.workspace.patches import changes_from_patch
 
+_COMPILED = (*UNIT_SUFFIXES, ".pyx", ".i", ".f", ".f90", ".rs")
 _AS_IT_IS = ("--no-deps", "--no-build-isolation", "--use-pep517")
 # The package of this name only brings scikit-learn, and asks for this variable.
 _SKLEARN = {"SKLEARN_ALLOW_DEPRECATED_SKLEARN_PACKAGE_INSTALL": "True"}
@@ -165,7 +167,10 @@ class Builder:
 
     def _tools(self, node: Node, session: Session, work: Path, remedies: list[Remedy]) -> Tools:
         needed = tools_with(node.declared.tools, remedies)
-        return tools_for(needed, self.environment, self.settings, session.target, work / "tools")
+        compiles = any(path.suffix.lower() in _COMPILED for path in session.root.rglob("*.*"))
+        return tools_for(
+            needed, self.environment, self.settings, session.target, work / "tools", compiles
+        )
 
     def _loop(
         self,
@@ -200,18 +205,18 @@ class Builder:
 
         for remedy in remedies[-1:]:
             remedy.prepare(tree.package, tools.python, variables, record)
-        words = self._pip_words(node, tree, work / "wheel")
+        words = self._pip_words(node, tree, tools, work / "wheel")
         command = Command(words, record, self.watcher.waiting, variables)
         result = build_loop.build(session, command, self.choices.max_builds, announce)
         if result.ending == "interrupted":
             raise KeyboardInterrupt
         return result
 
-    def _pip_words(self, node: Node, tree: Tree, wheels: Path) -> list[str]:
-        """Not the layer's Python, as a script may look for headers and libraries in its prefix."""
-        pip, package = self.environment.pip_command(), str(tree.package)
+    def _pip_words(self, node: Node, tree: Tree, tools: Tools, wheels: Path) -> list[str]:
+        package = str(tree.package)
         if node.wanted.editable:
-            return [*pip, "install", *_AS_IT_IS, "-e", package]
+            return [*self.environment.pip_command(), "install", *_AS_IT_IS, "-e", package]
+        pip = self.environment.pip_command(tools.python)
         return [*pip, "wheel", *_AS_IT_IS, "--wheel-dir", str(wheels), package]
 
     def _cause(self, diagnosis: Diagnosis, report: Report) -> str:

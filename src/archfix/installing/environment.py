@@ -142,6 +142,11 @@ class Environment:
         answer = output_of(*running(self.python, "print(ascii(sys.path))")) or "[]"
         return [folder for folder in literal_eval(answer.splitlines()[-1]) if os.path.isdir(folder)]
 
+    @cached_property
+    def prefix(self) -> str:
+        answer = output_of(*running(self.python, "print(ascii(sys.prefix))")) or "''"
+        return str(literal_eval(answer.splitlines()[-1]))
+
     @property
     def scripts(self) -> Path:
         return Path(self.python).parent

@@ -25,7 +25,7 @@ sys.meta_path.append(NumpyDistutils)
 
 
 def lend(environment: Environment, flags: Sequence[str], python: str, packages: Path) -> None:
-    """`python` and `packages` are those of a layer that is on the build's `PYTHONPATH`."""
+    """`python` and `packages` are those of the build's layer."""
     place = ("--target", str(packages / _FOLDER), "--no-deps", "--no-compile")
     environment.pip("install", *flags, *place, *_LENDER, python=python)
     (packages / "sitecustomize.py").write_text(_HOOK, encoding="utf-8")

@@ -16,7 +16,8 @@ _ASKS_FOR_2TO3 = re.compile(r"(\buse_2to3\W{1,40})True\b")
 _RUN_2TO3 = (
     "import appdirs, pathlib, tempfile; scratch = tempfile.TemporaryDirectory(); "
     "appdirs.user_cache_dir = lambda *_, **__: scratch.name; from fissix.main import main; "
-    "modules = [str(p) for p in pathlib.Path().rglob('*.py') if p.name != 'setup.py']; "
+    "files = [p for p in pathlib.Path().rglob('*.py') if not p.is_symlink()]; "
+    "modules = [str(p) for p in files if p.name != 'setup.py']; "
     "main('fissix.fixes', ['--write', '--nobackups', '--no-diffs', '--', *modules])"
 )
 

@@ -29,6 +29,7 @@ _MOST_LINKED = 20_000
 _BUILD_FILES = ("setup.py", "pyproject.toml", "setup.cfg", "CMakeLists.txt")
 _LOOKS_UPWARDS = re.compile(rb"""["'\s(/]\.\.["'/]|\.parent\.parent|\.parents\[|os\.pardir""")
 _ASKS_GIT = re.compile(rb"\bgit\W+(?:describe|rev-parse)|setuptools.scm|scm_version|versioneer")
+_WHEELS = re.compile(r"wheels-\d+|.*\.whl")
 _REFS = re.compile(r"\.git/(?:HEAD$|packed-refs$|refs/(?:heads|tags)/)")
 _LEFT_BY_BUILDS = ("__pycache__", ".archfix", "*.egg-info", ".tox", ".eggs")
 _FAILURES = (
@@ -54,7 +55,7 @@ def fetch(
 ) -> Tree:
     """`place` does not exist yet. Only an editable folder stays where it is.
 
-    `outputs` are the folders that the run writes to, which are no part of a source around them.
+    `outputs` are the folders that the run writes to, where its files are no part of a source.
     """
     try:
         if link.is_vcs:
@@ -162,7 +163,7 @@ def _local(wanted: Wanted, package: Path, place: Path, outputs: Collection[Path]
         made = {n for n in names if any(os.path.exists(Path(folder, n, mark)) for mark in marks)}
         made |= {n for n in names if n == "build" and any(Path(folder, n).glob("temp.*"))}
         made |= {n for n in names if place.is_relative_to(Path(folder, n))}
-        made |= {n for n in names if Path(folder, n) in outputs}
+        made |= {n for n in names if Path(folder) in outputs and _WHEELS.fullmatch(n)}
         return made | shutil.ignore_patterns(*_LEFT_BY_BUILDS)(folder, names)
 
     shutil.copytree(top, place, symlinks=True, ignore=left_out)
@@ -174,10 +175,15 @@ def _local(wanted: Wanted, package: Path, place: Path, outputs: Collection[Path]
         ):
             # A relative link would lead nowhere from the copy.
             path.unlink()
-            path.symlink_to(outer)
+            # A build may rewrite code, and must not reach the user's own.
+            if outer.is_file() and language_of(path.name):
+                shutil.copy(outer, path)
+            else:
+                path.symlink_to(outer)
             digest.update(b"".join(_digest_of(file).encode() for file in _code_in(outer)))
         is_a_ref = asks_git and _REFS.match(name.as_posix())
-        if path.is_file() and (is_a_ref or ".git" not in name.parts):
+        is_saved = path.suffix == ".patch" and (top / name).parent in outputs
+        if path.is_file() and not is_saved and (is_a_ref or ".git" not in name.parts):
             digest.update(os.fsencode(name) + _digest_of(path).encode())
     inner = package.relative_to(top)
     copy = place.resolve()

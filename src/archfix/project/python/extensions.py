@@ -1,11 +1,13 @@
 """The C and C++ files that use Python's interface."""
 
 import re
+from collections.abc import Sequence
 
 from archfix.cpp.code import Code
+from archfix.cpp.editing import above_all
 from archfix.project import Project, includes
 from archfix.project.build.roles import is_cython_output
-from archfix.text.source import Source
+from archfix.text.source import Edit, Source, Span
 
 _HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h")
 
@@ -25,3 +27,13 @@ def is_built_with_python(code: Code, offset: int) -> bool:
     shared = {arm.condition for line in included for arm in line.arms if not arm.earlier}
     choices = (arm for arm in code.arms_at(offset) if arm.is_own_choice)
     return all(arm.condition in shared and not arm.earlier for arm in choices)
+
+
+def after_python_h(code: Code, uses: Sequence[Span], line: str) -> list[Edit]:
+    """Adds an include that needs it. Macros such as PY_SSIZE_T_CLEAN have to come first."""
+    direct = [i.directive for i in code.includes if i.header.endswith("Python.h")]
+    if direct:
+        return [code.source.insert_line_after(d.span.end, line) for d in direct if d.live]
+    first = min((include.directive.span.end for include in code.includes), default=0)
+    later = [use for use in uses if use.start > first]
+    return above_all(code, later, f"{line}\n\n") if first and later else []

@@ -162,6 +162,9 @@ def _difference(use: Use, project: Project, entry: PythonName | None) -> str:
         return "it has no successor"
     if "__import__" in entry.supply and late_imports(use.names, root_of(use.node), use.node):
         return "the stand-in would load the library earlier than this file does"
+    holders = (use.names.parents[node] for node in (use.node, *use.reads))
+    if entry.supply and any(isinstance(holder, ast.MatchClass) for holder in holders):
+        return "a pattern may never match the stand-in"
     is_same = _has_safe_shape(use, entry, project)
     return entry.advice or ("" if is_same else entry.unsafe)
 

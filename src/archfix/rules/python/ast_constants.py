@@ -13,6 +13,8 @@ from archfix.text.source import Source
 
 _KINDS = ("Str", "Bytes", "Num", "NameConstant", "Ellipsis")
 _LITERALS = {f"ast.{kind}" for kind in (*_KINDS, "Constant")}
+_GIVE_NODES = ("ast.parse", "ast.walk", "ast.iter_child_nodes")
+_MOST_LOOPS = 3
 _VISITORS = {"ast.NodeVisitor", "ast.NodeTransformer"}
 
 
@@ -48,31 +50,43 @@ def _is_a_visitor(names: Names, owner: ast.AST) -> bool:
     return not _VISITORS.isdisjoint(map(names.qualified, getattr(owner, "bases", ())))
 
 
-def _is_a_node(names: Names, value: ast.expr) -> bool:
+def _is_a_node(names: Names, value: ast.expr, depth: int = 0) -> bool:
     """It was tested for being a literal, or is part of a tree that Python parsed or visits."""
     if any(_is_tested_by(names, outer, value) for outer in names.ancestors(value)):
         return True
     for step in steps_behind(names, value):
         if isinstance(step, ast.Call):
-            return names.qualified(step.func) == "ast.parse"
+            return names.qualified(step.func) in _GIVE_NODES
         if isinstance(step, ast.Name):
+            binders = [names.parents[bound.node] for bound in names.bindings(step.id, step)]
+            if len(binders) == 1 and isinstance(binders[0], ast.For | ast.comprehension):
+                return depth < _MOST_LOOPS and _is_a_node(names, binders[0].iter, depth + 1)
             return _is_visited(names, step)
     return False
 
 
 def _is_tested_by(names: Names, outer: ast.AST, value: ast.expr) -> bool:
-    branch = outer.body if isinstance(outer, ast.If) else []
-    if isinstance(outer, ast.If) and not {*branch} & {*names.ancestors(value)}:
-        return False
-    test = outer.test if isinstance(outer, ast.If) else outer
-    is_joined = isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And)
-    for part in getattr(test, "values", ()) if is_joined else [test]:
+    for part in _holding_in(outer, {value, *names.ancestors(value)}):
         if isinstance(part, ast.Call) and names.qualified(part.func) == "builtins.isinstance":
             kinds = [kind for given in part.args[1:] for kind in getattr(given, "elts", [given])]
             is_literal = kinds and all(names.qualified(kind) in _LITERALS for kind in kinds)
             if is_literal and ast.dump(part.args[0]) == ast.dump(value):
                 return True
     return False
+
+
+def _holding_in(outer: ast.AST, inside: set[ast.AST]) -> Iterator[ast.AST]:
+    """The tests of `outer` that have passed where one of these nodes runs."""
+    tests: list[ast.AST] = [outer]
+    if isinstance(outer, ast.If | ast.IfExp):
+        body = outer.body if isinstance(outer.body, list) else [outer.body]
+        tests = [] if inside.isdisjoint(body) else [outer.test]
+    elif isinstance(outer, ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp):
+        tests = [test for loop in outer.generators for test in loop.ifs]
+    for test in tests:
+        yield from (
+            test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+        )
 
 
 def _is_visited(names: Names, name: ast.Name) -> bool:

@@ -27,9 +27,8 @@ def _load_module(loader, name=None):
 
     name = name or loader.name
     is_new = name not in sys.modules
-    if is_new:
-        spec = importlib.util.spec_from_loader(name, loader)
-        sys.modules[name] = importlib.util.module_from_spec(spec)
+    fresh = importlib.util.module_from_spec(importlib.util.spec_from_loader(name, loader))
+    vars(sys.modules.setdefault(name, fresh)).update(vars(fresh))
     try:
         loader.exec_module(sys.modules[name])
     except BaseException:

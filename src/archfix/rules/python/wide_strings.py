@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
-from archfix.cpp.editing import above_all
 from archfix.project import Project
-from archfix.project.python.extensions import is_built_with_python, is_written_for_python
+from archfix.project.python.extensions import (
+    after_python_h,
+    is_built_with_python,
+    is_written_for_python,
+)
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.sight import files_in_sight
 from archfix.resources import data_folder
@@ -33,7 +36,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if any(files_in_sight(project, source.path, _HEADER)):
         return
     message, path = f"Python 3.12 has no {code[use]}", source.beside(_HEADER)
-    edits = above_all(code, uses, f'#include "{_HEADER}"\n\n')
+    edits = after_python_h(code, uses, f'#include "{_HEADER}"')
     if not edits or any(code.find(_FILLS)):
         yield Fault(source, use.start, f"{message}: use PyUnicode_READ and PyUnicode_WRITE")
     else:
