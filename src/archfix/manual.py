@@ -63,7 +63,11 @@ def plan_in_memory(
     python = Version.parse(settings["python_version"]) if "python_version" in settings else None
     libraries = given_libraries(settings.get("library", "").split())
     target = Target(cuda, torch, cmake, gcc, system, gpus, python=python, libraries=libraries)
-    files = Files(languages, data.get, descriptions=list(filter(is_description, data)))
+    files = Files(
+        languages,
+        data.get,
+        descriptions=[p for p in data if is_description(p) and p not in languages],
+    )
     planner = Planner(files, target, rules, unsafe_fixes=unsafe_fixes)
     if log:
         planner.from_log = fixes_from(scan_log(io.BytesIO(log.encode()), rules))

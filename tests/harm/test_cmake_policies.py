@@ -13,6 +13,13 @@ PART = {"parts/a/CMakeLists.txt": "project(a C)\ninclude_directories(.)\n"}
 OLD = "cmake_minimum_required(VERSION 2.8)\n"
 
 PAIRS = {
+    "a library that its user's project adds": Pair(
+        {
+            "CMakeLists.txt": "project(log CXX)\ninclude(GNUInstallDirs)\n",
+            "README.md": "Then `add_subdirectory(log)`.\n",
+        },
+        {"README.md": None},
+    ),
     "policies that a script has made new": Pair(
         {"CMakeLists.txt": CURED, "build.sh": f"cmake -D{OVERRIDE}=3.5 .\n"},
         {"CMakeLists.txt": CURED.replace('"A"', '"C"')},

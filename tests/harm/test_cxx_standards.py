@@ -47,6 +47,13 @@ GLOBBED = "file(GLOB ALL *.cpp)\nadd_library(b ${ALL})\n"
 ADDS_KERNELS, SETS_14 = "cuda_add_library(k k.cu)\n", "set(CMAKE_CXX_FLAGS -std=c++14)\n"
 
 PAIRS = {
+    "a build that turns off CCCL's check of the standard": Pair(
+        {
+            "a.cu": "#include <cooperative_groups.h>\n",
+            "Makefile": "a.o:\n\tnvcc -std=c++14 -DCCCL_IGNORE_DEPRECATED_CPP_DIALECT -c a.cu\n",
+        },
+        {"Makefile": "a.o:\n\tnvcc -std=c++14 -c a.cu\n"},
+    ),
     "a macro that lists exceptions": Pair(
         {
             "Makefile": "STD = -std=c++11\na:\n\tg++ $(STD) a.cpp\nk:\n\tnvcc $(STD) k.cu\n",

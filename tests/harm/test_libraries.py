@@ -27,6 +27,14 @@ TRIED_BY_A_FUNCTION = (
 LINKS_NVTX = "add_executable(a a.c)\ntarget_link_libraries(a nvToolsExt)\n"
 
 PAIRS = {
+    "a search for NVTX that a template tests": Pair(
+        {
+            "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\n"
+            "find_library(NVTX nvToolsExt)\nset(HAVE_NVTX ${NVTX})\n",
+            "config.h.in": "#cmakedefine HAVE_NVTX\n",
+        },
+        {"config.h.in": None},
+    ),
     "NVTX as a link that CMake makes": Pair(
         {"CMakeLists.txt": f"{PROJECT}file(CREATE_LINK a.so libnvToolsExt.so)\n{LINKS_NVTX}"},
         {"CMakeLists.txt": PROJECT + LINKS_NVTX},

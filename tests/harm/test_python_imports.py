@@ -87,6 +87,19 @@ PAIRS = {
     "a folder that direnv puts on the path": Pair(
         LAYERS | {".envrc": "export PYTHONPATH=$PWD/a\n"}, {".envrc": "use flake\n"}, **WITH_NUMPY
     ),
+    "a folder whose modules are installed at the top": Pair(
+        LAYERS | {"setup.py": "from setuptools import setup\nsetup(package_dir={'': 'a'})\n"},
+        {"setup.py": "from setuptools import setup\nsetup(package_dir={'a': 'a'})\n"},
+        **WITH_NUMPY,
+    ),
+    "an extension that Make builds under a name of Python 2": Pair(
+        {
+            "demo.py": "import Queue\nQueue.Queue()\n",
+            "Makefile": "Queue.so: q.c\n\tcc -shared $<\n",
+        },
+        {"Makefile": None},
+        python_version="3.11",
+    ),
     "a tool that imports the module alone": Pair(
         LAYERS | {"tools/export.py": "from layers import twice\n"},
         {"tools/export.py": "from a.layers import twice\n"},

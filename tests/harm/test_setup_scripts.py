@@ -35,6 +35,15 @@ CYTHON_COMMAND = (
 ASKS_FOR_SO = """SO=$(python -c "import sysconfig; print(sysconfig.get_config_var('SO'))")\n"""
 
 PAIRS = {
+    "a source that the script copies in": Pair(
+        {
+            "setup.py": "shutil.copy('core/crc.c', 'vendor')\ncythonize('a.pyx')\n",
+            "a.pyx": "# distutils: sources = vendor/crc.c\n",
+            "core/crc.c": "",
+        },
+        {"setup.py": "Extension('a', ['a.pyx', 'core/crc.c'])\n"},
+        **WITH_TORCHVISION,
+    ),
     "Cython's old method in a command that a build does not run": Pair(
         {"setup.py": CYTHON_COMMAND("cython")},
         {"setup.py": CYTHON_COMMAND("build_ext")},

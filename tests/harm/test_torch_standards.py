@@ -49,6 +49,14 @@ PAIRS = {
         {"setup.py": SHARES("os.getenv('OPS')"), "a.cpp": "", "b.cpp": "#include <torch/all.h>\n"},
         {"setup.py": SHARES("sys.maxsize")},
     ),
+    "the same, where an argument asks for torch": Pair(
+        {
+            "setup.py": SHARES("'--ops' in sys.argv"),
+            "a.cpp": "",
+            "b.cpp": "#include <torch/all.h>\n",
+        },
+        {"setup.py": SHARES("sys.maxsize")},
+    ),
     "a u8 literal beside a small header of torch's": Pair(
         {"setup.py": PINNED_TO_17, "a.cpp": '#include <ATen/core/a.h>\nconst char* a = u8"a";\n'},
         {"a.cpp": '#include <ATen/ATen.h>\nconst char* a = u8"a";\n'},

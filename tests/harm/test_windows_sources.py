@@ -226,6 +226,10 @@ def test_a_macro_whose_body_is_printed_keeps_its_words():
     assert "(a and b)" in after and "iso646" in after
 
 
-def test_a_branch_for_windows_keeps_what_unistd_brought_it():
-    text = f"{UNISTD}#ifdef _WIN32\nint id = _getpid();\n#endif\n"
-    assert "#include <process.h>" in fixed("a.cpp", text, os="windows")
+@pytest.mark.parametrize(
+    ("call", "header"),
+    [("_getpid()", "process"), ("_spawnvp(0, a, b)", "process"), ('mkdir("a")', "direct")],
+)
+def test_a_branch_for_windows_keeps_what_unistd_brought_it(call, header):
+    text = f"{UNISTD}#ifdef _WIN32\nint id = {call};\n#endif\n"
+    assert f"#include <{header}.h>" in fixed("a.cpp", text, os="windows")

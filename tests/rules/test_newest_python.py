@@ -154,6 +154,7 @@ def test_a_percent_sign_is_doubled_only_where_argparse_refuses_it(code, expected
         "class Count(ast.expr): pass\nast.parse(text).body[0].value.n",
         "node.n = 1\nclass V(ast.NodeVisitor):\n    def visit_Name(self, node): return node.n",
         "if hasattr(node, 's'):\n    ast.parse(text).body[0].value.s",
+        "class V(ast.NodeVisitor):\n    def visit_Repeat(self, node): return node.n",
         "ast.Constant.s = property(own)\nast.parse(text).body[0].value.s",
         "class V(ast.NodeVisitor):\n    def visit_Str(s, n): 0\n    def visit_Constant(s, n): 0",
     ],

@@ -18,6 +18,7 @@ _LOCATES_A_MODULE = re.compile(
 )
 _STEP_UP = re.compile(r"\b(?:dirname|parent|pardir)\b|\.\.|\bparents\[(\d)\]")
 _EXTENDS_THE_PATH = re.compile(r"sys\.path(?:\.(?:insert|append|extend)\(| *\+?=[^=])|addsitedir\(")
+_TOP_FOLDER = re.compile(r"""package_dir\W{1,9}?(?:""|'') *: *["']([\w/.-]+)""")
 _PYTEST_FILES = (".ini", ".cfg", ".toml")
 _PYTEST_PATH = re.compile(r"(?m)^python_?paths? *=(.*(?:\n[ \t].*)*)")
 # The modules that Python has dropped, and that anyone might call one of their own.
@@ -43,8 +44,15 @@ def may_name_entry(project: Project, folder: str) -> bool:
         return True
     if any(map(named.search, project.analysis(_set_by_the_user))):
         return True
+    if folder in project.analysis(_installed_as_the_top):
+        return True
     changers = project.analysis(_changers)
     return any(changer.folder == folder or named.search(changer.text) for changer in changers)
+
+
+def _installed_as_the_top(project: Project) -> set[str]:
+    scripts = project.build_scripts()
+    return {script.beside(top) for script in scripts for top in _TOP_FOLDER.findall(script.text)}
 
 
 def _added_by_pytest(project: Project) -> list[str]:

@@ -120,5 +120,7 @@ def _missing(project: Project, source: Source) -> Iterator[Fault]:
         message = "CMake 4 needs a cmake_minimum_required"
         parents = links.possible_parents(project, source)
         doubt = f"unless {parents[0].path} adds this folder" if parents else ""
+        if not doubt and project.files.settings_mentioning("add_subdirectory("):
+            doubt = "unless your own project adds this folder, as its README tells"
         fault = Fault(source, start, message, [source.insert_line_before(start, line)], doubt=doubt)
         yield _raised(project, fault, "2.4")

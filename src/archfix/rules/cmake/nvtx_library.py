@@ -83,6 +83,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _is_tested_later(project: Project, statement: Statement) -> bool:
     """`X-NOTFOUND` is false in any variable that it ends, and the loader's name is true."""
+    if statement.variable and project.paths_mentioning(f"cmakedefine {statement.variable}", "cpp"):
+        return True
     variables = Variables.around(project, statement.source)
     loops = (use for use in variables.fed_by(statement) if use.mode == "loop")
     return any(variables.choosing_by(s.variable) for s in (statement, *loops) if s.variable)

@@ -32,6 +32,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) -> str:
     needed = [u for u in units if not (is_passed_over(project, u) or is_switched(project, u))]
+    if any(build.has("CCCL_IGNORE_DEPRECATED_CPP_DIALECT") for build in build_files):
+        return "unless the build gets by with the older standard, whose check it turns off"
     if not needed:
         return f"unless the build does not compile that part of {units[0]}"
     if all(is_only_with_a_new_standard(project, unit) for unit in needed):

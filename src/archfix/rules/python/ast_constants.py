@@ -93,5 +93,7 @@ def _is_visited(names: Names, name: ast.Name) -> bool:
     method = names.scopes[name]
     if not (isinstance(method, Function) and method.name.startswith("visit_")):
         return False
+    if (kind := method.name.removeprefix("visit_")) not in _KINDS and kind not in vars(ast):
+        return False
     binders = [binding.node for binding in names.bindings(name.id, name)]
     return binders == method.args.args[1:2] and _is_a_visitor(names, names.parents[method])

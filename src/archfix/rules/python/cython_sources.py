@@ -28,7 +28,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         listed = re.compile(rf"""["'/]{re.escape(name)}["']""")
         scripts = (s for s in project.mentioning(source.name, "python") if listed.search(s.text))
-        # A script that names the same path may write that file.
-        if any(s.folder in starts and directive[1] not in s.text for s in scripts):
+        # A script that names the same path, or copies to its folder, may write that file.
+        folder = re.escape(posixpath.dirname(directive[1]))
+        writes = re.compile(rf"""{re.escape(directive[1])}|\bcopy\w*\(.*["']{folder}/?["']""")
+        if any(s.folder in starts and not writes.search(s.text) for s in scripts):
             message = f"{directive[1]} is not there, and the setup script names its own {name}"
             yield Fault(source, directive.start(), message, [source.delete_lines(directive.span())])

@@ -147,7 +147,7 @@ def _in_script(
 
 
 def _is_shared_with_an_option(statement: Statement) -> bool:
-    """Whether a plain extension gets a list, and those for torch only if a variable asks."""
+    """Whether a plain extension gets a list, and those for torch only if the user asks."""
     if not statement.variable or not (names := statement.source.view(read_names)):
         return False
     reads = (read for read in names.reads() if read.id == statement.variable)
@@ -156,7 +156,8 @@ def _is_shared_with_an_option(statement: Statement) -> bool:
     torchs = [call for call in takers if names.qualified(call.func).startswith("torch.")]
     choices = (names.enclosing(call, ast.If) for call in torchs)
     return 0 < len(torchs) < len(takers) and all(
-        choice and "env" in names.text(names.value_of(choice.test)) for choice in choices
+        choice and re.search("env|argv", names.text(names.value_of(choice.test)))
+        for choice in choices
     )
 
 

@@ -15,7 +15,7 @@ from archfix.text.source import Source, Span, encode
 _ON_WINDOWS = {
     "io.h": "access read write close isatty unlink dup dup2 lseek",
     "process.h": "getpid spawnl spawnlp spawnv spawnvp",
-    "direct.h": "chdir getcwd rmdir",
+    "direct.h": "chdir getcwd mkdir rmdir",
 }
 _SLEEPS = {"sleep": "seconds", "usleep": "microseconds"}
 _FOR_SLEEPS = ["#include <chrono>", "#include <thread>"]
