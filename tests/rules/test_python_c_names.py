@@ -165,7 +165,7 @@ def fixes_of(code, python="3.13"):
 @pytest.mark.parametrize(("test", "fixes"), [("NO_PYTHON", ["safe"]), ("USE_PEP393", [])])
 def test_wide_characters_count_behind_the_switch_for_python_alone(test, fixes):
     code = (
-        f"#ifndef NO_PYTHON\n{HEAD}#endif\n"
+        f"#ifdef NO_PYTHON\n#else\n{HEAD}#endif\n"
         f"#ifndef {test}\nint f(PyObject* a) {{ return PyUnicode_GET_SIZE(a); }}\n#endif\n"
     )
     assert [f.fix for f in plan({"a.c": code}, python_version="3.13").findings] == fixes

@@ -1,12 +1,13 @@
 """The C and C++ files that use Python's interface."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from archfix.cpp.code import Code
 from archfix.cpp.editing import above_all
 from archfix.project import Project, includes
 from archfix.project.build.roles import is_cython_output
+from archfix.text.branches import Arm
 from archfix.text.source import Edit, Source, Span
 
 _HEADER = re.compile(r"(?:.*/)?Python\.h|(?:numpy|pybind11)/|torch/extension\.h")
@@ -24,9 +25,16 @@ def is_written_for_python(project: Project, source: Source, since: tuple[int, in
 def is_built_with_python(code: Code, offset: int) -> bool:
     """Whether no switch of the project's decides on some code, but the one around `Python.h`."""
     included = (line.directive for line in code.includes if _HEADER.match(line.header))
-    shared = {arm.condition for line in included for arm in line.arms if not arm.earlier}
+    shared = {answer for line in included for arm in line.arms for answer in _answers(arm)}
     choices = (arm for arm in code.arms_at(offset) if arm.is_own_choice)
-    return all(arm.condition in shared and not arm.earlier for arm in choices)
+    return all(shared.issuperset(_answers(arm)) for arm in choices)
+
+
+def _answers(arm: Arm) -> Iterator[tuple[str, bool]]:
+    """Each test that leads to an arm, with its result. `#ifndef A` is the `#else` of `#ifdef A`."""
+    for tested in (other for other in (*arm.earlier, arm) if other.condition):
+        is_negated = bool(re.fullmatch(r"! *defined \w+", tested.condition))
+        yield tested.condition[is_negated:].strip(), (tested is arm) != is_negated
 
 
 def after_python_h(code: Code, uses: Sequence[Span], line: str) -> list[Edit]:
