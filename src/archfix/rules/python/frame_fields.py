@@ -28,7 +28,7 @@ static inline void *lent_by_frame(void *object) {
 #endif
 
 """
-_FIELD = r"\s*->\s*f_(\w+)(\s*(?:[-+|&]?=(?!=)|\+\+|--))?"
+_FIELD = r"(?<!\s)\s*->\s*f_(\w+)(\s*(?:[-+|&]?=(?!=)|\+\+|--))?"
 _INTERNALS = ("Py_BUILD_CORE", "pycore_frame.h")
 _MAY_WRITE = ("&", "++", "--", "Py_CLEAR(", "SETREF(")
 
@@ -37,9 +37,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not is_written_for_python(project, source, since=(3, 11)):
         return
     code, symbols = project.code(source), Symbols(project, source)
-    # The interpreter's own header shows the fields still.
-    if any(any(files_in_sight(project, source.path, word)) for word in _INTERNALS):
-        return
     edits, places, is_only_read = [], [], True
     for field in code.find(_FIELD):
         frame = code.operand_before(field.start())
@@ -50,7 +47,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_only_read &= field[1] in _READS and not (field[2] or before.endswith(_MAY_WRITE))
             places.append(Span(frame.start, field.end(1)))
             edits.append(source.replace(places[-1], _READS.get(field[1], "").format(source[frame])))
-    if places:
+    # The interpreter's own header shows the fields still.
+    if places and not any(any(files_in_sight(project, source.path, word)) for word in _INTERNALS):
         # In a chain of fields, each takes a pass.
         has_helper = source.has("LENT_BY_FRAME")
         helper = [] if has_helper else above_all(code, places, _LENT)

@@ -22,6 +22,7 @@ _FIELDS = {
     "Py_SIZE": ("PyVarObject", "ob_size"),
 }
 _IS_WRITTEN = re.compile(r"\s*(?:[-+*]?=(?!=)|\+\+|--)")
+_SETS_A_PRINTER = r"(?<!\s)\s*(?:\.|->)\s*tp_print\s*=\s*(?:\(\w+\)\s*)?&?\w+(?=\s*;)"
 _FRESH = {
     "Py_True": "PyBool_FromLong(1)",
     "Py_False": "PyBool_FromLong(0)",
@@ -125,7 +126,7 @@ def _forgotten_references(symbols: Symbols) -> Iterator[Fault]:
 def _printers(symbols: Symbols) -> Iterator[Fault]:
     """Python 3 never called a type's tp_print."""
     code = symbols.code
-    for write in code.find(r"\s*(?:\.|->)\s*tp_print\s*=\s*(?:\(\w+\)\s*)?&?\w+(?=\s*;)"):
+    for write in code.find(_SETS_A_PRINTER) if "tp_print" in code.text else ():
         owner = code.operand_before(write.start())
         kind, statement = (
             symbols.type_of(owner),
