@@ -218,6 +218,22 @@ def test_a_test_for_an_earlier_python_is_no_answer_to_a_lost_name(test, arm):
     assert [f.line for f in report.findings] == {"if": [4], "else": [6], None: []}[arm]
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "if sys.version_info >= (3, 8):\n        return {}",
+        "if sys.version_info < (3, 8):\n        return None\n    return {}",
+    ],
+)
+@pytest.mark.parametrize(
+    "lost", ["collections.Mapping", "parser.add_argument('-a', help='5% off')"]
+)
+def test_every_rule_reads_a_version_test_for_the_targets_python(use, lost):
+    script = f"import collections, sys\n{PARSER}def f():\n    {use.format(lost)}\nf()\n"
+    assert fixes(script) == ["safe"]
+    assert fixes(script.replace("(3, 8)", "(3, 99)")) == []
+
+
 WEAK = """#include <Python.h>
 static PyObject* behind(PyObject* self, PyObject* weak) {
   PyObject* object = PyWeakref_GetObject(weak);

@@ -148,6 +148,14 @@ def above_all(code: Code, uses: Sequence[Span], lines: str) -> list[Edit]:
     return [code.source.insert(start, lines)] if serves_all else []
 
 
+def after_the_includes(code: Code, use: int, lines: str) -> list[Edit]:
+    """Puts lines below the last include that is read whenever a use is, for every later use."""
+    before = (line.directive for line in code.includes if line.directive.span.end < use)
+    arms = code.arms_at(use)
+    plain = [d for d in before if runs_whenever(d.arms, arms) and not code.brace_depth(d.span.end)]
+    return [code.source.insert_line_after(line.span.end, lines) for line in plain[-1:]]
+
+
 def enclosing_call(code: Code, offset: int) -> tuple[str, Call] | None:
     """The innermost call or kernel launch that has an offset among its arguments, and its name."""
     position = code.opening_around(offset) + 1

@@ -3,7 +3,7 @@
 import shutil
 import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
@@ -116,7 +116,15 @@ class Builder:
         fixed: list[Finding] = []
         changes: list[Change] = []
         generated = list(generated_files(tree.root))
-        tools, tried = self._tools(node, session, work, []), set[str]()
+        compiles = any(path.suffix.lower() in _COMPILED for path in tree.root.rglob("*.*"))
+
+        def equip(remedies: Sequence[Remedy]) -> Tools:
+            needed, place = tools_with(node.declared.tools, remedies), work / "tools"
+            return tools_for(
+                needed, self.environment, self.settings, session.target, place, compiles
+            )
+
+        tools, tried = equip([]), set[str]()
         lacked = [
             f"Its build lacked {tool}; pip says: {why}" for tool, why in tools.refused.items()
         ]
@@ -128,16 +136,10 @@ class Builder:
                 offered = remedies_for_loading(errors, node, tree, self.environment.version)
             else:
                 offered = remedies_for(result.diagnosis, node, tree, self.environment, generated)
-            for remedy in (remedy for remedy in offered if remedy.note not in tried):
-                tried.add(remedy.note)
-                tools = self._tools(node, session, work, [*remedies, remedy])
-                refusal = remedy.refusal_among(tools.refused)
-                outcome.notes.append(refusal or remedy.note)
-                if not refusal:
-                    remedies.append(remedy)
-                    break
-            else:
+            if not (following := _first_usable(offered, remedies, tried, equip, outcome.notes)):
                 break
+            remedies.append(following[0])
+            tools = following[1]
         outcome.report = replace(result.report, findings=fixed + result.report.remaining)
         outcome.diff = diff_of(patched or changes)
         if result.ending != "built":
@@ -164,13 +166,6 @@ class Builder:
             entry.discard()
             entry.store(outcome.wheel, outcome.diff, [remedy.note for remedy in remedies])
             outcome.wheel = entry.wheel
-
-    def _tools(self, node: Node, session: Session, work: Path, remedies: list[Remedy]) -> Tools:
-        needed = tools_with(node.declared.tools, remedies)
-        compiles = any(path.suffix.lower() in _COMPILED for path in session.root.rglob("*.*"))
-        return tools_for(
-            needed, self.environment, self.settings, session.target, work / "tools", compiles
-        )
 
     def _loop(
         self,
@@ -236,6 +231,24 @@ class Builder:
         if (folder := self.choices.wheel_dir) and outcome.wheel and not self.choices.dry_run:
             folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(outcome.wheel, folder)
+
+
+def _first_usable(
+    offered: Iterable[Remedy],
+    in_use: Sequence[Remedy],
+    tried: set[str],
+    equip: Callable[[Sequence[Remedy]], Tools],
+    notes: list[str],
+) -> tuple[Remedy, Tools] | None:
+    """The first new remedy whose main tool can be had. Each one that is tried leaves a note."""
+    for remedy in (remedy for remedy in offered if remedy.note not in tried):
+        tried.add(remedy.note)
+        tools = equip([*in_use, remedy])
+        refusal = remedy.refusal_among(tools.refused)
+        notes.append(refusal or remedy.note)
+        if not refusal:
+            return remedy, tools
+    return None
 
 
 def binaries_in(wheel: Path, place: Path) -> list[Binary]:

@@ -170,17 +170,9 @@ def _local(wanted: Wanted, package: Path, place: Path, outputs: Collection[Path]
     digest = hashlib.sha256()
     for path in sorted(place.rglob("*")):
         name = path.relative_to(place)
-        if path.is_symlink() and not (outer := Path(os.path.realpath(top / name))).is_relative_to(
-            top
-        ):
-            # A relative link would lead nowhere from the copy.
-            path.unlink()
-            # A build may rewrite code, and must not reach the user's own.
-            if outer.is_file() and language_of(path.name):
-                shutil.copy(outer, path)
-            else:
-                path.symlink_to(outer)
-            digest.update(b"".join(_digest_of(file).encode() for file in _code_in(outer)))
+        if path.is_symlink():
+            for file in _relink(path, top / name, top):
+                digest.update(_digest_of(file).encode())
         is_a_ref = asks_git and _REFS.match(name.as_posix())
         is_saved = path.suffix == ".patch" and (top / name).parent in outputs
         if path.is_file() and not is_saved and (is_a_ref or ".git" not in name.parts):
@@ -188,6 +180,20 @@ def _local(wanted: Wanted, package: Path, place: Path, outputs: Collection[Path]
     inner = package.relative_to(top)
     copy = place.resolve()
     return Tree(copy, copy / inner, f"{digest.hexdigest()}/{inner}")
+
+
+def _relink(copy: Path, original: Path, top: Path) -> list[Path]:
+    """A relative link out of `top` would lead nowhere from the copy. Gives the code behind it."""
+    outer = Path(os.path.realpath(original))
+    if outer.is_relative_to(top):
+        return []
+    copy.unlink()
+    # A build may rewrite code, and must not reach the user's own.
+    if outer.is_file() and language_of(copy.name):
+        shutil.copy(outer, copy)
+    else:
+        copy.symlink_to(outer)
+    return _code_in(outer)
 
 
 def _code_in(linked: Path) -> list[Path]:

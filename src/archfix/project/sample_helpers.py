@@ -6,7 +6,7 @@ from functools import cache
 
 from archfix.cpp.code import Include, mask
 from archfix.project import Project, includes
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.source import Source
 
 STAND_IN = "archfix_samples.h"
@@ -21,7 +21,7 @@ _HELPERS_NAME = re.compile(
 
 @cache
 def stand_in_text() -> str:
-    return (data_folder("patches") / "cuda" / STAND_IN).read_text(encoding="utf-8")
+    return shipped_text("cuda", STAND_IN)
 
 
 def missing_includes(project: Project) -> list[tuple[Source, Include]]:

@@ -16,7 +16,7 @@ from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.sight import files_in_sight
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.branches import Arm, conditions_around, runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -72,7 +72,7 @@ def supply(
 ) -> Iterator[Fault]:
     """One fault for each file. `message` may hold `{names}`."""
     users = [source for source in uses if uses[source] and not _has(project, source, library)]
-    text = (data_folder("patches") / "cuda" / library.header).read_text(encoding="utf-8")
+    text = shipped_text("cuda", library.header)
     for source in users:
         code, start = project.code(source), uses[source][0].start
         names = _listed([code[use] for use in uses[source]])

@@ -10,6 +10,7 @@ from archfix.python.handlers import EXPECTS_ERRORS, IMPORT_ERRORS, falls_back
 from archfix.python.names import Function, Import, Names
 from archfix.python.version_tests import ANY_PYTHON, on_every_python
 from archfix.toolchain.interpreter import LIBRARIES
+from archfix.toolchain.target import Target
 
 _CATCHES_ABSENCE = re.compile(
     r"\b(?:(?:Import|ModuleNotFound|Attribute|Name)Error|(?:Base)?Exception)\b"
@@ -49,17 +50,17 @@ class Missing(NamedTuple):
 def is_covered(
     names: Names,
     node: ast.AST,
+    target: Target,
     futile: Collection[ast.AST] = (),
     name: Missing | None = None,
-    python: tuple[int, ...] | None = None,
 ) -> bool:
     """Whether a `try` or a test of the target stands around a node, or it is never evaluated.
 
     `futile` are the `try` statements whose fallback fails too, and the handlers that always run.
     With the `name` that the node reads, a test that has nothing to do with that does not count.
-    Nor does one that lets the node run on `python` and on every later release.
+    Nor does one that lets the node run on the target's Python and on every later one.
     """
-    inner, oldest = node, python or ANY_PYTHON
+    inner, oldest = node, target.python or ANY_PYTHON
     for outer in names.ancestors(node):
         is_futile = (inner if isinstance(inner, ast.ExceptHandler) else outer) in futile
         is_beside = name and _tries_something_else(names, outer, inner, name)
@@ -71,7 +72,7 @@ def is_covered(
             return True
         if any(_asks(names, test, name) for test in _tests_before(names, outer, inner, oldest)):
             return True
-        if _follows_an_exit(names, outer, inner, name):
+        if _follows_an_exit(names, outer, inner, name, oldest):
             return True
         if isinstance(outer, Function) and _callers_fall_back(names, outer, node):
             return True
@@ -153,24 +154,26 @@ def _tests_before(
         yield from (mark for mark in outer.decorator_list if isinstance(mark, ast.Call))
 
 
-def _first_exits(names: Names, name: Missing | None) -> dict[ast.AST, int]:
+def _first_exits(names: Names, name: Missing | None, oldest: tuple[int, ...]) -> dict[ast.AST, int]:
     """In each body, the number of the first `if` that leaves it after a test of the target."""
     exits: dict[ast.AST, int] = {}
     for node in reversed(names.nodes(ast.If)):
         holder, (block, number) = names.parents[node], names.places[node]
         leaves = isinstance(node.body[-1], ast.Return | ast.Continue)
         if leaves and block is getattr(holder, "body", None):
-            is_idle = on_every_python(names, node.test, ANY_PYTHON) is False
+            is_idle = on_every_python(names, node.test, oldest) is False
             if not is_idle and _asks(names, node.test, name):
                 exits[holder] = number
     return exits
 
 
-def _follows_an_exit(names: Names, outer: ast.AST, inner: ast.AST, name: Missing | None) -> bool:
+def _follows_an_exit(
+    names: Names, outer: ast.AST, inner: ast.AST, name: Missing | None, oldest: tuple[int, ...]
+) -> bool:
     place = names.places.get(inner)
     if not place or place.block is not getattr(outer, "body", None):
         return False
-    return names.derived(_first_exits, name).get(outer, place.number) < place.number
+    return names.derived(_first_exits, name, oldest).get(outer, place.number) < place.number
 
 
 def _asks(names: Names, test: ast.expr, name: Missing | None, depth: int = 0) -> bool:

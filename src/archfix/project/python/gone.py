@@ -160,7 +160,7 @@ def _survey(project: Project) -> Survey:
                 since = {name: entries[name].since for name in here if name in entries}
                 here = {name for name, version in since.items() if version != Version(3, 0)}
             if names:
-                uses = UseFinder(names, here, entries, project.target.python).uses()
+                uses = UseFinder(names, here, entries, project.target).uses()
                 # This search is slow, so it waits until a use is certain.
                 result.uses[source.path] = [u for u in uses if not is_supplied(project, u.name)]
             else:

@@ -10,6 +10,7 @@ from archfix.catalogue.schema import PythonName
 from archfix.python.dotted import starts_of, starts_with
 from archfix.python.guards import Missing, is_covered
 from archfix.python.names import Import, Names, bound_by
+from archfix.toolchain.target import Target
 
 
 @dataclass
@@ -31,7 +32,7 @@ class UseFinder:
     names: Names
     gone: set[str]
     entries: Mapping[str, PythonName]
-    python: tuple[int, ...] | None
+    target: Target
 
     def _is_gone(self, name: str) -> bool:
         return not self.gone.isdisjoint(starts_of(name))
@@ -51,7 +52,7 @@ class UseFinder:
             entry = self._entry_for_import(path)
             unknown = [read for read in own if self._use_at(read).entry in (None, entry)]
             is_replaced = entry and not entry.advice
-            if is_covered(names, alias, futile, python=self.python):
+            if is_covered(names, alias, self.target, futile):
                 settled.update(own)
                 continue
             exposed.update(own)
@@ -68,7 +69,7 @@ class UseFinder:
                 # A name that no table has may never have existed, and stand where nothing runs.
                 name = Missing(use.entry.old, use.entry.new) if use.entry else None
                 passed = list(self._tries_that_pass_before(root)) if use.entry else []
-                if root in exposed or not is_covered(names, root, passed, name, self.python):
+                if root in exposed or not is_covered(names, root, self.target, passed, name):
                     yield use
 
     def _tries_that_pass_before(self, node: ast.AST) -> Iterator[ast.Try]:

@@ -37,7 +37,7 @@ def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Ca
         if root and modules.may_come_by_star(project, names, root):
             continue
         name = names.qualified(call.func)
-        is_open = not is_covered(names, call, python=project.target.python)
+        is_open = not is_covered(names, call, project.target)
         if is_open and not is_supplied(project, name):
             if not may_be_found_outside(names, name.partition(".")[0]):
                 yield call

@@ -77,15 +77,17 @@ def own_namesake_loaded_by(project: Project, module: str, source: Source) -> str
 
 def has_only_covered_imports(project: Project, source: Source) -> bool:
     """Whether the project imports a module only under a `try` or a test of the target."""
-    answers = [_may_fail(names, alias) for names, alias in importers(project, source)]
+    answers = [_may_fail(project, names, alias) for names, alias in importers(project, source)]
     return all(answers) and (bool(answers) or _is_tried_without_a_statement(project, source))
 
 
-def _may_fail(names: Names, alias: ast.AST) -> bool:
+def _may_fail(project: Project, names: Names, alias: ast.AST) -> bool:
     """An import in a handler is the last resort of its `try`, which no longer covers it."""
     handler = names.enclosing(alias, ast.ExceptHandler)
     is_last_resort = handler and names.parents[names.parents[alias]] is handler
-    return is_covered(names, names.parents[handler] if handler and is_last_resort else alias)
+    return is_covered(
+        names, names.parents[handler] if handler and is_last_resort else alias, project.target
+    )
 
 
 def _is_tried_without_a_statement(project: Project, source: Source) -> bool:
@@ -94,7 +96,7 @@ def _is_tried_without_a_statement(project: Project, source: Source) -> bool:
         return True
     place = re.escape(source.folder.rpartition("/")[2] or source.name)
     return any(_imports_by_text(project, source)) or any(
-        is_covered(names, call)
+        is_covered(names, call, project.target)
         for names in files_matching(project, "exec_module", rf"""["'/]{place}["'/]""")
         for call in names.nodes(ast.Call)
         if method_of(call) == "exec_module"
@@ -115,4 +117,4 @@ def _imports_by_text(project: Project, source: Source) -> Iterator[bool]:
             for call in names.calls("importlib.import_module", "builtins.__import__"):
                 given = names.value_of(call.args[0]) if call.args else call
                 if not isinstance(given, ast.Constant) or re.search(spelled, names.text(given)):
-                    yield is_covered(names, call)
+                    yield is_covered(names, call, project.target)

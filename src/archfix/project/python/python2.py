@@ -44,7 +44,9 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
             yield from _old_method(project, names, call, call.func)
     for name in names.nodes(ast.Name):
         if name.id in OLD_BUILTINS and not names.bindings(name.id, name):
-            if not is_covered(names, name) and not _may_be_supplied(project, names, name.id):
+            if not is_covered(names, name, project.target) and not _may_be_supplied(
+                project, names, name.id
+            ):
                 yield from _old_builtin(names, name)
 
 
@@ -94,7 +96,9 @@ def _old_method(
         names.qualified(getattr(value, "func", value)) in _DICTIONARIES
         or (getattr(value, "attr", "") == "__dict__" and ".__dict__ = " not in source.text)
     )
-    if is_covered(names, call) or (not is_dict and project.analysis(_has_method, old)):
+    if is_covered(names, call, project.target) or (
+        not is_dict and project.analysis(_has_method, old)
+    ):
         return
     if old == "has_key":
         edits, cure = [_membership(names, call, method)], "the operator in"

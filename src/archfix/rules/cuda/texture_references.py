@@ -22,7 +22,7 @@ from archfix.project.symbols.textures import (
     type_mentions,
     uses_in_ptx,
 )
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.branches import runs_whenever
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
@@ -221,7 +221,7 @@ def _with_header(project: Project, faults: list[Fault]) -> Iterator[Fault]:
     written = [path for path in project.paths("cpp") if path.endswith(COMPAT_HEADER)]
     users = list(dict.fromkeys(fault.source for fault in fixes))
     path = written[0] if written else shared_header(users[0], users, COMPAT_HEADER)[0]
-    text = (data_folder("patches") / "cuda" / COMPAT_HEADER).read_text(encoding="utf-8")
+    text = shipped_text("cuda", COMPAT_HEADER)
     for source in users:
         code, own = project.code(source), [fault for fault in fixes if fault.source is source]
         spelled = source.path_to(path)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from archfix.logs.hits import Hit
 from archfix.project import Project
 from archfix.project.build.roles import is_cython_output
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -61,7 +61,7 @@ def _for_python(project: Project, source: Source) -> Iterator[Fault]:
     edits = [source.insert(place.start(), f'#include "{_HEADER}"\n')]
     for pattern, new in _RESPELLED.items():
         edits += [source.replace(old.span(1), new) for old in re.finditer(pattern, text)]
-    header = (data_folder("patches") / "environment" / _HEADER).read_text(encoding="utf-8")
+    header = shipped_text("environment", _HEADER)
     new_files = {} if path in project.files.languages else {path: header}
     message = f"an old Cython wrote this, and its .pyx is not here; {_HEADER} adapts it"
     yield Fault(source, place.start(), message, edits, new_files=new_files)

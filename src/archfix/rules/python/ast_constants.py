@@ -25,7 +25,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if read.attr in ("s", "n") and _is_a_node(names, read.value):
             is_given = project.analysis(_may_be_given, read.attr)
             lost = Missing(f"ast.Constant.{read.attr}", "")
-            is_open = not (is_given or is_covered(names, read, (), lost, project.target.python))
+            is_open = not (is_given or is_covered(names, read, project.target, name=lost))
             if isinstance(read.ctx, ast.Load) and is_open:
                 end = names.span(read).end
                 edit = source.replace((end - 1, end), "value")
@@ -52,7 +52,7 @@ def _is_a_visitor(names: Names, owner: ast.AST) -> bool:
 
 def _is_a_node(names: Names, value: ast.expr, depth: int = 0) -> bool:
     """It was tested for being a literal, or is part of a tree that Python parsed or visits."""
-    if any(_is_tested_by(names, outer, value) for outer in names.ancestors(value)):
+    if _is_tested(names, value):
         return True
     for step in steps_behind(names, value):
         if isinstance(step, ast.Call):
@@ -65,8 +65,9 @@ def _is_a_node(names: Names, value: ast.expr, depth: int = 0) -> bool:
     return False
 
 
-def _is_tested_by(names: Names, outer: ast.AST, value: ast.expr) -> bool:
-    for part in _holding_in(outer, {value, *names.ancestors(value)}):
+def _is_tested(names: Names, value: ast.expr) -> bool:
+    around = {value, *names.ancestors(value)}
+    for part in (part for outer in around for part in _holding_in(outer, around)):
         if isinstance(part, ast.Call) and names.qualified(part.func) == "builtins.isinstance":
             kinds = [kind for given in part.args[1:] for kind in getattr(given, "elts", [given])]
             is_literal = kinds and all(names.qualified(kind) in _LITERALS for kind in kinds)

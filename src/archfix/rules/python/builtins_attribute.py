@@ -22,6 +22,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not all(isinstance(p, ast.Attribute) and isinstance(p.ctx, ast.Store) for p in parents):
         return
     for use in uses:
-        if not is_covered(names, use) and (added := after_imports(names, use, "import builtins")):
+        if not is_covered(names, use, project.target) and (
+            added := after_imports(names, use, "import builtins")
+        ):
             edit = source.replace(names.span(use), "builtins")
             yield Fault(source, edit.start, "__builtins__ is a dictionary under pip", [edit, added])

@@ -25,14 +25,14 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         yield from _c_under_ninja(source, project)
 
 
-def _listed(names: Names) -> Iterator[tuple[ast.Constant, str]]:
+def _listed(project: Project, names: Names) -> Iterator[tuple[ast.Constant, str]]:
     """The literal sources of the extensions that are not torch's, with their paths."""
     for call in names.calls(*_EXTENSIONS, *_DISTUTILS_EXTENSIONS):
         if not (sources := argument(call, "sources", 1)):
             continue
         for node in getattr(names.value_of(sources), "elts", ()):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                if not is_covered(names, node):
+                if not is_covered(names, node, project.target):
                     yield node, names.source.beside(node.value)
 
 
@@ -42,7 +42,7 @@ def _stale_cython_output(source: Source, project: Project) -> Iterator[Fault]:
     files = project.files
     if not names or not project.target.library("Cython"):
         return
-    for node, path in _listed(names):
+    for node, path in _listed(project, names):
         stem, suffix = posixpath.splitext(path)
         if path in files.languages and f"{stem}.pyx" in files.languages:
             made = _GENERATED.search(files.data(path), 0, 200)
@@ -58,7 +58,7 @@ def _c_under_ninja(source: Source, project: Project) -> Iterator[Fault]:
     names = names_since(project, source, "torch", (1, 5), "BuildExtension")
     if not names or "use_ninja" in source.text:
         return
-    paths = (path for _, path in _listed(names) if path in project.files.languages)
+    paths = (path for _, path in _listed(project, names) if path in project.files.languages)
     if not any(
         path.endswith(".c") and b" restrict " in project.files.data(path).replace(b"*", b" ")
         for path in paths

@@ -71,7 +71,9 @@ def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:
             if is_spread(call) or is_supplied(project, f"{_CONVOLUTION}.__init__"):
                 continue
             count = len(call.args) + len(call.keywords)
-            if count == _ARGUMENTS_BEFORE_PADDING_MODE and not is_covered(names, call):
+            if count == _ARGUMENTS_BEFORE_PADDING_MODE and not is_covered(
+                names, call, project.target
+            ):
                 edit = add_argument(names, call, "padding_mode='zeros'")
                 message = "_ConvNd needs a padding_mode, and used to pad with zeros"
                 yield Fault(source, names.span(call).start, message, [edit])
@@ -87,7 +89,9 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
     for call in names.nodes(ast.Call):
         options = [getattr(argument, "value", None) for argument in call.args]
         if method_of(call) == "add_argument" and options == ["--local_rank"]:
-            if not is_covered(names, call) and not _may_have_it_already(project, source):
+            if not is_covered(names, call, project.target) and not _may_have_it_already(
+                project, source
+            ):
                 option = call.args[0]
                 edit = source.insert(
                     names.span(option).end, f", {names.text(option).replace('_', '-')}"

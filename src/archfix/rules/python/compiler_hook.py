@@ -18,7 +18,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not names.qualified(node).endswith("distutils.ccompiler.new_compiler"):
             continue
         # A patch that is made before build_ext is imported still takes effect.
-        if names.scopes[node] is not names.module and not is_covered(names, node):
+        if names.scopes[node] is not names.module and not is_covered(names, node, project.target):
             message = (
                 "build_ext has its own reference to new_compiler, so this hook is never "
                 "called: change self.compiler in build_extensions instead"

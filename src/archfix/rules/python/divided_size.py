@@ -51,7 +51,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     found: dict[ast.BinOp, bool] = {}
     for size, is_certain in _sizes(project, names):
         for quotient, is_direct in _quotients(names, size):
-            if not is_covered(names, size):
+            if not is_covered(names, size, project.target):
                 found[quotient] = found.get(quotient, False) or (is_certain and is_direct)
     has_own_division = bool(found) and _may_divide_an_object(project, source)
     for quotient, is_certain in found.items():

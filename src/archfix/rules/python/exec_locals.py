@@ -29,7 +29,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             and call.lineno > run.lineno
             and _reads_result(names, call)
         ]
-        if not reads or is_covered(names, run):
+        if not reads or is_covered(names, run, project.target):
             continue
         statement, edits = names.parents[run], []
         name = next(filter(names.is_free, ("namespace", "exec_namespace")), "")

@@ -29,7 +29,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if not (isinstance(given, ast.Constant) and _is_refused(given.value)):
             continue
-        if (is_sure := _is_checked(names, call)) is False or is_covered(names, call):
+        if (is_sure := _is_checked(names, call)) is False or is_covered(
+            names, call, project.target
+        ):
             continue
         if project.paths_mentioning("_check_help", "python"):
             return

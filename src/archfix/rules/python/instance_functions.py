@@ -62,7 +62,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if is_mentioned(project, node.name, rf"\b{node.name}(?:\(\))?\.apply\b"):
             continue
         called = rf"(?<!class )\b{node.name}\("
-        if is_covered(names, node) or not is_mentioned(project, node.name, called):
+        if is_covered(names, node, project.target) or not is_mentioned(project, node.name, called):
             continue
         edits = [source.replace(names.span(node.bases[0]), _NAME)]
         if not names.bindings(_NAME, node):

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 
 from archfix.catalogue.schema import Rename
-from archfix.cpp.code import Code
+from archfix.cpp.editing import after_the_includes
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.build.roles import is_cython_output
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.sight import files_in_sight
 from archfix.project.tables.renames import renamed
-from archfix.text.branches import has_own_choice, runs_whenever
+from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
-from archfix.text.source import Edit, Source, Span
+from archfix.text.source import Source, Span
 from archfix.toolchain import numpy_flags
 
 _HEADER = re.compile(r"numpy/(?:nd)?arrayobject\.h")
@@ -82,7 +82,7 @@ def _from_dims(symbols: Symbols) -> Iterator[Fault]:
     code, source = symbols.code, symbols.source
     use = next(code.uses("PyArray_FromDims"), None)
     if use and symbols.owner(use) == "vendor":
-        edits = _after_the_includes(code, use.start, _FROM_DIMS)
+        edits = after_the_includes(code, use.start, _FROM_DIMS)
         # In a header, a second copy could meet this one.
         edits = edits if includes.is_unit(source.path) else []
         yield Fault(source, use.start, "PyArray_FromDims is gone: PyArray_ZEROS serves", edits)
@@ -127,7 +127,7 @@ def _item_sizes(symbols: Symbols) -> Iterator[Fault]:
             new = f"(int)PyDataType_ELSIZE({source[dtype]})"
             edits.append(source.replace((dtype.start, read.end()), new))
     if edits:
-        start, for_numpy_1 = edits[0].start, _after_the_includes(code, edits[0].start, _ELSIZE)
+        start, for_numpy_1 = edits[0].start, after_the_includes(code, edits[0].start, _ELSIZE)
         # The function asks for NumPy's version, and gives 0 in a unit that has not loaded it.
         words = ("import_array", "PY_ARRAY_UNIQUE_SYMBOL")
         is_loaded = includes.is_unit(source.path) and any(
@@ -143,10 +143,3 @@ def _is_a_dtype(symbols: Symbols, end: int) -> bool:
     operand = symbols.code.operand_before(end)
     kind = symbols.type_of(operand)
     return kind.name == "PyArray_Descr" if kind else bool(_DTYPE_OF.search(symbols.code[operand]))
-
-
-def _after_the_includes(code: Code, use: int, lines: str) -> list[Edit]:
-    before = (line.directive for line in code.includes if line.directive.span.end < use)
-    arms = code.arms_at(use)
-    plain = [d for d in before if runs_whenever(d.arms, arms) and not code.brace_depth(d.span.end)]
-    return [code.source.insert_line_after(line.span.end, lines) for line in plain[-1:]]

@@ -28,7 +28,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         mode = getattr(call.args[1], "value", None) if call.args[1:] else "r"
         uses = _uses_of(names, call) if mode in ("r", "w", "a") else []
-        if uses and all(_is_pickles(names, use) for use in uses):
+        if uses and all(_is_pickles(project, names, use) for use in uses):
             if call.args[1:]:
                 edit = restring(names, call.args[1], f"{mode}b")
             else:
@@ -45,9 +45,9 @@ def _uses_of(names: Names, opening: ast.Call) -> list[ast.expr]:
     return [n for n in inside if n.id == item.optional_vars.id and n is not item.optional_vars]
 
 
-def _is_pickles(names: Names, file: ast.expr) -> bool:
+def _is_pickles(project: Project, names: Names, file: ast.expr) -> bool:
     call = names.parents[file]
-    if not isinstance(call, ast.Call) or is_covered(names, call):
+    if not isinstance(call, ast.Call) or is_covered(names, call, project.target):
         return False
     if survives(names, call, ("UnicodeDecodeError", "ValueError")):
         return False

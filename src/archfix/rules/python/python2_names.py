@@ -59,7 +59,7 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
             values = _all_values(names, iterator)
         if not values or not all(_is_an_iterator(names, value) for value in values):
             continue
-        has_an_answer = is_covered(names, call) and not _only_tried(names, call)
+        has_an_answer = is_covered(names, call, project.target) and not _only_tried(names, call)
         if not has_an_answer and not names.bindings("next", call):
             edit = names.source.replace(names.span(call), f"next({names.text(iterator)})")
             message = "an iterator has no method next()"

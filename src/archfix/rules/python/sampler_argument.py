@@ -32,7 +32,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         else:
             kept = call.args[:1]
         given = [*call.args[len(kept) :], *(k.value for k in call.keywords)]
-        if names.qualified(receiver) not in _SAMPLERS or len(given) != 1 or is_covered(names, call):
+        if (
+            names.qualified(receiver) not in _SAMPLERS
+            or len(given) != 1
+            or is_covered(names, call, project.target)
+        ):
             continue
         if any(is_supplied(project, f"{sampler}.__init__") for sampler in _SAMPLERS):
             return

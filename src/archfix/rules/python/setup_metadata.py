@@ -56,15 +56,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         for keyword in call.keywords:
             if mend := _MENDS.get(keyword.arg):
                 for string in written_strings(names, keyword.value):
-                    yield from _in_string(names, call, string, mend)
+                    yield from _in_string(project, names, call, string, mend)
             elif keyword.arg == "version":
                 yield from _version(project, names, keyword.value)
         yield from _in_files_beside(project, names, call)
 
 
-def _in_string(names: Names, call: ast.Call, string: ast.Constant, mend: Mend) -> Iterator[Fault]:
+def _in_string(
+    project: Project, names: Names, call: ast.Call, string: ast.Constant, mend: Mend
+) -> Iterator[Fault]:
     source, span, old = names.source, names.span(string), str(string.value)
-    if (new := mend(old)) == old or "\n" in old or is_covered(names, string):
+    if (new := mend(old)) == old or "\n" in old or is_covered(names, string, project.target):
         return
     # setuptools passes over an empty entry, so a list keeps its length.
     edit = source.replace(span, source[span].replace(old, new))

@@ -33,20 +33,22 @@ def check_all(_sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         lost = {name for name in _first_names(source) if _is_lost(project, source, name)}
         if not (lost and runs_with_torch(project, source)):
             continue
-        if not source.view(_may_import_openly, lost):
+        if not _may_import_openly(project, source, lost):
             continue
         if project.analysis(may_compute_entry, source.folder):
             continue
         if names := modules.names_in(source):
-            for statement in _open_imports(names):
+            for statement in _open_imports(project, names):
                 if _takes(statement, lost):
                     yield from _faults(project, names, statement, lost)
 
 
-def _may_import_openly(source: Source, siblings: set[str]) -> bool:
+def _may_import_openly(project: Project, source: Source, siblings: set[str]) -> bool:
     """Such imports are mostly tried, and near the top, so the rest need not be parsed."""
     head = read_head(source, _last_import_of(source, siblings))
-    return not head or any(_takes(statement, siblings) for statement in _open_imports(head))
+    return not head or any(
+        _takes(statement, siblings) for statement in _open_imports(project, head)
+    )
 
 
 def _last_import_of(source: Source, siblings: set[str]) -> int:
@@ -63,9 +65,9 @@ def _takes(statement: Import, siblings: set[str]) -> bool:
     return any(alias.name in siblings for alias in statement.names)
 
 
-def _open_imports(names: Names) -> Iterator[Import]:
+def _open_imports(project: Project, names: Names) -> Iterator[Import]:
     for statement in dict.fromkeys(map(names.parents.__getitem__, names.nodes(ast.alias))):
-        if isinstance(statement, Import) and not is_covered(names, statement):
+        if isinstance(statement, Import) and not is_covered(names, statement, project.target):
             if not _runs_only_as_a_script(names, statement):
                 yield statement
 

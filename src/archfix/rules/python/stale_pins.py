@@ -29,7 +29,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     has_own_python = bool(re.search(r"(?m)^ *- +python *[=<]", source.text))
     for pin in _PIN.finditer(source.text):
         before = source.text[source.line_span(pin.start()).start : pin.start("name")]
-        if "#" in before or (source.language == "python" and not _is_required(source, pin.end())):
+        if "#" in before or (
+            source.language == "python" and not _is_required(project, source, pin.end())
+        ):
             continue
         if source.name == "pyproject.toml" and not before.endswith(("'", '"')):
             continue
@@ -40,10 +42,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, pin.start("name"), message, [edit])
 
 
-def _is_required(script: Source, offset: int) -> bool:
+def _is_required(project: Project, script: Source, offset: int) -> bool:
     """Whether a string is an item of a list, and no test of the target chooses it."""
     if not (names := modules.names_in(script)):
         return False
     lists = names.nodes(ast.List)
     items = (item for node in lists for item in node.elts if isinstance(item, ast.Constant))
-    return any(names.span(item).holds(offset) and not is_covered(names, item) for item in items)
+    return any(
+        names.span(item).holds(offset) and not is_covered(names, item, project.target)
+        for item in items
+    )

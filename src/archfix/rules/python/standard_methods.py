@@ -66,5 +66,5 @@ def _calls(
         # The keywords of readfp are not those of read_file.
         if isinstance(method, ast.Attribute) and method.attr == old and not call.keywords:
             if value_at(names, method.value) in makers:
-                if not is_covered(names, call, python=project.target.python):
+                if not is_covered(names, call, project.target):
                     yield names, call, method

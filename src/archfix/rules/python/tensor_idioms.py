@@ -32,7 +32,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         ((2, 0), ".masked_", r"ByteTensor|\.\s*byte\b", partial(_byte_masks, project)),
     ):
         if source.has(word) and (names := names_since(project, source, "torch", since, pattern)):
-            yield from (fault for node, fault in faults(names) if not is_covered(names, node))
+            yield from (
+                fault
+                for node, fault in faults(names)
+                if not is_covered(names, node, project.target)
+            )
 
 
 def _indexed_scalars(project: Project, names: Names) -> Iterator[tuple[ast.AST, Fault]]:

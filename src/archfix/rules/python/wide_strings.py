@@ -10,7 +10,7 @@ from archfix.project.python.extensions import (
 )
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.sight import files_in_sight
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -40,6 +40,6 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not edits or any(code.find(_FILLS)):
         yield Fault(source, use.start, f"{message}: use PyUnicode_READ and PyUnicode_WRITE")
     else:
-        header = (data_folder("patches") / "python" / _HEADER).read_text(encoding="utf-8")
+        header = shipped_text("python", _HEADER)
         new_files = {} if path in project.files.languages else {path: header}
         yield Fault(source, use.start, f"{message}; {_HEADER} has it", edits, new_files=new_files)

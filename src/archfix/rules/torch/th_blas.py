@@ -9,7 +9,7 @@ from archfix.project import Project
 from archfix.project.includes import is_unit
 from archfix.project.shared_headers import built_together, shared_header
 from archfix.project.symbols import Symbols
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -38,7 +38,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             continue
         if header.startswith("thc"):
             edits += [drop_argument(code, call, 0) for call in calls if call.arguments]
-        text = (data_folder("patches") / "torch" / header).read_text(encoding="utf-8")
+        text = shipped_text("torch", header)
         new_files = {} if path in project.files.languages else {path: text}
         message = f"torch's BLAS wrappers are gone; {header} supplies them"
         yield Fault(source, start, message, edits, new_files=new_files)

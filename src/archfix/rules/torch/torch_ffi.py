@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from archfix.graphs import folders_above, nearest
 from archfix.project import Project
-from archfix.resources import data_folder
+from archfix.resources import shipped_text
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, ParseError, Source
 
@@ -120,10 +120,9 @@ def _home(project: Project, source: Source, portable: list["FfiScript"]) -> str:
 def _port(script: "FfiScript", offset: int, home: str) -> Fault:
     edits = _new_import(script, home)
     edits += [edit for _, _, cure in _old_functions(script) for edit in cure]
-    shipped = data_folder("patches") / "torch" / _SUPPORT
-    paths = {posixpath.join(home, _SUPPORT, name): shipped / name for name in _SUPPORT_FILES}
+    paths = {posixpath.join(home, _SUPPORT, name): name for name in _SUPPORT_FILES}
     missing = (path for path in paths if path not in script.project.files.languages)
-    new_files = {path: paths[path].read_text(encoding="utf-8") for path in missing}
+    new_files = {path: shipped_text("torch", _SUPPORT, paths[path]) for path in missing}
     return Fault(script.source, offset, _PORTED, edits, new_files=new_files)
 
 
