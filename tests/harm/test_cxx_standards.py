@@ -295,3 +295,47 @@ def test_nvcc_follows_the_cxxflags_that_a_user_may_replace():
 def test_nvcc_gets_whichever_standard_the_user_gives_the_host():
     makefile = "HOST = -std=c++11\na:\n\tnvcc -Xcompiler $(HOST) a.cu\n"
     assert b"$(filter -std=c++%,$(HOST))" in plan({"Makefile": makefile, "a.cu": ""}).diff
+
+
+IN_MAKE = (
+    "V := $(shell nvcc --version | cut -c1)\nifeq ($(shell expr $(V) \\< 13),1)\nOLD := 1\nendif\n"
+)
+IN_CMAKE = (
+    f"{CUDA_PROJECT}if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)\n  set(OLD ON)\nendif()\n"
+)
+IN_SHELL = 'OLD=0\nif [ "$CUDA_MAJOR" -lt 13 ]; then\n  OLD=1\nfi\n'
+FOR_MAKE = "\nF = -std=c++14\nendif\na:\n\tnvcc $(F) a.cu\n"
+FOR_CMAKE = "\n  set(CMAKE_CUDA_STANDARD 14)\nendif()\nadd_executable(a a.cu)\n"
+FOR_SHELL = "; then\n  nvcc -std=c++14 a.cu\nfi\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "switch", "closed", "still_open", "rest"),
+    [
+        ("Makefile", IN_MAKE, "ifdef OLD", "ifndef OLD", FOR_MAKE),
+        ("Makefile", IN_MAKE, "ifneq ($(OLD),1)\nelse", "ifeq ($(OLD),)", FOR_MAKE),
+        ("CMakeLists.txt", IN_CMAKE, "if(OLD)", "if(NOT OLD)", FOR_CMAKE),
+        ("CMakeLists.txt", IN_CMAKE, "if(${OLD})", 'option(OLD "")\nif(OLD)', FOR_CMAKE),
+        ("make.sh", IN_SHELL, 'if [ "$OLD" = 1 ]', 'if [ -n "$OLD" ]', FOR_SHELL),
+    ],
+)
+def test_a_branch_that_only_an_older_toolkit_switches_on_stays(
+    name, switch, closed, still_open, rest
+):
+    assert not plan({name: switch + closed + rest, "a.cu": THRUST}).findings
+    assert "17" in fixed(name, switch + still_open + rest, {"a.cu": THRUST})
+
+
+def test_such_a_switch_behind_an_option_leaves_a_doubt():
+    text = (
+        f"{CUDA_PROJECT}if(GPU)\n  if(CUDA_VERSION VERSION_GREATER 12.9)\n    set(NEW ON)\n"
+        f"  endif()\nendif()\nif(NOT NEW){FOR_CMAKE}"
+    )
+    report = plan({"CMakeLists.txt": text, "a.cu": THRUST})
+    assert [finding.fix for finding in report.findings] == ["unsafe"]
+
+
+def test_a_standard_is_raised_in_a_file_that_a_variable_names():
+    top = "set(FILE ${PROJECT_SOURCE_DIR}/cmake/flags.cmake)\ninclude(${FILE})\n"
+    files = {"CMakeLists.txt": f"{CUDA_PROJECT}{top}add_executable(a a.cu)\n", "a.cu": THRUST}
+    assert "17" in fixed("cmake/flags.cmake", "set(CMAKE_CUDA_STANDARD 14)\n", files)

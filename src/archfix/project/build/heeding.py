@@ -14,6 +14,7 @@ from archfix.builds.statements import Statement, Word
 from archfix.project.build import consumers, outside, trials
 from archfix.project.build.products import is_library_made
 from archfix.project.build.readers import Readers
+from archfix.project.build.toolkit_switches import is_for_another_toolkit
 from archfix.project.on_linux import on_linux
 from archfix.project.tree import Project
 from archfix.text.branches import any_true
@@ -92,6 +93,10 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
             continue
         if changed and all(_is_searched_for(source, word) for word in changed):
             return None
+        if is_passed_by := is_for_another_toolkit(project, statement):
+            return None
+        if is_passed_by is None:
+            fault = replace(fault, doubt="unless the build's own test of CUDA leads past this")
         readers = Readers.of(project, statement)
         taken_out = [readers.takes_out(word) for word in changed]
         if not readers.passed_on or (changed and all(taken_out)):

@@ -56,8 +56,20 @@ def _targets(project: Project, source: Source, command: str, names: list[str]) -
     elif command == "find_package":
         written = [f"Find{names[0]}.cmake"]
     else:
-        written = [names[0] if "." in posixpath.basename(names[0]) else f"{names[0]}.cmake"]
+        paths = _values_of(source, names[0])
+        written = [path if "." in posixpath.basename(path) else f"{path}.cmake" for path in paths]
     return [found for path in written for found in _lookup(project, source, path)]
+
+
+def _values_of(source: Source, argument: str) -> list[str]:
+    """For `${NAME}`, the paths that the same CMake file gives that variable.
+
+    One such as `src/${MODEL}/model.cmake` is left out: its files would seem to be read together.
+    """
+    if not (variable := re.fullmatch(r"\$\{(\w+)\}", argument)):
+        return [argument]
+    path = r'"?((?:\$\{\w+\})?[^\s"$)]+)"?'
+    return re.findall(rf"(?m)^[ \t]*(?i:set)\s*\(\s*{variable[1]}\s+{path}\s*\)", source.text)
 
 
 def linked_by(project: Project, statement: Statement) -> list[Source]:
