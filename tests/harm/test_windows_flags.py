@@ -248,3 +248,13 @@ def test_a_warning_does_not_move_behind_a_presets_flags():
     presets = {"CMakePresets.json": '{"CMAKE_CXX_FLAGS": "-Werror -Wno-shadow"}'}
     assert plan({"CMakeLists.txt": text}, os="windows").diff
     assert not plan({"CMakeLists.txt": text, **presets}, os="windows").diff
+
+
+def test_two_macros_keep_their_own_targets_under_one_variable():
+    macro = "macro({0} N)\n  add_library(${{N}} OBJECT ${{N}}.{1})\n{2}endmacro()\n{0}(a)\n".format
+    option = "  target_compile_options(${N} PRIVATE /O2)\n"
+    files = {"a.c": "", "a.cu": ""}
+    on_host = CUDA_PROJECT + macro("host", "c", option) + macro("device", "cu", "")
+    on_device = CUDA_PROJECT + macro("host", "c", "") + macro("device", "cu", option)
+    assert fixed("CMakeLists.txt", on_host, files, os="windows") == on_host
+    assert "-Xcompiler=>/O2" in fixed("CMakeLists.txt", on_device, files, os="windows")

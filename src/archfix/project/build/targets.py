@@ -67,6 +67,9 @@ def _of_target(project: Project, variables: Variables, command: Statement) -> se
         commands = (s for file in files for s in project.flag_statements(file) if s.words)
         made = [c for c in commands if _MAKES_A_TARGET.fullmatch(c.command)]
         made = [c for c in made if c.words[0].text == target[1]]
+        if "$" in target[1] and command.scope:
+            # Each function has its own target under a variable's name.
+            made = [c for c in made if c.scope == command.scope] or made
     else:
         return None
     return _listed(variables, (w.text for c in made for w in c.words[1:])) if made else None
