@@ -1,7 +1,7 @@
 """Fixes to the calls and fields of CUDA and CCCL keep what the code does."""
 
 import pytest
-from compilers import assert_builds
+from compilers import assert_builds, assert_fails
 from snippets import SURROUNDINGS
 from trees import Pair, fixed, plan, write
 
@@ -150,3 +150,35 @@ def test_a_helper_may_go_unused_where_warnings_are_errors(tmp_path):
     text = "#define TRACE(...)\nvoid f(cudaDeviceProp& p) { TRACE(p.clockRate); }\n"
     makefile = {"Makefile": "a:\n\tnvcc -Werror all-warnings -cuda a.cu\n"}
     assert_builds("make", write(tmp_path, {"a.cu": fixed("a.cu", text, makefile), **makefile}))
+
+
+STUBS = """\
+#if WITH_CUDA
+#include <cuda_runtime.h>
+#else
+{}
+inline int cudaMemPrefetchAsync(const void*, int, int, int) {{ return 0; }}
+inline int cudaThreadSynchronize() {{ return 0; }}
+#endif
+""".format
+ON_STUBS = '#include "stubs.h"\nvoid f(void* p, int gpu) {{\n  {};\n}}\n'.format
+
+
+def test_a_call_is_fixed_for_cuda_and_kept_for_the_stubs_of_a_cpu_build(tmp_path):
+    files = {"stubs.h": STUBS(""), "a.cpp": ON_STUBS("cudaMemPrefetchAsync(p, 4, gpu, 0)")}
+    with_cuda = "nvcc -DWITH_CUDA -c a.cpp"
+    assert_fails(with_cuda, write(tmp_path, files))
+    write(tmp_path, {"a.cpp": fixed("a.cpp", files["a.cpp"], {"stubs.h": files["stubs.h"]})})
+    assert_builds(f"{with_cuda} && g++ -c a.cpp", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("claim", "call", "expected"),
+    [
+        ("#define CUDART_VERSION 13000", "cudaMemPrefetchAsync(p, 4, gpu, 0)", []),
+        ("", "cudaThreadSynchronize()", ["unsafe"]),
+    ],
+)
+def test_no_safe_fix_asks_the_stubs_for_what_they_lack(claim, call, expected):
+    report = plan({"stubs.h": STUBS(claim), "a.cpp": ON_STUBS(call)})
+    assert [finding.fix for finding in report.findings] == expected

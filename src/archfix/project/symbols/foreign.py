@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from archfix.cpp.code import Code
+from archfix.cpp.declarations import Declaration
 from archfix.cpp.includes import NAMES_A_VENDOR
 from archfix.graphs import walk
 from archfix.project import Project, includes
@@ -78,6 +79,14 @@ def sees_cuda(project: Project, path: str) -> bool:
     return for_host <= including and for_host <= includes.host_readers(
         project, for_host, including, includes_one
     )
+
+
+def is_a_stub(entry: Declaration) -> bool:
+    """Whether it is declared only for the builds that leave out one of the toolkit's headers."""
+    arms = entry.code.arms_at(entry.name_span.start)
+    others = {other for arm in arms if arm.is_own_choice for other in arm.siblings} - {*arms}
+    wanted = (line.directive for line in entry.code.includes if _CUDAS_OWN.match(line.header))
+    return bool(others) and any(others.intersection(line.arms[-1:]) for line in wanted)
 
 
 def is_compiled_at_run_time(project: Project, path: str) -> bool:

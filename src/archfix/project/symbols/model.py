@@ -51,12 +51,19 @@ class Symbols:
         if self.is_member(use):
             return self._owner_of_member(use, common)
         if self.is_own(use):
-            return "project"
+            return "unknown" if self.has_only_stubs(use) else "project"
         span = lookup.last_name(self.code, use)
         if qualifiers := lookup.qualifiers_of(self.code, span):
             return self._owner_of_scope(qualifiers[0])
         is_unsure = self._may_be_hidden(span) or (common and self._may_be_foreign(span))
         return "unknown" if is_unsure or self._may_be_linked(span) else "vendor"
+
+    def has_only_stubs(self, use: Span) -> bool:
+        """Whether a name is the project's in a build without CUDA, and CUDA's in any other."""
+        found, around = self.declarations(use), set(self.code.arms_at(use.start))
+        beside = (arm for entry in found for arm in entry.code.arms_at(entry.name_span.start))
+        is_among_them = any(arm.is_own_choice and arm in around for arm in beside)
+        return bool(found) and not is_among_them and all(map(foreign.is_a_stub, found))
 
     def _may_be_linked(self, name: Span) -> bool:
         """C calls a function of another unit with no declaration in sight."""

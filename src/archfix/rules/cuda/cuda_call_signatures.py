@@ -9,6 +9,7 @@ from archfix.cpp.editing import lines_of_statement, top_level_start
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
+from archfix.project.symbols.sight import all_in_sight
 from archfix.project.symbols.writes import changes
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -97,7 +98,7 @@ def _without_edge_data(symbols: Symbols) -> Iterator[Fault]:
             use, count = Span(call.span.start, call.span.start + len(name)), len(call.arguments)
             if not added.position < count <= added.old_count or "__VA_ARGS__" in code[call.span]:
                 continue
-            if lookup.qualifiers_of(code, use) or symbols.owner(use) != "vendor":
+            if not _is_cudas(symbols, use):
                 continue
             argument = call.arguments[added.position]
             if count < added.fewest_now or _is_a_count(symbols, argument):
@@ -105,6 +106,19 @@ def _without_edge_data(symbols: Symbols) -> Iterator[Fault]:
                 version = (_RUNTIME if name.startswith("cuda") else _DRIVER).version
                 message = f"{name} takes edge data in CUDA 13"
                 yield Fault(source, use.start, message, [_guarded(code, call, edit, version)])
+
+
+def _is_cudas(symbols: Symbols, use: Span) -> bool:
+    """A build on the project's own stubs keeps the old call, unless they claim to be CUDA 13."""
+    if lookup.qualifiers_of(symbols.code, use):
+        return False
+    if (owner := symbols.owner(use)) != "unknown" or not symbols.has_only_stubs(use):
+        return owner == "vendor"
+    call, path = symbols.code.call(use), symbols.source.path
+    found = (all_in_sight(symbols.project, path, api.version) for api in (_RUNTIME, _DRIVER))
+    claims = (entry.code[entry.initializer].strip() for entries in found for entry in entries)
+    is_old = all(claim.isdecimal() and int(claim) < 13000 for claim in claims)
+    return bool(is_old and call and lines_of_statement(symbols.code, call.span))
 
 
 def _is_a_count(symbols: Symbols, argument: Span) -> bool:
@@ -145,7 +159,7 @@ def _device_of(name: str, call: Call) -> Span | None:
 def _new_arguments(symbols: Symbols, name: str, call: Call) -> Edit | None:
     source, code, api = symbols.source, symbols.code, _CALLS[name]
     use = Span(call.span.start, call.span.start + len(name))
-    if lookup.qualifiers_of(code, use) or symbols.owner(use) != "vendor":
+    if not _is_cudas(symbols, use):
         return None
     if name == "cuCtxCreate":
         is_old = len(call.arguments) == 3 and not any("..." in code[a] for a in call.arguments)
