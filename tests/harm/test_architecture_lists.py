@@ -26,8 +26,28 @@ ASKS_THE_LIST = (
     f"{PROJECT}find_package(CUDA)\ncuda_detect_installed_gpus(GPUS)\n"
     'if(NOT GPUS MATCHES "{}")\n  cuda_add_library(a a.cu)\nendif()\n'
 ).format
+EMPTIED = 'set(CMAKE_CUDA_ARCHITECTURES "")\n'
+SELECTS = PROJECT + "find_package(CUDA)\ncuda_select_nvcc_arch_flags(FLAGS Auto)\n"
 
 PAIRS = {
+    "an empty list in the branch for the CPU": Pair(
+        {"CMakeLists.txt": f"{PROJECT}if(GPU)\nenable_language(CUDA)\nelse()\n{EMPTIED}endif()\n"},
+        {"CMakeLists.txt": f"{PROJECT}if(GPU)\nenable_language(CUDA)\n{EMPTIED}endif()\n"},
+    ),
+    "an empty list that a header takes": Pair(
+        {
+            "CMakeLists.txt": CUDA_PROJECT + EMPTIED,
+            "a.h.in": '#define A "@CMAKE_CUDA_ARCHITECTURES@"\n',
+        },
+        {"a.h.in": None},
+    ),
+    "an empty list that is filled under a computed name": Pair(
+        {"CMakeLists.txt": CUDA_PROJECT + EMPTIED + "list(APPEND CMAKE_${L}_ARCHITECTURES 80)\n"},
+        {"CMakeLists.txt": CUDA_PROJECT + EMPTIED + "list(APPEND OWN_${L}_ARCHITECTURES 80)\n"},
+    ),
+    "the selector's flags, which are counted": Pair(
+        {"CMakeLists.txt": SELECTS + "list(LENGTH FLAGS count)\n"}, {"CMakeLists.txt": SELECTS}
+    ),
     "a list whose length means that there is no GPU": Pair(
         {"CMakeLists.txt": ASKS_THE_LIST("^$") + "list(LENGTH GPUS count)\n"},
         {"CMakeLists.txt": ASKS_THE_LIST("^$")},

@@ -246,3 +246,11 @@ def test_a_presets_standard_does_not_reach_the_checks():
     presets = {"CMakePresets.json": '{"cacheVariables": {"CMAKE_C_STANDARD": "99"}}'}
     assert "3.1...3.10" in fixed("CMakeLists.txt", text)
     assert "3.1...3.5" in fixed("CMakeLists.txt", text, presets)
+
+
+def test_a_check_that_falls_back_to_cxx_keeps_its_standard():
+    text = (
+        "cmake_minimum_required(VERSION 3.1)\nproject(a CXX)\nset(CMAKE_CXX_STANDARD 11)\n"
+        "include(CheckSymbolExists)\ncheck_symbol_exists(__cpp_lib_any any HAVE_ANY)\n"
+    )
+    assert "3.1...3.5" in fixed("CMakeLists.txt", text)

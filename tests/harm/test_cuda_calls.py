@@ -8,8 +8,19 @@ from trees import Pair, fixed, plan, write
 MAPPED = "#define {}\nint f(cudaDeviceProp p) {{ return p.clockRate; }}\n".format
 
 SETS_DEPTH = "check(cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, 8));"
+PREFETCHES = (
+    "#define WHERE {}\nvoid f(void* p) {{\n  cudaMemPrefetchAsync(p, 4, WHERE);\n}}\n".format
+)
 
 PAIRS = {
+    "a limit whose error a macro returns": Pair(
+        {"a.cu": f"#define check(e) if (e) return 1\nint f() {{ {SETS_DEPTH} }}\n"},
+        {"a.cu": f"#define check(e) if (e) exit(1)\nint f() {{ {SETS_DEPTH} }}\n"},
+        gpu="9.0",
+    ),
+    "a macro that holds two of the new arguments": Pair(
+        {"a.cu": PREFETCHES("host, 0")}, {"a.cu": PREFETCHES("pick(1, 0)")}
+    ),
     "a limit whose failure is caught": Pair(
         {"a.cu": f"void f() {{ try {{ {SETS_DEPTH} }} catch (...) {{}} }}\n"},
         {"a.cu": f"void f() {{ {SETS_DEPTH} }}\n"},

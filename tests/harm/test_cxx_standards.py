@@ -45,8 +45,25 @@ HOST_14 = 'set(CMAKE_CXX_FLAGS "-std=c++14")\n'
 GLOBBED = "file(GLOB ALL *.cpp)\nadd_library(b ${ALL})\n"
 
 ADDS_KERNELS, SETS_14 = "cuda_add_library(k k.cu)\n", "set(CMAKE_CXX_FLAGS -std=c++14)\n"
+FOR_BOTH = "F = -std=c++14\n{}\na.o: a.cpp\n\tg++ $(F) $<\nb.o: b.cu\n\tnvcc $(N) $<\n".format
 
 PAIRS = {
+    "a higher standard that follows for nvcc": Pair(
+        {"Makefile": FOR_BOTH("N = $(F) -std=c++17"), "b.cu": THRUST},
+        {"Makefile": FOR_BOTH("N = -std=c++17 $(F)")},
+    ),
+    "the same, added later": Pair(
+        {"Makefile": FOR_BOTH("N = $(F)\nN += -std=c++17"), "b.cu": THRUST},
+        {"Makefile": FOR_BOTH("N = $(F)\nifdef NEW\nN += -std=c++17\nendif")},
+    ),
+    "a header that turns the check of the standard off": Pair(
+        {
+            "Makefile": CXX14,
+            "a.cu": '#include "a.h"\n' + THRUST,
+            "a.h": "#define CCCL_IGNORE_DEPRECATED_CPP_DIALECT\n",
+        },
+        {"a.h": ""},
+    ),
     "a build that turns off CCCL's check of the standard": Pair(
         {
             "a.cu": "#include <cooperative_groups.h>\n",

@@ -29,6 +29,11 @@ ASSERTS = "#ifdef __CUDA_ARCH__\nstatic_assert({});\n#endif\n".format
 REGISTERS = ".reg .b32 r; .reg .b16 h; .reg .f32 f; .reg .b64 p; .reg .f64 d;"
 
 PAIRS = {
+    "a shape of mma that Turing lacks": Pair(
+        {"Makefile": AMPERE, "k.cu": 'asm("mma.sync.aligned.m16n8k64.row.col.s32.s4.s4.s32");\n'},
+        {"k.cu": 'asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16");\n'},
+        gpu="7.5",
+    ),
     "a fragment of bfloat16 under another name": Pair(
         {"Makefile": AMPERE, "k.cu": "using bf = __nv_bfloat16;\nwmma::fragment<a, bf> f;\n"},
         {"k.cu": "using bf = __half;\nwmma::fragment<a, bf> f;\n"},

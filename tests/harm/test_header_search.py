@@ -191,3 +191,12 @@ def test_the_toolkits_thrust_comes_after_a_folder_outside_the_tree():
     makefile = "F = -I/usr/local/cuda/include\nF += -I$(HOME)/deps\na:\n\tg++ $(F) a.cpp\n"
     report = plan({"Makefile": makefile, "a.cpp": "#include <thrust/pair.h>\n"})
     assert b" -isystem /usr/local/cuda/include/cccl\n" in report.diff
+
+
+def test_the_toolkits_thrust_follows_the_other_folders_of_a_cmake_command():
+    text = (
+        PROJECT
+        + "include_directories(${CUDA_INCLUDE_DIRS} ${DEPS}/include)\nadd_library(a a.cpp)\n"
+    )
+    after = fixed("CMakeLists.txt", text, {"a.cpp": THRUST})
+    assert "${DEPS}/include ${CUDA_TOOLKIT_ROOT_DIR}/include/cccl)" in after

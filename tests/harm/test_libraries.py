@@ -25,8 +25,21 @@ TRIED_BY_A_FUNCTION = (
 ).format
 
 LINKS_NVTX = "add_executable(a a.c)\ntarget_link_libraries(a nvToolsExt)\n"
+NVTX_TARGET = PROJECT + "set(T CUDA::nvToolsExt)\n{}\n  target_link_libraries(a ${{T}})\nendif()\n"
+NVTX_HELPER = (
+    PROJECT
+    + "function(link lib)\n{}\nendfunction()\nfind_library(NVTX nvToolsExt)\nlink(${{NVTX}})\n"
+).format
 
 PAIRS = {
+    "a target of NVTX that a variable holds, and that is tested": Pair(
+        {"CMakeLists.txt": NVTX_TARGET.format("if(TARGET ${T})")},
+        {"CMakeLists.txt": NVTX_TARGET.format("if(PROFILE)")},
+    ),
+    "a search for NVTX that a function tests": Pair(
+        {"CMakeLists.txt": NVTX_HELPER("if(lib)\ntarget_link_libraries(a ${lib})\nendif()")},
+        {"CMakeLists.txt": NVTX_HELPER("target_link_libraries(a ${lib})")},
+    ),
     "a search for NVTX that a template tests": Pair(
         {
             "CMakeLists.txt": "cmake_minimum_required(VERSION 3.18)\n"

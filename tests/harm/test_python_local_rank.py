@@ -13,6 +13,11 @@ OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        p
 DASHED = "parser.add_argument('--local-rank')\n"
 
 PAIRS = {
+    "an option that is passed on to a shell script": Pair(
+        {"a.py": RANK + "p.parse_known_args()\n", "b.sh": "case $1 in --local-rank=*) ;; esac\n"},
+        {"b.sh": None},
+        **WITH_YAML,
+    ),
     "a module's function that takes one name": Pair(
         {
             "a.py": "import flags\n" + RANK.replace("p.add", "flags.add"),

@@ -9,7 +9,19 @@ MOCKED = "import yaml\nfrom unittest import mock\nmock.patch.object(yaml, {!r}, 
 PATCH = "import numpy\ndef restore(module):\n    module.float = module.float32\nrestore({})\n"
 
 MOCKED_NUMPY = "import sys\nfor name in ['numpy']:\n    sys.modules[name] = Mock()\n"
+RUNS_TEXT = "def f(text):\n    exec(text)\n    tags = locals().get('TAGS')\n    return {}\n".format
+SALTED = (
+    "#include <Python.h>\nunsigned f(PyObject* args) {{\n  char* salt; int length = 0;\n"
+    '  PyArg_ParseTuple(args, "{}s#", &salt, &length);\n  return length * 2654435761u >> 22;\n}}\n'
+).format
+
 PAIRS = {
+    "a function that hands on all of its locals": Pair(
+        {"a.py": RUNS_TEXT("Job(**locals())")}, {"a.py": RUNS_TEXT("tags")}, **WITH_YAML
+    ),
+    "an optional length in a hash": Pair(
+        {"a.c": SALTED("|")}, {"a.c": SALTED("")}, python_version="3.11"
+    ),
     "a library that the program mocks, and not only its docs": Pair(
         {"a.py": "import conf, numpy\nnumpy.int\n", "conf.py": MOCKED_NUMPY},
         {"conf.py": None, "docs/conf.py": f"{MOCKED_NUMPY}html_theme = 'classic'\n"},

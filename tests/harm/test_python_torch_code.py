@@ -45,8 +45,22 @@ NEXT_IS = (
     "import torch\nclass A:\n    def __next__(self): return 1\n    def or_none(self): pass\n"
     "    next = {}\nbatches = iter(A())\nbatches.next()\n"
 ).format
+OWN_SAMPLER = (
+    "from torch.utils.data import Sampler\nclass A(Sampler):\n    def __init__(self, data):\n"
+    "        super().__init__(data)\n"
+)
 
 PAIRS = {
+    "a size that SymPy divides": Pair(
+        {"a.py": "import sympy, torch\nrange(n / 2 * (n + 1))\n"},
+        {"a.py": "import torch\nrange(n / 2 * (n + 1))\n"},
+        **WITH_NUMPY,
+    ),
+    "a sampler that is mixed in through a variable": Pair(
+        {"a.py": OWN_SAMPLER + "base = A\nclass B(base, Sized): pass\n"},
+        {"a.py": OWN_SAMPLER + "base = A\nclass B(base): pass\n"},
+        **WITH_NUMPY,
+    ),
     "a next of its own, two classes below __next__": Pair(
         {
             "a.py": "import torch\nfrom b import C\niter(C()).next()\n",

@@ -25,6 +25,15 @@ BY_TORCHVISION += "else:\n    raise SystemExit\n"
 BY_A_HELPER = 'import sys\ndef die():\n    {}\nif sys.version[:3] > "3.8":\n    die()\n'.format
 
 PAIRS = {
+    "a script that ships a module which is always imported": Pair(
+        {
+            "setup.py": "import sys\nparts = ['old'] if sys.version < '3.7' else []\n",
+            "a.py": "import old\n",
+            "old.py": "",
+        },
+        {"a.py": ""},
+        **WITH_NUMPY,
+    ),
     "a script whose other branch may stop": Pair(
         {"setup.py": "import sys\nif sys.version[:3] >= '3.6':\n    if old(): sys.exit(1)\n"},
         {"setup.py": "import sys\nif sys.version[:3] >= '3.6':\n    if old():\n        go()\n"},

@@ -33,8 +33,15 @@ CYTHON_COMMAND = (
     "setup(cmdclass={{'{}': Own}})\n"
 ).format
 ASKS_FOR_SO = """SO=$(python -c "import sysconfig; print(sysconfig.get_config_var('SO'))")\n"""
+NAMED_BY_SUFFIX = (
+    "S := $(shell python -c \"import sysconfig; print(sysconfig.get_config_var('SO'))\")\n"
+    "a$(S): a.c\n\tgcc -shared a.c -o $@\n"
+)
 
 PAIRS = {
+    "a library whose suffix would hide a module": Pair(
+        {"Makefile": NAMED_BY_SUFFIX, "a.py": ""}, {"a.py": None}, python_version="3.11"
+    ),
     "a source that the script copies in": Pair(
         {
             "setup.py": "shutil.copy('core/crc.c', 'vendor')\ncythonize('a.pyx')\n",

@@ -49,6 +49,17 @@ PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
 WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
 
 PAIRS = {
+    "a dead folder before the project's own bin2c": Pair(
+        {
+            "Makefile": "export PATH := /usr/local/cuda-10.2/bin:tools:$(PATH)\na:\n\tnvcc a.cu\n",
+            "tools/bin2c": "#!/bin/sh\n",
+        },
+        {"tools/bin2c": None},
+    ),
+    "a dead nvcc in a recipe that may fail": Pair(
+        {"Makefile": "NVCC = /usr/local/cuda-11.4/bin/nvcc\na:\n\t-$(NVCC) a.cu\n"},
+        {"Makefile": "NVCC = /usr/local/cuda-11.4/bin/nvcc\na:\n\t@$(NVCC) a.cu\n"},
+    ),
     "a dead folder before the project's own runtime": Pair(
         {"Makefile": "a:\n\tgcc a.c -L/usr/local/cuda-9.0/lib64 -L. -lcudart\nlibcudart.a: b.o\n"},
         {"Makefile": "a:\n\tgcc a.c -L/usr/local/cuda-9.0/lib64 -L. -lcudart\n"},

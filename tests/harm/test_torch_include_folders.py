@@ -22,8 +22,13 @@ TWO_HEADERS = {"a.cpp": '#include "a.h"\n', "include/a.h": "", "cpu/a.h": ""}
 FOLDERS = (
     IMPORTS_BUILD + "dirs = ['include']\n{}\nCppExtension('a', ['a.cpp'], include_dirs=dirs)\n"
 )
+LIBRARY_PATHS = "from torch.utils.cpp_extension import library_paths\nlibrary_paths(True)\n"
 
 PAIRS = {
+    "a runtime that the script makes": Pair(
+        {"setup.py": LIBRARY_PATHS + "os.system('ar rcs emu/libcudart.a a.o')\n"},
+        {"setup.py": LIBRARY_PATHS},
+    ),
     "a folder that -iquote supplies": Pair(
         {
             "setup.py": EXTENSION("include_dirs=['inc'], extra_compile_args=['-iquote', HERE]"),

@@ -45,6 +45,13 @@ SHARES = (
 ).format
 
 PAIRS = {
+    "a header of ATen that brings no tensors": Pair(
+        {
+            "setup.py": EXTENSION("extra_compile_args=['-std=c++17']"),
+            "a.cpp": "#include <ATen/Parallel.h>\n",
+        },
+        {"a.cpp": "#include <ATen/ATen.h>\n"},
+    ),
     "a standard that an optional extension shares": Pair(
         {"setup.py": SHARES("os.getenv('OPS')"), "a.cpp": "", "b.cpp": "#include <torch/all.h>\n"},
         {"setup.py": SHARES("sys.maxsize")},

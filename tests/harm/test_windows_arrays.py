@@ -15,8 +15,24 @@ MEASURED = "#ifndef _WIN32\n  g(a, {});\n#endif\n".format
 IN_A_MACRO = "#define S(x) {}\nvoid f() {{ S(\n[](int n) {{\n  int a[n];\n}}); }}\n".format
 BESIDE_A_MACRO = "#define {} 1\nvoid f(int n) {{\n  int a[n];\n}}\n".format
 SIGNED = "a:\n\tg++ -Wsign-conversion {} a.cpp\n".format
+OF_A_LOCAL_TYPE = (
+    "#include <string>\nint f(int n) {\n  struct R { int i; };\n  R r[n];\n  return r[0].i;\n}\n"
+)
 
 PAIRS = {
+    "an allocator with an attribute": Pair(
+        {
+            "a.cpp": PLAIN_ARRAY,
+            "b.cpp": "[[nodiscard]] void* operator new(size_t n) { abort(); }\n",
+        },
+        {"b.cpp": "[[nodiscard]] void* operator new(size_t n);\n"},
+        os="windows",
+    ),
+    "a function's own type in C++98": Pair(
+        {"a.cpp": OF_A_LOCAL_TYPE, "Makefile": "a:\n\tg++ -std=gnu++98 a.cpp\n"},
+        {"Makefile": "a:\n\tg++ -std=gnu++11 a.cpp\n"},
+        os="windows",
+    ),
     "an array in C++ that a script links with gcc": Pair(
         {"a.py": "run(['gcc', '-shared', 'a.cpp'])\n", "a.cpp": PLAIN_ARRAY},
         {"a.py": "run(['g++', '-shared', 'a.cpp'])\n"},

@@ -37,8 +37,25 @@ USES_PI = "#define _USE_MATH_DEFINES\n#include <{}>\ndouble turn = 2 * M_PI;\n"
 REPEATED_AFTER = (
     "find_package(CUDA)\nlist(APPEND CUDA_NVCC_FLAGS -O2 -DWIDE)\n{}add_definitions(-DWIDE)\n{}"
 ).format
+FOR_THE_HOST = 'string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler {}")\n'.format
+AVX = FOR_THE_HOST("-mavx")
 
 PAIRS = {
+    "a string of definitions after a warning": Pair(
+        {"CMakeLists.txt": PROJECT + 'add_definitions("-Wno-deprecated -DA=3 -DB")\n'},
+        {"CMakeLists.txt": PROJECT + "add_definitions(-Wno-deprecated -DA=3 -DB)\n"},
+        os="windows",
+    ),
+    "a machine flag that is turned on again": Pair(
+        {"CMakeLists.txt": CUDA_PROJECT + AVX + FOR_THE_HOST("-mno-avx") + AVX},
+        {"CMakeLists.txt": CUDA_PROJECT + AVX + AVX},
+        os="windows",
+    ),
+    "a wildcard in a path": Pair(
+        {"Makefile": "a:\n\tnvcc -I$(CUDA_PATH)/targets/*/include a.cu\n"},
+        {"Makefile": "a:\n\tnvcc -I$(CUDA_PATH)/include a.cu\n"},
+        os="windows",
+    ),
     "-Werror, which a helper takes out of a property": Pair(
         {
             "CMakeLists.txt": "include(drop.cmake)\nadd_compile_options(-Werror)\n",

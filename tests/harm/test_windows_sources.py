@@ -13,8 +13,24 @@ REFUSES = (
     "#if {}\n#error Use another file\n#endif\n#include <unistd.h>\nint t = isatty(1);\n".format
 )
 C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
+ALIGNED = "static int a[4] __attribute__((aligned(64)));\nvoid f() {{ {}; }}\n".format
 
 PAIRS = {
+    "sleep as a value": Pair(
+        {"a.cpp": "#include <unistd.h>\nauto wait = sleep;\n"},
+        {"a.cpp": "#include <unistd.h>\nauto left = sleep(1);\n"},
+        os="windows",
+    ),
+    "a header whose only colons are those of an asm": Pair(
+        {"a.h": ALIGNED('asm("" ::: "memory")'), "a.cpp": '#include "a.h"\n'},
+        {"a.h": ALIGNED("std::abort()")},
+        os="windows",
+    ),
+    "a file that a script opens too": Pair(
+        {"a.cpp": "bool b = x and y;\n", "a.py": "eval(open('a.cpp').read()[9:-2])\n"},
+        {"a.py": "run(['g++', 'a.cpp'])\n"},
+        os="windows",
+    ),
     "an alignment that only GCC knows": Pair(
         {"a.cpp": "char a[9] __attribute__((aligned(__BIGGEST_ALIGNMENT__)));\n"},
         {"a.cpp": "char a[9] __attribute__((__aligned__(16)));\n"},

@@ -173,6 +173,11 @@ class Code:
                 found.append(Include(match[2], Span(*match.span(2)), match[1] == '"', directive))
         return found
 
+    @property
+    def names_a_scope(self) -> bool:
+        """As only C++ does. The colons of an `asm` do not count."""
+        return bool(re.search(r"::\s*[\w~]", self.text))
+
     def __getitem__(self, span: Span) -> str:
         return self.text[span.start : span.end]
 

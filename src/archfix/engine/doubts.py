@@ -11,7 +11,7 @@ from archfix.project.python.fallbacks import counting_on_failure, is_a_trial
 from archfix.project.python.importers import own_namesake_loaded_by, would_hide
 from archfix.project.symbols import Symbols, foreign, macros
 from archfix.project.symbols.quoting import is_quoted
-from archfix.project.verbatim import reliance_on
+from archfix.project.verbatim import reading_script, reliance_on
 from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault
 
@@ -109,8 +109,10 @@ def _printed(rule: Rule, fault: Fault, symbols: Symbols) -> str:
         return ""
     path = symbols.source.path
     starts = (e.start for e in fault.edits if e.path == path and not _INCLUDE.search(e.text))
-    is_text = any(is_quoted(symbols, start) for start in starts)
-    return "unless it matters that a macro makes text of this" if is_text else ""
+    if any(is_quoted(symbols, start) for start in starts):
+        return "unless it matters that a macro makes text of this"
+    script = symbols.project.analysis(reading_script, symbols.source)
+    return script and f"unless {script} needs this file's text as it is"
 
 
 def _other_runtime(rule: Rule, fault: Fault, symbols: Symbols) -> str:

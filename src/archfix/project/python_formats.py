@@ -20,6 +20,7 @@ class Length(NamedTuple):
 
     span: Span
     is_written: bool
+    is_optional: bool
 
 
 HAS_A_LENGTH = re.compile(r'"[^"\n]*[szyuUZtw]#')
@@ -75,11 +76,12 @@ def _lengths(code: Code, call: Call, layout: _Layout) -> list[Length] | None:
     letters, parses = "".join(re.findall(r'"([^"]*)"', always)), code[call.span].startswith("PyArg")
     lengths, position = [], layout.first_value
     # In a format for parsing, a name or a message may follow.
-    for unit in _UNIT.findall(re.split("[:;]", letters)[0] if parses else letters):
+    for found in _UNIT.finditer(re.split("[:;]", letters)[0] if parses else letters):
+        unit = found[0]
         position += 1 + unit.startswith(("es", "et")) + unit.endswith(("#", "!", "&"))
         if unit.endswith("#"):
             given = call.arguments[layout.first_value : position]
             if len(call.arguments) < position or "#" in code.masked[given[0].start : given[-1].end]:
                 return None
-            lengths.append(Length(given[-1], parses))
+            lengths.append(Length(given[-1], parses, "|" in letters[: found.start()]))
     return lengths

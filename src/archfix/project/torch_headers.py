@@ -8,15 +8,14 @@ from archfix.text.branches import has_own_choice
 from archfix.toolchain import facts
 
 _MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
-_ONLY_MACROS = r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/"
+_MODEST = re.compile(
+    r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/|ATen/dlpack\.h"
+)
 _BRINGS_TENSORS = re.compile(r"torch/(?:extension|torch|all|script|types)\.h|ATen/ATen\.h")
-_ONLY_C = r"ATen/dlpack\.h"
-_NO_TENSORS = r"c10/(?:util|core)/|torch/(?:headeronly|csrc/stable|csrc/inductor/aoti_torch/c)/"
 
 
 def doubt_about_standard(project: Project, paths: list[str], standard: int) -> str:
     """torch's small headers ask for less than those that bring its tensors."""
-    modest = re.compile(f"{_ONLY_MACROS}|{_ONLY_C}" + (f"|{_NO_TENSORS}" if standard >= 17 else ""))
     named = {header for path in paths for header in includes.headers_of(project, path)}
     torchs = [
         h for h in filter(_MAY_BRING_TORCH.search, named) if not includes.resolve(project, h, "")
@@ -29,7 +28,7 @@ def doubt_about_standard(project: Project, paths: list[str], standard: int) -> s
     if torchs and needs_20 and not _always_include(project, paths, with_tensors):
         if old := first_refused_by_cxx20(project, paths):
             return f"unless the build can do without C++20, which {old} may not suit"
-    is_open = torchs and all(map(modest.match, torchs))
+    is_open = torchs and (not with_tensors if standard >= 17 else all(map(_MODEST.match, torchs)))
     return f"unless {min(torchs)} and its like compile as C++{standard}" if is_open else ""
 
 

@@ -13,7 +13,8 @@ _BRINGS_THE_LIBRARY = re.compile(
     r"|(?:thrust|torch|ATen|opencv2|Eigen|boost)/"
 )
 _OWN_ALLOCATOR = re.compile(
-    rb'(?m)^(?:extern "C" )?void\s*\*\s*(?:operator new|(?:__wrap_)?malloc)\s*\([^;{]*\{'
+    rb"(?m)^(?:[\w\[][^\n;{}=]{0,80}\s)?"
+    rb"void\s*\*\s*(?:operator new|(?:__wrap_)?malloc)\s*\([^;{]*\{"
 )
 _USED_BY_VECTOR = (
     "min|max|size|data|begin|end|swap|move|fill|copy|insert|erase|clear|empty|front|back|resize"
@@ -42,7 +43,7 @@ def can_have_vector(symbols: Symbols) -> bool:
         is_opened and _has_plain_globals(symbols)
     ):
         return False
-    may_be_c = source.path.endswith(".h") and "::" not in symbols.code.text
+    may_be_c = source.path.endswith(".h") and not symbols.code.names_a_scope
     return not (may_be_c or build.may_lack_cxx_library)
 
 

@@ -55,6 +55,13 @@ def reliance_on(project: Project, edit: Edit) -> str:
     return "unless a test reads this file as data" if project.analysis(_is_sample, source) else ""
 
 
+def reading_script(project: Project, source: Source) -> str:
+    """The name of a Python script that opens a source file."""
+    opened = re.compile(rf"""\b(?:open|Path)\([^\n]*["'/]{re.escape(source.name)}["']""")
+    scripts = project.mentioning(source.name, "python")
+    return next((script.name for script in scripts if opened.search(script.text)), "")
+
+
 def _lost_placeholder(project: Project, source: Source, edit: Edit) -> str:
     """In code that a build file names, and may use as a template."""
     is_code = source.language in ("cpp", "python", "requirements")

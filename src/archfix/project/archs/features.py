@@ -18,7 +18,7 @@ _SINCE = {
     "redux.sync": (80, r"redux\.sync"),
     "cp.async": (80, r"cp\.async\."),
     "mbarrier.": (80, r"mbarrier\.(?:init|arrive)"),
-    "m16n8k": (80, r"mma\.sync\.aligned\.m16n8k(?:16|32)"),
+    "m16n8k": (80, r"mma\.sync\.aligned\.m16n8k(?!8\b)\d+"),
     "tf32": (80, r"precision::tf32|(?:mma|cvt)\.[\w.]*tf32"),
     "wmma": (80, r"fragment\s*<[^;>]{0,200}(?:bfloat16|double)"),
     ".bf16": (80, r"(?:cvt|mma|fma|abs|neg|min|max)\.[\w.]*bf16"),
@@ -29,6 +29,8 @@ _SINCE = {
     "L2::": (80, r"\.L2::(?:cache_hint|256B|evict_)"),
     "mma.sp": (80, r"mma\.sp[.:]"),
     ".f64.f64": (80, r"mma\.[\w.]*f64"),
+    ".and.popc": (80, r"mma\.[\w.]*and\.popc"),
+    "applypriority": (80, r"applypriority\."),
     ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
     ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }

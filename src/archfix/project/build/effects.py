@@ -31,6 +31,9 @@ _TESTS_FOR_NOTHING = re.compile(r"""\((?:.*,\s*|,.*)\)\s*$|["']{2}|-[nz] |\bdef(
 _STATUS_OF_A_PROGRAM = re.compile(r"\bRESULTS?_VARIABLE\s+(\w+)")
 _LOOKS_FOR_A_HEADER = re.compile(r"""__has_include\s*\(\s*[<"]cu(?:da|blas|fft|rand|dnn)\w*\.h""")
 _INCLUDES_THE_TOOLKIT = re.compile(r"(?i)-I ?/\S*cuda\S*/include\b")
+_LIKE_A_TOOL = re.compile(
+    r"(?:^|/)(?:nvcc|bin2c|ptxas|nvlink|fatbinary|cuobjdump|nvdisasm|nvprof)$"
+)
 _USES_THE_TOOLKIT = re.compile(r"(?i)nvcc|-lcu|cudart|\.cu\b")
 _CHOOSES_CODE = re.compile(
     r"(?<![\w-])-D\w|\.(?:o|cu)\b|(?i:add_subdirectory|enable_language|_definitions)"
@@ -64,6 +67,8 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
         return True
     if not statement.variable:
         return False
+    if statement.variable == "PATH" and any(map(_LIKE_A_TOOL.search, project.files.languages)):
+        return True
     uses = variables.fed_by(statement)
     if _is_asked_by_a_script(project, statement) or _hides_a_header(project, uses):
         return True

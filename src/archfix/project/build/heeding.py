@@ -111,6 +111,8 @@ def _heeded(project: Project, fault: Fault) -> Fault | None:
             return _by_hand(fault, "the build also reads this list by position")
         if source.language == "make" and any(_adds_a_bare_comma(statement, e) for e in edits):
             return _by_hand(fault, "a comma here would end the argument of Make's function")
+        if statement.command == "add_definitions" and _bares_a_definition(statement, changed):
+            return _by_hand(fault, "CMake would take the rest of this string for one value")
         # Only in Python is it an error to remove what is not there.
         stays_broken = False in taken_out and source.language != "python"
         if readers.filtered or (any_true(taken_out) is not False and not stays_broken):
@@ -140,7 +142,7 @@ def _doubt(project: Project, statement: Statement, changed: list[Word], edits: l
     if path := consumers.file_chosen_by(project, statement, edits):
         return f"unless the build needs {path}, which has no twin for the new value"
     if trials.has_a_fallback(project, statement, edits[0].start):
-        return "unless the command that the build runs when this fails is the one you want"
+        return "unless what the build does when this fails is what you want"
     return ""
 
 
@@ -149,6 +151,16 @@ def _adds_syntax(source: Source, edits: Sequence[Edit]) -> bool:
     own = [edit for edit in edits if edit.path == source.path and source.language != "python"]
     old = sum(len(_SYNTAX.findall(source.text, edit.start, edit.end)) for edit in own)
     return old < sum(len(_SYNTAX.findall(edit.text)) for edit in own if "\n" not in edit.text)
+
+
+def _bares_a_definition(statement: Statement, changed: list[Word]) -> bool:
+    """A string that begins with `-DNAME=` is one definition, whatever follows."""
+    for item in dict.fromkeys(word.item for word in changed if word.item.quoted):
+        words = [word for word in statement.words if word.item == item]
+        kept = [word.text for word in words if word not in changed]
+        if words[0] in changed and len(kept) > 1 and re.match(r"[-/]D\w+=", kept[0]):
+            return True
+    return False
 
 
 def _adds_a_bare_comma(statement: Statement, edit: Edit) -> bool:

@@ -30,7 +30,9 @@ _PROBES = {
     "check_source_runs check_include_file check_include_files",
     "CXX": "check_cxx_source_compiles check_cxx_source_runs check_cxx_symbol_exists "
     "check_type_size check_struct_has_member check_include_file_cxx check_source_compiles "
-    "check_source_runs",
+    "check_source_runs "
+    # These take C++ in a project that has no C.
+    "check_symbol_exists check_include_files",
 }
 _AT_NAME = re.compile(r"@(\w+)@")
 _PROGRAM = re.compile("(?i)add_executable")

@@ -29,7 +29,8 @@ def is_made(project: Project, name: str) -> bool:
     builds = project.mentioning(name, "make", "cmake", "shell")
     opened = re.compile(rf"""{file}["']\)*(?:, *(?:mode=)?["']w|\.write_text)""")
     scripts = project.mentioning(name, "python")
-    return any(made.search(b.text) for b in builds) or any(opened.search(s.text) for s in scripts)
+    is_written = any(made.search(file.text) for file in (*builds, *scripts))
+    return is_written or any(opened.search(script.text) for script in scripts)
 
 
 def is_library_made(project: Project, name: str) -> bool:

@@ -32,7 +32,7 @@ def doubt_about_need(project: Project, script: Source, folder: str) -> str:
         header = include.header
         twins = (path for path in project.paths("cpp") if f"/{path}".endswith(f"/{header}"))
         homes = (posixpath.normpath(path.removesuffix(header)) for path in twins)
-        if SYSTEM_HEADER.fullmatch(header):
+        if SYSTEM_HEADER.fullmatch(header) or project.target.has_file(f"/usr/include/{header}"):
             doubt = f"unless the system's own {header} serves"
         elif header.startswith(_BROUGHT_BY_TORCH):
             doubt = f"unless torch's own {header} serves"

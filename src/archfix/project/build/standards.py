@@ -7,6 +7,7 @@ from functools import cache
 from itertools import chain
 
 from archfix.builds.statements import Statement, references
+from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build.targets import may_compile, suffixes_compiled, targets_of
 from archfix.project.build.variables import Variables
@@ -15,6 +16,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
 _DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26}
+_UNKNOWN = 99
 _FLAG = re.compile(r"(?<![\w-])(?:--?std[=\s;]+(?:c|gnu)|[-/]std:c)\+\+(\d\w|\$[({]\w+[)}])")
 _WHOLE_VALUE = re.compile(r"(?<![\w-])--?std=(\$[({]\w+[)}])")
 _FOR_NVCC = re.compile(r"(?i)nvcc|cuda|nvcu|cu_?flags|ccflags|nv_?flags")
@@ -22,7 +24,7 @@ _RUNS_NVCC = re.compile(r"(?i)nvcc|\.cu\b|^cuda_add_")
 
 
 def standard_of(text: str) -> int:
-    return _DRAFTS.get(text) or (int(text) if text.isdecimal() else 99)
+    return _DRAFTS.get(text) or (int(text) if text.isdecimal() else _UNKNOWN)
 
 
 def raise_standards(
@@ -71,6 +73,8 @@ def _is_overruled(variables: Variables, pin: Statement, unit: str, needed: int) 
     project, name = variables.project, posixpath.basename(unit)
     if suffixes_compiled(project, pin) and not pin.variable:
         return False
+    if unit.endswith(".cu") and _is_outbid(variables, pin, unit, needed):
+        return True
     made = posixpath.splitext(name)[0] + ".o"
     globbing = (f for f in variables.holding("GLOB") if f.is_above(unit) and f is not pin.source)
     files = dict.fromkeys([*variables.holding(name), *variables.holding(made), *globbing])
@@ -95,6 +99,32 @@ def _is_overruled(variables: Variables, pin: Statement, unit: str, needed: int) 
         elif suffixes_compiled(project, other) and may_compile(project, other, unit):
             return other.source.language == "cmake" or _comes_last(other, pin, variables)
     return False
+
+
+def _is_outbid(variables: Variables, pin: Statement, unit: str, needed: int) -> bool:
+    """Whether a higher standard follows a variable wherever a makefile gives it to a kernel."""
+
+    def ends_high(statement: Statement, after: str) -> bool:
+        names = [after in references(word.text) for word in statement.words]
+        later = statement.words[len(names) - names[::-1].index(True) if any(names) else 0 :]
+        flags = [standard_of(flag) for word in later for flag in _FLAG.findall(word.text)]
+        return not statement.guard and any(needed <= flag < _UNKNOWN for flag in flags[-1:])
+
+    def is_settled(name: str) -> bool:
+        added = (w for w in variables.writers(name) if w.mode == "append" and w.span > pin.span)
+        return any(w.source is pin.source and not w.rule and ends_high(w, name) for w in added)
+
+    def passing_on(name: str) -> list[Statement]:
+        readers = () if is_settled(name) else variables.readers(name)
+        return [reader for reader in readers if not ends_high(reader, name)]
+
+    if pin.source.language != "make" or not pin.variable:
+        return False
+    names = closure([pin.variable], lambda name: (s.variable for s in passing_on(name)))
+    reached = {statement for name in names if name for statement in passing_on(name)}
+    commands = (use for use in variables.fed_by(pin) if use.mode == "run")
+    compiling = [command for command in commands if may_compile(variables.project, command, unit)]
+    return bool(compiling) and reached.isdisjoint(compiling)
 
 
 def _comes_last(command: Statement, pin: Statement, variables: Variables) -> bool:

@@ -48,7 +48,7 @@ def is_tried(project: Project, build: Source, word: str) -> bool:
 
 
 def has_a_fallback(project: Project, statement: Statement, offset: int) -> bool:
-    """Whether another build takes over from each command that gets the word at an offset."""
+    """Whether the build can do without each command that gets the word at an offset."""
     if statement.source.language == "python":
         from archfix.builds.path_tests import is_a_question
 
@@ -111,8 +111,10 @@ def _is_required(project: Project, trial: Statement) -> bool:
 
 
 def _is_replaced(project: Project, command: Statement, offset: int) -> bool:
-    """After `||`, or after a test of `$?`."""
+    """After `||`, or after a test of `$?`. So is a recipe's line that Make may see fail."""
     source, end = command.source, command.span.end
+    if command.rule and re.match(r"[@+]*-", command.text):
+        return True
     if other := _OR_ELSE.match(source.text, offset):
         return runs_a_builder(source, Span(*other.span(1))) and not STOPS_THE_BUILD.search(other[1])
     if "$?" not in source.text or source.language != "shell":

@@ -8,9 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from archfix.cpp.blocks import CONTROLS
-from archfix.cpp.code import Code, may_use
+from archfix.cpp.code import Call, Code, may_use
 from archfix.cpp.editing import enclosing_call
 from archfix.cpp.scopes import Macro
+from archfix.cpp.tokens import split, tokens_in
 from archfix.graphs import closure
 from archfix.project import Project, includes
 from archfix.project.symbols.sight import all_in_sight, files_in_sight, in_sight
@@ -104,6 +105,16 @@ def is_only_text(project: Project, place: Place, at_all: bool = False, depth: in
         or is_only_text(project, Place(code, span), at_all, depth + 1)
         for code, span in places or ()
     )
+
+
+def may_spread(project: Project, code: Code, call: Call) -> bool:
+    """Whether a macro among a call's arguments may stand for several of them."""
+    words = (code[argument].partition("(")[0].strip() for argument in call.arguments)
+    found = (
+        e for w in words if w.isidentifier() for e in all_in_sight(project, code.source.path, w)
+    )
+    bodies = (tokens_in(entry.code, entry.initializer) for entry in found if entry.kind == "macro")
+    return "__VA_ARGS__" in code[call.span] or any(len(split(body)) > 1 for body in bodies)
 
 
 def may_open_a_block(project: Project, code: Code, offset: int) -> bool:

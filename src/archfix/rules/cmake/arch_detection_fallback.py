@@ -40,7 +40,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not Variables.around(project, source).writers("CUDA_VERSION"):
             lines = _only_on_new_toolkits(command, lines)
         edit = source.insert_line_before(start, "\n".join(lines))
-        is_filtered = not for_selector and _drops_dead_entries(project, source, command)
+        is_filtered = _is_counted(source, command) or (
+            not for_selector and _drops_dead_entries(project, source, command)
+        )
         if is_filtered:
             message += ", but the build chooses among the entries itself"
         yield Fault(
@@ -54,6 +56,12 @@ def _only_on_new_toolkits(style: Command, lines: list[str]) -> list[str]:
     return [opening, *(f"  {line}" for line in lines), f"{style.cased('endif')}()"]
 
 
+def _is_counted(source: Source, detection: Command) -> bool:
+    """The list for no GPU is long, and a build may know it by that."""
+    result = re.escape("".join(detection.texts[:1]))
+    return bool(re.search(rf"\bLENGTH\s+{result}(?:_readable)?\b", source.text))
+
+
 def _drops_dead_entries(project: Project, source: Source, detection: Command) -> bool:
     call = project.cmake(source).by_span[detection.span][0]
     result = replace(call, mode="set", variable="".join(detection.texts[:1]), words=())
@@ -65,9 +73,8 @@ def _drops_dead_entries(project: Project, source: Source, detection: Command) ->
 
     loops = (use.variable for use in variables.fed_by(result) if use.mode == "loop")
     is_compared = re.search(r"LESS|GREATER|IN_LIST", tests_of(*loops))
-    # The list for no GPU is long and has PTX, and a build may know it by either.
-    is_counted = re.search(rf"\bLENGTH\s+{re.escape(result.variable)}\b", source.text)
-    if is_compared or is_counted or "PTX" in tests_of(result.variable):
+    # The list for no GPU has PTX, and a build may know it by that.
+    if is_compared or "PTX" in tests_of(result.variable):
         return True
     return any(map(Readers(project, result).may_pass_over, ("5.3", "53")))
 

@@ -28,6 +28,7 @@ _CMAKE_VARIABLES = {
 }
 _OWN_COPY = re.compile(r"(?i)(?:thrust|cub)_?(?:dir|root|home|path|inc)|-I\S*(?:thrust|cub\b)")
 _INCLUDE_FLAG = re.compile(r"-I(?:[\w./-]|\$[({]\w+[)}])+")
+_FOLDER_IN_CMAKE = re.compile(r"(?!(?:PUBLIC|PRIVATE|INTERFACE)$)(?:[\w./-]|\$\{\w+\})+")
 _FOLDERS = ("thrust/", "cub/")
 _MESSAGE = "host code includes Thrust or CUB, which are now in include/cccl"
 
@@ -82,10 +83,13 @@ def _searched_last(
 
 
 def _last_folder(statement: Statement, first: Word) -> Word:
-    """Of the `-I` that follow without a break. A later folder may hold a Thrust of its own."""
-    following = statement.words[statement.words.index(first) + 1 :] if first.text[0] == "-" else ()
-    folders = takewhile(lambda word: _INCLUDE_FLAG.fullmatch(word.text), following)
-    return [first, *folders][-1]
+    """Of those that follow without a break. A later folder may hold a Thrust of its own."""
+    following = statement.words[statement.words.index(first) + 1 :]
+    if statement.command.endswith("include_directories"):
+        folders = takewhile(lambda word: _FOLDER_IN_CMAKE.fullmatch(word.text), following)
+        return [first, *(word for word in folders if word.item.quoted == first.item.quoted)][-1]
+    flags = takewhile(lambda word: _INCLUDE_FLAG.fullmatch(word.text), following)
+    return [first, *(flags if first.text[0] == "-" else ())][-1]
 
 
 def _cuda_folders(statement: Statement) -> Iterator[tuple[Word, str]]:

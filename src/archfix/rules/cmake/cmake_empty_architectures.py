@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from archfix.builds.cmake import Command
 from archfix.project import Project
 from archfix.project.build import links
+from archfix.project.build.consumers import is_in_a_template
 from archfix.project.build.roles import enables_cuda
 from archfix.project.build.variables import Variables
+from archfix.text.branches import exclusive
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -34,13 +37,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     statements = [
         statement for member in family for statement in project.statements(member) if statement.live
     ]
-    settings = (s for s in statements if s.variable in _NAMES)
+    settings = (s for s in statements if s.variable in _NAMES or _may_be_the_list(s.variable))
     if any(setting.words or setting.mode == "derive" for setting in settings):
         return
     # Where the project tests it, an empty list has a meaning of its own.
     chosen = (s for name in _NAMES for s in Variables(project, family).choosing_by(name))
     is_choice = any(s.command != "message" and s.variable not in _NAMES for s in chosen)
     doubt = "unless an empty list chooses another build" if is_choice else ""
+    if is_in_a_template(project, _VARIABLE):
+        doubt = "unless the template that takes this list needs it empty"
     if any("toolchain" in file.path.lower() for file in project.mentioning(_VARIABLE, "cmake")):
         doubt = "unless you build with the toolchain file that sets it"
     # A command that is given the name may fill the variable.
@@ -74,7 +79,22 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             )
             edit = source.insert_line_before(command.span.start, line)
             yield Fault(source, command.span.start, message, [edit], doubt=doubt)
-        yield from _empty_values(source, command, value, doubt)
+        if not _is_for_the_cpu(project, source, command):
+            yield from _empty_values(source, command, value, doubt)
+
+
+def _may_be_the_list(variable: str) -> bool:
+    """As `CMAKE_${LANGUAGE}_ARCHITECTURES` may."""
+    is_computed = "${" in variable and variable.endswith("_ARCHITECTURES")
+    return is_computed and fnmatchcase(_VARIABLE, re.sub(r"\$\{\w+\}", "*", variable))
+
+
+def _is_for_the_cpu(project: Project, source: Source, command: Command) -> bool:
+    """Whether it stands in the other arm of the test that turns CUDA on."""
+    file = project.cmake(source)
+    starts = (s for s in file.statements if s.command == "enable_language" and "CUDA" in s.text)
+    own = file.by_span[command.span]
+    return any(exclusive(start.guard, statement.guard) for start in starts for statement in own)
 
 
 def _has_new_policy(project: Project, member: Source, origin: Source) -> bool:

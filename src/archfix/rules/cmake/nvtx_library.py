@@ -74,7 +74,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 doubt = "unless the build makes that library itself"
             elif word.text in found and (other := _other_name(found[word.text])):
                 doubt = f"unless the search finds {other}"
-            elif word.text.startswith("${") and _is_tested_later(project, statement):
+            elif word.text.startswith(("${", "CUDA::")) and _is_tested_later(project, statement):
                 doubt = "unless the build does without it where the search fails"
             elif is_tried_first(project, statement, "nvToolsExt"):
                 doubt = "unless the build tries that library, and does without it"
@@ -86,6 +86,9 @@ def _is_tested_later(project: Project, statement: Statement) -> bool:
     if statement.variable and project.paths_mentioning(f"cmakedefine {statement.variable}", "cpp"):
         return True
     variables = Variables.around(project, statement.source)
+    helpers = (s for file in variables.files for s in project.statements(file) if s.scope)
+    if any(s.scope == statement.command and s.guard for s in helpers):
+        return True
     loops = (use for use in variables.fed_by(statement) if use.mode == "loop")
     return any(variables.choosing_by(s.variable) for s in (statement, *loops) if s.variable)
 

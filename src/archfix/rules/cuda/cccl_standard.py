@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from archfix.project import Project
+from archfix.project import Project, includes
 from archfix.project.build.cccl import cccl_units, is_only_with_a_new_standard, is_switched
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.listings import is_passed_over
@@ -14,6 +14,8 @@ from archfix.project.build.targets import may_be_left_out
 from archfix.project.old_dialect import first_refused_by_cxx17
 from archfix.text.faults import Fault
 from archfix.text.source import Source
+
+_SKIPS_THE_CHECK = "CCCL_IGNORE_DEPRECATED_CPP_DIALECT"
 
 
 @heeds_readers
@@ -32,7 +34,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) -> str:
     needed = [u for u in units if not (is_passed_over(project, u) or is_switched(project, u))]
-    if any(build.has("CCCL_IGNORE_DEPRECATED_CPP_DIALECT") for build in build_files):
+    in_code = project.paths_mentioning(_SKIPS_THE_CHECK, "cpp")
+    if any(build.has(_SKIPS_THE_CHECK) for build in build_files) or any(
+        other in in_code for unit in units if in_code for other in includes.downwards(project, unit)
+    ):
         return "unless the build gets by with the older standard, whose check it turns off"
     if not needed:
         return f"unless the build does not compile that part of {units[0]}"

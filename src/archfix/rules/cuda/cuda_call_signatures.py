@@ -8,7 +8,7 @@ from archfix.cpp.code import Call, Code, may_use
 from archfix.cpp.editing import lines_of_statement, top_level_start
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols, lookup
+from archfix.project.symbols import Symbols, lookup, macros
 from archfix.project.symbols.sight import all_in_sight
 from archfix.project.symbols.writes import changes
 from archfix.text.faults import Fault
@@ -96,9 +96,9 @@ def _without_edge_data(symbols: Symbols) -> Iterator[Fault]:
     for name, added in edge_data_parameters().items():
         for call in code.calls(name) if name in source.text else ():
             use, count = Span(call.span.start, call.span.start + len(name)), len(call.arguments)
-            if not added.position < count <= added.old_count or "__VA_ARGS__" in code[call.span]:
+            if not added.position < count <= added.old_count:
                 continue
-            if not _is_cudas(symbols, use):
+            if not _is_cudas(symbols, use) or macros.may_spread(symbols.project, code, call):
                 continue
             argument = call.arguments[added.position]
             if count < added.fewest_now or _is_a_count(symbols, argument):
@@ -159,16 +159,13 @@ def _device_of(name: str, call: Call) -> Span | None:
 def _new_arguments(symbols: Symbols, name: str, call: Call) -> Edit | None:
     source, code, api = symbols.source, symbols.code, _CALLS[name]
     use = Span(call.span.start, call.span.start + len(name))
-    if not _is_cudas(symbols, use):
+    if not _is_cudas(symbols, use) or macros.may_spread(symbols.project, code, call):
         return None
     if name == "cuCtxCreate":
         is_old = len(call.arguments) == 3 and not any("..." in code[a] for a in call.arguments)
-        is_spread = "__VA_ARGS__" in code[call.span]
-        return (
-            source.insert(call.arguments[1].start, "NULL, ") if is_old and not is_spread else None
-        )
+        return source.insert(call.arguments[1].start, "NULL, ") if is_old else None
     device = _device_of(name, call)
-    if not device or "__VA_ARGS__" in code[call.span] or "{" in code[device]:
+    if not device or "{" in code[device]:
         return None
     found = symbols.type_of(device)
     if found and not found.is_integer and not found.is_placeholder:

@@ -130,7 +130,7 @@ def fix_from_log(source: Source, hit: "Hit", project: Project) -> Iterator[Fault
 
 
 def _fault(project: Project, code: Code, use: Span, header: str) -> Fault:
-    build, may_be_c = Build(project, code.source), "::" not in code.text
+    build, may_be_c = Build(project, code.source), not code.names_a_scope
     in_c = (may_be_c and code.source.path.endswith(".h")) or "c" in build.languages
     # C++98 has no <cstdint>.
     name = f"{header[1:]}.h" if in_c or build.is_cxx98 else header

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.cpp.tokens import shape_of
 from archfix.project import Project
 from archfix.project.symbols import Symbols
+from archfix.project.symbols.sight import all_in_sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -52,9 +53,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         heads = (block.head for block in statement.block.outwards())
         is_tried = any(token.text == "try" for head in heads for token in head[-1:])
         is_checked = given == [Span(start, call.span.end)] and not is_tried
+        is_checked = is_checked and not _hands_the_error_on(symbols, statement.tokens[0].text)
         if not (doubt or is_dropped or is_checked):
             doubt = "unless the program takes another way when this fails"
         yield Fault(source, name.start, message, edits, doubt=doubt)
+
+
+def _hands_the_error_on(symbols: Symbols, check: str) -> bool:
+    """Whether a macro leaves its function, whose caller may then go on another way."""
+    found = all_in_sight(symbols.project, symbols.source.path, check)
+    bodies = (entry.code[entry.initializer] for entry in found if entry.kind == "macro")
+    return any(re.search(r"\b(?:return|goto)\b", body) for body in bodies)
 
 
 def _doubt(symbols: Symbols, depth: Span) -> str:

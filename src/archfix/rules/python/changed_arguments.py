@@ -134,7 +134,7 @@ def _doubt_about_abbreviation(project: Project, source: Source) -> str:
 
 def _may_have_it_already(project: Project, source: Source) -> bool:
     """Whether another file may add the option to this parser, or pick it from what is left."""
-    if source.has("parse_known_args") and project.mentioning("--local-rank", "python"):
+    if source.has("parse_known_args") and project.mentioning("--local-rank", "python", "shell"):
         return True
 
     def imports(one: Source, other: Source) -> bool:

@@ -62,9 +62,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _may_divide_an_object(project: Project, source: Source) -> bool:
-    """The project's own class may give an integer for `/`, and have no `//`."""
+    """The project's own class may give an integer for `/`, and have no `//`. SymPy is exact."""
     near = with_imported(project, source)
-    return any(
+    return any(re.search(r"(?:import|from) sympy\b", file.text) for file in near) or any(
         _GIVES_AN_INTEGER.search(ast.unparse(modules.methods_of(project, owner, method)[method]))
         or any(owner.name in file.text for file in near)
         for method in ("__truediv__", "__rtruediv__")

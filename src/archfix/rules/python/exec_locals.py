@@ -36,6 +36,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         start = names.span(run).start
         is_alone = not source.text[source.line_span(start).start : start].strip()
         is_only = sum(names.scopes[other] is scope for other in runs) == 1
+        others = (call for call in names.calls("builtins.locals", "builtins.vars") if not call.args)
+        # Another reader would get the new variable too.
+        is_only &= all(call in reads for call in others if names.scopes[call] is scope)
         if name and is_alone and is_only and isinstance(statement, ast.Expr):
             first = next(s for s in scope.body if s is statement or s in names.ancestors(statement))
             # Outside any `if` or loop, so that every later read finds it.

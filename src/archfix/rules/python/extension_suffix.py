@@ -31,6 +31,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_a_case = names and re.search(rf"\bcase \W+(?:{names})\b", source.text)
             if is_a_case or any(map(_TESTS_ITS_SHAPE.search, reads)):
                 doubt = "unless the build has its own answer to a suffix that is none"
+            stems = re.findall(rf"([\w/]+)\$[({{]?(?:{names})\b", source.text) if names else ()
+            for module in (source.beside(f"{stem}.py") for stem in stems):
+                if module in project.files.languages:
+                    doubt = f"unless the library then hides {module}"
             message = "the setting SO is now EXT_SUFFIX"
             yield Fault(source, asked.start(1), message, [edit], doubt=doubt)
 

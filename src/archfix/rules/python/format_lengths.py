@@ -72,7 +72,7 @@ def _together(project: Project, source: Source, offset: int, users: list[str]) -
             narrow = _narrow_variables(symbols)
             edits += _edits(symbols, narrow)
             is_plain = always_fails and _is_c(symbols) and all(v.type == "int" for v in narrow)
-            unsafe |= bool(narrow) and not is_plain
+            unsafe |= bool(narrow) and (not is_plain or _may_wrap_today(symbols, narrow))
         if not units or not (edits or always_fails):
             return
         below = includes.downwards(project, *units)
@@ -86,8 +86,19 @@ def _together(project: Project, source: Source, offset: int, users: list[str]) -
     yield Fault(source, offset, _MESSAGE, tops + edits, unsafe)
 
 
+def _may_wrap_today(symbols: Symbols, narrow: dict[Declaration, set[Span]]) -> bool:
+    """A call that leaves an optional text out works, and may count on 32 bits overflowing."""
+    optional = [length.span for length in _lengths(symbols) if length.is_optional]
+    variables = (
+        v for v, slots in narrow.items() if any(o.holds(s.start) for o in optional for s in slots)
+    )
+    uses = (use for v in variables for use in symbols.code.uses(v.name, v.statement.block.inside))
+    lines = (symbols.code[symbols.source.line_span(use.start)] for use in uses)
+    return any(re.search(r"[\w)] *(?:\* *\d|<<|>>|\^)", line) for line in lines)
+
+
 def _is_c(symbols: Symbols) -> bool:
-    is_named_so = symbols.source.path.endswith((".c", ".h")) and "::" not in symbols.code.text
+    is_named_so = symbols.source.path.endswith((".c", ".h")) and not symbols.code.names_a_scope
     return is_named_so and Build(symbols.project, symbols.source).languages <= {"c"}
 
 

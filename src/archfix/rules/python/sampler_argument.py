@@ -58,5 +58,6 @@ def _is_mixed_in(project: Project, owner: ast.ClassDef) -> bool:
             yield from re.findall(rf"class (\w+)\([\w., ]*\b{name}\)", source.text)
             yield from re.findall(rf"\b{name} as (\w+)", source.text)
 
-    family = walk([owner.name], heirs)
-    return any(is_mentioned(project, n, rf"{opens_bases}[^)]*\b{n}{is_followed}") for n in family)
+    # A variable, by its small letters, may hold any class that its file names.
+    mixes = rf"{opens_bases}(?:[^)]*\b{{}}|[a-z_]+(?![\w.])){is_followed}"
+    return any(is_mentioned(project, n, mixes.replace("{}", n)) for n in walk([owner.name], heirs))

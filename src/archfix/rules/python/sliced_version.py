@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from archfix.project import Project
 from archfix.project.python import modules
 from archfix.project.python.gone import survey, version_of
+from archfix.project.python.idioms import is_mentioned
 from archfix.project.python.python2 import OLD_BUILTINS
 from archfix.python.dotted import starts_of
 from archfix.python.handlers import stops
@@ -96,6 +97,8 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
             risk = "; the other one stops"
         elif not fails and _adds_native_code(names, test):
             risk = "; the other one compiles or converts code that is left alone now"
+        elif not fails and (module := _chosen_module(names, test, project)):
+            risk = f"; it also decides whether {module} is installed"
     edits, spelled = [], spell(names, origin, test)
     if spelled and not any(names.bindings(word, test) for word in ("tuple", "map", "int")):
         whole, imports = spelled
@@ -201,6 +204,17 @@ def _adds_native_code(names: Names, test: ast.Compare) -> bool:
     parts = (part for answer in (True, False) for part in _run_after(names, test, answer))
     values = (names.value_of(part) if isinstance(part, ast.Name) else part for part in parts)
     return any(_FOR_A_COMPILER.search(ast.unparse(value)) for value in values)
+
+
+def _chosen_module(names: Names, test: ast.Compare, project: Project) -> str:
+    """One of the project's own that a branch names in a string, and that another always imports."""
+    parts = (part for answer in (True, False) for part in _run_after(names, test, answer))
+    texts = (getattr(node, "value", "") for part in parts for node in ast.walk(part))
+    stems = (re.split("[./]", t.removesuffix(".py"))[-1] for t in texts if isinstance(t, str))
+    own = (stem for stem in stems if modules.has_module(project, stem))
+    return next(
+        (m for m in own if is_mentioned(project, m, rf"(?m)^(?:from|import) .*\b{m}\b")), ""
+    )
 
 
 def _lacking_name(

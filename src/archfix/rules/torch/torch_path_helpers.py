@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from archfix.project import Project
-from archfix.project.build.products import toolkit_namesakes
+from archfix.project.build.products import is_library_made, toolkit_namesakes
 from archfix.project.build.roles import builds_with_torch
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -50,6 +50,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         doubt = f"unless the toolkit's header then hides {hidden[0]}" if hidden else ""
         if name == "include_paths" and not doubt and (asker := _asks_for_the_toolkit(project)):
             doubt = f"unless {asker} then finds the toolkit's headers, and is not linked for them"
+        if name == "library_paths" and project.analysis(is_library_made, "cudart"):
+            doubt = "unless the toolkit's libcudart then hides the one that the build makes"
         edits = [source.replace(span, new)]
         yield Fault(source, span[0], f"{name} takes a device type now", edits, doubt=doubt)
 

@@ -80,7 +80,7 @@ def _is_modern_cxx(project: Project, source: Source) -> bool:
     if source.path.endswith(".h") and "cuda" not in build.languages:
         code = project.code(source)
         if "__cplusplus" in source.text or not re.search(
-            r"::|\b(?:class|template|namespace)\b", code.text
+            r"::\s*[\w~]|\b(?:class|template|namespace)\b", code.text
         ):
             return False
     return build.has_attributes

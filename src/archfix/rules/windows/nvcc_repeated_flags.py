@@ -27,7 +27,7 @@ _NEEDS_BOTH = re.compile(
     r"|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
 )
 _HOST_FAMILY = re.compile(
-    r"-Xcompiler [-/](?:w[de](\d\w*)|f(?!p:)|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
+    r"-Xcompiler [-/](?:w[de](\d\w*)|f(?!p:)|m|W(?=[a-z])|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
 )
 
 
@@ -47,7 +47,7 @@ class Flag(NamedTuple):
     def subject(self) -> str:
         """Flags with one subject can undo each other: a macro, or a family such as /MD and /MT.
 
-        GCC's `-f` flags are one family, as some stand for several others.
+        GCC's `-f` flags are one family, as some stand for several others. So are `-m` and `-W`.
         """
         if not self.siblings:
             return self.text[2:].partition("=")[0]

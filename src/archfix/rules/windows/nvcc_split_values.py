@@ -188,7 +188,8 @@ def _path(line: Line, index: int) -> Iterator[Fault]:
     has_quotes = (
         re.search(r"""CUDA_PATH\s*[?:]?=\s*["']""", source.text) and source.language == "make"
     )
-    is_fine = unix_default or is_pasted or has_quotes
+    # Quotes would keep the shell from expanding a wildcard.
+    is_fine = unix_default or is_pasted or has_quotes or "*" in argument.text
     if rest or (_SPACED_FOLDER.match(source.text, start) and not is_fine):
         end = (rest or [argument])[-1].span.end
         closing = source.replace((end - (source.text[end - 1] == "\\"), end), quote)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from archfix.cpp.code import Call, Code, may_use
+from archfix.cpp.code import Code, may_use
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
@@ -22,6 +22,7 @@ _FOR_SLEEPS = ["#include <chrono>", "#include <thread>"]
 _SLEEP = (
     "#define {name}(n) (std::this_thread::sleep_for(std::chrono::{unit}(unsigned(n))), 0)".format
 )
+_ENDS_A_VALUE = re.compile(r"\s*[,;)}]")
 _POSIX_ONLY = (
     r"(?<![\w.>:])(?:"
     r"(?:fork|pipe|exec[lv]p?|sysconf|getopt|gethostname|getpagesize|readlink|symlink"
@@ -43,7 +44,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if own_choice or includes.resolve(project, "unistd.h", source.folder):
             continue
         users = includes.compiled_with(project, source.path)
-        sleeps = [name for name in _SLEEPS if _is_called(project, users, name)]
+        sleeps = [name for name in _SLEEPS if _is_used(project, users, name)]
         stuck = (name for name in sleeps if not _can_be_a_macro(project, source, users, name))
         below = includes.downwards(project, source.path)[1:]
         needed = filter(None, map(project.cached(_posix_only), (*users, *below)))
@@ -56,7 +57,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             for header, names in _ON_WINDOWS.items()
             # A branch for Windows may use MSVC's spelling, which MinGW's <unistd.h> brings.
             if any(
-                _is_called(project, users, f"{mark}{name}")
+                _is_used(project, users, f"{mark}{name}")
                 for name in names.split()
                 for mark in ("", "_")
             )
@@ -70,19 +71,19 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         yield Fault(source, line.start, "Windows has no <unistd.h>", [edit])
 
 
-def _calls(project: Project, code: Code, name: str) -> Iterator[Call]:
-    """Those of the system's function."""
-    for call in code.calls(name):
-        use = Span(call.span.start, call.span.start + len(name))
-        is_own = Symbols(project, code.source).is_own(use)
-        if not is_own and not lookup.qualifiers_of(code, use):
-            yield call
+def _uses(project: Project, code: Code, name: str) -> Iterator[Span]:
+    """Those of the system's function: its calls, and where it is handed over as a value."""
+    for use in code.uses(name):
+        is_value = code.before(use.start, 1) in "(,=&" and _ENDS_A_VALUE.match(code.text, use.end)
+        if (is_value or code.call(use)) and not lookup.qualifiers_of(code, use):
+            if not Symbols(project, code.source).is_own(use):
+                yield use
 
 
-def _is_called(project: Project, paths: list[str], name: str) -> bool:
+def _is_used(project: Project, paths: list[str], name: str) -> bool:
     sources = (project.files[path] for path in paths if encode(name) in project.files.data(path))
     spelling = (source for source in sources if may_use(source.text, name))
-    return any(any(_calls(project, project.code(source), name)) for source in spelling)
+    return any(any(_uses(project, project.code(source), name)) for source in spelling)
 
 
 def _posix_only(project: Project, path: str) -> str:
@@ -98,8 +99,11 @@ def _can_be_a_macro(project: Project, source: Source, paths: list[str], name: st
         return False
     users = [project.code(project.files[path]) for path in paths]
     mentions = sum(len(re.findall(rf"\b{name}\s*\(", user.text)) for user in users)
-    calls = [call for user in users for call in _calls(project, user, name)]
+    calls = [user.call(use) for user in users for use in _uses(project, user, name)]
     is_qualified = any(re.search(rf"::\s*{name}\s*\(", user.text) for user in users)
     return (
-        mentions == len(calls) and not is_qualified and not Symbols(project, source).defines(name)
+        mentions == len(calls)
+        and all(calls)
+        and not is_qualified
+        and not Symbols(project, source).defines(name)
     )

@@ -113,6 +113,9 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
         _is_plain(project, element) and not _is_row(symbols, array) and can_have_vector(symbols)
     ):
         return False
+    # C++98 gives no template a type that a function defines.
+    if symbols.scopes.local(element.name, later.start) and Build(project, source).is_cxx98:
+        return False
     if array.qualifiers - {"const"} or (array.qualifiers and not element.levels):
         return False
     # OpenMP copies the array that a clause names, and a macro may measure it by its name.
