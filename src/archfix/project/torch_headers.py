@@ -11,7 +11,10 @@ _MAY_BRING_TORCH = re.compile(r"(?i)torch|^(?:ATen|c10|THC?)\b|^THC")
 _MODEST = re.compile(
     r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/|ATen/dlpack\.h"
 )
-_BRINGS_TENSORS = re.compile(r"torch/(?:extension|torch|all|script|types)\.h|ATen/ATen\.h")
+_BRINGS_TENSORS = re.compile(
+    r"torch/(?:extension|torch|all|script|types|library|python|autograd|serialize/tensor)\.h"
+    r"|ATen/(?:ATen|(?:core/)?Tensor|TensorUtils|cuda/CUDAContext)\.h|c10/cuda/CUDAGuard\.h"
+)
 
 
 def doubt_about_standard(project: Project, paths: list[str], standard: int) -> str:
