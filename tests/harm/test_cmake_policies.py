@@ -11,8 +11,23 @@ CURED = 'cmake_minimum_required(VERSION 2.8)\nset(A 1)\nif(B STREQUAL "A")\nendi
 OVERRIDE = "CMAKE_POLICY_VERSION_MINIMUM"
 PART = {"parts/a/CMakeLists.txt": "project(a C)\ninclude_directories(.)\n"}
 OLD = "cmake_minimum_required(VERSION 2.8)\n"
+OLD_IF = (
+    "cmake_minimum_required(VERSION 3.10)\nproject(a C)\n"
+    "if({})\ncmake_policy(SET CMP0054 OLD)\nendif()\n"
+    'option(OPENMP "")\nif(KIND STREQUAL "OPENMP")\nendif()\n'
+).format
 
 PAIRS = {
+    "a library that its example fetches": Pair(
+        {
+            "CMakeLists.txt": "project(log CXX)\ninclude(GNUInstallDirs)\n",
+            "example/CMakeLists.txt": CUDA_PROJECT + "FetchContent_Declare(log SOURCE_DIR ..)\n",
+        },
+        {"example/CMakeLists.txt": None},
+    ),
+    "an old policy behind an option that is named for policies": Pair(
+        {"CMakeLists.txt": OLD_IF("LEGACY_POLICY")}, {"CMakeLists.txt": OLD_IF("POLICY CMP0054")}
+    ),
     "a library that its user's project adds": Pair(
         {
             "CMakeLists.txt": "project(log CXX)\ninclude(GNUInstallDirs)\n",

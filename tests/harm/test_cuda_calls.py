@@ -13,6 +13,14 @@ PREFETCHES = (
 )
 
 PAIRS = {
+    "a limit whose error a macro throws to a handler": Pair(
+        {
+            "a.cu": f"#define check(e) if (e) throw 1\nvoid f() {{ {SETS_DEPTH} }}\n",
+            "b.cpp": "void g() { try { f(); } catch (...) {} }\n",
+        },
+        {"b.cpp": None},
+        gpu="9.0",
+    ),
     "a limit whose error a macro returns": Pair(
         {"a.cu": f"#define check(e) if (e) return 1\nint f() {{ {SETS_DEPTH} }}\n"},
         {"a.cu": f"#define check(e) if (e) exit(1)\nint f() {{ {SETS_DEPTH} }}\n"},

@@ -37,8 +37,14 @@ SATURATES = "#include <cuda/{}>\n__device__ float f(float x) {{ return saturate(
 DEFINES_EACH = (
     "set(STUBS cudaThreadExit)\nforeach(f ${{{}}})\n  add_definitions(-D${{f}})\nendforeach()\n"
 ).format
+STARTS = (
+    "#include <chrono>\nvoid f() {{\n  {}::time_point t = high_resolution_clock::now();\n}}\n"
+).format
 
 PAIRS = {
+    "a clock that is only named like the steady one": Pair(
+        {"a.cpp": STARTS("steady_clock_compat")}, {"a.cpp": STARTS("steady_clock")}
+    ),
     "C whose object is linked beside a C++ source": Pair(
         {
             "dft.c": "#include <complex.h>\ndouble power(const double complex *z);\n",

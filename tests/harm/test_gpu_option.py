@@ -27,8 +27,21 @@ __device__ int unroll() {{ return Tuning<THIS_ARCH>::unroll; }}
 AMPERE = "k:\n\tnvcc -gencode arch=compute_80,code=sm_80 k.cu\n"
 ASSERTS = "#ifdef __CUDA_ARCH__\nstatic_assert({});\n#endif\n".format
 REGISTERS = ".reg .b32 r; .reg .b16 h; .reg .f32 f; .reg .b64 p; .reg .f64 d;"
+IN_A_FORMAT = (
+    "KIND ?= {}\nF = -gencode arch=compute_80,code=sm_80\nk:\n\tnvcc $(F) --$(KIND) k.cu\n"
+)
 
 PAIRS = {
+    "the larger of two halves": Pair(
+        {"Makefile": AMPERE, "k.cu": 'asm("max.f16x2 a, b, c;");\n'},
+        {"k.cu": 'asm("add.f16x2 a, b, c;");\n'},
+        gpu="7.5",
+    ),
+    "a cubin that a variable asks for": Pair(
+        {"Makefile": IN_A_FORMAT.format("cubin")},
+        {"Makefile": IN_A_FORMAT.format("fatbin")},
+        gpu="9.0",
+    ),
     "a shape of mma that Turing lacks": Pair(
         {"Makefile": AMPERE, "k.cu": 'asm("mma.sync.aligned.m16n8k64.row.col.s32.s4.s4.s32");\n'},
         {"k.cu": 'asm("mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16");\n'},

@@ -19,6 +19,13 @@ WAITS = "#include <cuda_runtime.h>\n" + OLD_KERNEL.splitlines()[1]
 WRITES = "a: a.cpp\n\techo > gen/{}\n\tg++ -Igen a.cpp\n"
 
 PAIRS = {
+    "a header that a pattern rule makes": Pair(
+        {
+            "Makefile": "gen/%_functions.h: %.py\n\tpython $< > $@\n",
+            "a.cu": "#include <surface_functions.h>\n",
+        },
+        {"Makefile": "gen/%.h: %.py\n\tpython $< > $@\n"},
+    ),
     "a header that a script finds by a glob": Pair(
         {
             "setup.py": "setup(include_dirs=[next(home.rglob('nvToolsExt.h')).parent])\n",

@@ -30,8 +30,33 @@ NVTX_HELPER = (
     PROJECT
     + "function(link lib)\n{}\nendfunction()\nfind_library(NVTX nvToolsExt)\nlink(${{NVTX}})\n"
 ).format
+LINKED_AS_C = "a: k.o\n\tgcc k.o -lcudart\nk.o: k.cu\n\tnvcc {} -c k.cu\n".format
+TRIES_BY_A_CALL = (
+    "try = $(shell $(CXX) a.cpp $(1) && echo y)\n"
+    "L = -lnvToolsExt\nifeq ({},y)\nLDLIBS += $(L)\nendif\n"
+)
 
 PAIRS = {
+    "kernels that need no C++ runtime": Pair(
+        {
+            "Makefile": LINKED_AS_C("-Xcompiler -fno-threadsafe-statics"),
+            "k.cu": "__global__ void k();\n",
+        },
+        {"Makefile": LINKED_AS_C("")},
+    ),
+    "a library that Make tries through a function": Pair(
+        {"Makefile": TRIES_BY_A_CALL.format("$(call try,$(L))")},
+        {"Makefile": TRIES_BY_A_CALL.format("$(PROFILE)")},
+    ),
+    "a package of the project's own, from a template": Pair(
+        {
+            "CMakeLists.txt": (
+                f"{PROJECT}find_package(cudatoolkit REQUIRED)\nlink_libraries(CUDA::cudart)\n"
+            ),
+            "sim/cudatoolkit-config.cmake.in": "",
+        },
+        {"sim/cudatoolkit-config.cmake.in": None},
+    ),
     "a target of NVTX that a variable holds, and that is tested": Pair(
         {"CMakeLists.txt": NVTX_TARGET.format("if(TARGET ${T})")},
         {"CMakeLists.txt": NVTX_TARGET.format("if(PROFILE)")},

@@ -17,6 +17,16 @@ TWO_BUILDS = {
 NEEDS_A_CLASS = '#ifdef WITH_CUDA\n#include "pipe.h"\n#endif\n#include "b.h"\nvoid f(Pipe* p);\n'
 
 PAIRS = {
+    "a name that only a dropped assertion uses": Pair(
+        {
+            "Makefile": "a:\n\tnvcc -DNDEBUG a.cu\n",
+            "a.cu": (
+                "#include <thrust/pair.h>\nvoid f(int* a) {\n"
+                "  assert(thrust::is_sorted(a, a));\n}\n"
+            ),
+        },
+        {"Makefile": "a:\n\tnvcc a.cu\n"},
+    ),
     "declarations that cffi reads": Pair(
         {"cdef.c": "uint32_t size(void);\n"},
         {"cdef.c": "#include <stdio.h>\nuint32_t size(void);\n"},

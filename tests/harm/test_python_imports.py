@@ -38,6 +38,17 @@ ZOO = {
 ON_PATH = "import os, sys, zoo\ndef add(folder):\n    sys.path.insert(0, folder)\n{}\n".format
 
 PAIRS = {
+    "a folder that the README's prose puts on the path": Pair(
+        {
+            "net/__init__.py": "",
+            "net/layers.py": "class Scale: pass\n",
+            "net/model.py": "import torch\nfrom layers import Scale\n",
+            "a.py": "import torch, net.model\n",
+            "README.md": "Put `net` on PYTHONPATH.\n",
+        },
+        {"README.md": None},
+        python_version="3.11",
+    ),
     "a test that is run inside the package's folder": Pair(
         {
             "nets/__init__.py": "import torch\nfrom .net import Net\n",

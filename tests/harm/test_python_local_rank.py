@@ -13,6 +13,11 @@ OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        p
 DASHED = "parser.add_argument('--local-rank')\n"
 
 PAIRS = {
+    "options for each kind of rank": Pair(
+        {"a.py": RANK + "for kind in kinds:\n    p.add_argument(f'--{kind}-rank')\n"},
+        {"a.py": RANK},
+        **WITH_YAML,
+    ),
     "an option that is passed on to a shell script": Pair(
         {"a.py": RANK + "p.parse_known_args()\n", "b.sh": "case $1 in --local-rank=*) ;; esac\n"},
         {"b.sh": None},

@@ -16,6 +16,11 @@ SALTED = (
 ).format
 
 PAIRS = {
+    "an optional length that starts below zero": Pair(
+        {"a.c": SALTED("|").replace("= 0", "= -1").replace(" * 2654435761u >> 22", "")},
+        {"a.c": SALTED("|").replace(" * 2654435761u >> 22", "")},
+        python_version="3.11",
+    ),
     "a function that hands on all of its locals": Pair(
         {"a.py": RUNS_TEXT("Job(**locals())")}, {"a.py": RUNS_TEXT("tags")}, **WITH_YAML
     ),

@@ -49,8 +49,19 @@ OWN_SAMPLER = (
     "from torch.utils.data import Sampler\nclass A(Sampler):\n    def __init__(self, data):\n"
     "        super().__init__(data)\n"
 )
+POOLS = "import torch\npool = torch.nn.MaxPool2d(size / 2)\n"
 
 PAIRS = {
+    "a reduction from the settings": Pair(
+        {"train.py": COST, "options.py": "criterion.reduction = SETTINGS['reduction']\n"},
+        {"options.py": "criterion.reduction = 'sum'\n"},
+        **WITH_NUMPY,
+    ),
+    "a window that is rounded afterwards": Pair(
+        {"a.py": POOLS + "pool.kernel_size = ceil(pool.kernel_size)\n"},
+        {"a.py": POOLS},
+        **WITH_NUMPY,
+    ),
     "a size that SymPy divides": Pair(
         {"a.py": "import sympy, torch\nrange(n / 2 * (n + 1))\n"},
         {"a.py": "import torch\nrange(n / 2 * (n + 1))\n"},

@@ -25,6 +25,16 @@ BY_TORCHVISION += "else:\n    raise SystemExit\n"
 BY_A_HELPER = 'import sys\ndef die():\n    {}\nif sys.version[:3] > "3.8":\n    die()\n'.format
 
 PAIRS = {
+    "an old name in a function of the branch that works": Pair(
+        {"a.py": "import sys\nif sys.version[:3] < '3.4':\n    def text(v): return unicode(v)\n"},
+        {"a.py": "import sys\nif sys.version[:3] < '3.4':\n    text = unicode\n"},
+        python_version="3.11",
+    ),
+    "a script whose other branch opens a file": Pair(
+        {"setup.py": BY_PYTHON.format("needs += open('async.txt')")},
+        {"setup.py": BY_PYTHON.format("needs.append('trio')")},
+        python_version="3.11",
+    ),
     "a script that ships a module which is always imported": Pair(
         {
             "setup.py": "import sys\nparts = ['old'] if sys.version < '3.7' else []\n",
@@ -36,7 +46,11 @@ PAIRS = {
     ),
     "a script whose other branch may stop": Pair(
         {"setup.py": "import sys\nif sys.version[:3] >= '3.6':\n    if old(): sys.exit(1)\n"},
-        {"setup.py": "import sys\nif sys.version[:3] >= '3.6':\n    if old():\n        go()\n"},
+        {
+            "setup.py": (
+                "import sys\nif sys.version[:3] >= '3.6':\n    if old:\n        needs.append('a')\n"
+            )
+        },
         **WITH_NUMPY,
     ),
     "a script and its package that misread alike": Pair(
@@ -55,7 +69,7 @@ PAIRS = {
     ),
     "a refusal through a helper": Pair(
         {"setup.py": BY_A_HELPER("sys.exit(1)")},
-        {"setup.py": BY_A_HELPER("print(1)")},
+        {"setup.py": BY_A_HELPER("print(1)").replace("    die()", "    print(1)")},
         python_version="3.11",
     ),
     "extensions from a function, left out by luck": Pair(

@@ -47,8 +47,15 @@ OPTIONAL = "NVCC = /usr/local/cuda-9.0/bin/nvcc\nHAS := $(shell $(NVCC) -V 2>/de
 OPTIONAL += "ifneq ($(HAS),)\nOBJS += k.o\nendif\nk.o:\n\t$(NVCC) -c k.cu\n"
 PINNED = "a:\n\tg++ -I/usr/local/cuda-10.2/include a.cpp{}\n".format
 WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
+IF_FOUND = (
+    "NVCC = /usr/local/cuda-9.0/bin/nvcc\nifneq ({},)\nF += -DGPU\nendif\na:\n\t$(NVCC) $(F) a.cu\n"
+)
 
 PAIRS = {
+    "a dead nvcc that the build asks `which` for": Pair(
+        {"Makefile": IF_FOUND.format("$(shell which $(NVCC))") + "b:\n\tcat a | sort\n"},
+        {"Makefile": IF_FOUND.format("$(GPU)")},
+    ),
     "a dead folder before the project's own bin2c": Pair(
         {
             "Makefile": "export PATH := /usr/local/cuda-10.2/bin:tools:$(PATH)\na:\n\tnvcc a.cu\n",

@@ -38,8 +38,18 @@ BY_KEY = (
     "import os\nfrom torch.utils.cpp_extension import CUDAExtension\nKEY = 'TORCH_CUDA_ARCH_LIST'\n"
     "{}\nsetup(ext_modules=[CUDAExtension('a', ['a.cu'])])\n"
 ).format
+TUNED = (
+    "import torch\nfrom setuptools import setup\nfrom tuning import macros\n"
+    "from torch.utils.cpp_extension import CUDAExtension\nparts = []\n"
+    "if torch.cuda.is_available():\n    parts = [CUDAExtension('a', ['a.cu'], macros())]\n"
+    "setup(ext_modules=parts)\n"
+)
 
 PAIRS = {
+    "a helper module that asks the card": Pair(
+        {"setup.py": TUNED, "tuning.py": "def macros():\n    torch.cuda.get_device_name(0)\n"},
+        {"tuning.py": "def macros():\n    return []\n"},
+    ),
     "a check that is only written down": Pair(
         {"setup.py": ASKS("open('info.py', 'w').write(f'GPU = {has_gpu}')")},
         {"setup.py": ASKS("print(has_gpu, file=log)\nconfigure(cuda=has_gpu)")},
@@ -126,3 +136,9 @@ def test_a_scripts_own_list_is_no_request_for_kernels(setting, otherwise, gpu, o
     after = fixed("setup.py", GATED(setting, otherwise), gpu=gpu)
     assert "FORCE_CUDA" in after
     assert ("getenv('TORCH_CUDA_ARCH_LIST')" in after) == opens
+
+
+def test_a_list_that_the_script_parses_afterwards_is_not_left_to_the_user():
+    script = "import os\nos.environ['TORCH_CUDA_ARCH_LIST'] = '6.1;7.5'\n{}\nsetup()\n".format
+    assert "setdefault" in fixed("setup.py", script(""))
+    assert "setdefault" not in fixed("setup.py", script("keep_known('TORCH_CUDA_ARCH_LIST')"))

@@ -18,8 +18,19 @@ SIGNED = "a:\n\tg++ -Wsign-conversion {} a.cpp\n".format
 OF_A_LOCAL_TYPE = (
     "#include <string>\nint f(int n) {\n  struct R { int i; };\n  R r[n];\n  return r[0].i;\n}\n"
 )
+OF_CELLS = "#include <string>\nvoid f(int n) {\n  CELL a[n];\n  a[0] |= 1;\n}\n"
 
 PAIRS = {
+    "an array whose address is cast": Pair(
+        {"a.cpp": PLAIN_ARRAY.replace("a[0]", "fread((char*)&a, 1, n, stdin)")},
+        {"a.cpp": PLAIN_ARRAY.replace("a[0]", "fread((char*)a, 1, n, stdin)")},
+        os="windows",
+    ),
+    "a type that the build chooses": Pair(
+        {"a.cpp": OF_CELLS, "Makefile": "a:\n\tg++ -DCELL=bool a.cpp\n"},
+        {"Makefile": "a:\n\tg++ a.cpp\n", "a.cpp": "typedef int CELL;\n" + OF_CELLS},
+        os="windows",
+    ),
     "an allocator with an attribute": Pair(
         {
             "a.cpp": PLAIN_ARRAY,

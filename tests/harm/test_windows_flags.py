@@ -39,8 +39,22 @@ REPEATED_AFTER = (
 ).format
 FOR_THE_HOST = 'string(APPEND CMAKE_CUDA_FLAGS " -Xcompiler {}")\n'.format
 AVX = FOR_THE_HOST("-mavx")
+FETCHED_BETWEEN = (
+    CUDA_PROJECT
+    + 'set(CMAKE_CUDA_FLAGS "${{CMAKE_CUDA_FLAGS}} -DA -O2")\n{}(b)\nadd_definitions(-DA)\n'
+).format
 
 PAIRS = {
+    "options that a function reads by a computed name": Pair(
+        {"CMakeLists.txt": ASKS.format("INTERFACE_${kind}")},
+        {"CMakeLists.txt": ASKS.format("TYPE")},
+        os="windows",
+    ),
+    "a definition that a fetched folder gets first": Pair(
+        {"CMakeLists.txt": FETCHED_BETWEEN("FetchContent_MakeAvailable")},
+        {"CMakeLists.txt": FETCHED_BETWEEN("include_directories")},
+        os="windows",
+    ),
     "a string of definitions after a warning": Pair(
         {"CMakeLists.txt": PROJECT + 'add_definitions("-Wno-deprecated -DA=3 -DB")\n'},
         {"CMakeLists.txt": PROJECT + "add_definitions(-Wno-deprecated -DA=3 -DB)\n"},
@@ -275,3 +289,11 @@ def test_two_macros_keep_their_own_targets_under_one_variable():
     on_device = CUDA_PROJECT + macro("host", "c", "") + macro("device", "cu", option)
     assert fixed("CMakeLists.txt", on_host, files, os="windows") == on_host
     assert "-Xcompiler=>/O2" in fixed("CMakeLists.txt", on_device, files, os="windows")
+
+
+def test_a_warning_stays_before_the_flags_of_the_user():
+    text = PROJECT + 'set(CMAKE_CXX_FLAGS "-O2 -Wshadow ${CMAKE_CXX_FLAGS}")\n'
+    assert fixed("CMakeLists.txt", text, os="windows").endswith(
+        'if(NOT MSVC)\n  set(CMAKE_CXX_FLAGS "-Wshadow ${CMAKE_CXX_FLAGS}")\nendif()\n'
+        'set(CMAKE_CXX_FLAGS "-O2 ${CMAKE_CXX_FLAGS}")\n'
+    )

@@ -14,8 +14,19 @@ REFUSES = (
 )
 C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
 ALIGNED = "static int a[4] __attribute__((aligned(64)));\nvoid f() {{ {}; }}\n".format
+ENDS = "__attribute__((noreturn)) void on_quit() { std::abort(); }\n"
 
 PAIRS = {
+    "a function for large files": Pair(
+        {"a.cpp": "#include <unistd.h>\nint f() { return ftruncate64(1, 0); }\n"},
+        {"a.cpp": "#include <unistd.h>\nint f() { return close(1); }\n"},
+        os="windows",
+    ),
+    "a function that a macro has declared before": Pair(
+        {"a.cpp": "#define DECLARE(name) void on_##name();\nDECLARE(quit)\n" + ENDS},
+        {"a.cpp": ENDS},
+        os="windows",
+    ),
     "sleep as a value": Pair(
         {"a.cpp": "#include <unistd.h>\nauto wait = sleep;\n"},
         {"a.cpp": "#include <unistd.h>\nauto left = sleep(1);\n"},

@@ -143,10 +143,18 @@ def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     if not includes.is_unit(symbols.source.path) and symbols.is_enclosed_without(added[0]):
         return f"unless <{added[0]}> then lands inside the braces around an include of this file"
     header = next(filter(_NOT_STANDARD.match, added), "")
+    if header and _is_only_asserted(symbols, fault.offset):
+        return "unless NDEBUG drops this use"
     if header and _may_be_unused(symbols, fault.offset):
         if not _has_library(symbols, header, fault.offset):
             return f"unless a build without <{header}> reads this file"
     return ""
+
+
+def _is_only_asserted(symbols: Symbols, offset: int) -> bool:
+    line = symbols.code[symbols.source.line_span(offset)]
+    is_asserted = line.lstrip().startswith("assert(")
+    return is_asserted and Build(symbols.project, symbols.source).has_flag("NDEBUG")
 
 
 def _may_be_unused(symbols: Symbols, offset: int) -> bool:

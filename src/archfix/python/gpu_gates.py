@@ -1,7 +1,7 @@
 """The tests of `torch.cuda.is_available()` that decide whether a script builds its kernels."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import libcst as cst
@@ -9,6 +9,7 @@ import libcst as cst
 from archfix.graphs import closure
 from archfix.python.file import PythonFile
 from archfix.text.faults import Fault
+from archfix.text.source import Source
 
 _BUILDS = re.compile(
     r"CUDAExtension|\.cu\b|\braise\b|exit\(|(?i:with_cuda|use_cuda|_cuda = )|nvcc"
@@ -47,8 +48,10 @@ def gates(file: PythonFile) -> Iterator[Gate]:
             yield Gate(call, condition, code)
 
 
-def asks_the_device(file: PythonFile, gate: Gate) -> bool:
-    return bool(_ASKS_THE_DEVICE.search(_with_callees(file, gate.code)))
+def asks_the_device(file: PythonFile, gate: Gate, helpers: Iterable[Source]) -> bool:
+    """`helpers` are the modules that the script imports."""
+    asking = [helper.view(PythonFile) for helper in helpers if _ASKS_THE_DEVICE.search(helper.text)]
+    return bool(_ASKS_THE_DEVICE.search(_with_callees([*asking, file], gate.code)))
 
 
 def is_fatal(file: PythonFile, gate: Gate) -> bool:
@@ -156,9 +159,11 @@ def _decided_by(file: PythonFile, name: str) -> str | None:
     return code if not code or _BUILDS.search(code) or "_macros" in code else None
 
 
-def _with_callees(file: PythonFile, code: str) -> str:
-    """Some code, and the script's own functions that it calls."""
-    bodies = {node.name.value: file.text(node.body) for node in file.nodes(cst.FunctionDef)}
+def _with_callees(files: list[PythonFile], code: str) -> str:
+    """Some code, and the functions of these files that it calls."""
+    bodies = {
+        n.name.value: file.text(n.body) for file in files for n in file.nodes(cst.FunctionDef)
+    }
 
     def callees(text: str) -> Iterator[str]:
         return (bodies[name] for name in re.findall(r"(\w+)\(", text) if name in bodies)

@@ -23,6 +23,7 @@ _SINCE = {
     "wmma": (80, r"fragment\s*<[^;>]{0,200}(?:bfloat16|double)"),
     ".bf16": (80, r"(?:cvt|mma|fma|abs|neg|min|max)\.[\w.]*bf16"),
     ".f16x2.f32": (80, r"cvt\.[\w.]*f16x2\.f32"),
+    ".f16": (80, r"\bm(?:in|ax)\.[\w.]*f16"),
     ".relu.": (80, r"(?:cvt|fma)\.[\w.]*relu\."),
     ".NaN.": (80, r"m(?:in|ax)\.[\w.]*NaN\."),
     "createpolicy": (80, r"createpolicy\."),

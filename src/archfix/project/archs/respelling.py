@@ -26,6 +26,7 @@ _ONE_ARCH_COMMAND = re.compile(r"\s(?:-E|--preprocess|-dlto)\s|(?<![\w-])(?:nvli
 _ONE_FILE_PHASE = re.compile(
     r"(?m)^[^#\n]*?(?:(?<![\w-])--?|cuda_compile_)(?:ptx|cubin|optix-ir)(?![\w-])"
 )
+_COMPUTED_OPTION = re.compile(r"\s--?(\$[({]\w+[)}])(?!\S)")
 _KEPT_FILE = re.compile(r"\w\.(?:ptx|cubin)\b")
 _READS_NO_FILE = re.compile(r"[@-]*(?:rm|\$[({]RM[)}]|echo|printf)\s[^;&|`]*|(?is:message\s*\(.*)")
 
@@ -205,8 +206,11 @@ def _makes_one_file(project: Project, statement: Statement) -> bool:
         return True
     if not statement.variable or statement.source.language == "python":
         return False
-    readers = Variables.around(project, statement.source).fed_by(statement)
-    return any(_ONE_FILE_PHASE.search(reader.text) for reader in readers)
+    variables = Variables.around(project, statement.source)
+    readers = variables.fed_by(statement)
+    computed = (option for reader in readers for option in _COMPUTED_OPTION.findall(reader.text))
+    phases = (f"-{word}" for option in computed for word in variables.expanded(option).split())
+    return any(map(_ONE_FILE_PHASE.search, (*(reader.text for reader in readers), *phases)))
 
 
 def _reads_kept_files(project: Project, source: Source) -> bool:

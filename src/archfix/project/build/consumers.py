@@ -17,7 +17,9 @@ _DEFINITION = re.compile(r"""(?<![^\s"'(;])[-/]D(?!CMAKE_)\w+=(?:[^\s"']*|\\?["'
 _IN_PLACE = re.compile(r"\s-(?:[a-z]{0,2}i|-in-place)")
 _RUNS_A_SCRIPT = re.compile(r"[@-]*(?:(?i:python[\d.]*|\$\Wpython\w*\W) +)?([\w./-]+\.py) [^;&|>]*")
 _TEMPLATE = re.compile(r"\.in\b")
-_ANY_PROPERTY = re.compile(r"(?i:get_target_property)\s*\(\s*\S+\s+\S+\s+\W?\$\{\w+\}\W?\s*\)")
+_ANY_PROPERTY = re.compile(
+    r"(?i:get_target_property)\s*\(\s*\S+\s+\S+\s+\W?\w*\$\{\w+\}\w*\W?\s*\)"
+)
 _VALUE = re.compile(r"[\w.+-]+")
 _EXPANSION = re.compile(r"\$+(?:[({]\w+[)}]|\w+)")
 _MAY_LEAD_TO_A_BUILD = re.compile(

@@ -25,7 +25,7 @@ _LOOKS_FOR_A_PATH = re.compile(
     r"\$[({](?:wildcard|realpath)\s|EXISTS|IS_DIRECTORY|(?:test|\[) -[defx]\s"
     r"|\bif\s[^|;\n]*(?:\s--version\b|\bcommand -v\s)"
     # A command whose output is only a sign that the program is there.
-    r"|\$[({]shell\s(?=[^|\n]*$)(?:which\s|command -v\s|.*(?:> */dev/null|&& *echo\s))"
+    r"|\$[({]shell\s(?=[^|\n]*(?:\n|$))(?:which\s|command -v\s|.*(?:> */dev/null|&& *echo\s))"
 )
 _TESTS_FOR_NOTHING = re.compile(r"""\((?:.*,\s*|,.*)\)\s*$|["']{2}|-[nz] |\bdef(?:ined)?\b""")
 _STATUS_OF_A_PROGRAM = re.compile(r"\bRESULTS?_VARIABLE\s+(\w+)")

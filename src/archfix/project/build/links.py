@@ -134,10 +134,13 @@ def possible_parents(project: Project, source: Source) -> list[Source]:
             # FetchContent gives such a name to what it has downloaded.
             if not written.endswith("_SOURCE_DIR}")
         )
-        return any(fnmatchcase(name, folder) for folder in folders)
+        is_below = source.is_above(other.path)
+        return any(
+            is_below if folder == ".." else name and fnmatchcase(name, folder) for folder in folders
+        )
 
     others = (project.files[path] for path in project.paths("cmake"))
-    return [other for other in others if name and other not in own and may_add(other)]
+    return [other for other in others if other not in own and may_add(other)]
 
 
 def links_to(project: Project, source: Source) -> list[Statement]:

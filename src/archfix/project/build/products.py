@@ -1,6 +1,7 @@
 """The headers, libraries and PTX that a build makes for itself."""
 
 import re
+from fnmatch import fnmatchcase
 
 from archfix.project import includes
 from archfix.project.build.listings import listings_of
@@ -19,6 +20,7 @@ _PLAINLY_NAMED_HEADER = re.compile(
     r"|(?:common|device|driver|math|vector)_functions|math_constants|cuComplex|mma"
     r"|cuda_(?:fp16|bf16|fp8))\.h$"
 )
+_PATTERN_RULE = re.compile(r"(?m)^(?:[^\s:=]*/)?([\w-]*%[\w-]*(?<!^%)(?<!/%)\.(?:h|hpp|cuh)) *:")
 _PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 
 
@@ -30,7 +32,16 @@ def is_made(project: Project, name: str) -> bool:
     opened = re.compile(rf"""{file}["']\)*(?:, *(?:mode=)?["']w|\.write_text)""")
     scripts = project.mentioning(name, "python")
     is_written = any(made.search(file.text) for file in (*builds, *scripts))
+    is_written |= any(fnmatchcase(name, made) for made in project.analysis(_made_by_a_pattern))
     return is_written or any(opened.search(script.text) for script in scripts)
+
+
+def _made_by_a_pattern(project: Project) -> set[str]:
+    """The names that pattern rules are for, where those say more than a suffix."""
+    makefiles = project.mentioning("%", "make")
+    return {
+        made.replace("%", "*") for file in makefiles for made in _PATTERN_RULE.findall(file.text)
+    }
 
 
 def is_library_made(project: Project, name: str) -> bool:

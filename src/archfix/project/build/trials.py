@@ -17,6 +17,7 @@ _OR_ELSE = re.compile(
 )
 _OPENS_A_TEST = re.compile(r"(?:el)?if\s+(?:!\s+)?(?=(\w*))")
 _HOLDS_ON_FAILURE = re.compile(r"""if !|\$\?["\s]+(?:-ne|-gt|!=)["\s]+0""")
+_CALLS_A_FUNCTION = re.compile(r"\$[({]call\s+([\w-]+).*")
 _ASKS_A_SHELL = re.compile(r"\$[({]shell\s|\$\((?=\S+\s)")
 
 
@@ -39,6 +40,9 @@ def is_tried(project: Project, build: Source, word: str) -> bool:
     for file in variables.holding(word):
         statements = project.statements(file)
         trials = [text for s in statements for text in _tried_by(s) if not _is_required(project, s)]
+        if file.language == "make":
+            calls = _CALLS_A_FUNCTION.finditer(file.text)
+            trials += [c[0] for c in calls if any(map(_tried_by, variables.writers(c[1])))]
         if file.language == "shell":
             tests = (arm for arm in _first_arms(project, file) if _compiles(file, arm))
             trials += [test.condition for test in tests if not _stops(project, file, test)]

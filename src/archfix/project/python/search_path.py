@@ -67,11 +67,10 @@ def _set_by_the_user(project: Project) -> list[str]:
     """As the README advises, or as a tool does for each shell."""
     paths = (p for p in project.files.descriptions if p.lower().startswith(("readme", ".env")))
     texts = (decode(project.files.data(path)) for path in paths)
-    return [
-        re.sub("[:=]", "/ /", v)
-        for text in texts
-        for v in re.findall(r"PYTHONPATH(=[^\s`]+)", text)
-    ]
+    lines = [line for text in texts for line in text.split("\n") if "PYTHONPATH" in line]
+    values = (value for line in lines for value in re.findall(r"PYTHONPATH(=[^\s`]+)", line))
+    in_prose = (f"/{name}/" for line in lines for name in re.findall(r"`([\w./-]+)`", line))
+    return [*(re.sub("[:=]", "/ /", value) for value in values), *in_prose]
 
 
 def may_compute_entry(project: Project, folder: str) -> bool:

@@ -34,4 +34,4 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _is_chosen(statement: Statement) -> bool:
-    return any(not re.search("POLICY|CMAKE_VERSION", arm.condition) for arm in statement.guard)
+    return any(not re.search(r"\bPOLICY\b|CMAKE_VERSION", arm.condition) for arm in statement.guard)

@@ -16,7 +16,7 @@ _USES_IT = {"CUDA": r"(?i)\bcuda_(?:add_\w+|compile\w*)\s*\(", "CUDAToolkit": r"
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if not _MISSPELT.search(source.text):
         return
-    names = {path.rpartition("/")[2] for path in project.paths("cmake")}
+    names = {path.rpartition("/")[2].removesuffix(".in") for path in project.paths("cmake")}
     family = " ".join(member.text for member in project.analysis(links.family, source))
     for command in project.cmake(source).live("find_package"):
         written = "".join(command.texts[:1])

@@ -24,7 +24,9 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         family = project.analysis(links.descendants, root)
         # Most Makefiles are settled without being read.
         text = "".join(member.text for member in family)
-        if "stdc++" not in text and re.search(r"\$[({]CC[)}]|\b(?:gcc|cc|clang|mpicc)\b", text):
+        # The kernels' stubs need that runtime only to guard their statics.
+        has_an_answer = "stdc++" in text or "-fno-threadsafe-statics" in text
+        if not has_an_answer and re.search(r"\$[({]CC[)}]|\b(?:gcc|cc|clang|mpicc)\b", text):
             yield from _links(project, Variables(project, family))
 
 

@@ -63,7 +63,9 @@ def _hands_the_error_on(symbols: Symbols, check: str) -> bool:
     """Whether a macro leaves its function, whose caller may then go on another way."""
     found = all_in_sight(symbols.project, symbols.source.path, check)
     bodies = (entry.code[entry.initializer] for entry in found if entry.kind == "macro")
-    return any(re.search(r"\b(?:return|goto)\b", body) for body in bodies)
+    is_caught = bool(symbols.project.paths_mentioning("catch", "cpp"))
+    leaves = "return|goto|throw" if is_caught else "return|goto"
+    return any(re.search(rf"\b(?:{leaves})\b", body) for body in bodies)
 
 
 def _doubt(symbols: Symbols, depth: Span) -> str:

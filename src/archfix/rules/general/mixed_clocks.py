@@ -42,4 +42,4 @@ def _into_steady(project: Project, code: Code, now: re.Match[str]) -> bool:
     if not found or found.short_name != "time_point" or any(map(symbols.defines, (_OLD, _NEW))):
         return False
     clocks = [clock.name for clock in found.arguments[:1] if clock]
-    return any(_NEW in name for name in (found.name, *clocks))
+    return any(_NEW in name.split("::") for name in (found.name, *clocks))

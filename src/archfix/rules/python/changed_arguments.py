@@ -29,7 +29,7 @@ _RENAMED = (
 )
 _CONVOLUTION = "torch.nn.modules.conv._ConvNd"
 _ARGUMENTS_BEFORE_PADDING_MODE = 10
-_MAKES_DASHES = re.compile(r"""\(\s*r?["']_["'],\s*["']-["']""")
+_MAKES_DASHES = re.compile(r"""\(\s*r?["']_["'],\s*["']-["']|(?:\}|%s)-rank\b""")
 _SHORTENED = re.compile(r"""(?m)^(?!.*(?:add_argument|\bgit\b)).*(--lo(?:c|ca|cal)?)(?![\w-])""")
 
 

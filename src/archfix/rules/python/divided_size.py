@@ -29,6 +29,7 @@ _CALLEES = (
 )
 _OLD_CONSTRUCTOR = re.compile(r"torch\.(?:cuda\.)?(?:Float|Double|Half|Long|Int|Byte)?Tensor")
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
+_SETS_IT_LATER = re.compile(rf"(?<!\bself)\.(?:{_KEYWORDS.pattern}) *=(?!=)")
 _DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))")
 _TAKER = (
     r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape"
@@ -55,7 +56,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 found[quotient] = found.get(quotient, False) or (is_certain and is_direct)
     has_own_division = bool(found) and _may_divide_an_object(project, source)
     for quotient, is_certain in found.items():
-        is_safe = is_certain and not has_own_division
+        is_safe = is_certain and not has_own_division and not _SETS_IT_LATER.search(source.text)
         if edit := floored(names, quotient):
             message = "this size must be an integer, and / gives a float"
             yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)

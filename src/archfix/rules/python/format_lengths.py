@@ -87,14 +87,14 @@ def _together(project: Project, source: Source, offset: int, users: list[str]) -
 
 
 def _may_wrap_today(symbols: Symbols, narrow: dict[Declaration, set[Span]]) -> bool:
-    """A call that leaves an optional text out works, and may count on 32 bits overflowing."""
+    """A call that leaves an optional text out works, and may count on how 32 bits wrap."""
     optional = [length.span for length in _lengths(symbols) if length.is_optional]
     variables = (
         v for v, slots in narrow.items() if any(o.holds(s.start) for o in optional for s in slots)
     )
     uses = (use for v in variables for use in symbols.code.uses(v.name, v.statement.block.inside))
     lines = (symbols.code[symbols.source.line_span(use.start)] for use in uses)
-    return any(re.search(r"[\w)] *(?:\* *\d|<<|>>|\^)", line) for line in lines)
+    return any(re.search(r"[\w)] *(?:\* *\d|<<|>>|\^|= *-)", line) for line in lines)
 
 
 def _is_c(symbols: Symbols) -> bool:

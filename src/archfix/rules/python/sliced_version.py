@@ -13,7 +13,7 @@ from archfix.project.python.idioms import is_mentioned
 from archfix.project.python.python2 import OLD_BUILTINS
 from archfix.python.dotted import starts_of
 from archfix.python.handlers import stops
-from archfix.python.names import Import, Names
+from archfix.python.names import Function, Import, Names
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
 from archfix.text.source import Source
@@ -27,6 +27,7 @@ _SLICED = re.compile(
 _FOR_A_COMPILER = re.compile(
     r"""["']-D\w|macros|2to3|ext_modules|cmdclass|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']"""
 )
+_ONLY_LISTS = re.compile(r".*\.(?:append|extend|insert|update|add|setdefault)|print|dict|list")
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 _AS_A_TUPLE = re.compile(r"""^\((["'])(\d+)\1, *\1(\d+)\1\)$""")
 _WHOLE_TEXTS = ("platform.python_version", "platform.python_version_tuple")
@@ -97,6 +98,8 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
             risk = "; the other one stops"
         elif not fails and _adds_native_code(names, test):
             risk = "; the other one compiles or converts code that is left alone now"
+        elif not fails and _does_more_than_list(names, test, not answer):
+            risk = "; the other one runs code that may fail"
         elif not fails and (module := _chosen_module(names, test, project)):
             risk = f"; it also decides whether {module} is installed"
     edits, spelled = [], spell(names, origin, test)
@@ -119,7 +122,8 @@ def _fails(names: Names, test: ast.expr, answer: bool, project: Project) -> bool
     # After `old and windows`, the branch is not sure to be taken.
     if answer and isinstance(getattr(names.parents[test], "op", None), ast.And):
         return False
-    nodes = (node for part in _run_after(names, test, answer) for node in ast.walk(part))
+    parts = (part for part in _run_after(names, test, answer) if not isinstance(part, Function))
+    nodes = (node for part in parts for node in ast.walk(part))
     return _stops(names, test, answer) or any(_is_missing(names, n, project) for n in nodes)
 
 
@@ -204,6 +208,12 @@ def _adds_native_code(names: Names, test: ast.Compare) -> bool:
     parts = (part for answer in (True, False) for part in _run_after(names, test, answer))
     values = (names.value_of(part) if isinstance(part, ast.Name) else part for part in parts)
     return any(_FOR_A_COMPILER.search(ast.unparse(value)) for value in values)
+
+
+def _does_more_than_list(names: Names, test: ast.Compare, answer: bool) -> bool:
+    nodes = (node for part in _run_after(names, test, answer) for node in ast.walk(part))
+    callees = (names.text(node.func) for node in nodes if isinstance(node, ast.Call))
+    return names.source.name == "setup.py" and not all(map(_ONLY_LISTS.fullmatch, callees))
 
 
 def _chosen_module(names: Names, test: ast.Compare, project: Project) -> str:

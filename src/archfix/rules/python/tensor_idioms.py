@@ -60,7 +60,8 @@ def _changes_a_reduction(project: Project) -> bool:
     """Of a loss that was made elsewhere."""
     holders = project.mentioning(".reduction", "python")
     return any(
-        re.search(r"""(?<!\bself)\.reduction *= *["']none""", holder.text) for holder in holders
+        re.search(r"""(?<!\bself)\.reduction *=(?!=| *(?:\d|["'](?:mean|sum)))""", holder.text)
+        for holder in holders
     )
 
 

@@ -74,7 +74,14 @@ def _overwrites(source: Source, project: Project) -> Iterator[Fault]:
                 source.insert(value.end, ")"),
             ]
             message = f"this overwrites the user's {_VARIABLE}; it becomes a default"
-            yield Fault(source, start, message, edits)
+            yield Fault(source, start, message, edits, unsafe=_is_read_later(project, source))
+
+
+def _is_read_later(project: Project, script: Source) -> bool:
+    """The script's own code may take only the spelling that it wrote."""
+    lines = (line for file in links.descendants(project, script) for line in file.text.split("\n"))
+    naming = (line for line in lines if re.match(rf"""[^#]*["']{_VARIABLE}["']""", line))
+    return any(not _SETS_BY_DEFAULT.search(line) and "print(" not in line for line in naming)
 
 
 def _without_default(source: Source, project: Project) -> Iterator[Fault | Note]:

@@ -30,7 +30,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for gate in gates(file):
         if not branches.live(gate.call):
             continue
-        if not asks_the_device(file, gate):
+        if not asks_the_device(file, gate, links.descendants(project, source)[1:]):
             # A list that the script sets for itself is no request of the user's.
             is_wanted = bool(project.target.gpus) or is_fatal(file, gate)
             by_arch_list = is_wanted or not _sets_arch_list(project, source, gate.code)

@@ -11,7 +11,7 @@ from archfix.cpp.tokens import shape_of, split, tokens_in
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.on_linux import checked_on_linux
-from archfix.project.symbols import Symbols
+from archfix.project.symbols import Symbols, macros
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source, Span
@@ -170,6 +170,7 @@ def _applies(symbols: Symbols, declared: list[Declaration], new: str, start: int
     others = [e for e in symbols.declarations(declared[0].name_span) if e not in declared]
     if new == "[[noreturn]]":
         is_first = all(e.code is symbols.code and e.name_span.start > start for e in others)
+        is_first &= not macros.makes(symbols.project, symbols.source.path, declared[0].name)
         is_seen = "static" in declared[0].qualifiers or not symbols.sees_unknown_header()
         is_library = declared[0].name in ("abort", "exit") or declared[0].name.startswith("_")
         return kinds == {"function"} and is_first and is_seen and not is_library

@@ -165,8 +165,11 @@ def _in_cmake(statement: Statement, words: list[Word]) -> list[Edit]:
     if adds_nothing(statement, words):
         guarded = f"{opening}\n{indent}  {statement.text}\n{indent}{closing}"
         return [source.replace(statement.span, guarded)]
-    command = (
-        f'set({variable} "${{{variable}}} {flags}")' if variable else f"add_definitions({flags})"
-    )
+    inherited = f"${{{variable}}}"
+    # What the user has given comes last there, and must go on winning.
+    if inherited in source.text[words[-1].end : end]:
+        block = f'{opening}\n  set({variable} "{flags} {inherited}")\n{closing}'
+        return [source.insert_line_before(start, block), *remove_words(statement, words)]
+    command = f'set({variable} "{inherited} {flags}")' if variable else f"add_definitions({flags})"
     block = f"{indent}{opening}\n{indent}  {command}\n{indent}{closing}"
     return [*remove_words(statement, words), source.insert_line_after(end, block)]

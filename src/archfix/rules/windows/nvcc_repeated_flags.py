@@ -19,8 +19,11 @@ from archfix.text.faults import Fault
 from archfix.text.source import MAX_NESTING, Source, Span
 
 _DIRECTORY = "directory"
+# Any command but those that are known not to.
 _READS_THE_FLAGS = re.compile(
-    r"(?i)\b(?:return|add_subdirectory|(?:try|check|cuda_add|cuda_compile|cuda_wrap)\w*)\s*\("
+    r"(?im)^[ \t]*(?!(?:set\w*|unset|list|string|option|message|(?:else|end)?if|else|file"
+    r"|include\w*|(?:end)?foreach|link_\w+|target_\w+|find_\w+|enable_\w+|cmake_\w+|project"
+    r"|add_(?!subdirectory)\w+)\s*\()\w+\s*\("
 )
 _NEEDS_BOTH = re.compile(
     r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|try_(?:run|compile)\s*\([^)]*\.cu\b"

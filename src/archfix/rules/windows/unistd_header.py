@@ -27,7 +27,8 @@ _POSIX_ONLY = (
     r"(?<![\w.>:])(?:"
     r"(?:fork|pipe|exec[lv]p?|sysconf|getopt|gethostname|getpagesize|readlink|symlink"
     r"|f?truncate|fsync|pread|pwrite|getuid|alarm|syscall|swab|getppid|gete?gid"
-    r"|geteuid|getlogin|ttyname|chown|lockf|sbrk|fdatasync|setsid|vfork|execve|getopt_long)(?=\s*\()"
+    r"|geteuid|getlogin|ttyname|chown|lockf|sbrk|fdatasync|setsid|vfork|execve|getopt_long)"
+    r"(?:64)?(?=\s*\()|lseek64|off64_t"
     r"|useconds_t|[ug]id_t|optind|ssize_t|pid_t|optarg|[RWXF]_OK|STD\w+_FILENO"
     r")\b"
 )

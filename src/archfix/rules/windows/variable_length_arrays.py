@@ -22,7 +22,7 @@ from archfix.text.source import Edit, Source, Span
 _CANDIDATE = re.compile(r"\[[^\]\na-z]{0,200}[a-z][^;\n]{0,400};")
 _NAME_AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<!\belse)(?<=[\w>])[ \t*]+)(\w+)[ \t]*\Z")
 _MEASURES = re.compile(
-    r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<![&\w)\]])\s*&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
+    r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<!&)&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
@@ -112,6 +112,8 @@ def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later
     if not (
         _is_plain(project, element) and not _is_row(symbols, array) and can_have_vector(symbols)
     ):
+        return False
+    if not element.levels and symbols.is_macro(element.name):
         return False
     # C++98 gives no template a type that a function defines.
     if symbols.scopes.local(element.name, later.start) and Build(project, source).is_cxx98:
