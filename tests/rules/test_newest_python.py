@@ -266,3 +266,27 @@ def test_a_weak_reference_is_still_only_borrowed(tmp_path):
     assert_fails(building_for("python3.15", "a"), tmp_path)
     write(tmp_path, {"a.c": fixed("a.c", WEAK, python_version="3.15")})
     assert printed("python3.15") == printed("python3.13") == before
+
+
+HOOK = """\
+import json, sys
+__path__ = []
+class Moves(object):
+\tdef find_module(self, name, path=None):
+\t\treturn self if name == "compat.moves" else None
+\tdef load_module(self, name):
+\t\treturn sys.modules.setdefault(name, json)
+sys.meta_path.append(Moves())
+"""
+
+
+@pytest.mark.parametrize("python", ["3.13", "3.15"])
+def test_an_old_import_hook_supplies_its_modules_again(python, tmp_path):
+    user = {"main.py": "from compat.moves import dumps\nprint(dumps([1]))\n"}
+    assert_fails(f"python{python} main.py", write(tmp_path, user | {"compat.py": HOOK}))
+    write(tmp_path, {"compat.py": fixed("compat.py", HOOK, user, python_version=python)})
+    assert assert_builds(f"python{python} main.py", tmp_path) == "[1]\n"
+
+
+def test_a_hook_that_nothing_needs_stays_idle():
+    assert fixes(HOOK) == ["unsafe"]

@@ -30,3 +30,12 @@ def add_argument(names: Names, call: ast.Call, text: str) -> Edit:
     end = max(names.span(node).end for node in given)
     brackets = re.compile(r"(?:\s*\))*").match(names.source.text, end, close)
     return names.source.insert(brackets.end() if brackets else end, f", {text}")
+
+
+def without_keyword(names: Names, call: ast.Call, keyword: str) -> list[Edit]:
+    """For one that follows another argument. Empty where a comment stands between the two."""
+    start, end = next(names.span(given) for given in call.keywords if given.arg == keyword)
+    before = names.source.text[names.span(call).start : start].rstrip()
+    comma = names.span(call).start + len(before) - 1
+    is_plain = before.endswith(",") and "#" not in before.rpartition("\n")[2]
+    return [names.source.replace((comma, end), "")] if is_plain else []

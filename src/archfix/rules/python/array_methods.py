@@ -83,5 +83,5 @@ def _edits(names: Names, call: ast.Call, new: str) -> list[Edit]:
     if not spelled or source.text[name_start - 1 : method.end + 1] != f".{method_of(call)}(":
         return []
     comma = ", " if call.args or call.keywords else ""
-    opening = source.insert(method.start, f"{spelled[0]}(")
-    return [*spelled[1], opening, source.replace((name_start - 1, method.end + 1), comma)]
+    opening = f"{spelled[0]}({source.text[method.start : name_start - 1]}{comma}"
+    return [*spelled[1], source.replace((method.start, method.end + 1), opening)]

@@ -19,8 +19,10 @@ _GRIDS = ("torchvision.utils.make_grid", "torchvision.utils.save_image")
 _AFFINE = ("torchvision.transforms.RandomAffine", "torchvision.transforms.functional.affine")
 _ROTATE = ("torchvision.transforms.RandomRotation", "torchvision.transforms.functional.rotate")
 _QUANTILES = tuple(f"numpy.{nan}{f}" for nan in ("", "nan") for f in ("percentile", "quantile"))
+_HISTOGRAMS = ("numpy.histogram", "numpy.histogram2d", "numpy.histogramdd")
 _RENAMED = (
     ((2, 4), _QUANTILES, "interpolation", "method"),
+    ((1, 24), _HISTOGRAMS, "normed", "density"),
     ((2, 4), ("numpy.reshape",), "newshape", "shape"),
     ((1, 2), ("joblib.Memory",), "cachedir", "location"),
     ((0, 14), _GRIDS, "range", "value_range"),

@@ -1,4 +1,4 @@
-"""Strings that Python's own functions no longer take."""
+"""Arguments that Python's own functions no longer take."""
 
 import ast
 import re
@@ -8,8 +8,9 @@ from contextlib import suppress
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
-from archfix.python.calls import argument
+from archfix.python.calls import argument, without_keyword
 from archfix.python.spelling import restring
+from archfix.python.values import method_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -30,6 +31,7 @@ _TAKE_A_PATTERN = tuple(
         "finditer",
     )
 )
+_MAY_SAMPLE_A_SET = r"sample\(\s*(?:set\(|[^,\n]*\.keys\(\))"
 _FLAGS = r"\(\?[aimsux]+\)"
 _MAY_BE_LATE = r"""\(\?(?<![(r]["']..)[aimsux]+\)"""
 _OPENING_QUOTE = re.compile(r"""[rRuU]?(?:'{3}|"{3}|['"])""")
@@ -38,6 +40,8 @@ _OPENING_QUOTE = re.compile(r"""[rRuU]?(?:'{3}|"{3}|['"])""")
 def check(source: Source, project: Project) -> Iterator[Fault]:
     yield from _removed_strings(source, project)
     yield from _late_flags(source, project)
+    yield from _json_encodings(source, project)
+    yield from _samples_of_a_set(source, project)
 
 
 def _removed_strings(source: Source, project: Project) -> Iterator[Fault]:
@@ -87,3 +91,29 @@ def _has_late_flags(pattern: str) -> bool:
         warnings.simplefilter("ignore")
         return "flags" in re.compile(f"{before}(?P<flags>){after[0]}").groupindex
     return False
+
+
+def _json_encodings(source: Source, project: Project) -> Iterator[Fault]:
+    if not (names := names_since(project, source, "json", (3, 9), r"json\.loads?\(.*encoding *=")):
+        return
+    for call in open_calls(project, names, "json.load", "json.loads"):
+        given = {keyword.arg: keyword.value for keyword in call.keywords}
+        # A decoder of the project's own gets any other keyword.
+        if isinstance(given.get("encoding"), ast.Constant) and given.keys().isdisjoint(
+            {"cls", None}
+        ):
+            message = "json no longer takes an encoding, which it had been ignoring"
+            edits = without_keyword(names, call, "encoding")
+            yield Fault(source, names.span(call).start, message, edits)
+
+
+def _samples_of_a_set(source: Source, project: Project) -> Iterator[Fault]:
+    if not (names := names_since(project, source, "random", (3, 11), _MAY_SAMPLE_A_SET)):
+        return
+    for call in open_calls(project, names, "random.sample"):
+        for given in (given for given in call.args[:1] if isinstance(given, ast.Call)):
+            is_set = names.qualified(given.func) == "builtins.set"
+            if (is_set or method_of(given) == "keys") and not names.bindings("tuple", call):
+                start, end = names.span(given)
+                edits = [source.insert(start, "tuple("), source.insert(end, ")")]
+                yield Fault(source, start, "random.sample no longer makes a tuple of a set", edits)

@@ -7,8 +7,8 @@ from archfix.project import Project
 from archfix.project.python.idioms import is_mentioned, names_since, open_calls
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
-from archfix.python.spelling import after_imports
-from archfix.python.values import value_at
+from archfix.python.spelling import after_imports, spell
+from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -17,6 +17,7 @@ _RENAMED = (
     ((3, 9), ("threading.Thread", "threading.Timer"), "isAlive", "is_alive"),
     ((3, 12), _PARSERS, "readfp", "read_file"),
 )
+_HTML_PARSERS = ("html.parser.HTMLParser",)
 _LOADERS = tuple(
     f"importlib.machinery.{k}FileLoader" for k in ("Source", "Sourceless", "Extension")
 )
@@ -44,12 +45,36 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             end = names.span(method).end
             edit = source.replace((end - len(old), end), new)
             yield Fault(source, edit.start, f"{old} is now {new}", [edit])
+    for names, _, method in _calls(source, project, (3, 9), _HTML_PARSERS, "unescape"):
+        spelled = spell(names, "html.unescape", method)
+        edits = [source.replace(names.span(method), spelled[0]), *spelled[1]] if spelled else []
+        yield Fault(source, names.span(method).start, "unescape is now in the module html", edits)
+    yield from _of_elements(source, project)
     for names, call, method in _calls(source, project, (3, 15), _LOADERS, "load_module"):
         stand_in, whole = after_imports(names, call, _LOAD_MODULE), names.span(call)
         given = ", ".join(map(names.text, (method.value, *call.args)))
         edit = source.replace(whole, f"_load_module({given})")
         edits = [stand_in, edit] if stand_in and names.is_free("_load_module") else []
         yield Fault(source, whole.start, "a loader no longer has load_module", edits)
+
+
+def _of_elements(source: Source, project: Project) -> Iterator[Fault]:
+    """The successors suit lxml too, so any object counts in a file that imports ElementTree."""
+    uses_them = r"(?s)xml\.etree(?<!lxml\.etree).*\.get(?:children|iterator)\("
+    if not (names := names_since(project, source, "xml", (3, 9), uses_them)) or source.has("lxml"):
+        return
+    for call in names.nodes(ast.Call):
+        old = method_of(call)
+        if old not in ("getchildren", "getiterator") or is_covered(names, call, project.target):
+            continue
+        if is_mentioned(project, old, rf"def {old}\b|\b{old} *=(?!=)"):
+            continue
+        (start, end), dot = names.span(call), names.span(call.func).end - len(f".{old}")
+        is_placed = source.text.startswith(f".{old}(", dot) and not names.bindings("list", call)
+        # getiterator gave a list too, which a loop may change the tree under.
+        rest = "" if old == "getchildren" else ".iter" + source.text[dot + len(old) + 1 : end]
+        edits = [source.replace((start, end), f"list({source.text[start:dot]}{rest})")]
+        yield Fault(source, start, f"an element no longer has {old}", edits if is_placed else [])
 
 
 def _calls(

@@ -1,0 +1,65 @@
+"""Calls that made an array with NumPy 1, and that NumPy 2 refuses."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from archfix.project import Project
+from archfix.project.python.idioms import names_since, open_calls
+from archfix.python.calls import is_spread, may_be_given, without_keyword
+from archfix.python.handlers import survives
+from archfix.python.names import Names
+from archfix.python.spelling import spell
+from archfix.text.faults import Fault
+from archfix.text.source import Edit, Source
+
+_ALWAYS_COPIED = ast.List | ast.Tuple | ast.ListComp
+_IS_COPIED = re.compile(r"""\.(?:astype\([\w.'"]+|copy\(|tolist\()\)""")
+
+
+def check(source: Source, project: Project) -> Iterator[Fault]:
+    for since, pattern, callee, fix in (
+        ((2, 3), r"\.fromstring\(", "numpy.fromstring", _from_bytes),
+        ((2, 0), r"\barray\((?s:.{0,300}?)copy=(?:False|0)", "numpy.array", _copied_if_needed),
+    ):
+        if source.has("numpy") and (names := names_since(project, source, "numpy", since, pattern)):
+            for call in open_calls(project, names, callee):
+                # Before Python 3.12, positions inside an f-string may be wrong.
+                is_placed = not names.enclosing(call, ast.JoinedStr)
+                if call.args and is_placed and not survives(names, call, ("ValueError",)):
+                    yield from fix(names, call)
+
+
+def _from_bytes(names: Names, call: ast.Call) -> Iterator[Fault]:
+    if not may_be_given(call, "sep", 3) and (edits := _renamed(names, call, "numpy.frombuffer")):
+        start, end = names.span(call)
+        # frombuffer's array cannot be written to.
+        if not _IS_COPIED.match(names.source.text, end):
+            edits.append(names.source.insert(end, ".copy()"))
+        yield Fault(names.source, start, "fromstring no longer reads bytes: frombuffer does", edits)
+
+
+def _copied_if_needed(names: Names, call: ast.Call) -> Iterator[Fault]:
+    given = {keyword.arg: keyword for keyword in call.keywords}
+    if (
+        is_spread(call)
+        or "copy" not in given
+        or names.text(given["copy"].value) not in ("False", "0")
+    ):
+        return
+    if given.keys() <= {"copy", "dtype", "order"}:
+        renamed, dropped = (
+            _renamed(names, call, "numpy.asarray"),
+            without_keyword(names, call, "copy"),
+        )
+        edits = [*renamed, *dropped] if renamed and dropped else []
+    else:
+        edits = [names.source.replace(names.span(given["copy"].value), "None")]
+    doubt = "" if isinstance(call.args[0], _ALWAYS_COPIED) else "unless it never needs one"
+    message = "with copy=False, NumPy now refuses to make a copy"
+    yield Fault(names.source, names.span(call).start, message, edits, doubt=doubt)
+
+
+def _renamed(names: Names, call: ast.Call, callee: str) -> list[Edit]:
+    spelled = spell(names, callee, call.func)
+    return [names.source.replace(names.span(call.func), spelled[0]), *spelled[1]] if spelled else []
