@@ -63,7 +63,8 @@ def test_the_fixed_call_gives_what_it_used_to(code, expected):
         ("class A:\n    def tostring(self): pass\nheader.tostring()\n", []),
         ("a = np.zeros(1)\na.tobytes() if hasattr(a, 'tobytes') else a.tostring()\n", []),
         ("parser.fromstring(text)\nnp.fromstring(text, sep=' ')\n", []),
-        ("np.array(values, copy=False)\n", ["unsafe"]),
+        ("np.array(values, np.int32, copy=False)\n", ["unsafe"]),
+        ("np.array(values, copy=False)\n", []),
         ("try:\n    np.array([1], copy=False)\nexcept ValueError:\n    pass\n", []),
         ("json.loads(text, cls=Decoder, encoding='utf-8')\n", []),
         ("import lxml\nroot.getchildren()\n", []),
@@ -84,3 +85,15 @@ def test_only_a_call_that_must_fail_gets_a_safe_fix(code, expected):
 
 def test_a_numpy_that_has_the_method_keeps_it():
     assert fixes("np.zeros(1).tostring()\n", library="numpy=2.2") == []
+
+
+def test_an_error_shows_that_a_copy_is_needed():
+    log = "ValueError: Unable to avoid copy while creating an array as requested.\n"
+    report = plan({"a.py": IMPORTS + "np.array(values, copy=False)\n"}, log=log, **WITH_NUMPY)
+    assert b"+np.asarray(values)" in report.diff
+
+
+def test_cython_gets_the_names_that_numpy_2_kept():
+    text = "import numpy as np\nx = np.{}(np.{}([np.{}]))\n".format
+    after = fixed("a.pyx", text("alltrue", "product", "infty"), **WITH_NUMPY)
+    assert after == text("all", "prod", "inf")

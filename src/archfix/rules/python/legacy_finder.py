@@ -10,6 +10,8 @@ from archfix.python.dotted import stem_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
+# A hook that only a function installs may never be in use.
+_INSTALLS_A_HOOK = r"(?m)^sys\.meta_path\.(?:append|insert)"
 _FINDER = """\
 def find_spec(self, name, path=None, target=None):
 \tfrom importlib.util import spec_from_loader
@@ -31,7 +33,7 @@ def exec_module(self, module):
 def check(source: Source, project: Project) -> Iterator[Fault]:
     if source.has("find_spec"):
         return
-    if not (names := names_since(project, source, "sys", (3, 12), r"meta_path\.(?:append|insert)")):
+    if not (names := names_since(project, source, "sys", (3, 12), _INSTALLS_A_HOOK)):
         return
     for owner in names.nodes(ast.ClassDef):
         methods = {node.name: node for node in owner.body if isinstance(node, ast.FunctionDef)}

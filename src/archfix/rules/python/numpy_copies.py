@@ -3,8 +3,10 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from archfix.project import Project
+from archfix.project.build.roles import is_test
 from archfix.project.python.idioms import names_since, open_calls
 from archfix.python.calls import is_spread, may_be_given, without_keyword
 from archfix.python.handlers import survives
@@ -20,7 +22,12 @@ _IS_COPIED = re.compile(r"""\.(?:astype\([\w.'"]+|copy\(|tolist\()\)""")
 def check(source: Source, project: Project) -> Iterator[Fault]:
     for since, pattern, callee, fix in (
         ((2, 3), r"\.fromstring\(", "numpy.fromstring", _from_bytes),
-        ((2, 0), r"\barray\((?s:.{0,300}?)copy=(?:False|0)", "numpy.array", _copied_if_needed),
+        (
+            (2, 0),
+            r"\barray\((?s:.{0,300}?)copy=(?:False|0)",
+            "numpy.array",
+            partial(_copied_if_needed, project),
+        ),
     ):
         if source.has("numpy") and (names := names_since(project, source, "numpy", since, pattern)):
             for call in open_calls(project, names, callee):
@@ -39,13 +46,18 @@ def _from_bytes(names: Names, call: ast.Call) -> Iterator[Fault]:
         yield Fault(names.source, start, "fromstring no longer reads bytes: frombuffer does", edits)
 
 
-def _copied_if_needed(names: Names, call: ast.Call) -> Iterator[Fault]:
+def _copied_if_needed(project: Project, names: Names, call: ast.Call) -> Iterator[Fault]:
     given = {keyword.arg: keyword for keyword in call.keywords}
     if (
         is_spread(call)
         or "copy" not in given
         or names.text(given["copy"].value) not in ("False", "0")
     ):
+        return
+    is_sure = isinstance(call.args[0], _ALWAYS_COPIED)
+    # Code for NumPy 2 has such calls too. Without a type to convert to, only an error tells.
+    may_convert = may_be_given(call, "dtype", 1) and not is_test(names.source)
+    if not (is_sure or may_convert or ("numpy-copies", "") in project.files.errors):
         return
     if given.keys() <= {"copy", "dtype", "order"}:
         renamed, dropped = (
@@ -55,7 +67,7 @@ def _copied_if_needed(names: Names, call: ast.Call) -> Iterator[Fault]:
         edits = [*renamed, *dropped] if renamed and dropped else []
     else:
         edits = [names.source.replace(names.span(given["copy"].value), "None")]
-    doubt = "" if isinstance(call.args[0], _ALWAYS_COPIED) else "unless it never needs one"
+    doubt = "" if is_sure else "unless it never needs one"
     message = "with copy=False, NumPy now refuses to make a copy"
     yield Fault(names.source, names.span(call).start, message, edits, doubt=doubt)
 
