@@ -28,8 +28,12 @@ ASKS_THE_LIST = (
 ).format
 EMPTIED = 'set(CMAKE_CUDA_ARCHITECTURES "")\n'
 SELECTS = PROJECT + "find_package(CUDA)\ncuda_select_nvcc_arch_flags(FLAGS Auto)\n"
+EACH_CARD = "for sm in 52 75; do\n  nvcc -cubin -arch=sm_$sm -o $sm.bin k.cu{}\ndone\n".format
 
 PAIRS = {
+    "a loop that leaves an empty file where nvcc fails": Pair(
+        {"make.sh": EACH_CARD(" || : > $sm.bin")}, {"make.sh": EACH_CARD("")}
+    ),
     "an empty list in the branch for the CPU": Pair(
         {"CMakeLists.txt": f"{PROJECT}if(GPU)\nenable_language(CUDA)\nelse()\n{EMPTIED}endif()\n"},
         {"CMakeLists.txt": f"{PROJECT}if(GPU)\nenable_language(CUDA)\n{EMPTIED}endif()\n"},

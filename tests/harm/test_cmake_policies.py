@@ -18,6 +18,10 @@ OLD_IF = (
 ).format
 
 PAIRS = {
+    "an old policy for the releases that a pattern names": Pair(
+        {"CMakeLists.txt": OLD_IF('CMAKE_VERSION MATCHES "^[23]"')},
+        {"CMakeLists.txt": OLD_IF('CMAKE_VERSION MATCHES "^[34]"')},
+    ),
     "a library that its example fetches": Pair(
         {
             "CMakeLists.txt": "project(log CXX)\ninclude(GNUInstallDirs)\n",
@@ -268,4 +272,9 @@ def test_a_check_that_falls_back_to_cxx_keeps_its_standard():
         "cmake_minimum_required(VERSION 3.1)\nproject(a CXX)\nset(CMAKE_CXX_STANDARD 11)\n"
         "include(CheckSymbolExists)\ncheck_symbol_exists(__cpp_lib_any any HAVE_ANY)\n"
     )
+    assert "3.1...3.5" in fixed("CMakeLists.txt", text)
+
+
+def test_a_generated_file_that_a_variable_names_stays_in_its_folder():
+    text = "cmake_minimum_required(VERSION 3.1)\nfile(GENERATE OUTPUT ${header} CONTENT a)\n"
     assert "3.1...3.5" in fixed("CMakeLists.txt", text)

@@ -11,8 +11,24 @@ SETS_DEPTH = "check(cudaDeviceSetLimit(cudaLimitDevRuntimeSyncDepth, 8));"
 PREFETCHES = (
     "#define WHERE {}\nvoid f(void* p) {{\n  cudaMemPrefetchAsync(p, 4, WHERE);\n}}\n".format
 )
+QUOTES = (
+    '__global__ void scale_rows() {{}}\n{}void f() {{ cudaFuncSetCacheConfig("scale_rows", 1); }}\n'
+)
 
 PAIRS = {
+    "a limit whose error a function notes": Pair(
+        {"a.cu": f"void check(int e) {{ on_gpu = !e; }}\nvoid f() {{ {SETS_DEPTH} }}\n"},
+        {"a.cu": f"void check(int e) {{ if (e) abort(); }}\nvoid f() {{ {SETS_DEPTH} }}\n"},
+        gpu="9.0",
+    ),
+    "a quoted kernel that a macro overloads": Pair(
+        {
+            "a.cu": QUOTES.format(
+                "#define FOR_INT(n) __global__ void n(int) {}\nFOR_INT(scale_rows)\n"
+            )
+        },
+        {"a.cu": QUOTES.format("")},
+    ),
     "a limit whose error a macro throws to a handler": Pair(
         {
             "a.cu": f"#define check(e) if (e) throw 1\nvoid f() {{ {SETS_DEPTH} }}\n",

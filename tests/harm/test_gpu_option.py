@@ -32,6 +32,11 @@ IN_A_FORMAT = (
 )
 
 PAIRS = {
+    "shared memory that is sized by the card": Pair(
+        {"Makefile": AMPERE, "k.cu": "constexpr int n = __CUDA_ARCH__;\n__shared__ int a[n];\n"},
+        {"k.cu": "constexpr int n = 8;\n__shared__ int a[n];\n"},
+        gpu="9.0",
+    ),
     "the larger of two halves": Pair(
         {"Makefile": AMPERE, "k.cu": 'asm("max.f16x2 a, b, c;");\n'},
         {"k.cu": 'asm("add.f16x2 a, b, c;");\n'},

@@ -17,14 +17,27 @@ MARKS = "setup(ext_modules=[Extension('a', ['a.c'], include_dirs=[join(cuda, {})
 NVTX = "#include <nvToolsExt.h>\n"
 WAITS = "#include <cuda_runtime.h>\n" + OLD_KERNEL.splitlines()[1]
 WRITES = "a: a.cpp\n\techo > gen/{}\n\tg++ -Igen a.cpp\n"
+WITH_MATH = "#include <math_functions.h>\n"
 
 PAIRS = {
+    "a header that a rule for any header may make": Pair(
+        {"Makefile": "gen/%.h: %.fn\n\tawk $< > $@\n", "a.cu": "#include <surface_functions.h>\n"},
+        {"Makefile": None},
+    ),
+    "a header whose name CMake computes": Pair(
+        {"CMakeLists.txt": "configure_file(a.in ${kind}_functions.h) # CUDA\n", "a.cpp": WITH_MATH},
+        {"CMakeLists.txt": None},
+    ),
+    "a header of the toolkit's name in a build without CUDA": Pair(
+        {"Makefile": "a:\n\tg++ a.cpp\n", "a.cpp": WITH_MATH},
+        {"Makefile": "a:\n\tg++ -I/usr/local/cuda/include a.cpp\n"},
+    ),
     "a header that a pattern rule makes": Pair(
         {
             "Makefile": "gen/%_functions.h: %.py\n\tpython $< > $@\n",
             "a.cu": "#include <surface_functions.h>\n",
         },
-        {"Makefile": "gen/%.h: %.py\n\tpython $< > $@\n"},
+        {"Makefile": None},
     ),
     "a header that a script finds by a glob": Pair(
         {

@@ -38,8 +38,24 @@ TRIED_MASK = (
 TRIED_PICKLE = (
     "import pickle, torch\ntry:\n    a = pickle.load(open('a'))\nexcept {}:\n    a = []\n"
 ).format
+OR_ELSE = (
+    "import numpy\ndef or_else(f):\n    def call():\n        try:\n            return f()\n"
+    "        except {}:\n            return 0\n    return call\n"
+    "@or_else\ndef count():\n    return numpy.product([2])\n"
+).format
 
 PAIRS = {
+    "a decorator that falls back": Pair(
+        {"a.py": OR_ELSE("AttributeError")}, {"a.py": OR_ELSE("OSError")}, library="numpy=2.4"
+    ),
+    "a probe that another script starts": Pair(
+        {
+            "old.py": "from numpy import product\n",
+            "a.py": "is_old = subprocess.call([python, 'old.py']) == 0\n",
+        },
+        {"a.py": "subprocess.check_call([python, 'old.py'])\n"},
+        library="numpy=2.4",
+    ),
     "a script whose status CMake asks for": Pair(
         {
             "CMakeLists.txt": "execute_process(COMMAND python old.py\n"

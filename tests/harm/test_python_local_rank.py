@@ -13,6 +13,11 @@ OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        p
 DASHED = "parser.add_argument('--local-rank')\n"
 
 PAIRS = {
+    "a helper that goes through every option's names": Pair(
+        {"a.py": "import b\n" + RANK, "b.py": "for name in action.option_strings: twin(name)\n"},
+        {"b.py": ""},
+        **WITH_YAML,
+    ),
     "options for each kind of rank": Pair(
         {"a.py": RANK + "for kind in kinds:\n    p.add_argument(f'--{kind}-rank')\n"},
         {"a.py": RANK},

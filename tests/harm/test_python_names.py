@@ -16,6 +16,24 @@ SALTED = (
 ).format
 
 PAIRS = {
+    "old names that a hook on the library supplies": Pair(
+        {
+            "a.py": "import numpy\nnumpy.int\n",
+            "b.py": "import numpy\nnumpy.__getattr__ = look_up\n",
+        },
+        {"b.py": None},
+        library="numpy=2.4",
+    ),
+    "an old name in the dictionary of built-ins": Pair(
+        {"a.py": "import torch\nbasestring\n", "b.py": "__builtins__['basestring'] = str, bytes\n"},
+        {"b.py": None},
+        **WITH_NUMPY,
+    ),
+    "an own extension whose suffix is computed": Pair(
+        {"a.py": "import Queue\nQueue.Queue()\n", "Makefile": "Queue$(EXT):\n\tcc -shared q.c\n"},
+        {"Makefile": None},
+        **WITH_NUMPY,
+    ),
     "an optional length that starts below zero": Pair(
         {"a.c": SALTED("|").replace("= 0", "= -1").replace(" * 2654435761u >> 22", "")},
         {"a.c": SALTED("|").replace(" * 2654435761u >> 22", "")},

@@ -52,6 +52,14 @@ OWN_SAMPLER = (
 POOLS = "import torch\npool = torch.nn.MaxPool2d(size / 2)\n"
 
 PAIRS = {
+    "an iterator that hands next on to another": Pair(
+        {
+            "a.py": "import torch\niter(batches).next()\n",
+            "b.py": "class A:\n    def __next__(self): pass\n    def __getattr__(self, n): pass\n",
+        },
+        {"b.py": "class A:\n    def __next__(self): pass\n"},
+        **WITH_NUMPY,
+    ),
     "a reduction from the settings": Pair(
         {"train.py": COST, "options.py": "criterion.reduction = SETTINGS['reduction']\n"},
         {"options.py": "criterion.reduction = 'sum'\n"},

@@ -25,6 +25,11 @@ BY_TORCHVISION += "else:\n    raise SystemExit\n"
 BY_A_HELPER = 'import sys\ndef die():\n    {}\nif sys.version[:3] > "3.8":\n    die()\n'.format
 
 PAIRS = {
+    "a script whose other branch names a package that is gone": Pair(
+        {"setup.py": BY_PYTHON.format("parts.append('a.aio')"), "a/__init__.py": ""},
+        {"a/aio.py": ""},
+        python_version="3.11",
+    ),
     "an old name in a function of the branch that works": Pair(
         {"a.py": "import sys\nif sys.version[:3] < '3.4':\n    def text(v): return unicode(v)\n"},
         {"a.py": "import sys\nif sys.version[:3] < '3.4':\n    text = unicode\n"},

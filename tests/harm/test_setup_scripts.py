@@ -39,6 +39,11 @@ NAMED_BY_SUFFIX = (
 )
 
 PAIRS = {
+    "the same, where a variable names the library": Pair(
+        {"Makefile": "N = a\n" + NAMED_BY_SUFFIX.replace("a$(S)", "$(N)$(S)"), "a.py": ""},
+        {"a.py": None},
+        python_version="3.11",
+    ),
     "a library whose suffix would hide a module": Pair(
         {"Makefile": NAMED_BY_SUFFIX, "a.py": ""}, {"a.py": None}, python_version="3.11"
     ),

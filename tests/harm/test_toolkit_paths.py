@@ -50,8 +50,16 @@ WHEELS = "./configure --with-cuda=/usr/local/cuda-12.9\n{} a.whl\n".format
 IF_FOUND = (
     "NVCC = /usr/local/cuda-9.0/bin/nvcc\nifneq ({},)\nF += -DGPU\nendif\na:\n\t$(NVCC) $(F) a.cu\n"
 )
+DEAD_FOLDER = PROJECT + "include_directories(/usr/local/cuda-10.2/include)\n"
 
 PAIRS = {
+    "a dead folder before a header that the build writes": Pair(
+        {
+            "CMakeLists.txt": DEAD_FOLDER + "configure_file(a.in host_config.h)\n",
+            "a.cpp": '#include "host_config.h"\n',
+        },
+        {"CMakeLists.txt": DEAD_FOLDER},
+    ),
     "a dead nvcc that the build asks `which` for": Pair(
         {"Makefile": IF_FOUND.format("$(shell which $(NVCC))") + "b:\n\tcat a | sort\n"},
         {"Makefile": IF_FOUND.format("$(GPU)")},

@@ -25,6 +25,9 @@ FOLDERS = (
 LIBRARY_PATHS = "from torch.utils.cpp_extension import library_paths\nlibrary_paths(True)\n"
 
 PAIRS = {
+    "a library folder that is taken by its position": Pair(
+        {"setup.py": LIBRARY_PATHS.replace("(True)", "(True)[-1]")}, {"setup.py": LIBRARY_PATHS}
+    ),
     "a runtime that the script makes": Pair(
         {"setup.py": LIBRARY_PATHS + "os.system('ar rcs emu/libcudart.a a.o')\n"},
         {"setup.py": LIBRARY_PATHS},

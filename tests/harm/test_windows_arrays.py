@@ -21,6 +21,9 @@ OF_A_LOCAL_TYPE = (
 OF_CELLS = "#include <string>\nvoid f(int n) {\n  CELL a[n];\n  a[0] |= 1;\n}\n"
 
 PAIRS = {
+    "a length that may be below zero": Pair(
+        {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n - 1]")}, {"a.cpp": PLAIN_ARRAY}, os="windows"
+    ),
     "an array whose address is cast": Pair(
         {"a.cpp": PLAIN_ARRAY.replace("a[0]", "fread((char*)&a, 1, n, stdin)")},
         {"a.cpp": PLAIN_ARRAY.replace("a[0]", "fread((char*)a, 1, n, stdin)")},

@@ -43,8 +43,24 @@ FETCHED_BETWEEN = (
     CUDA_PROJECT
     + 'set(CMAKE_CUDA_FLAGS "${{CMAKE_CUDA_FLAGS}} -DA -O2")\n{}(b)\nadd_definitions(-DA)\n'
 ).format
+IN_BOTH_LISTS = (
+    CUDA_PROJECT + 'set(CMAKE_CUDA_FLAGS -DA)\nset(CMAKE_CUDA_FLAGS_RELEASE "-O3 -DA")\n'
+)
 
 PAIRS = {
+    "a definition in two lists, one of which a subfolder resets": Pair(
+        {
+            "CMakeLists.txt": IN_BOTH_LISTS + "add_subdirectory(b)\n",
+            "b/CMakeLists.txt": "set(CMAKE_CUDA_FLAGS -G)\n",
+        },
+        {"b/CMakeLists.txt": ""},
+        os="windows",
+    ),
+    "a definition for a probe whose file a variable names": Pair(
+        {"CMakeLists.txt": TWICE_WITH_MORE + "try_run(A B bin ${probe})\n"},
+        {"CMakeLists.txt": TWICE_WITH_MORE + "try_run(A B bin probe.cpp)\n"},
+        os="windows",
+    ),
     "options that a function reads by a computed name": Pair(
         {"CMakeLists.txt": ASKS.format("INTERFACE_${kind}")},
         {"CMakeLists.txt": ASKS.format("TYPE")},

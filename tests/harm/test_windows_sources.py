@@ -15,8 +15,12 @@ REFUSES = (
 C_BUILD = {"Makefile": "a: a.c\n\t$(CC) a.c\n", "a.c": '#include "a.h"\n'}
 ALIGNED = "static int a[4] __attribute__((aligned(64)));\nvoid f() {{ {}; }}\n".format
 ENDS = "__attribute__((noreturn)) void on_quit() { std::abort(); }\n"
+WAITS = "#include <unistd.h>\nusing namespace std;\nint {};\nint i = usleep(1);\n".format
 
 PAIRS = {
+    "a name that <chrono> would bring too": Pair(
+        {"a.cpp": WAITS("ratio")}, {"a.cpp": WAITS("share")}, os="windows"
+    ),
     "a function for large files": Pair(
         {"a.cpp": "#include <unistd.h>\nint f() { return ftruncate64(1, 0); }\n"},
         {"a.cpp": "#include <unistd.h>\nint f() { return close(1); }\n"},

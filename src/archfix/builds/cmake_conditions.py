@@ -120,7 +120,7 @@ class Scope:
             return first == second
         if operator.text == "MATCHES":
             # Only patterns without repetition, which mean the same here and cannot backtrack.
-            plain = re.fullmatch(r"\^?(?:[\w .|]|\\\\\.)*\$?", right.text)
+            plain = re.fullmatch(r"\^?(?:[\w .|]|\\\\\.|\[\w+\])*\$?", right.text)
             return bool(re.search(right.text.replace("\\\\", "\\"), first)) if plain else None
         if not sign:
             return None

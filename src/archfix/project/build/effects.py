@@ -12,6 +12,7 @@ from archfix.project.build import links
 from archfix.project.build.products import (
     RUNTIME_HEADERS,
     is_library_made,
+    makes_a_namesake,
     toolkit_namesakes,
     users_by_search_path,
 )
@@ -59,6 +60,8 @@ def switches_code_on(project: Project, statement: Statement) -> bool:
     variables = Variables.around(project, statement.source)
     if not any(_USES_THE_TOOLKIT.search(file.text) for file in variables.files):
         if any(includes.resolve(project, header, "") for header in RUNTIME_HEADERS):
+            return True
+        if "/include" in statement.text and project.analysis(makes_a_namesake):
             return True
         askers = project.mentioning("__has_include", "cpp")
         if any(_LOOKS_FOR_A_HEADER.search(source.text) for source in askers):

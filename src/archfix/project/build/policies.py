@@ -319,7 +319,9 @@ POLICIES = {
     ),
     70: Policy(
         (3, 10, 0),
-        *_matching(r"""\bGENERATE\s[^)]*(?:IN|OUT)PUT\s+"?(?:\w|\$\{\w*NAME\})"""),
+        *_matching(
+            r"""\bGENERATE\s[^)]*(?:IN|OUT)PUT\s+"?(?:\w|\$\{(?!\w*(?i:DIR|PATH|ROOT))\w+\})"""
+        ),
         "uses another folder",
     ),
 }

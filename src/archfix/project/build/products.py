@@ -20,7 +20,8 @@ _PLAINLY_NAMED_HEADER = re.compile(
     r"|(?:common|device|driver|math|vector)_functions|math_constants|cuComplex|mma"
     r"|cuda_(?:fp16|bf16|fp8))\.h$"
 )
-_PATTERN_RULE = re.compile(r"(?m)^(?:[^\s:=]*/)?([\w-]*%[\w-]*(?<!^%)(?<!/%)\.(?:h|hpp|cuh)) *:")
+_COMPUTED_HEADER = re.compile(r"[%)}](_\w+\.(?:h|hpp|cuh))\b")
+_FOR_ANY_HEADER = re.compile(r"(?m)^(?:[^\s:=]*/)?%\.h *:")
 _PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 
 
@@ -37,11 +38,14 @@ def is_made(project: Project, name: str) -> bool:
 
 
 def _made_by_a_pattern(project: Project) -> set[str]:
-    """The names that pattern rules are for, where those say more than a suffix."""
-    makefiles = project.mentioning("%", "make")
-    return {
-        made.replace("%", "*") for file in makefiles for made in _PATTERN_RULE.findall(file.text)
-    }
+    """The names of headers that a build computes in part, as `%_table.h` or `${kind}_table.h`."""
+    builds = project.mentioning(".h", "make", "cmake")
+    found = (made for build in builds for made in _COMPUTED_HEADER.findall(build.text))
+    return {f"*{ending}" for ending in found}
+
+
+def may_make_any_header(project: Project) -> bool:
+    return any(_FOR_ANY_HEADER.search(file.text) for file in project.mentioning("%.h", "make"))
 
 
 def is_library_made(project: Project, name: str) -> bool:
@@ -60,6 +64,14 @@ def toolkit_namesakes(project: Project) -> list[str]:
     """The project's headers that the toolkit's would hide, if they came first on the path."""
     namesakes = filter(_PLAINLY_NAMED_HEADER.search, project.paths("cpp"))
     return [header for header in namesakes if users_by_search_path(project, header)]
+
+
+def makes_a_namesake(project: Project) -> bool:
+    """Whether a build writes such a header."""
+    named = {
+        header for path in project.paths("cpp") for header in includes.headers_of(project, path)
+    }
+    return any(is_made(project, h) for h in named if _PLAINLY_NAMED_HEADER.search(f"/{h}"))
 
 
 def users_by_search_path(project: Project, header: str) -> list[str]:

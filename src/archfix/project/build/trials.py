@@ -15,6 +15,7 @@ _CMAKE_TRIAL = re.compile(r"try_(?:compile|run)|\w*check_\w+")
 _OR_ELSE = re.compile(
     r"(?:[^;|#\n\\]|\\.|\|(?!\|))*\|\|\s*(\{.*?[;\s]\}|\([^\n]*\)|(?:[^;#\n\\]|\\.)*)", re.DOTALL
 )
+_LEAVES_A_PLACEHOLDER = re.compile(r"(?::|true) *>|touch ")
 _OPENS_A_TEST = re.compile(r"(?:el)?if\s+(?:!\s+)?(?=(\w*))")
 _HOLDS_ON_FAILURE = re.compile(r"""if !|\$\?["\s]+(?:-ne|-gt|!=)["\s]+0""")
 _CALLS_A_FUNCTION = re.compile(r"\$[({]call\s+([\w-]+).*")
@@ -120,6 +121,8 @@ def _is_replaced(project: Project, command: Statement, offset: int) -> bool:
     if command.rule and re.match(r"[@+]*-", command.text):
         return True
     if other := _OR_ELSE.match(source.text, offset):
+        if _LEAVES_A_PLACEHOLDER.match(other[1]):
+            return True
         return runs_a_builder(source, Span(*other.span(1))) and not STOPS_THE_BUILD.search(other[1])
     if "$?" not in source.text or source.language != "shell":
         return False

@@ -25,6 +25,7 @@ _ASKS_FOR_A_STATUS = re.compile(
     r"\$[({]shell .*(?:&&|\|\||;) *echo|^\s*(?:el)?if [^!\[]*python"
     r"|(?s:^(?!.*OUTPUT_(?:VARIABLE|FILE))(?=.*ERROR_QUIET).*RESULT_VARIABLE)"
 )
+_TESTS_A_STATUS = re.compile(r"(?:subprocess\.call\(.*\)|os\.system\(.*\)|returncode) *== *0")
 
 
 def counting_on_failure(
@@ -46,6 +47,8 @@ def counting_on_failure(
         home = source if names.scopes[function] is names.module else None
         is_tried = project.analysis(_is_only_tried, function.name, home, raised)
         is_tried = is_tried or ("AttributeError" in raised and _has_a_default(project, function))
+        if _has_a_catching_decorator(project, names, function, raised):
+            return f"the decorators of {function.name}()"
         return f"the callers of {function.name}()" if is_tried else ""
     if project.analysis(_is_asked_for_its_status, source):
         return "the builds that run this script"
@@ -77,6 +80,10 @@ def _is_asked_for_its_status(project: Project, script: Source) -> bool:
     ways = (script.name, f"import {script.name.removesuffix('.py')}")
     callers = {c for way in ways for c in project.mentioning(way, "make", "shell", "cmake")}
     named = re.compile("|".join(rf"{re.escape(way)}\b" for way in ways))
+    quoted = re.compile(rf"""["'/]{re.escape(script.name)}["']""")
+    starters = (s for s in project.mentioning(script.name, "python") if quoted.search(s.text))
+    if script.name != "setup.py" and any(_TESTS_A_STATUS.search(s.text) for s in starters):
+        return True
     lines = [
         line for caller in callers for line in _commands(project, caller) if named.search(line)
     ]
@@ -88,6 +95,20 @@ def _commands(project: Project, build: Source) -> list[str]:
         return build.text.splitlines()
     # Its failure stops nothing by itself, and only a variable tells of it.
     return [s.text for s in project.statements(build) if s.command == "execute_process"]
+
+
+def _has_a_catching_decorator(
+    project: Project, names: Names, function: Function, errors: Sequence[str]
+) -> bool:
+    """Whether one of the project's own decorators has a handler that names such an error."""
+    marks = (getattr(mark, "func", mark) for mark in function.decorator_list)
+    for word in (names.text(mark).rpartition(".")[2] for mark in marks):
+        for home in filter(None, map(names_in, project.mentioning(f"def {word}(", "python"))):
+            own = (node for node in home.nodes(ast.FunctionDef) if node.name == word)
+            calls = (n for node in own for n in ast.walk(node) if isinstance(n, ast.Call))
+            if any(falls_back(home, call, errors) for call in calls):
+                return True
+    return False
 
 
 def _has_a_default(project: Project, function: Function) -> bool:

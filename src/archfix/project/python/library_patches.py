@@ -24,7 +24,8 @@ _SIGNS_OF_A_LOOP = ("__all__", r"dir\((?<!\wdir\()", r"__name__\s*,")
 
 def is_supplied(project: Project, name: str) -> bool:
     """Whether the project may put a name, or a module above it, into its library."""
-    return any(project.analysis(_is_set, start) for start in starts_of(name))
+    by_a_hook = f"{name.partition('.')[0]}.__getattr__"
+    return any(project.analysis(_is_set, start) for start in (*starts_of(name), by_a_hook))
 
 
 def _is_set(project: Project, name: str) -> bool:

@@ -18,7 +18,7 @@ STORES_AN_ENTRY = r"(?:\[[^\n]*\] *=(?!=)|\.update\(|\.setdefault\()"
 """What follows a dictionary that is written to."""
 _SETS_A_GLOBAL = re.compile(rf"globals\(\){STORES_AN_ENTRY}|\bexec\(.*globals\(\)")
 _BUILT = re.compile(r"""Extension\(\s*(?:name\s*=\s*)?["']([\w.]+)["']""")
-_MADE = re.compile(r"(?m)^(\w+)\.so *:")
+_MADE = re.compile(r"(?m)^(\w+)(?:\.so|\$[({]\w+[)}]) *:")
 _RUN_BY_PYTHON2 = re.compile(r"(?m)^[^#\n]*\bpython2[.\d]* +(?:\S*[.)}]/)?(\w[\w/-]*\.py)\b")
 _FOR_PYTHON2 = re.compile(rb"#!.*python2")
 
@@ -37,7 +37,7 @@ def _homes(project: Project) -> dict[str, set[str]]:
         for built in _BUILT.findall(script.text):
             folder, _, name = script.beside(built.replace(".", "/")).rpartition("/")
             homes[name].add(folder)
-    for makefile in project.mentioning(".so", "make"):
+    for makefile in project.mentioning("-shared", "make") + project.mentioning(".so", "make"):
         for made in _MADE.findall(makefile.text):
             homes[made].add(makefile.folder)
     if project.files.package:

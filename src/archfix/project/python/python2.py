@@ -53,6 +53,8 @@ def old_names(project: Project, names: Names) -> Iterator[Fault]:
 def _may_be_supplied(project: Project, names: Names, name: str) -> bool:
     if any(is_supplied(project, f"{home}.{name}") for home in ("builtins", "__builtin__")):
         return True
+    if is_mentioned(project, "__builtins__", rf"""__builtins__\W{{1,12}}(?:update\W+)?{name}\b"""):
+        return True
     if modules.may_come_by_star(project, names, name) or project.analysis(_is_handed_in, name):
         return True
     starred = (names.imported(alias) for alias in names.nodes(ast.alias) if alias.name == "*")

@@ -8,7 +8,7 @@ from archfix.cpp.code import Include, may_use
 from archfix.cpp.includes import add_include
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.build.products import is_made
+from archfix.project.build.products import is_made, may_make_any_header
 from archfix.project.build.unit_languages import languages_of
 from archfix.project.symbols import Symbols
 from archfix.project.symbols.foreign import sees_cuda
@@ -39,6 +39,7 @@ def moved(entry: Header, source: Source, project: Project) -> Iterator[Fault]:
         if folder != entry.new and Build(project, source).may_have_flag(searched):
             continue
         is_unsure = entry.common and not _is_cudas(project, source, include)
+        is_unsure |= "/" not in entry.old and project.analysis(may_make_any_header)
         unproven = entry.old if is_unsure else ""
         if entry.host_only and not _host_reads(source, start, project):
             continue
@@ -102,6 +103,11 @@ def include_after_error(
 
 def _is_cudas(project: Project, source: Source, include: Include) -> bool:
     """Quotes are a weaker sign than brackets, so they need a neighbour from the toolkit in them."""
+    build = Build(project, source)
+    if build.files and not (
+        build.has_flag(r"(?i)cuda|nvcc|\.cu\b") or sees_cuda(project, source.path)
+    ):
+        return False
     if not include.quoted:
         is_alone = not Symbols(project, source).sees_unknown_header()
         # The toolkit's own `.hpp` files are never meant for users, so theirs is the likelier.

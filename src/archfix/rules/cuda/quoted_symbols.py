@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from archfix.cpp.declarations import Declaration
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
-from archfix.project.symbols import Symbols, lookup, sight
+from archfix.project.symbols import Symbols, lookup, macros, sight
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span
 
@@ -47,6 +47,7 @@ def _fault(symbols: Symbols, callee: str, string: Span, name: str) -> Fault:
     declared = sight.all_in_sight(project, source.path, name)
     found = [entry for entry in declared if entry.statement.block.kind != "class"]
     is_one = len(found) == 1 and _is_registered(project, found[0], callee)
+    is_one = is_one and not macros.makes(project, source.path, name)
     if not (is_one and (spelling := _spelling(symbols, found[0], string.start))):
         advice = "pass the thing itself, in the .cu file that defines it"
         return Fault(source, string.start, f"{message}: {advice}")

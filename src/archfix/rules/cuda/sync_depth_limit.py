@@ -16,6 +16,7 @@ _DROPS_THE_RESULT = re.compile(
     r"(?:else |(?:if|for|while) \(\) )*(?::: )?cudaDeviceSetLimit \(\) ; "
 )
 _IS_ONE_CALL = re.compile(r"(?!return |if |while )\w+ \(\) ; ")
+_STOPS_OR_TELLS = re.compile(r"exit|abort|assert|terminate|throw|printf|cerr|cout")
 _PLAIN_VALUE = re.compile(r"(?!.*(?:\+\+|--))[\w\s.:+*/>-]+", re.S)
 
 
@@ -60,8 +61,13 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _hands_the_error_on(symbols: Symbols, check: str) -> bool:
-    """Whether a macro leaves its function, whose caller may then go on another way."""
+    """Whether a check lets the program go on another way, itself or in its caller."""
     found = all_in_sight(symbols.project, symbols.source.path, check)
+    functions = (
+        e.code[e.statement.span] for e in found if e.kind == "function" and e.statement.body
+    )
+    if not all(map(_STOPS_OR_TELLS.search, functions)):
+        return True
     bodies = (entry.code[entry.initializer] for entry in found if entry.kind == "macro")
     is_caught = bool(symbols.project.paths_mentioning("catch", "cpp"))
     leaves = "return|goto|throw" if is_caught else "return|goto"

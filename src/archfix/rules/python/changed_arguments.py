@@ -102,8 +102,8 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 texts = [file.text for file in with_imported(project, source)]
                 if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
                     doubt = "unless a loop adds it already"
-                elif any(".option_strings[" in text for text in texts):
-                    doubt = "unless the project prints the option's names"
+                elif any(".option_strings" in text for text in texts):
+                    doubt = "unless the project reads the option's names"
                 elif any("conflict_handler" in text for text in texts):
                     doubt = "unless the option is defined again, to replace this one"
                 elif own := _parser_for_one_name(project, source):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from archfix.builds.uses.commands import holder_of
 from archfix.project import Project
 from archfix.project.build.readers import Readers
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -31,7 +32,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_a_case = names and re.search(rf"\bcase \W+(?:{names})\b", source.text)
             if is_a_case or any(map(_TESTS_ITS_SHAPE.search, reads)):
                 doubt = "unless the build has its own answer to a suffix that is none"
-            stems = re.findall(rf"([\w/]+)\$[({{]?(?:{names})\b", source.text) if names else ()
+            stems = (
+                re.findall(rf"([\w/$(){{}}]+)\$[({{]?(?:{names})\b", source.text) if names else ()
+            )
+            stems = Variables(project, [source]).expanded(" ".join(stems)).split()
             for module in (source.beside(f"{stem}.py") for stem in stems):
                 if module in project.files.languages:
                     doubt = f"unless the library then hides {module}"

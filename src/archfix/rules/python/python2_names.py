@@ -80,6 +80,9 @@ def _iterator_with_own_next(project: Project) -> str:
     for owner in project.analysis(modules.classes_with, "__next__"):
         if any(_ANOTHER_AS_NEXT.match(ast.unparse(member)) for member in owner.body):
             return owner.name
+        # A wrapper hands next() on to what it holds.
+        if "__getattr__" in modules.methods_of(project, owner, "__getattr__"):
+            return owner.name
     # A base's `__next__ = next` is bound to that base's method, and not to an override.
     owners = project.analysis(modules.classes_with, "next")
     aliased = {owner.name for owner in owners if _ALIAS.search(ast.unparse(owner))}

@@ -217,14 +217,17 @@ def _does_more_than_list(names: Names, test: ast.Compare, answer: bool) -> bool:
 
 
 def _chosen_module(names: Names, test: ast.Compare, project: Project) -> str:
-    """One of the project's own that a branch names in a string, and that another always imports."""
+    """One that a branch names in a string, and that the package imports or does not have."""
     parts = (part for answer in (True, False) for part in _run_after(names, test, answer))
     texts = (getattr(node, "value", "") for part in parts for node in ast.walk(part))
-    stems = (re.split("[./]", t.removesuffix(".py"))[-1] for t in texts if isinstance(t, str))
-    own = (stem for stem in stems if modules.has_module(project, stem))
-    return next(
-        (m for m in own if is_mentioned(project, m, rf"(?m)^(?:from|import) .*\b{m}\b")), ""
-    )
+    for text in (text for text in texts if isinstance(text, str)):
+        *above, stem = re.split("[./]", text.removesuffix(".py"))
+        if modules.has_module(project, stem):
+            if is_mentioned(project, stem, rf"(?m)^\s*(?:from|import) .*\b{stem}\b"):
+                return stem
+        elif above and stem.isidentifier() and modules.has_module(project, above[0]):
+            return text
+    return ""
 
 
 def _lacking_name(

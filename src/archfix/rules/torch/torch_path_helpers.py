@@ -52,6 +52,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = f"unless {asker} then finds the toolkit's headers, and is not linked for them"
         if name == "library_paths" and project.analysis(is_library_made, "cudart"):
             doubt = "unless the toolkit's libcudart then hides the one that the build makes"
+        if isinstance(file.parents[call], cst.Subscript):
+            doubt = "unless the script counts on the list as it is now"
         edits = [source.replace(span, new)]
         yield Fault(source, span[0], f"{name} takes a device type now", edits, doubt=doubt)
 

@@ -26,8 +26,8 @@ _READS_THE_FLAGS = re.compile(
     r"|add_(?!subdirectory)\w+)\s*\()\w+\s*\("
 )
 _NEEDS_BOTH = re.compile(
-    r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|try_(?:run|compile)\s*\([^)]*\.cu\b"
-    r"|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
+    r"(?i)remove_definitions|check_source_\w+\s*\(\s*CUDA|"
+    r"try_(?:run|compile)\s*\((?![^)]*\.c(?:c|pp|xx)?\b)|set_(?:directory_properties|property\s*\(\s*DIRECTORY)"
 )
 _HOST_FAMILY = re.compile(
     r"-Xcompiler [-/](?:w[de](\d\w*)|f(?!p:)|m|W(?=[a-z])|[A-Z](?=[A-Za-z0-9]{0,2}-?$)|\w+)"
@@ -71,12 +71,21 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
         is_undone = any(_NEEDS_BOTH.search(member.text) for member in family)
         if is_undone and any(flag.text.startswith("-D") for flag in flags.values()):
             continue
+        if _is_reset_below(project, statement.source):
+            continue
         # Whoever else takes these flags gets no definitions from CMake.
         if is_in_a_template(project, statement.variable):
             continue
         readers = Variables.around(project, statement.source).readers(statement.variable)
         if all(r.variable == statement.variable or r.command == "message" for r in readers):
             yield _removal(statement, list(flags.values()))
+
+
+def _is_reset_below(project: Project, source: Source) -> bool:
+    """Whether a subfolder starts its flags anew, and so gets only one of the two."""
+    below = (f for f in links.descendants(project, source)[1:] if f.name == "CMakeLists.txt")
+    settings = (s for file in below if "FLAGS" in file.text for s in project.flag_statements(file))
+    return any(s.replaces and CUDA_FLAG_VARIABLES.fullmatch(s.variable) for s in settings)
 
 
 def _matters(project: Project, source: Source, own_scope: bool) -> bool:

@@ -19,6 +19,7 @@ _ON_WINDOWS = {
 }
 _SLEEPS = {"sleep": "seconds", "usleep": "microseconds"}
 _FOR_SLEEPS = ["#include <chrono>", "#include <thread>"]
+_COME_WITH_SLEEPS = ("ratio", "thread", "chrono", "tuple", "nano", "micro", "milli", "kilo", "mega")
 _SLEEP = (
     "#define {name}(n) (std::this_thread::sleep_for(std::chrono::{unit}(unsigned(n))), 0)".format
 )
@@ -98,13 +99,12 @@ def _can_be_a_macro(project: Project, source: Source, paths: list[str], name: st
     build = Build(project, source)
     if source.path.endswith(".c") or "c" in build.languages or build.is_cxx98:
         return False
+    symbols = Symbols(project, source)
+    is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
+    if is_opened and any(map(symbols.defines, _COME_WITH_SLEEPS)):
+        return False
     users = [project.code(project.files[path]) for path in paths]
     mentions = sum(len(re.findall(rf"\b{name}\s*\(", user.text)) for user in users)
     calls = [user.call(use) for user in users for use in _uses(project, user, name)]
     is_qualified = any(re.search(rf"::\s*{name}\s*\(", user.text) for user in users)
-    return (
-        mentions == len(calls)
-        and all(calls)
-        and not is_qualified
-        and not Symbols(project, source).defines(name)
-    )
+    return mentions == len(calls) and all(calls) and not is_qualified and not symbols.defines(name)

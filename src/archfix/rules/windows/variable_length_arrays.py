@@ -69,7 +69,9 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
     # In `int n[n]` the length is still an outer name, and in a vector's arguments it is not.
     if any(code.uses(name, bound.inside)):
         return []
-    # A negative length does an array no harm where the function then leaves, and a vector throws.
+    # A negative length does an array no harm where nothing reads it, and a vector throws.
+    if re.search(r"- *\d+\s*\Z", code[bound.inside]):
+        return []
     first_use = symbols.scopes.statement_at(uses[0].start).span.start if uses else later.end
     before_use = code.text[whole.end : first_use]
     if re.search(r"\b(?:return|continue)\b", before_use):
