@@ -99,6 +99,11 @@ PAIRS = {
         {"CMakeLists.txt": REPEATED_AFTER("", "cuda_compile(K k.cu)\n")},
         os="windows",
     ),
+    "a property whose name is computed in part": Pair(
+        {"CMakeLists.txt": ASKS.format("INTERFACE_${property}")},
+        {"CMakeLists.txt": ASKS.format("IMPORTED_LOCATION_${configuration}")},
+        os="windows",
+    ),
     "a property that is read by a computed name": Pair(
         {"CMakeLists.txt": ASKS.format("${property}")},
         {"CMakeLists.txt": ASKS.format("TYPE")},

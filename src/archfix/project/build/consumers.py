@@ -17,9 +17,10 @@ _DEFINITION = re.compile(r"""(?<![^\s"'(;])[-/]D(?!CMAKE_)\w+=(?:[^\s"']*|\\?["'
 _IN_PLACE = re.compile(r"\s-(?:[a-z]{0,2}i|-in-place)")
 _RUNS_A_SCRIPT = re.compile(r"[@-]*(?:(?i:python[\d.]*|\$\Wpython\w*\W) +)?([\w./-]+\.py) [^;&|>]*")
 _TEMPLATE = re.compile(r"\.in\b")
-_ANY_PROPERTY = re.compile(
-    r"(?i:get_target_property)\s*\(\s*\S+\s+\S+\s+\W?\w*\$\{\w+\}\w*\W?\s*\)"
+_COMPUTED_PROPERTY = re.compile(
+    r"(?i:get_target_property)\s*\(\s*\S+\s+\S+\s+\W?(\w*)\$\{\w+\}(\w*)\W?\s*\)"
 )
+_HOLD_OPTIONS = ("COMPILE_OPTIONS", "INTERFACE_COMPILE_OPTIONS")
 _VALUE = re.compile(r"[\w.+-]+")
 _EXPANSION = re.compile(r"\$+(?:[({]\w+[)}]|\w+)")
 _MAY_LEAD_TO_A_BUILD = re.compile(
@@ -93,7 +94,8 @@ def may_read_options(project: Project, statement: Statement) -> bool:
     if statement.command not in COMPILE_OPTIONS:
         return False
     files = Variables.around(project, statement.source).files
-    return any(_ANY_PROPERTY.search(file.text) for file in files)
+    asked = (ends for file in files for ends in _COMPUTED_PROPERTY.findall(file.text))
+    return any(fnmatchcase(name, "*".join(ends)) for ends in asked for name in _HOLD_OPTIONS)
 
 
 def file_chosen_by(project: Project, statement: Statement, edits: Sequence[Edit]) -> str:
