@@ -220,3 +220,21 @@ def test_a_version_that_pip_cannot_pin_stops_no_repair(site):
     offer(site, "op", "import six")
     site.install("op")
     assert "six-1.0" in site.installed
+
+
+@pytest.mark.parametrize("code", ["", "import stranger"])
+def test_an_editable_package_is_imported(site, code):
+    pytest.importorskip("setuptools", "70.1", reason="needs the torch extra")
+    script = "from setuptools import setup\nsetup(name='own', version='1', packages=['models'])\n"
+    write(site.folder / "own", {"setup.py": script, "models/__init__.py": code})
+    site.python = site.new_python("shared", sharing=True)
+    status, packages = site.install("-e", "own")
+    failure = "models is installed, but does not import: ModuleNotFoundError: No module named"
+    assert (status, packages["own"]["notes"]) == (0, [f"{failure} 'stranger'"] if code else [])
+
+
+def test_advice_on_a_wheel_asks_for_the_index_options_and_does_not_show_them(site):
+    release(site, "lib", {"1.0": "from collections import Set"})
+    offer(site, "op", "import lib", ["lib"])
+    advice = site.install("op", "-f", site.index)[1]["op"]["notes"][-1]
+    assert "with this run's index options" in advice and str(site.index) not in advice

@@ -15,10 +15,12 @@ from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Contents, Import, contents_of, main_import
+from archfix.installing.remedy import script_of
 from archfix.installing.requirements import requirements_in
 
 Failure = tuple[Import, str]
 _MOST_REPAIRS = 4
+_SAY_WHERE = {"index-url", "extra-index-url", "find-links", "no-index"}
 # What is built is bound to these, and each is gigabytes.
 _NEVER_MOVED = re.compile(r"torch(?:vision|audio)?|triton|nvidia-.*")
 
@@ -53,6 +55,7 @@ class ImportCheck:
                 self._report(self.made[node], attempt, error)
             if not found:
                 self._load_the_rest(self.made[node])
+                self._import_editable(node)
 
     def _round(self) -> dict[Node, list[Failure]]:
         self._working.clear()
@@ -75,6 +78,16 @@ class ImportCheck:
         if error := self._contents(outcome).unloadable(self.builder.environment):
             outcome.imports = False
             outcome.notes.append(f"One of its libraries does not load: {error}")
+
+    def _import_editable(self, node: Node) -> None:
+        """It has no wheel to look into, and is not repaired."""
+        outcome, environment = self.made[node], self.builder.environment
+        if not (node.wanted.editable and node.tree and outcome.is_usable):
+            return
+        with_torch = "torch" in environment.installed and "cpp_extension" in script_of(node.tree)
+        attempt = main_import(node.name, environment, with_torch)
+        if attempt and (error := self._error_of(attempt, outcome)):
+            self._report(outcome, attempt, error)
 
     def _failures(self, outcome: Outcome) -> Iterator[Failure]:
         """Each vital import that fails, or else the first other one."""
@@ -180,4 +193,7 @@ class ImportCheck:
             pin = f"{wheel.name}=={wheel.version}"
             flags = ("--no-binary", wheel.name, "--python", self.builder.environment.python)
             command = command_text("archfix", "install", pin, "--rebuild", *flags)
-            outcome.notes.append(f"That fails in {pin}, a wheel. To have it patched: {command}")
+            # They are not repeated, as a URL may hold a password.
+            has_own = self.builder.settings.given.keys() & _SAY_WHERE
+            advice = "To have it patched" + (", with this run's index options" if has_own else "")
+            outcome.notes.append(f"That fails in {pin}, a wheel. {advice}: {command}")

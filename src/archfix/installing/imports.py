@@ -81,11 +81,15 @@ def contents_of(wheel: Path, name: str, place: Path) -> Contents:
     return Contents(imports, libraries, with_torch)
 
 
-def main_import(name: str, environment: Environment) -> Import | None:
+def main_import(name: str, environment: Environment, with_torch: bool = False) -> Import | None:
     """Of a distribution that is installed."""
-    found = next(iter(distributions(name=name, path=environment.folders)), None)
-    module = _main_module([path.as_posix() for path in (found and found.files) or ()], name)
-    return Import(module, with_torch=False, is_vital=False) if module else None
+    if not (found := next(iter(distributions(name=name, path=environment.folders)), None)):
+        return None
+    # An editable one lists only its link among its files.
+    tops = (found.read_text("top_level.txt") or "").split()
+    listed = _main_module([path.as_posix() for path in found.files or ()], name)
+    module = listed or _main_module([f"{top}/__init__.py" for top in tops], name)
+    return Import(module, with_torch, is_vital=False) if module else None
 
 
 def _main_module(members: list[str], name: str) -> str:
