@@ -52,6 +52,15 @@ OWN_SAMPLER = (
 POOLS = "import torch\npool = torch.nn.MaxPool2d(size / 2)\n"
 
 PAIRS = {
+    "an attribute that a subclass fills with a tar file": Pair(
+        {
+            "a.py": "import torch\nclass A:\n  def f(self):\n    self.it = iter(self)\n"
+            "  def g(self):\n    self.it.next()\n",
+            "b.py": "class B(A):\n  def f(self):\n    self.it = tarfile.open('t')\n",
+        },
+        {"b.py": "class B(A):\n  def f(self):\n    self.it = itertools.cycle(self)\n"},
+        **WITH_NUMPY,
+    ),
     "an iterator that hands next on to another": Pair(
         {
             "a.py": "import torch\niter(batches).next()\n",

@@ -64,7 +64,8 @@ def _next_methods(project: Project, names: Names) -> Iterator[Fault]:
             edit = names.source.replace(names.span(call), f"next({names.text(iterator)})")
             message = "an iterator has no method next()"
             own = project.analysis(_iterator_with_own_next)
-            if own := own or _stored_elsewhere(project, iterator):
+            own = own or _stored_elsewhere(project, iterator)
+            if own := own or _heir_that_stores(project, names, iterator):
                 message += f", unless this is a {own}"
             yield Fault(names.source, edit.start, message, [edit], unsafe=bool(own))
 
@@ -98,6 +99,18 @@ def _stored_elsewhere(project: Project, iterator: ast.expr) -> str:
             if any(modules.files_matching(project, owner.name, stores)):
                 return owner.name
     return ""
+
+
+def _heir_that_stores(project: Project, names: Names, iterator: ast.expr) -> str:
+    """A subclass that puts something else in this attribute, such as a tar file."""
+    owner = next((o for o in names.ancestors(iterator) if isinstance(o, ast.ClassDef)), None)
+    if not (owner and isinstance(iterator, ast.Attribute)):
+        return ""
+    heir = rf"class (\w+)\([^)]*\b{owner.name}\b"
+    stores = rf"self\.{iterator.attr} *=(?!=| *(?:None\b|[\w.]*\b(?:iter|enumerate|cycle)\())"
+    files = modules.files_matching(project, owner.name, stores)
+    found = (re.search(heir, file.source.text) for file in files)
+    return next((match[1] for match in found if match), "")
 
 
 def _code_of(method: Function) -> str:
