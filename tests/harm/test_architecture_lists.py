@@ -31,6 +31,14 @@ SELECTS = PROJECT + "find_package(CUDA)\ncuda_select_nvcc_arch_flags(FLAGS Auto)
 EACH_CARD = "for sm in 52 75; do\n  nvcc -cubin -arch=sm_$sm -o $sm.bin k.cu{}\ndone\n".format
 
 PAIRS = {
+    "an empty list that a loop reads": Pair(
+        {
+            "CMakeLists.txt": CUDA_PROJECT
+            + EMPTIED
+            + "foreach(a ${CMAKE_CUDA_ARCHITECTURES})\nendforeach()\n"
+        },
+        {"CMakeLists.txt": CUDA_PROJECT + EMPTIED},
+    ),
     "a loop that leaves an empty file where nvcc fails": Pair(
         {"make.sh": EACH_CARD(" || : > $sm.bin")}, {"make.sh": EACH_CARD("")}
     ),

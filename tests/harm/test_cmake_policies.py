@@ -278,3 +278,14 @@ def test_a_check_that_falls_back_to_cxx_keeps_its_standard():
 def test_a_generated_file_that_a_variable_names_stays_in_its_folder():
     text = "cmake_minimum_required(VERSION 3.1)\nfile(GENERATE OUTPUT ${header} CONTENT a)\n"
     assert "3.1...3.5" in fixed("CMakeLists.txt", text)
+
+
+@pytest.mark.parametrize(("folder", "ceiling"), [("checks", "3.5"), ("others", "3.10")])
+def test_a_probe_is_seen_in_a_module_that_a_glob_finds(folder, ceiling):
+    text = (
+        "cmake_minimum_required(VERSION 3.1)\nproject(a C)\nset(CMAKE_C_STANDARD 99)\n"
+        "set(CMAKE_C_EXTENSIONS OFF)\nfile(GLOB all ${CMAKE_SOURCE_DIR}/checks/*.cmake)\n"
+        "foreach(one ${all})\n  include(${one})\nendforeach()\n"
+    )
+    probe = {f"{folder}/clock.cmake": "check_symbol_exists(clock_gettime time.h HAS_CLOCK)\n"}
+    assert f"3.1...{ceiling})" in fixed("CMakeLists.txt", text, probe)

@@ -39,7 +39,7 @@ PAIRS = {
     ),
     "a limit whose error a macro returns": Pair(
         {"a.cu": f"#define check(e) if (e) return 1\nint f() {{ {SETS_DEPTH} }}\n"},
-        {"a.cu": f"#define check(e) if (e) exit(1)\nint f() {{ {SETS_DEPTH} }}\n"},
+        {"a.cu": f"#define check(e) if (e) return 1\nint main() {{ {SETS_DEPTH} }}\n"},
         gpu="9.0",
     ),
     "a macro that holds two of the new arguments": Pair(

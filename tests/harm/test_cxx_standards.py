@@ -48,6 +48,15 @@ ADDS_KERNELS, SETS_14 = "cuda_add_library(k k.cu)\n", "set(CMAKE_CXX_FLAGS -std=
 FOR_BOTH = "F = -std=c++14\n{}\na.o: a.cpp\n\tg++ $(F) $<\nb.o: b.cu\n\tnvcc $(N) $<\n".format
 
 PAIRS = {
+    "a map that numbers its keys by its size": Pair(
+        TWO_TARGETS
+        | {"a.cpp": "std::map<int, int> ids;\nvoid f(int k) { ids[k] = ids.size(); }\n"},
+        {"a.cpp": "std::map<int, int> ids;\nvoid f(int k) { ids[k] = keys.size(); }\n"},
+    ),
+    "a host standard in the flags of a command for PTX": Pair(
+        {"Makefile": "F = -Xcompiler -std=c++14\na:\n\tnvcc $(F) -ptx a.cu\n", "a.cu": ""},
+        {"Makefile": "F = -Xcompiler -std=c++14\na:\n\tnvcc $(F) -c a.cu\n"},
+    ),
     "a higher standard that follows for nvcc": Pair(
         {"Makefile": FOR_BOTH("N = $(F) -std=c++17"), "b.cu": THRUST},
         {"Makefile": FOR_BOTH("N = -std=c++17 $(F)")},
@@ -356,3 +365,9 @@ def test_a_standard_is_raised_in_a_file_that_a_variable_names():
     top = "set(FILE ${PROJECT_SOURCE_DIR}/cmake/flags.cmake)\ninclude(${FILE})\n"
     files = {"CMakeLists.txt": f"{CUDA_PROJECT}{top}add_executable(a a.cu)\n", "a.cu": THRUST}
     assert "17" in fixed("cmake/flags.cmake", "set(CMAKE_CUDA_STANDARD 14)\n", files)
+
+
+@pytest.mark.parametrize(("name", "value"), [("GPU", "OFF"), ("CUDA_FOUND", "ON")])
+def test_a_switch_that_is_turned_on_elsewhere_closes_no_branch(name, value):
+    text = f"{CUDA_PROJECT}if(CUDA_VERSION VERSION_LESS 9.0)\n  set({name} {value})\nendif()\n"
+    assert "17" in fixed("CMakeLists.txt", f"{text}if({name}){FOR_CMAKE}", {"a.cu": THRUST})

@@ -32,9 +32,14 @@ IN_A_FORMAT = (
 )
 
 PAIRS = {
+    "an intrinsic whose name a macro pastes": Pair(
+        {"Makefile": AMPERE, "k.cu": "#define R(op) __reduce_##op##_sync(~0, 1)\n"},
+        {"k.cu": "#define R(op) __reduce_##op(1)\n"},
+        gpu="7.5",
+    ),
     "shared memory that is sized by the card": Pair(
         {"Makefile": AMPERE, "k.cu": "constexpr int n = __CUDA_ARCH__;\n__shared__ int a[n];\n"},
-        {"k.cu": "constexpr int n = 8;\n__shared__ int a[n];\n"},
+        {"k.cu": "// not constexpr\n#if __CUDA_ARCH__\n__shared__ int a[8];\n#endif\n"},
         gpu="9.0",
     ),
     "the larger of two halves": Pair(

@@ -37,7 +37,7 @@ PAIRS = {
             "Makefile": "gen/%_functions.h: %.py\n\tpython $< > $@\n",
             "a.cu": "#include <surface_functions.h>\n",
         },
-        {"Makefile": None},
+        {"Makefile": "%.o: %.cu %_functions.h\n\tnvcc -c $<\n"},
     ),
     "a header that a script finds by a glob": Pair(
         {

@@ -59,7 +59,7 @@ PAIRS = {
     ),
     "a target of NVTX that a variable holds, and that is tested": Pair(
         {"CMakeLists.txt": NVTX_TARGET.format("if(TARGET ${T})")},
-        {"CMakeLists.txt": NVTX_TARGET.format("if(PROFILE)")},
+        {"CMakeLists.txt": NVTX_TARGET.format("if(T)")},
     ),
     "a search for NVTX that a function tests": Pair(
         {"CMakeLists.txt": NVTX_HELPER("if(lib)\ntarget_link_libraries(a ${lib})\nendif()")},

@@ -32,6 +32,10 @@ IMPORTER = "import torch\ntry:\n    import a\nexcept {}:\n    a = None\n"
 LOAD = "importlib.import_module(name)"
 LOADER = "import importlib\nfor name in ('pack.old', 'pack.new'):\n    {}\n"
 
+REPORTED = (
+    "import pickle, torch\ndef load():\n    return pickle.load(open('a'))\n"
+    "words = None\ntry:\n    words = load()\nexcept Exception:\n    print('no cache')\n"
+)
 TRIED_MASK = (
     "import torch\ntry:\n    x.masked_fill(torch.ones(1).byte(), 0)\nexcept {}:\n    new = True\n"
 ).format
@@ -45,6 +49,11 @@ OR_ELSE = (
 ).format
 
 PAIRS = {
+    "a cache that is made anew after a handler has reported it": Pair(
+        {"a.py": REPORTED + "if words is None:\n    words = []\n"},
+        {"a.py": REPORTED + "if words is None:\n    exit()\n"},
+        **WITH_NUMPY,
+    ),
     "a decorator that falls back": Pair(
         {"a.py": OR_ELSE("AttributeError")}, {"a.py": OR_ELSE("OSError")}, library="numpy=2.4"
     ),

@@ -50,6 +50,7 @@ OWN_SAMPLER = (
     "        super().__init__(data)\n"
 )
 POOLS = "import torch\npool = torch.nn.MaxPool2d(size / 2)\n"
+CHOOSES_NEXT = "class A:\n  def __next__(self): pass\n  def f(self): self.next = self.{}\n".format
 
 PAIRS = {
     "an attribute that a subclass fills with a tar file": Pair(
@@ -65,8 +66,14 @@ PAIRS = {
         {
             "a.py": "import torch\niter(batches).next()\n",
             "b.py": "class A:\n    def __next__(self): pass\n    def __getattr__(self, n): pass\n",
+            "c.py": "class Held:\n    def next(self): pass\n",
         },
-        {"b.py": "class A:\n    def __next__(self): pass\n"},
+        {"c.py": None},
+        **WITH_NUMPY,
+    ),
+    "a next that each instance chooses": Pair(
+        {"a.py": "import torch\niter(batches).next()\n", "b.py": CHOOSES_NEXT("scaled")},
+        {"b.py": CHOOSES_NEXT("__next__")},
         **WITH_NUMPY,
     ),
     "a reduction from the settings": Pair(
@@ -76,7 +83,7 @@ PAIRS = {
     ),
     "a window that is rounded afterwards": Pair(
         {"a.py": POOLS + "pool.kernel_size = ceil(pool.kernel_size)\n"},
-        {"a.py": POOLS},
+        {"a.py": POOLS + "other.stride = (1, 1)\n"},
         **WITH_NUMPY,
     ),
     "a size that SymPy divides": Pair(

@@ -36,8 +36,8 @@ PAIRS = {
         python_version="3.11",
     ),
     "a script whose other branch opens a file": Pair(
-        {"setup.py": BY_PYTHON.format("needs += open('async.txt')")},
-        {"setup.py": BY_PYTHON.format("needs.append('trio')")},
+        {"setup.py": BY_PYTHON.format("needs += open('requirements.txt').read().split()")},
+        {"requirements.txt": "trio\n"},
         python_version="3.11",
     ),
     "a script that ships a module which is always imported": Pair(

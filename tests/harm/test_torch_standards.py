@@ -50,7 +50,7 @@ PAIRS = {
             "setup.py": EXTENSION("extra_compile_args=['-std=c++17']"),
             "a.cpp": "#include <ATen/Parallel.h>\n",
         },
-        {"a.cpp": "#include <ATen/ATen.h>\n"},
+        {"a.cpp": "#include <ATen/Functions.h>\n"},
     ),
     "a standard that an optional extension shares": Pair(
         {"setup.py": SHARES("os.getenv('OPS')"), "a.cpp": "", "b.cpp": "#include <torch/all.h>\n"},

@@ -18,11 +18,12 @@ SIGNED = "a:\n\tg++ -Wsign-conversion {} a.cpp\n".format
 OF_A_LOCAL_TYPE = (
     "#include <string>\nint f(int n) {\n  struct R { int i; };\n  R r[n];\n  return r[0].i;\n}\n"
 )
+WITH_A_ZERO = "struct B {{ int low{}; }};\nvoid f(int n) {{\n  B a[n] = {{0}};\n}}\n".format
 OF_CELLS = "#include <string>\nvoid f(int n) {\n  CELL a[n];\n  a[0] |= 1;\n}\n"
 
 PAIRS = {
-    "a length that may be below zero": Pair(
-        {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n - 1]")}, {"a.cpp": PLAIN_ARRAY}, os="windows"
+    "a zero in place of a member's default": Pair(
+        {"a.cpp": WITH_A_ZERO(" = 9")}, {"a.cpp": WITH_A_ZERO("")}, os="windows"
     ),
     "an array whose address is cast": Pair(
         {"a.cpp": PLAIN_ARRAY.replace("a[0]", "fread((char*)&a, 1, n, stdin)")},
@@ -143,6 +144,13 @@ def test_only_the_twin_is_fixed(name):
 @pytest.mark.parametrize("name", LOOK_ALIKES)
 def test_a_look_alike_gets_no_edit(name):
     assert not plan(LOOK_ALIKES[name], os="windows").changes
+
+
+def test_a_length_below_zero_does_not_throw(tmp_path):
+    old = "int main(int n, char**) {\n  int a[n - 3];\n  return n > 3 ? a[0] : 0;\n}\n"
+    new = fixed("a.cpp", old, os="windows")
+    assert "vector" in new
+    assert_builds("g++ a.cpp -o a && ./a", write(tmp_path, {"a.cpp": new}))
 
 
 def test_an_empty_array_is_still_no_null_pointer(tmp_path):

@@ -43,7 +43,7 @@ PAIRS = {
     ),
     "a file that a script opens too": Pair(
         {"a.cpp": "bool b = x and y;\n", "a.py": "eval(open('a.cpp').read()[9:-2])\n"},
-        {"a.py": "run(['g++', 'a.cpp'])\n"},
+        {"a.py": "run(['g++', str(Path(HERE) / 'a.cpp')])\n"},
         os="windows",
     ),
     "an alignment that only GCC knows": Pair(

@@ -40,6 +40,11 @@ def fixes(code, **target):
             [*"abc", 1],
         ),
         (ENDS("raise StopIteration()") + "x = list(rows())", [1]),
+        (
+            ENDS("raise StopIteration('end')") + "def f(): yield (yield from rows())\nx = [*f()]",
+            [1, "end"],
+        ),
+        (ENDS("with open(json.__file__): raise StopIteration") + "x = list(rows())", [1]),
     ],
 )
 def test_the_fixed_call_gives_what_it_used_to(code, expected):
@@ -59,6 +64,9 @@ def test_the_fixed_call_gives_what_it_used_to(code, expected):
         ("def f(image):\n    return image.tostring()\n", ["unsafe"]),
         ("np.array(drawings)[0].tostring()\n", ["unsafe"]),
         ("np.matrix([1]).ptp()\n", ["unsafe"]),
+        ("np.array(masked, subok=True).ptp()\n", ["unsafe"]),
+        ("np.fromstring('AB', 'u1')\narray.array('B').fromstring('AB')\n", ["manual", "manual"]),
+        (ENDS("raise StopIteration") + "try: list(rows())\nexcept Exception: pass\n", ["unsafe"]),
         ("ElementTree.tostring(tree)\nself.etree.tostring(tree)\nnp.ptp(a)\n", []),
         ("class A:\n    def tostring(self): pass\nheader.tostring()\n", []),
         ("a = np.zeros(1)\na.tobytes() if hasattr(a, 'tobytes') else a.tostring()\n", []),
@@ -97,3 +105,15 @@ def test_cython_gets_the_names_that_numpy_2_kept():
     text = "import numpy as np\nx = np.{}(np.{}([np.{}]))\n".format
     after = fixed("a.pyx", text("alltrue", "product", "infty"), **WITH_NUMPY)
     assert after == text("all", "prod", "inf")
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"b.py": "from lxml import objectify\n"},
+        {"b.pyx": "cdef class A:\n  cpdef list getchildren(self): pass\n"},
+    ],
+)
+def test_an_object_of_another_kind_keeps_its_getchildren(other):
+    files = {"a.py": IMPORTS + "root.getchildren()\n"}
+    assert plan(files, **WITH_NUMPY).diff and not plan(files | other, **WITH_NUMPY).diff

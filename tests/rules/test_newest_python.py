@@ -280,13 +280,27 @@ sys.meta_path.append(Moves())
 """
 
 
+OTHER_HOOK = (
+    HOOK.replace("append(", "insert(0, ")
+    .replace("return self if", "return Loader() if")
+    .replace("\tdef load_module", "class Loader:\n\tdef load_module")
+    .replace("return sys.modules", "sys.modules")
+)
+
+
+@pytest.mark.parametrize("hook", [HOOK, OTHER_HOOK], ids=["last", "first, with a loader"])
 @pytest.mark.parametrize("python", ["3.13", "3.15"])
-def test_an_old_import_hook_supplies_its_modules_again(python, tmp_path):
+def test_an_old_import_hook_supplies_its_modules_again(python, hook, tmp_path):
     user = {"main.py": "from compat.moves import dumps\nprint(dumps([1]))\n"}
-    assert_fails(f"python{python} main.py", write(tmp_path, user | {"compat.py": HOOK}))
-    write(tmp_path, {"compat.py": fixed("compat.py", HOOK, user, python_version=python)})
+    assert_fails(f"python{python} main.py", write(tmp_path, user | {"compat.py": hook}))
+    write(tmp_path, {"compat.py": fixed("compat.py", hook, user, python_version=python)})
     assert assert_builds(f"python{python} main.py", tmp_path) == "[1]\n"
 
 
 def test_a_hook_that_nothing_needs_stays_idle():
     assert fixes(HOOK) == ["unsafe"]
+
+
+def test_a_hook_whose_file_poses_as_no_package_stays_idle():
+    files = {"compat.py": HOOK.replace("__path__", "path"), "a.py": "import other.compat.text\n"}
+    assert [finding.fix for finding in plan(files, python_version="3.13").findings] == ["unsafe"]

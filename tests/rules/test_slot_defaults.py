@@ -33,3 +33,13 @@ def test_a_class_that_may_have_a_metaclass_waits_for_the_error(bases):
     files = {"a.py": CLASS(bases, "('b',)", "")}
     assert not plan(files, python_version="3.11").diff
     assert plan(files, log=REFUSED, python_version="3.11").diff
+
+
+def test_a_slot_that_is_written_to_is_only_listed():
+    files = {"a.py": CLASS("", "('b',)", "    def __init__(self): self.b = 2\n")}
+    assert [finding.fix for finding in plan(files, python_version="3.11").findings] == ["manual"]
+
+
+def test_a_class_that_takes_the_slot_out_is_left_alone():
+    files = {"a.py": CLASS("", "['b']", "    __slots__.remove('b')\n")}
+    assert not plan(files, python_version="3.11").findings

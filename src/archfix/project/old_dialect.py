@@ -15,6 +15,7 @@ _LISTS_EXCEPTIONS = r"throw\s*\(\s*\w[\w\s:,]*\)\s*[{;:=]"
 _BEFORE_20 = (r'u8(?<!\wu8)R?"', r"concept(?<!\wconcept) *[=;,\[]", r"requires(?<!\w.{8}) *[=;\[]")
 _FUNCTION_TRAITS = re.compile(rb"struct \w+ ?<\w+ ?\((?:\w+::)?\*\) ?\(\w+ ?\.\.\.\)")
 _THROWING_MACRO = re.compile(rb"define[ \t]+(\w+)(?:\([^)]*\))?[ \t]+throw ?\( ?\w")
+_NUMBERS_BY_SIZE = re.compile(rb"\b(\w+)\[[^\n;]{1,80}\] *= *(?:\(?\w+[()] *)?\1\.size\(\)")
 _BOOL = re.compile(rb"bool\s+(\w+)\s*[=;,]")
 _COMPARATOR = re.compile(
     rb"(?:struct|class)\s+(\w+)[^{};]*\{[^{}]{0,200}operator\s*\(\)\s*\([^()]*\)\s*\{"
@@ -63,6 +64,7 @@ def _is_refused(project: Project, path: str) -> bool:
         _orders_without_const,
         _draws_a_fatal_warning,
         _matches_functions,
+        _numbers_by_size,
     )
     is_old = not path.endswith(".c") and any(fault(project, path) for fault in faults)
     return is_old and reached(project, path)
@@ -81,6 +83,12 @@ def _matches_functions(project: Project, path: str) -> bool:
     """From C++17 `noexcept` is part of a function's type, and such a specialization misses it."""
     data = project.files.data(path)
     return b"noexcept" not in data and bool(_FUNCTION_TRAITS.search(data))
+
+
+def _numbers_by_size(project: Project, path: str) -> bool:
+    """From C++17 `ids[key] = ids.size()` reads the size first; GCC used to add the key first."""
+    data = project.files.data(path)
+    return b"map" in data and bool(_NUMBERS_BY_SIZE.search(data))
 
 
 def _counts_with_a_bool(project: Project, path: str) -> bool:

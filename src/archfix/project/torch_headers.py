@@ -12,8 +12,10 @@ _MODEST = re.compile(
     r"(?:.*/)?torch/(?:headeronly/)?version\.h|(?:c10|torch/headeronly)/macros/|ATen/dlpack\.h"
 )
 _BRINGS_TENSORS = re.compile(
-    r"torch/(?:extension|torch|all|script|types|library|python|autograd|serialize/tensor)\.h"
-    r"|ATen/(?:ATen|(?:core/)?Tensor|TensorUtils|cuda/CUDAContext)\.h|c10/cuda/CUDAGuard\.h"
+    r"torch/(?:extension|torch|all|script|types|library|python|autograd|serialize(?:/tensor)?"
+    r"|nn|optim|data|custom_class|csrc/autograd/(?:variable|(?:custom_)?function)|csrc/utils/pybind"
+    r")\.h|ATen/(?:ATen|(?:core/)?Tensor(?:Base|Utils|Iterator)?|(?:Native)?Functions|ops/\w+"
+    r"|Context|DeviceGuard|cuda/(?:CUDAContext|Exceptions))\.h|c10/cuda/CUDA(?:Guard|Stream)\.h"
 )
 
 

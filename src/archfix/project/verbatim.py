@@ -57,7 +57,8 @@ def reliance_on(project: Project, edit: Edit) -> str:
 
 def reading_script(project: Project, source: Source) -> str:
     """The name of a Python script that opens a source file."""
-    opened = re.compile(rf"""\b(?:open|Path)\([^\n]*["'/]{re.escape(source.name)}["']""")
+    name = rf"""["'/]{re.escape(source.name)}["']"""
+    opened = re.compile(rf"\bopen\(.*{name}|{name}\)*\.(?:read_|open\()")
     scripts = project.mentioning(source.name, "python")
     return next((script.name for script in scripts if opened.search(script.text)), "")
 

@@ -53,19 +53,34 @@ def has_another_way(names: Names, node: ast.AST) -> bool:
     if not (attempt := _attempt_around(names, node)):
         return False
     tried = {inner for statement in attempt.body for inner in ast.walk(statement)}
-    stored = (n for n in tried if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+    stored = [n for n in tried if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     has_default = any(b.node not in tried for n in stored for b in names.bindings(n.id, n))
     returns = any(isinstance(inner, ast.Return) and inner.value for inner in tried)
     given = _arguments_of(names.parents[node])
     for handler in attempt.handlers:
         last = handler.body[-1]
-        if not _catches_all(names, handler) or not _goes_on(names, handler):
+        if not _catches_all(names, handler):
+            continue
+        if not stops(names, last) and _is_made_afterwards(names, attempt, stored):
+            return True
+        if not _goes_on(names, handler):
             continue
         if isinstance(last, ast.Continue | ast.Break) or _GIVES_A_STATUS.match(names.text(last)):
             continue
         if has_default or returns or (given and given in map(_arguments_of, ast.walk(last))):
             return True
     return False
+
+
+def _is_made_afterwards(names: Names, attempt: ast.Try, stored: list[ast.Name]) -> bool:
+    """As by `if cache is None: cache = build()`."""
+    setters = ((name, b.node) for name in stored for b in names.bindings(name.id, name))
+    return any(
+        (test := names.enclosing(setter, ast.If))
+        and test.lineno > attempt.lineno
+        and names.text(test.test) in (f"{name.id} is None", f"not {name.id}")
+        for name, setter in setters
+    )
 
 
 def stops(names: Names, statement: ast.stmt) -> bool:

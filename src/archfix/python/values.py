@@ -84,3 +84,9 @@ def method_of(node: ast.AST) -> str:
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         return node.func.attr
     return ""
+
+
+def is_text(names: Names, node: ast.expr) -> bool:
+    """Whether a value is seen to be a `str`."""
+    value = value_at(names, node)
+    return isinstance(value, ast.JoinedStr) or isinstance(getattr(value, "value", None), str)

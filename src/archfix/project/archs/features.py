@@ -14,7 +14,7 @@ from archfix.text.source import Span
 from archfix.toolchain.arch import Arch
 
 _SINCE = {
-    "__reduce_": (80, r"__reduce_(?:add|min|max|and|or|xor)_sync"),
+    "__reduce_": (80, r"__reduce_(?:add|min|max|and|or|xor|\s*##\s*\w+\s*##\s*)_sync"),
     "redux.sync": (80, r"redux\.sync"),
     "cp.async": (80, r"cp\.async\."),
     "mbarrier.": (80, r"mbarrier\.(?:init|arrive)"),
@@ -41,7 +41,7 @@ _FOR_BFLOAT = re.compile(
     r"(?:using|define)\s+(\w+)[\s=]+[\w:]*bfloat16\b|typedef\s+[\w:]*bfloat16\s+(\w+)"
 )
 _ALIAS = re.compile(r"#\s*define\s+(\w+)[\s(]+__CUDA_ARCH__[ \t)]*$", re.M)
-_SIZES_BY_THE_CARD = re.compile(r"\bconstexpr\b[^;{]*__CUDA_ARCH__")
+_SIZES_BY_THE_CARD = re.compile(r"\bconstexpr\b[^;{#]*__CUDA_ARCH__")
 _BOUNDS = re.compile(r"__launch_bounds__\s*\(\s*([^,()]{1,99}?)\s*,\s*([^,()]{1,99}?)\s*[,)]")
 
 
@@ -133,8 +133,9 @@ def missing_case(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
         if _MAY_LACK_A_CASE.search(source.text) and reached(project, source.path):
             if _leaves_a_macro_out(project.code(source), number, listed):
                 return source.path
-        if "__shared__" in source.text and _SIZES_BY_THE_CARD.search(source.text):
-            return source.path
+        if "__shared__" in source.text and _SIZES_BY_THE_CARD.search(project.code(source).text):
+            if reached(project, source.path):
+                return source.path
         if "static_assert" in source.text and reached(project, source.path):
             if _may_fail_an_assertion(project.code(source), number):
                 return source.path

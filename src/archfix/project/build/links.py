@@ -56,7 +56,7 @@ def _targets(project: Project, source: Source, command: str, names: list[str]) -
     elif command == "find_package":
         written = [f"Find{names[0]}.cmake"]
     else:
-        paths = _values_of(source, names[0])
+        paths = _values_of(source, names[0]) or _globbed_for(project, source, names[0])
         written = [path if "." in posixpath.basename(path) else f"{path}.cmake" for path in paths]
     return [found for path in written for found in _lookup(project, source, path)]
 
@@ -70,6 +70,21 @@ def _values_of(source: Source, argument: str) -> list[str]:
         return [argument]
     path = r'"?((?:\$\{\w+\})?[^\s"$)]+)"?'
     return re.findall(rf"(?m)^[ \t]*(?i:set)\s*\(\s*{variable[1]}\s+{path}\s*\)", source.text)
+
+
+def _globbed_for(project: Project, source: Source, argument: str) -> list[str]:
+    """For the variable of a loop over `file(GLOB)`, the files that the glob finds."""
+    loop = rf"(?i:foreach)\s*\(\s*{argument[2:-1]}\s+(?:\$\{{|IN\s+LISTS\s+)(\w+)"
+    globs = (
+        _VARIABLE.split(written)[-1].lstrip("/")
+        for listed in re.findall(loop, source.text)
+        for written in re.findall(rf'GLOB\w*\s+{listed}\s+(?:[A-Z_]+\s+)?"?([^\s")]+)', source.text)
+    )
+    patterns = [source.beside(glob) for glob in globs]
+    found = (
+        path for path in project.paths("cmake") for glob in patterns if fnmatchcase(path, glob)
+    )
+    return [posixpath.relpath(path, source.folder or ".") for path in found]
 
 
 def linked_by(project: Project, statement: Statement) -> list[Source]:

@@ -20,7 +20,7 @@ _PLAINLY_NAMED_HEADER = re.compile(
     r"|(?:common|device|driver|math|vector)_functions|math_constants|cuComplex|mma"
     r"|cuda_(?:fp16|bf16|fp8))\.h$"
 )
-_COMPUTED_HEADER = re.compile(r"[%)}](_\w+\.(?:h|hpp|cuh))\b")
+_COMPUTED_HEADER = re.compile(r"(?:[)}]|%(?=[^\n:=]*:))(_\w+\.(?:h|hpp|cuh))\b")
 _FOR_ANY_HEADER = re.compile(r"(?m)^(?:[^\s:=]*/)?%\.h *:")
 _PLAIN_RULE = re.compile(r"(?m)^([\w./-]+) *:([^=\n]+)$")
 

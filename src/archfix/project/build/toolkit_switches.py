@@ -37,24 +37,30 @@ def _outcome(project: Project, statement: Statement, arm: Arm) -> tuple[Truth, b
     """Whether an arm's test of such a switch passes, and whether every build sets it so."""
     source = statement.source
     tests = (re.fullmatch(test, arm.condition.strip()) for test in _TESTS.get(source.language, ()))
-    if not (test := next(filter(None, tests), None)):
+    if not (found := next(filter(None, tests), None)):
         return None, False
+    test = found.groupdict()
     files = Variables.around(project, source).holding(test["name"])
     writers = [s for file in files for s in project.statements(file) if s.variable == test["name"]]
     by_version = [writer for writer in writers if _follows_the_version(project, writer)]
     if not by_version or len({writer.source for writer in writers}) > 1:
         return None, False
-    earlier = (s for s in writers if s.source is not source or s.span.start < arm.header.start)
-    live = [writer for writer in earlier if writer.live]
-    value = " ".join(word.text for writer in live[-1:] for word in writer.words)
-    for last in live[-1:]:
-        if not last.replaces or last.reads or (last.guard and last not in by_version):
-            return None, False
-    if (other := test.groupdict().get("other")) is not None:
-        is_on = value == other
-    else:
+    earlier = [s for s in writers if s.source is not source or s.span.start < arm.header.start]
+
+    def passes(writer: Statement | None) -> bool:
+        value = " ".join(word.text for word in writer.words) if writer else ""
+        if (other := test.get("other")) is not None:
+            return (value == other) != bool(test["not"])
         is_on = not _OFF_IN_CMAKE.fullmatch(value) if source.language == "cmake" else bool(value)
-    return is_on != bool(test["not"]), not any(last.guard or last.scope for last in live[-1:])
+        return is_on != bool(test["not"])
+
+    if not (last := next((writer for writer in reversed(earlier) if writer.live), None)):
+        # A switch that the version only turns off is turned on by a search, or by the user.
+        is_own = earlier and all(passes(writer) != passes(None) for writer in earlier)
+        return (passes(None), True) if is_own and "FOUND" not in test["name"] else (None, False)
+    if not last.replaces or last.reads or (last.guard and last not in by_version):
+        return None, False
+    return passes(last), not (last.guard or last.scope)
 
 
 def _follows_the_version(project: Project, writer: Statement) -> bool:

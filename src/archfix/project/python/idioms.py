@@ -12,6 +12,7 @@ from archfix.project.python.search_path import may_be_found_outside
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.spelling import root_of
+from archfix.text.languages import Language
 from archfix.text.source import Source
 
 
@@ -44,4 +45,16 @@ def open_calls(project: Project, names: Names, *callees: str) -> Iterator[ast.Ca
 
 
 def is_mentioned(project: Project, word: str, pattern: str) -> bool:
-    return any(re.search(pattern, source.text) for source in project.mentioning(word, "python"))
+    return project.analysis(_is_mentioned, word, pattern, ("python",))
+
+
+def has_own_method(project: Project, name: str) -> bool:
+    """Whether any class of the project's, in Python or Cython, may have one of this name."""
+    pattern = rf"\b(?:def|cpdef\b[^(\n]*) {name}\b|\b{name} *=(?!=)"
+    return project.analysis(_is_mentioned, name, pattern, ("python", "cython"))
+
+
+def _is_mentioned(
+    project: Project, word: str, pattern: str, languages: tuple[Language, ...]
+) -> bool:
+    return any(re.search(pattern, file.text) for file in project.mentioning(word, *languages))

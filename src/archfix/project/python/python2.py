@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python import modules
-from archfix.project.python.idioms import is_mentioned
+from archfix.project.python.idioms import has_own_method, is_mentioned
 from archfix.project.python.library_patches import is_supplied
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
@@ -98,9 +98,7 @@ def _old_method(
         names.qualified(getattr(value, "func", value)) in _DICTIONARIES
         or (getattr(value, "attr", "") == "__dict__" and ".__dict__ = " not in source.text)
     )
-    if is_covered(names, call, project.target) or (
-        not is_dict and project.analysis(_has_method, old)
-    ):
+    if is_covered(names, call, project.target) or (not is_dict and has_own_method(project, old)):
         return
     if old == "has_key":
         edits, cure = [_membership(names, call, method)], "the operator in"
@@ -120,10 +118,6 @@ def _is_stepped_through(names: Names, call: ast.Call) -> bool:
     stepped = [step.args[0] for step in names.calls("builtins.next") if step.args]
     stepped += [node.value for node in names.nodes(ast.Attribute) if node.attr == "next"]
     return any(value_at(names, iterator) is call for iterator in stepped)
-
-
-def _has_method(project: Project, name: str) -> bool:
-    return is_mentioned(project, name, rf"def {name}\b|\b{name} *=(?!=)")
 
 
 def _membership(names: Names, call: ast.Call, method: ast.Attribute) -> Edit:

@@ -44,6 +44,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     chosen = (s for name in _NAMES for s in Variables(project, family).choosing_by(name))
     is_choice = any(s.command != "message" and s.variable not in _NAMES for s in chosen)
     doubt = "unless an empty list chooses another build" if is_choice else ""
+    if any(use.mode == "loop" for use in Variables(project, family).readers(_VARIABLE)):
+        doubt = "unless the loop over this list needs it empty"
     if is_in_a_template(project, _VARIABLE):
         doubt = "unless the template that takes this list needs it empty"
     if any("toolchain" in file.path.lower() for file in project.mentioning(_VARIABLE, "cmake")):

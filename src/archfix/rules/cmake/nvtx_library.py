@@ -74,11 +74,20 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 doubt = "unless the build makes that library itself"
             elif word.text in found and (other := _other_name(found[word.text])):
                 doubt = f"unless the search finds {other}"
-            elif word.text.startswith(("${", "CUDA::")) and _is_tested_later(project, statement):
+            elif _may_be_tested(statement, word) and _is_tested_later(project, statement):
                 doubt = "unless the build does without it where the search fails"
             elif is_tried_first(project, statement, "nvToolsExt"):
                 doubt = "unless the build tries that library, and does without it"
             yield Fault(source, word.start, message, edits, doubt=doubt)
+
+
+def _may_be_tested(statement: Statement, word: Word) -> bool:
+    """A target's name is always true, but `if(TARGET ${name})` may ask about it."""
+    if word.text.startswith("CUDA::"):
+        return (
+            bool(re.search(r"\bTARGET\s+\W*\$\{", statement.source.text)) or not statement.variable
+        )
+    return word.text.startswith("${")
 
 
 def _is_tested_later(project: Project, statement: Statement) -> bool:

@@ -104,8 +104,8 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
     overriding = _last_new_standards(for_nvcc)
     for statement in for_nvcc:
         source = statement.source
-        # These make no host code.
-        if any(re.fullmatch("--?(?:ptx|cubin|fatbin)", word.text) for word in statement.words):
+        readers = variables.readers(statement.variable) if statement.variable else []
+        if _makes_no_host_code(statement) or (readers and all(map(_makes_no_host_code, readers))):
             continue
         for passed in _PASSED_ON.finditer(source.text, *statement.span):
             if passed.start() < overriding.get((source, statement.variable), 0):
@@ -131,6 +131,10 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
             # What a sibling folder sets does not reach this one.
             near = {source, *project.analysis(links.with_settings, (source,))}
             yield from _propagated(project, source, [s for s in statements if s.source in near])
+
+
+def _makes_no_host_code(statement: Statement) -> bool:
+    return any(re.fullmatch("--?(?:ptx|cubin|fatbin)", word.text) for word in statement.words)
 
 
 def _is_kept_apart_by_a_script(project: Project) -> bool:

@@ -54,13 +54,15 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         heads = (block.head for block in statement.block.outwards())
         is_tried = any(token.text == "try" for head in heads for token in head[-1:])
         is_checked = given == [Span(start, call.span.end)] and not is_tried
-        is_checked = is_checked and not _hands_the_error_on(symbols, statement.tokens[0].text)
+        is_checked = is_checked and not _hands_the_error_on(
+            symbols, statement.tokens[0].text, start
+        )
         if not (doubt or is_dropped or is_checked):
             doubt = "unless the program takes another way when this fails"
         yield Fault(source, name.start, message, edits, doubt=doubt)
 
 
-def _hands_the_error_on(symbols: Symbols, check: str) -> bool:
+def _hands_the_error_on(symbols: Symbols, check: str, offset: int) -> bool:
     """Whether a check lets the program go on another way, itself or in its caller."""
     found = all_in_sight(symbols.project, symbols.source.path, check)
     functions = (
@@ -70,7 +72,9 @@ def _hands_the_error_on(symbols: Symbols, check: str) -> bool:
         return True
     bodies = (entry.code[entry.initializer] for entry in found if entry.kind == "macro")
     is_caught = bool(symbols.project.paths_mentioning("catch", "cpp"))
-    leaves = "return|goto|throw" if is_caught else "return|goto"
+    caller = symbols.scopes.function_at(offset)
+    leaves = "goto" if caller and caller.declaration.name == "main" else "return|goto"
+    leaves += "|throw" if is_caught else ""
     return any(re.search(rf"\b(?:{leaves})\b", body) for body in bodies)
 
 

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.python.idioms import is_mentioned, names_since
+from archfix.project.python.idioms import has_own_method, names_since
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.spelling import spell
-from archfix.python.values import method_of, steps_behind
+from archfix.python.values import is_text, method_of, steps_behind
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -40,7 +40,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_likely = library == "numpy" and _may_be_an_array(project, names, call, receiver)
             if (is_sure or is_likely) and not is_covered(names, call, project.target):
                 message = f"an array's {old} is now {new}" + ("" if is_sure else ", if this is one")
-                edits = _edits(names, call, new)
+                is_given_text = old == "fromstring" and any(is_text(names, a) for a in call.args)
+                edits = [] if is_given_text else _edits(names, call, new)
                 yield Fault(source, names.span(call).start, message, edits, unsafe=not is_sure)
 
 
@@ -55,7 +56,8 @@ def _calls_of(names: Names, method: str) -> Iterator[tuple[ast.Call, ast.expr]]:
 def _is_made_by(names: Names, value: ast.expr, library: str) -> bool:
     for step in steps_behind(names, value):
         if isinstance(step, ast.Call) and _MAKERS[library].fullmatch(names.qualified(step.func)):
-            return True
+            # That keeps a subclass, such as a masked array, whose methods are its own.
+            return all(keyword.arg != "subok" for keyword in step.keywords)
         # An element of an array of objects may be anything.
         is_slice = isinstance(step, ast.Subscript) and isinstance(step.slice, ast.Slice)
         if not (is_slice or method_of(step) in _KEEPS_AN_ARRAY or getattr(step, "attr", "") == "T"):
@@ -67,8 +69,9 @@ def _may_be_an_array(project: Project, names: Names, call: ast.Call, value: ast.
     """An XML library's `tostring` takes the tree, and an array's at most the letter of an order."""
     method = method_of(call)
     is_given_more = method == "tostring" and not all(isinstance(a, ast.Constant) for a in call.args)
-    is_own = is_mentioned(project, method, rf"def {method}\b|\b{method} *=(?!=)")
-    return not (is_given_more or is_own or _is_made_by(names, value, "array"))
+    return not (
+        is_given_more or has_own_method(project, method) or _is_made_by(names, value, "array")
+    )
 
 
 def _edits(names: Names, call: ast.Call, new: str) -> list[Edit]:

@@ -29,7 +29,7 @@ _CALLEES = (
 )
 _OLD_CONSTRUCTOR = re.compile(r"torch\.(?:cuda\.)?(?:Float|Double|Half|Long|Int|Byte)?Tensor")
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
-_SETS_IT_LATER = re.compile(rf"(?<!\bself)\.(?:{_KEYWORDS.pattern}) *=(?!=)")
+_ROUNDS_IT_LATER = re.compile(rf"\b(\w+\.(?:{_KEYWORDS.pattern})) *=(?!=).*\b\1\b")
 _DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))")
 _TAKER = (
     r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape"
@@ -55,8 +55,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             if not is_covered(names, size, project.target):
                 found[quotient] = found.get(quotient, False) or (is_certain and is_direct)
     has_own_division = bool(found) and _may_divide_an_object(project, source)
+    may_be_meant = has_own_division or _ROUNDS_IT_LATER.search(source.text)
     for quotient, is_certain in found.items():
-        is_safe = is_certain and not has_own_division and not _SETS_IT_LATER.search(source.text)
+        is_safe = is_certain and not may_be_meant
         if edit := floored(names, quotient):
             message = "this size must be an integer, and / gives a float"
             yield Fault(source, edit.start, message, [edit], unsafe=not is_safe)

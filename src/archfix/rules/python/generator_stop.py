@@ -8,12 +8,15 @@ from itertools import pairwise, takewhile
 from archfix.project import Project
 from archfix.project.build.roles import is_test
 from archfix.project.python.idioms import is_mentioned, names_since
+from archfix.project.python.modules import files_matching
 from archfix.python.guards import is_covered
+from archfix.python.handlers import survives
 from archfix.python.names import Names
+from archfix.python.values import method_of
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
-_BARE = re.compile(r"""raise StopIteration(?:\(\s*(?:["'][^"']*["'])?\s*\))?""")
+_BARE = re.compile(r"""raise StopIteration(?:\(\s*(["'][^"']*["'])?\s*\))?""")
 _MAY_END_A_GENERATOR = re.compile(
     r"\bdef (?!(?:__)?next)\w+\((?:(?!\bdef ).)*?raise StopIteration", re.S
 )
@@ -31,13 +34,11 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         function = names.scopes[stop]
         if not (function in generators and isinstance(function, ast.FunctionDef)):
             continue
-        is_plain = _BARE.fullmatch(names.text(stop)) and not names.bindings("StopIteration", stop)
-        if (
-            is_plain
-            and not _may_be_caught(names, stop)
-            and not is_covered(names, stop, project.target)
-        ):
-            edit = source.replace(names.span(stop), "return")
+        bare = _BARE.fullmatch(names.text(stop))
+        if not bare or names.bindings("StopIteration", stop) or _may_be_caught(names, stop):
+            continue
+        if not is_covered(names, stop, project.target):
+            edit = source.replace(names.span(stop), f"return {bare[1] or ''}".strip())
             message = "in a generator this is a RuntimeError now, and return ends it"
             yield Fault(source, edit.start, message, [edit], doubt=_doubt(project, function))
 
@@ -48,9 +49,16 @@ def _may_be_caught(names: Names, stop: ast.Raise) -> bool:
         *takewhile(lambda outer: outer is not names.scopes[stop], names.ancestors(stop)),
     ]
     return any(
-        isinstance(outer, ast.With)
+        (isinstance(outer, ast.With) and not _only_opens_files(names, outer))
         or (isinstance(outer, ast.Try) and outer.handlers and inner in outer.body)
         for inner, outer in pairwise(around)
+    )
+
+
+def _only_opens_files(names: Names, block: ast.With) -> bool:
+    managers = (item.context_expr for item in block.items)
+    return all(
+        isinstance(m, ast.Call) and names.qualified(m.func) == "builtins.open" for m in managers
     )
 
 
@@ -60,7 +68,19 @@ def _doubt(project: Project, generator: ast.FunctionDef) -> str:
     catches = r"except [^:\n]*\bRuntimeError\b|raises\(RuntimeError"
     # A special method is called without its name.
     word = "RuntimeError" if generator.name.startswith("__") else generator.name
-    return "unless a caller counts on the error" if is_mentioned(project, word, catches) else ""
+    is_counted_on = is_mentioned(project, word, catches) or (
+        project.analysis(_has_a_caller_that_goes_on, generator.name)
+    )
+    return "unless a caller counts on the error" if is_counted_on else ""
+
+
+def _has_a_caller_that_goes_on(project: Project, name: str) -> bool:
+    return any(
+        name in (method_of(call), getattr(call.func, "id", ""))
+        and survives(names, call, ("RuntimeError",))
+        for names in files_matching(project, name, r"\bexcept\b")
+        for call in names.nodes(ast.Call)
+    )
 
 
 def _only_binds(decorator: ast.expr) -> bool:

@@ -12,6 +12,7 @@ from archfix.python.calls import is_spread, may_be_given, without_keyword
 from archfix.python.handlers import survives
 from archfix.python.names import Names
 from archfix.python.spelling import spell
+from archfix.python.values import is_text
 from archfix.text.faults import Fault
 from archfix.text.source import Edit, Source
 
@@ -43,6 +44,7 @@ def _from_bytes(names: Names, call: ast.Call) -> Iterator[Fault]:
         # frombuffer's array cannot be written to.
         if not _IS_COPIED.match(names.source.text, end):
             edits.append(names.source.insert(end, ".copy()"))
+        edits = [] if is_text(names, call.args[0]) else edits
         yield Fault(names.source, start, "fromstring no longer reads bytes: frombuffer does", edits)
 
 

@@ -27,7 +27,7 @@ _SIGNS = [
 _CALLS_REDUCE = re.compile(r"reduce(?<![\w.]reduce)(?<!def reduce)\(")
 _BINDS_REDUCE = re.compile(r"\n(?:def reduce\(|from functools import [\w, ]*\breduce\b(?! as))")
 _ALIAS = re.compile(r"\b__next__ = next\b")
-_ANOTHER_AS_NEXT = re.compile(r"next = (?!__next__)")
+_ANOTHER_AS_NEXT = re.compile(r"(?m)^(?:    | +self\.)next = (?!(?:self\.)?__next__$|None)")
 _HANDS_OVER = ("return self.next()", "return self.__next__()", "return next(self)")
 
 
@@ -79,10 +79,11 @@ def _iterator_with_own_next(project: Project) -> str:
             if len(steps) > 1 and steps.isdisjoint(_HANDS_OVER):
                 return owner.name
     for owner in project.analysis(modules.classes_with, "__next__"):
-        if any(_ANOTHER_AS_NEXT.match(ast.unparse(member)) for member in owner.body):
+        if _ANOTHER_AS_NEXT.search(ast.unparse(owner)):
             return owner.name
         # A wrapper hands next() on to what it holds.
-        if "__getattr__" in modules.methods_of(project, owner, "__getattr__"):
+        is_a_wrapper = "__getattr__" in modules.methods_of(project, owner, "__getattr__")
+        if is_a_wrapper and project.analysis(modules.classes_with, "next"):
             return owner.name
     # A base's `__next__ = next` is bound to that base's method, and not to an override.
     owners = project.analysis(modules.classes_with, "next")

@@ -28,6 +28,7 @@ _FOR_A_COMPILER = re.compile(
     r"""["']-D\w|macros|2to3|ext_modules|cmdclass|Extension\(|\.(?:c|cc|cpp|cu|pyx)["']"""
 )
 _ONLY_LISTS = re.compile(r".*\.(?:append|extend|insert|update|add|setdefault)|print|dict|list")
+_READS = re.compile(r"""open\(["']([\w./-]+)["']\)(?:\.(?:read|split|strip)\w*\([^()]*\))*""")
 _WRITTEN = re.compile(r"""(["']?)(\d+)\.(\d+)\1""")
 _AS_A_TUPLE = re.compile(r"""^\((["'])(\d+)\1, *\1(\d+)\1\)$""")
 _WHOLE_TEXTS = ("platform.python_version", "platform.python_version_tuple")
@@ -98,7 +99,7 @@ def _misread(names: Names, test: ast.Compare, project: Project) -> _Misreading |
             risk = "; the other one stops"
         elif not fails and _adds_native_code(names, test):
             risk = "; the other one compiles or converts code that is left alone now"
-        elif not fails and _does_more_than_list(names, test, not answer):
+        elif not fails and _does_more_than_list(names, test, not answer, project):
             risk = "; the other one runs code that may fail"
         elif not fails and (module := _chosen_module(names, test, project)):
             risk = f"; it also decides whether {module} is installed"
@@ -210,9 +211,14 @@ def _adds_native_code(names: Names, test: ast.Compare) -> bool:
     return any(_FOR_A_COMPILER.search(ast.unparse(value)) for value in values)
 
 
-def _does_more_than_list(names: Names, test: ast.Compare, answer: bool) -> bool:
+def _does_more_than_list(names: Names, test: ast.Compare, answer: bool, project: Project) -> bool:
+    def reads_own_file(call: ast.Call) -> bool:
+        opened = _READS.fullmatch(names.text(call))
+        return bool(opened and names.source.beside(opened[1]) in project.files.languages)
+
     nodes = (node for part in _run_after(names, test, answer) for node in ast.walk(part))
-    callees = (names.text(node.func) for node in nodes if isinstance(node, ast.Call))
+    calls = (node for node in nodes if isinstance(node, ast.Call) and not reads_own_file(node))
+    callees = (names.text(call.func) for call in calls)
     return names.source.name == "setup.py" and not all(map(_ONLY_LISTS.fullmatch, callees))
 
 

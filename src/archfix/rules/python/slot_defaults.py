@@ -34,8 +34,16 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         )
         doubt = "" if is_plain else "unless its metaclass takes the default out"
         message = f"{_text_of(clashing[0])} is both a slot and a variable of {owner.name}"
-        edits = _without(names, slots, clashing)
+        is_left_read_only = is_plain and _is_stored_without_a_dict(owner, slots, clashing)
+        edits = [] if is_left_read_only else _without(names, slots, clashing)
         yield Fault(source, names.span(slots).start, message, edits, doubt=doubt)
+
+
+def _is_stored_without_a_dict(owner: ast.ClassDef, slots: _Listed, doomed: list[ast.expr]) -> bool:
+    attributes = (node for node in ast.walk(owner) if isinstance(node, ast.Attribute))
+    stored = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    has_dict = "__dict__" in map(_text_of, slots.elts)
+    return not has_dict and not stored.isdisjoint(map(_text_of, doomed))
 
 
 def _may_clash(text: str) -> bool:
@@ -57,6 +65,9 @@ def _without(names: Names, slots: _Listed, doomed: list[ast.expr]) -> list[Edit]
 
 
 def _slots_of(names: Names, owner: ast.ClassDef) -> _Listed | None:
+    """None unless they are written out, and the class's body leaves them so."""
+    if any(names.text(s).startswith("__slots__.") for s in owner.body if isinstance(s, ast.Expr)):
+        return None
     setters = (s for s in owner.body if isinstance(s, ast.Assign))
     values = [s.value for s in setters if names.text(s.targets[0]) == "__slots__"]
     return values[0] if len(values) == 1 and isinstance(values[0], _Listed) else None

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from archfix.project import Project
-from archfix.project.python.idioms import is_mentioned, names_since, open_calls
+from archfix.project.python.idioms import has_own_method, is_mentioned, names_since, open_calls
 from archfix.python.guards import is_covered
 from archfix.python.names import Names
 from archfix.python.spelling import after_imports, spell
@@ -59,15 +59,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _of_elements(source: Source, project: Project) -> Iterator[Fault]:
-    """The successors suit lxml too, so any object counts in a file that imports ElementTree."""
-    uses_them = r"(?s)xml\.etree(?<!lxml\.etree).*\.get(?:children|iterator)\("
-    if not (names := names_since(project, source, "xml", (3, 9), uses_them)) or source.has("lxml"):
+    """The successors suit lxml's etree too, so any object counts beside ElementTree's import."""
+    if not source.has("xml.etree") or source.has("lxml"):
+        return
+    if not (names := names_since(project, source, "xml", (3, 9), r"\.get(?:children|iterator)\(")):
         return
     for call in names.nodes(ast.Call):
         old = method_of(call)
         if old not in ("getchildren", "getiterator") or is_covered(names, call, project.target):
             continue
-        if is_mentioned(project, old, rf"def {old}\b|\b{old} *=(?!=)"):
+        # An element of lxml's objectify iterates over its siblings.
+        if has_own_method(project, old) or is_mentioned(project, "objectify", "lxml"):
             continue
         (start, end), dot = names.span(call), names.span(call.func).end - len(f".{old}")
         is_placed = source.text.startswith(f".{old}(", dot) and not names.bindings("list", call)

@@ -24,6 +24,8 @@ _NAME_AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<!\belse)(?<=[\w>])[ \t*]+)(
 _MEASURES = re.compile(
     r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<!&)&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
+# With no call and no step, so that it may be written twice.
+_DIFFERENCE = re.compile(r"(?=.*-(?!>))(?!.*(?:--|\+\+))(?:[\w .+*/-]|->)+")
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
 _TAKES_A_POINTER = re.compile(
@@ -69,9 +71,12 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
     # In `int n[n]` the length is still an outer name, and in a vector's arguments it is not.
     if any(code.uses(name, bound.inside)):
         return []
+    # A class may give its members values, which `{0}` overrides for the first element.
+    held = element_of(symbols.types.declared(array))
+    if "0" in is_zeroed[0] and held and held.body and not held.levels:
+        if re.search(r"[=(]|\w\s*\{[^;]*\};", held.body.code[held.body.inside]):
+            return []
     # A negative length does an array no harm where nothing reads it, and a vector throws.
-    if re.search(r"- *\d+\s*\Z", code[bound.inside]):
-        return []
     first_use = symbols.scopes.statement_at(uses[0].start).span.start if uses else later.end
     before_use = code.text[whole.end : first_use]
     if re.search(r"\b(?:return|continue)\b", before_use):
@@ -79,6 +84,9 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
         if is_tested or _subtracts(symbols, bound.inside):
             return []
     length = source[bound.inside]
+    words = re.findall(r"[A-Za-z_]\w*", length)
+    if _DIFFERENCE.fullmatch(length) and not any(map(symbols.is_macro, words)):
+        length = f"{length} > 0 ? {length} : 0"
     if element.endswith(">") and Build(symbols.project, source).is_cxx98:
         element += " "
     # `vector<int> a(int(n));` would declare a function.
@@ -91,7 +99,7 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
         storage = f"{name}_storage"
         while storage in source.text:
             storage += "_"
-        remark, held = "", element_of(symbols.types.declared(array))
+        remark = ""
         # An object more would be constructed, which may show.
         if held and (held.number or held.levels):
             # A macro may hide an operator that binds less tightly.
