@@ -11,7 +11,7 @@ from archfix.manual import plan_in_memory
 RULES = load_catalogue()
 # For a member, the name is that of its class.
 NAMES = {
-    "bare-intrinsics": "mul24 saturate syncthreads",
+    "bare-intrinsics": "mul24 saturate syncthreads float2int int2float",
     "cccl-names": "cub::Sum cub::Max",
     "cuda-call-signatures": "cuCtxCreate cudaMemPrefetchAsync",
     "cuda-struct-fields": "cudaDeviceProp",

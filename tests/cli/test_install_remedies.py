@@ -83,6 +83,17 @@ def test_without_a_driver_the_toolkits_stub_is_linked(site):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize(("name", "below"), [("CUDAHOME", ""), ("LD_LIBRARY_PATH", "lib64")])
+def test_a_script_that_insists_on_a_variable_gets_the_toolkit(site, name, below):
+    toolkit = write(site.folder / "toolkit", {"lib64/libcudart.so": ""})
+    fake_tool(toolkit / "bin", "nvcc", "echo 'release 13.0, V13.0'")
+    program = f"import os\nassert os.getenv({name!r}) == {str(toolkit / below)!r}, 'set {name}'\n"
+    site.sdist("op", files=running(program))
+    status, packages = site.install("op", CUDA_HOME=str(toolkit), **{name: ""})
+    assert (status, name in packages["op"]["notes"][0]) == (0, True)
+
+
+@pytest.mark.long
 def test_a_wrapper_of_nvcc_is_not_taken_for_the_toolkit(site):
     variables = environment()
     home = Path(variables["CUDA_HOME"])

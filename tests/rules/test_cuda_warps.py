@@ -96,6 +96,25 @@ def test_a_name_like_an_old_intrinsic_stays(text):
     assert not plan({"a.cu": text}).findings
 
 
+def test_a_conversion_keeps_its_rounding(tmp_path):
+    instructions = {
+        "float2int(*x)": "cvt.rzi.s32.f32",
+        "float2uint(*x, cudaRoundMinInf)": "cvt.rmi.u32.f32",
+        "float2int(*x, cudaRoundNearest)": "cvt.rni.s32.f32",
+        "uint2float(*i)": "cvt.rn.f32.u32",
+        "int2float(*i, cudaRoundPosInf)": "cvt.rp.f32.s32",
+        "int2float(*i, cudaRoundZero)": "cvt.rz.f32.s32",
+    }
+    kernel = "__global__ void f{}(float* x, int* i, double* y) {{ *y = {}; }}\n".format
+    old = "".join(kernel(*numbered) for numbered in enumerate(instructions))
+    assert_fails("nvcc -ptx a.cu", write(tmp_path, {"a.cu": old}))
+    ptx = assert_builds(
+        "nvcc -ptx a.cu && cat a.ptx", write(tmp_path, {"a.cu": fixed("a.cu", old)})
+    )
+    kernels = zip(instructions.values(), ptx.split(".entry")[1:], strict=True)
+    assert all(instruction in code for instruction, code in kernels)
+
+
 def test_a_call_is_ported_beside_an_overload_for_old_cards(tmp_path):
     own = "__device__ int __shfl(int x, int lane, int* shared) { return shared[lane]; }\n"
     kernel = "__global__ void f(int* x) { *x = __shfl(*x, 0); }\n"

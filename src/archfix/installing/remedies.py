@@ -20,6 +20,10 @@ from archfix.toolchain import probes
 
 _NO_FILE = re.compile(r"\[Errno 2\] No such file or directory: '([^']+)'")
 _NO_TORCH_FOR_CMAKE = re.compile(r'FindTorch\.cmake|provided by "Torch"')
+_NAMES_THE_TOOLKIT = re.compile(
+    r"(?m)^[\w.]*(?:Error|Exception): .*?"
+    r"\b(CUDA_?(?:HOME|PATH|ROOT|DIR)|CUDA_TOOLKIT_ROOT_DIR|LD_LIBRARY_PATH)\b"
+)
 _CYTHON_REFUSES = re.compile(
     r"\.p(?:yx|xd|xi)\b|failed Cython compilation|\bcython_sources\b|\b__[Pp]yx_"
 )
@@ -57,6 +61,7 @@ def remedies_for(
     ]
     errors = "\n".join([*lines, *(error.path for error in diagnosis.unexplained)])
     yield from _search_paths(errors, environment)
+    yield from _toolkit_variables(errors)
     yield from _without_cython(errors, node, tree)
     yield from _cython(errors, node, tree, generated, python)
     for tool in undeclared_in(errors):
@@ -146,6 +151,17 @@ def _search_paths(errors: str, environment: Environment) -> Iterator[Remedy]:
         if stubs := [stub.parent for stub in nvcc.home().glob("lib*/stubs/libcuda.so")][:1]:
             note = "No driver is here, so it was linked with the toolkit's stub of libcuda."
             yield Remedy(note, variables={"LIBRARY_PATH": in_front(stubs, "LIBRARY_PATH")})
+
+
+def _toolkit_variables(errors: str) -> Iterator[Remedy]:
+    """A script may insist on a variable that every machine with CUDA had in its day."""
+    for name in dict.fromkeys(_NAMES_THE_TOOLKIT.findall(errors)):
+        if not os.environ.get(name) and (nvcc := next(probes.nvccs(), None)):
+            is_for_libraries = name == "LD_LIBRARY_PATH"
+            places = sorted(nvcc.home().glob("lib*/libcudart*")) if is_for_libraries else []
+            value = places[-1].parent if places else nvcc.home()
+            note = f"Its build asks for {name}, which was set to {value}."
+            yield Remedy(note, variables={name: str(value)})
 
 
 def _unshipped_files(errors: str, node: Node, tree: Tree) -> Iterator[Remedy]:
