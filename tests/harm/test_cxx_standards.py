@@ -371,3 +371,12 @@ def test_a_standard_is_raised_in_a_file_that_a_variable_names():
 def test_a_switch_that_is_turned_on_elsewhere_closes_no_branch(name, value):
     text = f"{CUDA_PROJECT}if(CUDA_VERSION VERSION_LESS 9.0)\n  set({name} {value})\nendif()\n"
     assert "17" in fixed("CMakeLists.txt", f"{text}if({name}){FOR_CMAKE}", {"a.cu": THRUST})
+
+
+def test_cmakes_own_flags_reach_more_than_a_command_for_ptx():
+    text = (
+        "set(CUDA_PROPAGATE_HOST_FLAGS OFF)\nset(CUDA_NVCC_FLAGS -Xcompiler -std=c++11)\n"
+        "cuda_add_executable(a a.cu)\n"
+        "add_custom_command(OUTPUT r.ptx COMMAND nvcc -ptx ${CUDA_NVCC_FLAGS} r.cu)\n"
+    )
+    assert fixed("CMakeLists.txt", text, {"a.cu": ""}).count("-std=c++11") == 2

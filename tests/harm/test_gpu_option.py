@@ -30,6 +30,9 @@ REGISTERS = ".reg .b32 r; .reg .b16 h; .reg .f32 f; .reg .b64 p; .reg .f64 d;"
 IN_A_FORMAT = (
     "KIND ?= {}\nF = -gencode arch=compute_80,code=sm_80\nk:\n\tnvcc $(F) --$(KIND) k.cu\n"
 )
+SIZED_IN_A_BRANCH = (
+    "constexpr int n =\n#if {}\n32768;\n#else\n8;\n#endif\n__shared__ int a[n];\n"
+).format
 
 PAIRS = {
     "an intrinsic whose name a macro pastes": Pair(
@@ -40,6 +43,11 @@ PAIRS = {
     "shared memory that is sized by the card": Pair(
         {"Makefile": AMPERE, "k.cu": "constexpr int n = __CUDA_ARCH__;\n__shared__ int a[n];\n"},
         {"k.cu": "// not constexpr\n#if __CUDA_ARCH__\n__shared__ int a[8];\n#endif\n"},
+        gpu="9.0",
+    ),
+    "shared memory whose size a branch for the card chooses": Pair(
+        {"Makefile": AMPERE, "k.cu": SIZED_IN_A_BRANCH("__CUDA_ARCH__ >= 900")},
+        {"k.cu": SIZED_IN_A_BRANCH("LARGE")},
         gpu="9.0",
     ),
     "the larger of two halves": Pair(

@@ -76,6 +76,11 @@ PAIRS = {
         {"b.py": CHOOSES_NEXT("__next__")},
         **WITH_NUMPY,
     ),
+    "a next that is a method, and no prefetched batch": Pair(
+        {"a.py": "import torch\niter(batches).next()\n", "b.py": CHOOSES_NEXT("loader.__next__")},
+        {"b.py": CHOOSES_NEXT("loader.fetch()")},
+        **WITH_NUMPY,
+    ),
     "a reduction from the settings": Pair(
         {"train.py": COST, "options.py": "criterion.reduction = SETTINGS['reduction']\n"},
         {"options.py": "criterion.reduction = 'sum'\n"},
@@ -83,7 +88,7 @@ PAIRS = {
     ),
     "a window that is rounded afterwards": Pair(
         {"a.py": POOLS + "pool.kernel_size = ceil(pool.kernel_size)\n"},
-        {"a.py": POOLS + "other.stride = (1, 1)\n"},
+        {"a.py": POOLS + "other.stride = (1, 1)\nself.stride = self.stride * 2\n"},
         **WITH_NUMPY,
     ),
     "a size that SymPy divides": Pair(

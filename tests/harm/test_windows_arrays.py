@@ -22,6 +22,11 @@ WITH_A_ZERO = "struct B {{ int low{}; }};\nvoid f(int n) {{\n  B a[n] = {{0}};\n
 OF_CELLS = "#include <string>\nvoid f(int n) {\n  CELL a[n];\n  a[0] |= 1;\n}\n"
 
 PAIRS = {
+    "a length that may be below zero, and that a call gives": Pair(
+        {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n * take() - 1]")},
+        {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n * take()]")},
+        os="windows",
+    ),
     "a zero in place of a member's default": Pair(
         {"a.cpp": WITH_A_ZERO(" = 9")}, {"a.cpp": WITH_A_ZERO("")}, os="windows"
     ),
@@ -146,8 +151,12 @@ def test_a_look_alike_gets_no_edit(name):
     assert not plan(LOOK_ALIKES[name], os="windows").changes
 
 
-def test_a_length_below_zero_does_not_throw(tmp_path):
-    old = "int main(int n, char**) {\n  int a[n - 3];\n  return n > 3 ? a[0] : 0;\n}\n"
+@pytest.mark.parametrize("length", ["n - 3", "(n * n) - 3", "count - 3", "word.size() - 1"])
+def test_a_length_below_zero_does_not_throw(length, tmp_path):
+    old = (
+        "#include <string>\nint main(int n, char**) {\n  std::string word;\n  size_t count = n;\n"
+        f"  int a[{length}];\n  return n > 3 ? a[0] : 0;\n}}\n"
+    )
     new = fixed("a.cpp", old, os="windows")
     assert "vector" in new
     assert_builds("g++ a.cpp -o a && ./a", write(tmp_path, {"a.cpp": new}))

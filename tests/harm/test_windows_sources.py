@@ -46,6 +46,11 @@ PAIRS = {
         {"a.py": "run(['g++', str(Path(HERE) / 'a.cpp')])\n"},
         os="windows",
     ),
+    "a file that a script reads through a variable": Pair(
+        {"a.cpp": "bool b = x and y;\n", "a.py": "file = Path('a.cpp')\neval(file.read_text())\n"},
+        {"a.py": "file = Path('a.cpp')\nrun(['g++', file], log.read_text())\n"},
+        os="windows",
+    ),
     "an alignment that only GCC knows": Pair(
         {"a.cpp": "char a[9] __attribute__((aligned(__BIGGEST_ALIGNMENT__)));\n"},
         {"a.cpp": "char a[9] __attribute__((__aligned__(16)));\n"},

@@ -117,3 +117,8 @@ def test_cython_gets_the_names_that_numpy_2_kept():
 def test_an_object_of_another_kind_keeps_its_getchildren(other):
     files = {"a.py": IMPORTS + "root.getchildren()\n"}
     assert plan(files, **WITH_NUMPY).diff and not plan(files | other, **WITH_NUMPY).diff
+
+
+def test_a_generator_for_python_2_returns_no_value():
+    text = "from __future__ import print_function\n" + ENDS("raise StopIteration('end')")
+    assert fixed("a.py", text, **WITH_NUMPY) == text.replace("raise StopIteration('end')", "return")

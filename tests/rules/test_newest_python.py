@@ -291,10 +291,11 @@ OTHER_HOOK = (
 @pytest.mark.parametrize("hook", [HOOK, OTHER_HOOK], ids=["last", "first, with a loader"])
 @pytest.mark.parametrize("python", ["3.13", "3.15"])
 def test_an_old_import_hook_supplies_its_modules_again(python, hook, tmp_path):
-    user = {"main.py": "from compat.moves import dumps\nprint(dumps([1]))\n"}
+    uses = "from compat.moves import dumps\nimport json\nprint(dumps([1]), json.__spec__.name)\n"
+    user = {"main.py": uses}
     assert_fails(f"python{python} main.py", write(tmp_path, user | {"compat.py": hook}))
     write(tmp_path, {"compat.py": fixed("compat.py", hook, user, python_version=python)})
-    assert assert_builds(f"python{python} main.py", tmp_path) == "[1]\n"
+    assert assert_builds(f"python{python} main.py", tmp_path) == "[1] json\n"
 
 
 def test_a_hook_that_nothing_needs_stays_idle():

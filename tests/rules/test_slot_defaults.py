@@ -43,3 +43,19 @@ def test_a_slot_that_is_written_to_is_only_listed():
 def test_a_class_that_takes_the_slot_out_is_left_alone():
     files = {"a.py": CLASS("", "['b']", "    __slots__.remove('b')\n")}
     assert not plan(files, python_version="3.11").findings
+
+
+@pytest.mark.parametrize(
+    "accessors",
+    [
+        "    @property\n    def b(self): return self.a\n"
+        "    @b.setter\n    def b(self, b): self.a = b\n",
+        "    def get(self): return self.a\n    def put(self, b): self.a = b\n"
+        "    b = property(get, put)\n",
+    ],
+)
+def test_a_property_with_a_setter_needs_no_slot(accessors):
+    old = CLASS("", "('a', 'b')", accessors + "    def __init__(self): self.b = 2\n")
+    module = {}
+    exec(fixed("a.py", old, python_version="3.11"), module)
+    assert module["A"]().b == 2

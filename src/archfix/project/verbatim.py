@@ -58,7 +58,10 @@ def reliance_on(project: Project, edit: Edit) -> str:
 def reading_script(project: Project, source: Source) -> str:
     """The name of a Python script that opens a source file."""
     name = rf"""["'/]{re.escape(source.name)}["']"""
-    opened = re.compile(rf"\bopen\(.*{name}|{name}\)*\.(?:read_|open\()")
+    opened = re.compile(
+        rf"(?m)\bopen\(.*{name}|{name}\)*\.(?:read_|open\()"
+        rf"|^ *(\w+) *=.*{name}\)*$(?s:.*?)\b(?:\1\.(?:read_|open\()|open\(\1\b)"
+    )
     scripts = project.mentioning(source.name, "python")
     return next((script.name for script in scripts if opened.search(script.text)), "")
 

@@ -41,7 +41,7 @@ _FOR_BFLOAT = re.compile(
     r"(?:using|define)\s+(\w+)[\s=]+[\w:]*bfloat16\b|typedef\s+[\w:]*bfloat16\s+(\w+)"
 )
 _ALIAS = re.compile(r"#\s*define\s+(\w+)[\s(]+__CUDA_ARCH__[ \t)]*$", re.M)
-_SIZES_BY_THE_CARD = re.compile(r"\bconstexpr\b[^;{#]*__CUDA_ARCH__")
+_SIZES_BY_THE_CARD = re.compile(r"\bconstexpr\b(?:[^;{#=]*=[^;{]*|[^;{#=]*)__CUDA_ARCH__")
 _BOUNDS = re.compile(r"__launch_bounds__\s*\(\s*([^,()]{1,99}?)\s*,\s*([^,()]{1,99}?)\s*[,)]")
 
 
@@ -133,7 +133,7 @@ def missing_case(project: Project, added: Arch, listed: frozenset[Arch]) -> str:
         if _MAY_LACK_A_CASE.search(source.text) and reached(project, source.path):
             if _leaves_a_macro_out(project.code(source), number, listed):
                 return source.path
-        if "__shared__" in source.text and _SIZES_BY_THE_CARD.search(project.code(source).text):
+        if "__shared__" in source.text and _SIZES_BY_THE_CARD.search(project.code(source).masked):
             if reached(project, source.path):
                 return source.path
         if "static_assert" in source.text and reached(project, source.path):

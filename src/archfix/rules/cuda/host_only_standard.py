@@ -104,7 +104,9 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
     overriding = _last_new_standards(for_nvcc)
     for statement in for_nvcc:
         source = statement.source
-        readers = variables.readers(statement.variable) if statement.variable else []
+        # CMake reads its own variables for every kernel.
+        is_own = statement.variable and not CUDA_FLAG_VARIABLES.fullmatch(statement.variable)
+        readers = variables.readers(statement.variable) if is_own else []
         if _makes_no_host_code(statement) or (readers and all(map(_makes_no_host_code, readers))):
             continue
         for passed in _PASSED_ON.finditer(source.text, *statement.span):

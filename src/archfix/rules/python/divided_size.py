@@ -29,7 +29,7 @@ _CALLEES = (
 )
 _OLD_CONSTRUCTOR = re.compile(r"torch\.(?:cuda\.)?(?:Float|Double|Half|Long|Int|Byte)?Tensor")
 _KEYWORDS = re.compile(r"kernel_size|stride|padding|dilation|groups|\w+_(?:channels|features)")
-_ROUNDS_IT_LATER = re.compile(rf"\b(\w+\.(?:{_KEYWORDS.pattern})) *=(?!=).*\b\1\b")
+_ROUNDS_IT_LATER = re.compile(rf"\b(?!self\.)(\w+\.(?:{_KEYWORDS.pattern})) *=(?!=).*\b\1\b")
 _DIVISION = re.compile(r"/(?<!//)(?<!\d\.\d /)(?![/=]| *\d+[.eE](?![\w.+-]* *\*\*))")
 _TAKER = (
     r"(?:range|zeros|ones|randn?|empty|\dd|Linear|Embedding|GroupNorm|LSTM|GRU|view|reshape"

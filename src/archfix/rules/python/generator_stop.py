@@ -17,6 +17,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _BARE = re.compile(r"""raise StopIteration(?:\(\s*(["'][^"']*["'])?\s*\))?""")
+_RUNS_ON_PYTHON_2 = re.compile(r"__future__ import (?!annotations)|(?:import|from) six\b")
 _MAY_END_A_GENERATOR = re.compile(
     r"\bdef (?!(?:__)?next)\w+\((?:(?!\bdef ).)*?raise StopIteration", re.S
 )
@@ -38,7 +39,9 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not bare or names.bindings("StopIteration", stop) or _may_be_caught(names, stop):
             continue
         if not is_covered(names, stop, project.target):
-            edit = source.replace(names.span(stop), f"return {bare[1] or ''}".strip())
+            # In Python 2 a generator returns no value.
+            value = bare[1] if bare[1] and not _RUNS_ON_PYTHON_2.search(source.text) else ""
+            edit = source.replace(names.span(stop), f"return {value}".strip())
             message = "in a generator this is a RuntimeError now, and return ends it"
             yield Fault(source, edit.start, message, [edit], doubt=_doubt(project, function))
 

@@ -23,13 +23,16 @@ def find_spec(self, name, path=None, target=None):
 \treturn spec_from_loader(name, loader)
 
 """
+# A module that create_module returns loses its own spec, and it may be an alias for a real one.
 _LOADER = """\
 def create_module(self, spec):
-\tself.load_module(spec.name)
-\treturn sys.modules[spec.name]
+\treturn None
 
 def exec_module(self, module):
-\tpass
+\tspec = sys.modules.pop(module.__name__).__spec__
+\tself.load_module(spec.name)
+\tif getattr(sys.modules[spec.name], "__spec__", None) is None:
+\t\tsys.modules[spec.name].__spec__ = spec
 
 """
 

@@ -27,7 +27,10 @@ _SIGNS = [
 _CALLS_REDUCE = re.compile(r"reduce(?<![\w.]reduce)(?<!def reduce)\(")
 _BINDS_REDUCE = re.compile(r"\n(?:def reduce\(|from functools import [\w, ]*\breduce\b(?! as))")
 _ALIAS = re.compile(r"\b__next__ = next\b")
-_ANOTHER_AS_NEXT = re.compile(r"(?m)^(?:    | +self\.)next = (?!(?:self\.)?__next__$|None)")
+_ANOTHER_AS_NEXT = re.compile(
+    r"(?m)^    next = (?!__next__$|None)"
+    r"|self\.next = (?:lambda|[\w.]*partial\(|(?!self\.__next__$)\w+\.[\w.]+(?: if |$))"
+)
 _HANDS_OVER = ("return self.next()", "return self.__next__()", "return next(self)")
 
 

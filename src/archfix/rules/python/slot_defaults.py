@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 from archfix.builds.editing import remove_spans
 from archfix.project import Project
@@ -15,6 +16,7 @@ from archfix.text.source import Edit, Source
 _Listed = ast.Tuple | ast.List
 _LISTS_SLOTS = re.compile(r"__slots__ *= *[(\[]([^)\]]*)")
 _BINDS = re.compile(r"\n[ \t]+(?:def )?(\w+) *[=(]")
+_HAS_A_SETTER = re.compile(r"@(\w+)\.setter|(\w+) = property\((?:.*fset=|[\w.]+, (?!None|doc=))")
 # Python lets a class both list and bind these.
 _SPECIAL = ("__dict__", "__weakref__", "__qualname__", "__classcell__")
 
@@ -42,6 +44,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 def _is_stored_without_a_dict(owner: ast.ClassDef, slots: _Listed, doomed: list[ast.expr]) -> bool:
     attributes = (node for node in ast.walk(owner) if isinstance(node, ast.Attribute))
     stored = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
+    stored -= set(chain.from_iterable(_HAS_A_SETTER.findall(ast.unparse(owner))))
     has_dict = "__dict__" in map(_text_of, slots.elts)
     return not has_dict and not stored.isdisjoint(map(_text_of, doomed))
 

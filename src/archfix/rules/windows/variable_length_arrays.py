@@ -24,8 +24,10 @@ _NAME_AFTER_A_TYPE = re.compile(r"(?:(?<!\breturn)(?<!\belse)(?<=[\w>])[ \t*]+)(
 _MEASURES = re.compile(
     r"(?:\b(?:sizeof|decltype|_*typeof_*|_*alignof_*)|(?<!&)&|(?<!:):|&\s*\w+\s*=)[\s(]*\Z"
 )
-# With no call and no step, so that it may be written twice.
-_DIFFERENCE = re.compile(r"(?=.*-(?!>))(?!.*(?:--|\+\+))(?:[\w .+*/-]|->)+")
+# With no step and no call but for a size, so that it may be written twice.
+_DIFFERENCE = re.compile(
+    r"(?=.*-(?!>))(?!.*(?:--|\+\+|[\w)] *(?<!\Wsize)(?<!\Wlength)\())(?:[\w .+*/()-]|->)+"
+)
 _HAS_A_FIXED_SIZE = re.compile(r"array|constant|bitset|sequence|span")
 _ACTS_WHEN_DESTROYED = re.compile(r"_ptr$|fstream$|^(?:j?thread|(?:shared_)?future|function|any)$")
 _TAKES_A_POINTER = re.compile(
@@ -83,10 +85,8 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
         is_tested = re.search(rf"{re.escape(code[bound.inside])}\s*(?:<=? *0|== *-)", before_use)
         if is_tested or _subtracts(symbols, bound.inside):
             return []
-    length = source[bound.inside]
-    words = re.findall(r"[A-Za-z_]\w*", length)
-    if _DIFFERENCE.fullmatch(length) and not any(map(symbols.is_macro, words)):
-        length = f"{length} > 0 ? {length} : 0"
+    if not (length := _never_below_zero(symbols, bound.inside)):
+        return []
     if element.endswith(">") and Build(symbols.project, source).is_cxx98:
         element += " "
     # `vector<int> a(int(n));` would declare a function.
@@ -111,6 +111,17 @@ def _as_a_vector(symbols: Symbols, array: Declaration) -> list[Edit]:
             f"{source.indent_at(whole.start)}{element}* {name} = {storage}.data();"
         )
     return [source.replace(whole, new), *add_include(code, "vector", whole.start)]
+
+
+def _never_below_zero(symbols: Symbols, bound: Span) -> str:
+    """The length for a vector. Empty if it may be negative, and cannot be tested."""
+    length = symbols.source[bound]
+    words = list(symbols.code.find(r"\b[A-Za-z_]\w*", bound))
+    if not _DIFFERENCE.fullmatch(length) or any(symbols.is_macro(word[0]) for word in words):
+        return "" if re.search(r"- *\d+\s*\Z", length) else length
+    variables = (symbols.variable(Span(*word.span())) for word in words)
+    is_signed = all(v and v.type == "int" for v in variables) and not re.search(r"\d[uU]", length)
+    return f"{length if is_signed else f'static_cast<int>({length})'} > 0 ? {length} : 0"
 
 
 def _fits_a_vector(symbols: Symbols, array: Declaration, uses: list[Span], later: Span) -> bool:
