@@ -9,9 +9,10 @@ from archfix.project.python.idioms import names_since, open_calls
 from archfix.project.python.imports import links, with_imported
 from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.modules import classes_with, methods_of
-from archfix.python.calls import add_argument, is_spread
+from archfix.python.calls import add_argument, argument, is_spread, may_be_given
 from archfix.python.guards import is_covered
-from archfix.python.values import method_of
+from archfix.python.names import Names
+from archfix.python.values import method_of, value_at
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -20,6 +21,7 @@ _AFFINE = ("torchvision.transforms.RandomAffine", "torchvision.transforms.functi
 _ROTATE = ("torchvision.transforms.RandomRotation", "torchvision.transforms.functional.rotate")
 _QUANTILES = tuple(f"numpy.{nan}{f}" for nan in ("", "nan") for f in ("percentile", "quantile"))
 _HISTOGRAMS = ("numpy.histogram", "numpy.histogram2d", "numpy.histogramdd")
+_GIVES_EQUAL_BINS = ("numpy.linspace", "numpy.arange", "builtins.range", "builtins.int")
 _RENAMED = (
     ((2, 4), _QUANTILES, "interpolation", "method"),
     ((1, 24), _HISTOGRAMS, "normed", "density"),
@@ -57,7 +59,22 @@ def _renamed_keywords(source: Source, project: Project) -> Iterator[Fault]:
                 if old == "newshape" and len(call.args) == 1 and given[old] is call.keywords[0]:
                     equals = source.text.index("=", start)
                     edit = source.replace((start, equals + 1), "")
-                yield Fault(source, start, f"{library} has renamed {old} to {new}", [edit])
+                message = f"{library} has renamed {old} to {new}"
+                may_differ = old == "normed" and _may_have_unequal_bins(names, call)
+                if may_differ:
+                    message += ", which gives other values for bins of unequal width"
+                yield Fault(source, start, message, [edit], unsafe=may_differ)
+
+
+def _may_have_unequal_bins(names: Names, call: ast.Call) -> bool:
+    """In more dimensions than one, `normed` did weigh each bin by its width."""
+    if names.qualified(call.func) != "numpy.histogram" or not may_be_given(call, "bins", 1):
+        return False
+    given = argument(call, "bins", 1)
+    bins = given and value_at(names, given)
+    if isinstance(bins, ast.Call):
+        return names.qualified(bins.func) not in _GIVES_EQUAL_BINS
+    return not isinstance(bins, ast.Constant)
 
 
 def _convolution_bases(source: Source, project: Project) -> Iterator[Fault]:
