@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from archfix.cpp.blocks import CONTROLS
@@ -14,7 +13,7 @@ from archfix.cpp.scopes import Macro
 from archfix.cpp.tokens import split, tokens_in
 from archfix.graphs import closure
 from archfix.project import Project, includes
-from archfix.project.symbols.sight import all_in_sight, files_in_sight, in_sight
+from archfix.project.symbols.sight import files_in_sight, macros_in_sight
 from archfix.text.source import Span, decode, encode
 
 _DEFINITION = re.compile(rb"#[ \t]*define[ \t]+(\w+)\(((?:[^\n]*\\\r?\n)*[^\n]*)")
@@ -52,10 +51,6 @@ def _bodies(project: Project) -> dict[bytes, list[bytes]]:
     return index
 
 
-def _may_define(text: str, name: str) -> bool:
-    return re.search(rf"define(?:[\s\\]|/\*.*?\*/)+{re.escape(name)}\(", text) is not None
-
-
 def landings(project: Project, place: Place) -> list[Place] | None:
     """Where the body of a macro mentions the argument that holds a place.
 
@@ -66,8 +61,8 @@ def landings(project: Project, place: Place) -> list[Place] | None:
         return None
     macros = [
         macro
-        for entry in chain(*in_sight(project, place.code.source.path, name, _may_define))
-        if entry.kind == "macro" and entry.suffixes
+        for entry in macros_in_sight(project, place.code.source.path, name)
+        if entry.suffixes
         if (macro := project.scopes(entry.code.source).macro_at(entry.name_span.start))
     ]
     if not macros:
@@ -110,10 +105,9 @@ def is_only_text(project: Project, place: Place, at_all: bool = False, depth: in
 def may_spread(project: Project, code: Code, call: Call) -> bool:
     """Whether a macro among a call's arguments may stand for several of them."""
     words = (code[argument].partition("(")[0].strip() for argument in call.arguments)
-    found = (
-        e for w in words if w.isidentifier() for e in all_in_sight(project, code.source.path, w)
-    )
-    bodies = (tokens_in(entry.code, entry.initializer) for entry in found if entry.kind == "macro")
+    names = filter(str.isidentifier, words)
+    found = (macro for name in names for macro in macros_in_sight(project, code.source.path, name))
+    bodies = (tokens_in(macro.code, macro.initializer) for macro in found)
     return "__VA_ARGS__" in code[call.span] or any(len(split(body)) > 1 for body in bodies)
 
 
@@ -125,8 +119,8 @@ def may_open_a_block(project: Project, code: Code, offset: int) -> bool:
         project.analysis(_namespaces_left_open, path) for found in headers for path in found
     )
     for use in code.find(r"(?m)^[ \t]*([A-Z][A-Z\d_]{2,})\b", Span(0, offset)):
-        found = all_in_sight(project, code.source.path, use[1])
-        if bodies := [entry.code[entry.initializer] for entry in found if entry.kind == "macro"]:
+        found = macros_in_sight(project, code.source.path, use[1])
+        if bodies := [macro.code[macro.initializer] for macro in found]:
             depth += max((body.count("{") - body.count("}") for body in bodies), key=abs)
         elif re.search("NAMESPACE|BEGIN|END|(?<![A-Z])NS", use[1]):
             depth += -1 if re.search("END|CLOSE|POP", use[1]) else 1

@@ -207,8 +207,7 @@ class Symbols:
         return bool(found) or self.project.analysis(sight.defined_by_a_build, name)
 
     def is_macro(self, name: str) -> bool:
-        found = sight.all_in_sight(self.project, self.source.path, name)
-        is_defined = any(entry.kind == "macro" for entry in found)
+        is_defined = bool(sight.macros_in_sight(self.project, self.source.path, name))
         return is_defined or self.project.analysis(sight.defined_by_a_build, name)
 
     def type_of(self, expression: Span) -> Type | None:

@@ -21,6 +21,10 @@ def _may_declare(text: str, name: str) -> bool:
     return next(possible_declarators(text, name), None) is not None
 
 
+def _may_define_a_macro(text: str, name: str) -> bool:
+    return bool(re.search(rf"define(?:[\s\\]|/\*.*?\*/)+{re.escape(name)}\b", text))
+
+
 class _Search:
     """For the declarations of one name. It looks into each file once."""
 
@@ -58,6 +62,12 @@ def in_sight(
 
 def all_in_sight(project: Project, path: str, name: str) -> list[Declaration]:
     return [entry for group in in_sight(project, path, name) for entry in group]
+
+
+def macros_in_sight(project: Project, path: str, name: str) -> list[Declaration]:
+    """Far fewer files define a common name as a macro than declare it, and only they are parsed."""
+    found = chain(*in_sight(project, path, name, _may_define_a_macro))
+    return [entry for entry in found if entry.kind == "macro"]
 
 
 def is_defined_in_a_unit(project: Project, name: str) -> bool:
