@@ -233,8 +233,8 @@ class Symbols:
     def _space(self, words: list[str]) -> Space:
         spelled = " ".join(words)
         for name in (word for word in words if word.isupper() and len(word) > 1):
-            found = sight.all_in_sight(self.project, self.source.path, name)
-            values = [entry.code[entry.initializer] for entry in found if entry.kind == "macro"]
+            found = sight.macros_in_sight(self.project, self.source.path, name)
+            values = [macro.code[macro.initializer] for macro in found]
             spelled = spelled.replace(name, " ".join(values)) if values else spelled
         if not re.search(r"__(?:global|device)__|DEVICE(?:_[A-Z]+)?\b", spelled):
             return "host"

@@ -41,6 +41,6 @@ def _needed(hit: Hit, project: Project) -> list[tuple[str, str]]:
 
 
 def _first_definitions(project: Project, path: str) -> dict[Code, int]:
-    own = (entry for name in ("min", "max") for entry in sight.all_in_sight(project, path, name))
-    macros = sorted((e for e in own if e.kind == "macro"), key=lambda e: -e.name_span.start)
+    own = (macro for name in ("min", "max") for macro in sight.macros_in_sight(project, path, name))
+    macros = sorted(own, key=lambda macro: -macro.name_span.start)
     return {macro.code: macro.name_span.start for macro in macros}
