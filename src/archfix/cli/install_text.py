@@ -16,6 +16,7 @@ _STATUSES = {
     "cached": "installed from an earlier build",
     "to-install": "left to pip",
     "to-build": "would be built",
+    "passed-over": "passed over",
     "failed": "FAILED",
 }
 _STEP = re.compile(rb"\[ *\d+(?:/\d+|%)\]")
@@ -74,6 +75,9 @@ def print_outcomes(outcomes: list[Outcome], dry_run: bool, verbose: bool) -> Non
     say()
     for outcome in outcomes:
         _print_line(outcome, dry_run, say)
+    if moved := [f"{o.name}=={o.version}" for o in outcomes if o.moved_from and o.is_usable]:
+        done = f"{counted(len(moved), 'pin')} {'would move' if dry_run else 'moved'}"
+        say.paragraph(f"{done}, so results may differ: {' '.join(moved)}")
     if broken := [outcome.name for outcome in outcomes if not outcome.is_usable]:
         rest = "" if dry_run or len(broken) == len(outcomes) else " The others are installed."
         say.paragraph(f"Not usable: {', '.join(broken)}.{rest}", "red", bold=True)
@@ -92,7 +96,9 @@ def _print_line(outcome: Outcome, dry_run: bool, say: Printer) -> None:
     patched = f", {counted(files, 'file')} patched" if files and not outcome.cause else ""
     needed = f" (for {outcome.needed_by})" if outcome.needed_by else ""
     cause = f": {outcome.cause}" if outcome.cause else ""
-    say(f"{outcome.title}{needed}: {status}{patched}{cause}", None if outcome.is_usable else "red")
+    moved = f", in place of {outcome.moved_from}" if outcome.moved_from else ""
+    color = None if outcome.is_usable else "red"
+    say(f"{outcome.title}{needed}: {status}{moved}{patched}{cause}", color)
     for problem in outcome.problems:
         say(f"  But {problem.message}", "red")
     for note in outcome.notes:

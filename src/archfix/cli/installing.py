@@ -98,7 +98,7 @@ def install(
     request.add_words(specs or ())
     request.add_words(editable or (), editable=True)
     # To name torch on the command line is to ask for that one.
-    replace_torch |= any(wanted.name == "torch" for wanted in request.wanted)
+    replace_torch |= "torch" in request.named
     for path in files or ():
         request.add_file(path)
     for path in constraint or ():
@@ -109,7 +109,7 @@ def install(
     target_for(options)
     environment = Environment.of(options.python)
     options = replace(options, python=environment.python)
-    request.settings.configured = environment.settings()
+    request.configure(environment.settings())
     choices = Choices(
         cache_dir=(cache_dir or user_cache_path("archfix", appauthor=False)).absolute(),
         dry_run=dry_run,

@@ -1,11 +1,12 @@
 """One tree with its settings, rules and target."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from archfix.catalogue import load_catalogue, rule_named
+from archfix.catalogue import Rule, load_catalogue, rule_named
 from archfix.config import Options, with_settings
 from archfix.engine.checking import Progress
 from archfix.engine.planner import FromLog, Planner
@@ -45,6 +46,19 @@ def target_for(options: Options) -> Target:
     )
 
 
+def chosen_rules(options: Options, catalogue: Mapping[str, Rule]) -> set[str]:
+    def named(names: tuple[str, ...]) -> set[str]:
+        """A name is a rule's id, or an area such as `torch`."""
+        return {
+            rule.id
+            for name in names
+            for rule in [r for r in catalogue.values() if r.area == name]
+            or [rule_named(catalogue, name)]
+        }
+
+    return (named(options.select) or set(catalogue)) - named(options.ignore)
+
+
 class Session:
     """Serves one run, or the several of a build loop."""
 
@@ -52,22 +66,12 @@ class Session:
         self.root = repository(repo)
         self.options = with_settings(options, self.root)
         self.catalogue = load_catalogue(map(Path, self.options.patches))
-        selected = self._rules_named(self.options.select) or set(self.catalogue)
-        chosen = selected - self._rules_named(self.options.ignore)
+        chosen = chosen_rules(self.options, self.catalogue)
         self.rules = [rule for rule in self.catalogue.values() if rule.id in chosen]
         self.target = target_for(self.options)
         self.journal = Journal(self.root)
         self.in_subfolder = clone_around(self.root) not in (None, self.root)
         self._progress = progress
-
-    def _rules_named(self, names: tuple[str, ...]) -> set[str]:
-        """A name is a rule's id, or an area such as `torch`."""
-        return {
-            rule.id
-            for name in names
-            for rule in [r for r in self.catalogue.values() if r.area == name]
-            or [rule_named(self.catalogue, name)]
-        }
 
     def plan(self, log: "StrPath | Scan | None" = None, written: bool = False) -> Report:
         scan = self._scan(log) if isinstance(log, str | os.PathLike) else log

@@ -8,7 +8,9 @@ from archfix.engine.products import Problem
 from archfix.logs.causes import Diagnosis
 from archfix.results import Report
 
-Status = Literal["present", "installed", "built", "cached", "to-install", "to-build", "failed"]
+Status = Literal[
+    "present", "installed", "built", "cached", "to-install", "to-build", "passed-over", "failed"
+]
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Outcome:
     log: Path | None = None
     imports: bool = True
     """False for plain Python whose import fails, which is only a note."""
+    moved_from: str = ""
+    """The pin that its file gives it, where it has got another release."""
 
     @property
     def title(self) -> str:
@@ -68,6 +72,7 @@ class Outcome:
             "version": self.version,
             "status": self.status,
             "needed_by": self.needed_by,
+            "moved_from": self.moved_from,
             "cause": self.cause,
             "causes": [asdict(c) for c in self.diagnosis.causes] if self.diagnosis else [],
             "findings": [asdict(f) for f in self.report.findings] if self.report else [],

@@ -4,30 +4,33 @@ pip would run a package's setup script to learn what it needs. This reads it ins
 """
 
 import re
-import warnings
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import count
+from operator import and_
 from pathlib import Path
 from typing import Literal
 
 import httpx2
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import Version
+from packaging.version import InvalidVersion, Version
 from unearth import Link
 from unearth.errors import HashMismatchError, UnpackError
 
 from archfix.errors import ArchfixError
+from archfix.graphs import closure
 from archfix.installing.choices import Choices
 from archfix.installing.declared import Declared, declared_by
 from archfix.installing.environment import Distribution, Environment
+from archfix.installing.index import files_of, past_malformed_releases
+from archfix.installing.kept_torch import bounds_of_torch, comes_with_torch
 from archfix.installing.requirements import Request, Wanted, requirements_in
 from archfix.installing.sources import Tree, fetch, hashes_of
 
@@ -76,19 +79,27 @@ class Graph:
         # A setup script may read a file one folder above itself, so each has that folder alone.
         self._places = (work / str(number) / "source" for number in count())
         self._nodes: dict[str, Node] = {}
-        self._bounds: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
         self._hashes = {
             w.name: w.hashes for w in (*request.constraints, *request.wanted) if w.hashes
         }
         self.roots = [wanted for wanted in request.wanted if wanted.applies(environment.markers)]
         self.constraints = [c for c in request.constraints if c.applies(environment.markers)]
-        for wanted in (*self.roots, *self.constraints):
-            self._bounds[wanted.name] &= wanted.specifier
         asked = any(wanted.hashes for wanted in self.roots)
         self.checks_hashes = asked or request.settings.is_on("require-hashes")
+        self.passed_over: list[Wanted] = []
+        self.needs_of_torch: list[Wanted] = []
+        self._bounds = self._stated_bounds()
+        if any(map(self.defies_torch, self.roots)):
+            self.pass_over_what_torch_brought()
+            self.keep_what_torch_needs()
 
     def __getitem__(self, wanted: Wanted) -> Node:
         return self._nodes[wanted.name or wanted.url]
+
+    @property
+    def asked(self) -> list[Wanted]:
+        """The other roots are those that pip has missed."""
+        return [root for root in self.roots if not root.needed_by]
 
     def grow(self) -> None:
         """Looks up whatever is needed by now."""
@@ -140,17 +151,82 @@ class Graph:
         nodes = (self[wanted] for wanted in self.below(starts))
         return list(dict.fromkeys(node for node in nodes if node.kind == "source"))
 
+    def through_sources(self, root: Wanted) -> list[Wanted]:
+        """A requirement, and what each source among these needs."""
+        return closure([root], lambda w: self.needs(w) if self[w].kind == "source" else ())
+
     def keeps(self, name: str) -> bool:
         is_there = name == "torch" and name in self._environment.installed
         return is_there and not self._choices.replace_torch
 
-    def later_wheels(self, node: Node) -> list[Version]:
-        """The releases after a source's own that need no build here, oldest first."""
-        return [] if node.wanted.url else self._wheels(f"{node.name}>{node.version}")
+    def defies_torch(self, wanted: Wanted) -> bool:
+        return self.keeps(wanted.name) and not self.is_installed(wanted)
 
-    def wheels_in_bounds(self, name: str) -> list[Version]:
-        """The releases that need no build here and that no known requirement rules out."""
-        return self._wheels(f"{name}{self._bounds[name]}")
+    def pass_over_what_torch_brought(self) -> None:
+        """Where a file's own torch is not to be installed."""
+        brought = (r for r in self.roots if comes_with_torch(r) and not self.is_installed(r))
+        self.passed_over += [root for root in brought if root.name not in self._request.named]
+        self.roots = [root for root in self.roots if root not in self.passed_over]
+        self._bounds = self._stated_bounds()
+
+    def keep_what_torch_needs(self) -> None:
+        if self.keeps("torch") and not (self.needs_of_torch or self.checks_hashes):
+            bounds = bounds_of_torch(self._environment)
+            self.needs_of_torch = [need for need in bounds if need.name not in self._request.named]
+            self.constraints += self.needs_of_torch
+            self._bounds = self._stated_bounds()
+
+    def listed(self, name: str) -> Wanted:
+        """All that is asked of a package directly, in one."""
+        roots = [root for root in self.asked if root.name == name]
+        bound = reduce(and_, (root.specifier for root in roots), SpecifierSet())
+        extras = frozenset(extra for root in roots for extra in root.extras)
+        return Wanted(name, bound, extras, next((root.url for root in roots if root.url), ""))
+
+    def repin(self, name: str, release: str) -> None:
+        """What was chosen or not found for the sake of its earlier release is looked up again."""
+        held = {need.name for need in self.needs(self.listed(name)) if need.cap}
+        held -= {root.name for root in self.asked if root.is_exact}
+        self.roots = [root.at(release) if root.name == name else root for root in self.roots]
+
+        def stays(node: Node) -> bool:
+            is_held = node.name in held and not self.is_installed(node.wanted)
+            return bool(node.wanted.url or (node.version and not is_held))
+
+        dropped = {name, *(key for key, node in self._nodes.items() if not stays(node))}
+        self._nodes = {key: node for key, node in self._nodes.items() if key not in dropped}
+        self._bounds = self._stated_bounds()
+        # At once, as the newest release of another package may rule one out, where pip's will not.
+        for root in (root for root in self.asked if root.name in dropped):
+            bound = replace(root, specifier=self._bounds[root.name])
+            self._nodes[root.name] = self._look_up(bound, next(self._places))
+
+    def holds(self, node: Node) -> bool:
+        return node in self._nodes.values()
+
+    def is_installed(self, wanted: Wanted) -> bool:
+        return self._environment.has(wanted)
+
+    def has_release(self, wanted: Wanted) -> bool:
+        return bool(files_of(self._finder, f"{wanted.name}{wanted.specifier}"))
+
+    def wheels(self, wanted: Wanted) -> list[Version]:
+        """The releases that need no build here and that no constraint rules out, oldest first."""
+        limits = (c.specifier for c in self.constraints if c.name == wanted.name)
+        files = files_of(self._finder, f"{wanted.name}{reduce(and_, limits, wanted.specifier)}")
+        releases = {Version(file.version) for file in files if file.version and file.link.is_wheel}
+        return sorted(release for release in releases if not release.is_prerelease)
+
+    def wheels_after(self, name: str, version: str) -> list[Version]:
+        with suppress(InvalidVersion):
+            return [release for release in self.wheels(Wanted(name)) if release > Version(version)]
+        return []
+
+    def needs_of(self, wanted: Wanted) -> list[Wanted]:
+        """What a release that is not in the graph would need."""
+        node = self._from_index(wanted, wanted.specifier, next(self._places))
+        stated = requirements_in(node.requires if node else (), needed_by=wanted.name)
+        return [need for need in stated if need.applies(self._environment.markers, wanted.extras)]
 
     def fetch_again(self, node: Node) -> Tree | None:
         """Gives it a tree that is not yet patched, if it can still be had."""
@@ -161,11 +237,11 @@ class Graph:
                 return node.tree
         return None
 
-    def _wheels(self, requirement: str) -> list[Version]:
-        with suppress(httpx2.HTTPError, InvalidRequirement), _past_malformed_releases():
-            found = self._finder.find_matches(Requirement(requirement), allow_prereleases=False)
-            return sorted({Version(p.version) for p in found if p.version and p.link.is_wheel})
-        return []
+    def _stated_bounds(self) -> dict[str, SpecifierSet]:
+        bounds: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
+        for wanted in (*self.roots, *self.constraints):
+            bounds[wanted.name] &= wanted.specifier
+        return bounds
 
     def _unknown(self) -> list[Wanted]:
         """What has no node yet, or one that a newly found requirement rules out."""
@@ -210,7 +286,7 @@ class Graph:
         requirement = Requirement(f"{wanted.name}{bound}")
         find = partial(self._finder.find_best_match, requirement)
         try:
-            with _past_malformed_releases():
+            with past_malformed_releases():
                 best = find(allow_prereleases=prereleases, hashes=hashes_of(wanted)).best
                 best = best or find().best
         except httpx2.HTTPError as error:
@@ -251,11 +327,3 @@ class Graph:
             if not _NOT_LOOKED_INTO.fullmatch(wanted.name):
                 return Distribution.of_wheel(self._finder.download(link, place))
         return Distribution(wanted.name, "")
-
-
-@contextmanager
-def _past_malformed_releases() -> Iterator[None]:
-    """unearth warns of each old release whose Requires-Python is malformed."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
-        yield

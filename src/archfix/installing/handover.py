@@ -1,6 +1,6 @@
 """Hands wheels to pip, which resolves and installs them, and builds nothing."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from pathlib import Path
 
 from packaging.version import Version
@@ -17,23 +17,40 @@ class Handover:
     def __init__(self, graph: Graph, builder: Builder) -> None:
         self._graph, self._builder, self._environment = graph, builder, builder.environment
         self._met: dict[str, Wanted] = {}
-        self._built: list[str] = []
+        self._built: dict[str, str] = {}
         self._held: dict[str, Version] = {}
         self.refused: dict[str, str] = {}
         """pip's reason, by the requirement's line."""
 
-    def install(self, requirements: Iterable[Wanted]) -> None:
-        """All together if pip can, and otherwise each that it can."""
+    def install(self, requirements: Iterable[Wanted], yield_to: Callable[[str], bool]) -> bool:
+        """All together if pip can, and otherwise each that it can.
+
+        False if `yield_to` has changed the requirements for a reason that pip gave.
+        """
         by_line = {w.line: w for w in requirements if not self._is_listed_with_hashes(w)}
         new = [w for line, w in by_line.items() if line not in {*self._met, *self.refused}]
         if all(self._is_there(wanted) for wanted in new):
             self._met.update((wanted.line, wanted) for wanted in new)
-            return
+            return True
         self._builder.watcher.step(f"pip installs {', '.join(map(str, new))}")
-        if not self._try(new) and len(new) > 1:
-            for wanted in new:
-                self._try([wanted])
+        groups = [new]
+        while groups:
+            if reason := self._refusal_of(group := groups.pop()):
+                if yield_to(reason):
+                    groups.append(group)
+                    break
+                # By halves, as each try takes seconds and a file may list hundreds.
+                middle = len(group) // 2
+                groups += [group[middle:], group[:middle]] if middle else []
         self._environment.refresh()
+        return not groups
+
+    def forget(self, name: str) -> None:
+        """Its requirement has changed."""
+        self._met = {k: w for k, w in self._met.items() if name not in (w.name, w.needed_by)}
+        self._built.pop(name, None)
+        self._held.pop(name, None)
+        self.refused.clear()
 
     def install_built(self, wheel: Path, built: Distribution, by_name: bool) -> None:
         pin = f"{built.name}=={built.version}"
@@ -46,7 +63,7 @@ class Handover:
             *source,
             variables={"PIP_REQUIRE_HASHES": "0", "PIP_FIND_LINKS": str(wheel.parent)},
         )
-        self._built.append(pin)
+        self._built[built.name] = pin
         self._environment.installed[built.name] = built
         # What pip lacked may be there now.
         self.refused.clear()
@@ -65,17 +82,23 @@ class Handover:
         if self._builder.choices.no_deps or graph.checks_hashes:
             return False
         self._builder.watcher.step(f"pip installs {wanted}")
-        is_added = self._try([wanted], environment.pins({*environment.installed} - {wanted.name}))
+        others = environment.pins({*environment.installed} - {wanted.name})
+        refusal = self._refusal_of([wanted], others)
         environment.refresh()
-        return is_added and environment.has(wanted)
+        return not refusal and environment.has(wanted)
 
     def layer_with(
-        self, releases: Mapping[str, Version], others: Iterable[str], pins: Iterable[str]
+        self,
+        releases: Mapping[str, Version],
+        others: Iterable[str],
+        pins: Iterable[str],
+        loose: Container[str],
     ) -> str:
         """A Python that sees these in place of the environment's, or "" if pip refuses them."""
         python, _ = new_layer(self._environment, self._builder.work / "trial")
         try:
-            self._resolve([*self._holding(releases), *others], pins, "--no-compile", python=python)
+            lines = [*self._holding(releases), *others]
+            self._resolve(lines, pins, "--no-compile", python=python, loose=loose)
         except PipError:
             return ""
         return python
@@ -103,25 +126,33 @@ class Handover:
             graph[w].kind == "present" and self._environment.has(w) for w in graph.below([wanted])
         )
 
-    def _try(self, group: list[Wanted], pins: Iterable[str] = ()) -> bool:
+    def _refusal_of(self, group: list[Wanted], pins: Iterable[str] = ()) -> str:
+        """Empty if pip has installed them."""
         try:
             self._resolve([wanted.line for wanted in group], pins)
         except PipError as error:
             if len(group) == 1:
                 self.refused[group[0].line] = str(error)
-            return False
+            return str(error)
         self._met.update((wanted.line, wanted) for wanted in group)
-        return True
+        return ""
 
     def _resolve(
-        self, lines: list[str], pins: Iterable[str], *flags: str, python: str | None = None
+        self,
+        lines: list[str],
+        pins: Iterable[str],
+        *flags: str,
+        python: str | None = None,
+        loose: Container[str] = (),
     ) -> None:
-        """What is met already is named again, so that pip keeps it met."""
+        """What is met already is named again, so that pip keeps it met, unless it is `loose`."""
         graph, work = self._graph, self._builder.work
         limits = [limit.line for limit in graph.constraints if not graph.keeps(limit.name)]
         if graph.keeps("torch"):
             limits.append(f"torch=={self._environment.installed['torch'].version}")
-        files = {"-r": [*self._met, *lines], "-c": [*limits, *self._built, *pins]}
+        met = (line for line, wanted in self._met.items() if wanted.name not in loose)
+        built = (pin for name, pin in self._built.items() if name not in loose)
+        files = {"-r": [*met, *lines], "-c": [*limits, *built, *pins]}
         arguments = [*self._builder.settings.flags(), *flags]
         for flag, listed in files.items():
             (work / f"pip{flag}.txt").write_text("\n".join(listed), encoding="utf-8-sig")

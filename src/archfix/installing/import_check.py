@@ -1,4 +1,7 @@
-"""Imports what was built, and mends its dependencies where they are why that fails."""
+"""Imports what was built, and mends its dependencies where they are why that fails.
+
+Where pins may move, the wheels that a file lists are imported too.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -10,11 +13,12 @@ from archfix.engine.products import Problem
 from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.declared import undeclared_in
-from archfix.installing.earlier_releases import Search
 from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
-from archfix.installing.imports import Blame, Contents, Import, contents_of, main_import
+from archfix.installing.imports import Blame, Contents, Import, contents_of, doubtful, main_import
+from archfix.installing.other_releases import Search
+from archfix.installing.pins import Pins
 from archfix.installing.remedy import script_of
 from archfix.installing.requirements import requirements_in
 
@@ -35,6 +39,11 @@ class ImportCheck:
     """What the environment had before the run. None of it is changed for an import."""
     make: Callable[[Node], Outcome]
     """Builds and installs a source."""
+    pins: Pins
+    install: Callable[[], None]
+    """Brings the environment up to the pins."""
+    wheels: dict[Node, Outcome] = field(default_factory=dict)
+    """What there is to say of the wheels that were imported."""
     _working: list[Import] = field(default_factory=list)
     """Those that passed in the latest round."""
     _unpacked: dict[Path, Contents] = field(default_factory=dict)
@@ -42,7 +51,7 @@ class ImportCheck:
     def run(self) -> None:
         """Each repair is followed by a whole round, so the report is of the final state."""
         failures, hopeless = self._round(), set[Import]()
-        for _ in range(_MOST_REPAIRS * len(failures)):
+        for _ in range(_MOST_REPAIRS * (len(failures) + bool(self.pins.loose))):
             failed = ((node, found[0][0]) for node, found in failures.items() if found)
             if not (first := next((entry for entry in failed if entry[1] not in hopeless), None)):
                 break
@@ -52,14 +61,31 @@ class ImportCheck:
                 hopeless.add(first[1])
         for node, found in failures.items():
             for attempt, error in found:
-                self._report(self.made[node], attempt, error)
-            if not found:
+                self._report(self._outcome(node), attempt, error)
+            if not found and node in self.made:
                 self._load_the_rest(self.made[node])
                 self._import_editable(node)
 
     def _round(self) -> dict[Node, list[Failure]]:
         self._working.clear()
-        return {node: list(self._failures(outcome)) for node, outcome in self.made.items()}
+        failures = dict(self._failures_of_wheels())
+        return failures | {node: list(self._failures(made)) for node, made in self.made.items()}
+
+    def _outcome(self, node: Node) -> Outcome:
+        new = Outcome(node.name, node.version, "to-install")
+        return self.made.get(node) or self.wheels.setdefault(node, new)
+
+    def _failures_of_wheels(self) -> Iterator[tuple[Node, list[Failure]]]:
+        """Of those that this run has installed, each after what it needs."""
+        graph, environment = self.graph, self.builder.environment
+        listed = {root.name for root in graph.asked if self.pins.loose}
+        nodes = dict.fromkeys(graph[w] for w in graph.below(graph.roots) if w.name in listed)
+        new = (n for n in nodes if environment.installed.get(n.name) != self.before.get(n.name))
+        found = ((main_import(n.name, environment), n) for n in new if n.kind != "source")
+        attempts = {attempt: node for attempt, node in found if attempt}
+        for attempt in doubtful(attempts, environment.python):
+            if error := self._error_of(attempt, self._outcome(attempts[attempt])):
+                yield attempts[attempt], [(attempt, error)]
 
     def _contents(self, outcome: Outcome) -> Contents:
         if not (wheel := outcome.wheel) or outcome.status == "failed":
@@ -125,7 +151,24 @@ class ImportCheck:
         # A library that came only after a build had no say in its patch.
         blame = failing.blame(self.builder.environment.python)
         owners = [other for other in self.made if other.name == blame.place]
-        return any(map(self._make_again, owners)) or self._step_back(node, failing, blame)
+        return (
+            any(map(self._make_again, owners))
+            or self._step_back(node, failing, blame)
+            or self._move_on(node, failing, blame)
+        )
+
+    def _move_on(self, node: Node, failing: Import, blame: Blame) -> bool:
+        """Moves the pin of the package that fails, or of one that is too old for it."""
+        error = failing.error(self.builder.environment.python)
+        search = Search(self.graph, self.pip, self.builder, failing, {}, ())
+        for name in dict.fromkeys((blame.place, *blame.suspects[:1], node.name)):
+            if release := search.onward(name, self.pins.later(name), self.pins.loose):
+                pin = self.graph.listed(name)
+                reason = f"With {pin}, {failing.module} does not import: {error}"
+                self.pins.move_to(name, str(release), [reason])
+                self.install()
+                return True
+        return False
 
     def _movable(self) -> dict[str, str]:
         """The version of each wheel that this run has brought, and whose change can be judged."""
@@ -150,7 +193,7 @@ class ImportCheck:
             return False
         pins = (f"{name}=={release}" for name, release in releases.items())
         newest = " and ".join(f"{name} {movable[name]}" for name in releases)
-        self.made[node].notes.append(
+        self._outcome(node).notes.append(
             f"It does not import with {newest}, so it got {', '.join(pins)}. "
             "Add that to your requirements."
         )
@@ -187,6 +230,8 @@ class ImportCheck:
         else:
             outcome.imports = False
             outcome.notes.append(f"{attempt.module} is installed, but does not import: {error}")
+        if "cannot open shared object file" in error:
+            return
         blame = attempt.blame(self.builder.environment.python)
         wheel = self.builder.environment.installed.get(blame.place) if blame.is_plain else None
         if wheel and not wheel.url and all(node.name != wheel.name for node in self.made):

@@ -3,7 +3,7 @@
 import json
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +19,15 @@ _MOST_HOLDERS = 3
 """Each import starts Python, and perhaps torch."""
 _PACKAGE = re.compile(r"(?!(?:tests?|docs?|examples?|scripts?)/)(\w+)/__init__\.py")
 _SCRIPT = Path(__file__).with_name("culprits.py")
+_IMPORT_EACH = """
+names, sys.argv[1:] = sys.argv[1:], []
+for name in names:
+    try:
+        __import__(name)
+    except BaseException:
+        continue
+    print(f"\\nimports {name};", file=sys.__stdout__, flush=True)
+"""
 
 
 class Blame(NamedTuple):
@@ -90,6 +99,14 @@ def main_import(name: str, environment: Environment, with_torch: bool = False) -
     listed = _main_module([path.as_posix() for path in found.files or ()], name)
     module = listed or _main_module([f"{top}/__init__.py" for top in tops], name)
     return Import(module, with_torch, is_vital=False) if module else None
+
+
+def doubtful(attempts: Collection[Import], python: str) -> list[Import]:
+    """Those that do not pass when one Python tries them all, which is quicker than one for each."""
+    command = [*running(python, "exec(sys.argv.pop(1))"), _IMPORT_EACH]
+    modules = [attempt.module for attempt in attempts]
+    output = output_of(*command, *modules, check=False, seconds=LOAD_SECONDS) if modules else ""
+    return [attempt for attempt in attempts if f"\nimports {attempt.module};" not in (output or "")]
 
 
 def _main_module(members: list[str], name: str) -> str:

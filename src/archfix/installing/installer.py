@@ -4,17 +4,21 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
-from archfix.engine.session import target_for
+from archfix.catalogue import load_catalogue
+from archfix.engine.session import chosen_rules, target_for
 from archfix.errors import ArchfixError
-from archfix.graphs import closure
 from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
 from archfix.installing.import_check import ImportCheck
+from archfix.installing.pin_record import PinRecord
+from archfix.installing.pins import Pins
 from archfix.installing.requirements import Request, Wanted, requirements_in
+from archfix.installing.summary import Summary
 from archfix.toolchain.releases import harm_of_pin
 from archfix.toolchain.target import Target
 
@@ -29,14 +33,48 @@ class Installer:
             request, self._environment, self._choices, builder.work / "sources", self._is_relaxed
         )
         self._pip = Handover(self._graph, builder)
+        self._movable = self._pins_of_files(request)
+        loose = self._movable if builder.options.unsafe_fixes else []
+        if loose:
+            self._graph.keep_what_torch_needs()
+        self._pins = Pins(self._graph, self._pip, loose)
         self._made: dict[Node, Outcome] = {}
         self._before = dict(builder.environment.installed)
 
     def run(self) -> list[Outcome]:
-        graph, asked = self._graph, list(self._graph.roots)
+        graph, pins = self._graph, self._pins
+        record = PinRecord(self._choices.cache_dir, self._environment)
+        if not self._choices.rebuild:
+            pins.resume(record.in_force())
+        self._install_all()
+        check = ImportCheck(
+            graph, self._pip, self._builder, self._made, self._before, self._make, pins,
+            self._install_all,
+        )  # fmt: skip
+        if not self._choices.dry_run:
+            check.run()
+            record.add(pins.moves)
+        could_move = {*self._movable} - {*pins.loose}
+        return Summary(
+            graph, self._pip, self._builder, self._made, self._before, check.wheels, pins.moves,
+            could_move,
+        ).outcomes()  # fmt: skip
+
+    def _pins_of_files(self, request: Request) -> list[str]:
+        """Those that `--unsafe-fixes` may move."""
+        graph, options = self._graph, self._builder.options
+        rules = chosen_rules(options, load_catalogue(map(Path, options.patches)))
+        if graph.checks_hashes or "stale-pins" not in rules:
+            return []
+        pins = (graph.listed(root.name) for root in graph.roots if root.name not in request.named)
+        return [pin.name for pin in pins if pin.cap and not (pin.url or graph.keeps(pin.name))]
+
+    def _install_all(self) -> None:
+        graph = self._graph
         self._make_all()
         while not self._choices.dry_run:
-            self._pip.install(line for root in asked for line in self._for_pip(root))
+            lines = (line for root in graph.asked for line in self._for_pip(root))
+            is_done = self._pip.install(lines, self._pins.yield_to)
             # pip may choose other releases than the graph did, and those may need other sources.
             reasons = " ".join(self._pip.refused.values())
             missed = (
@@ -44,19 +82,8 @@ class Installer:
                 for w in requirements_in(_NO_WHEEL.findall(reasons))
             )
             graph.roots += [wanted for wanted in missed if wanted not in graph.roots]
-            if not self._make_all():
+            if not self._make_all() and is_done:
                 break
-        if not self._choices.dry_run:
-            ImportCheck(graph, self._pip, self._builder, self._made, self._before, self._make).run()
-        for node, outcome in self._made.items():
-            if not (outcome.is_usable and outcome.imports) and (later := graph.later_wheels(node)):
-                releases = " to ".join(map(str, dict.fromkeys((later[0], later[-1]))))
-                outcome.notes.append(
-                    f"If its pin can move, this Python has wheels of {node.name} {releases}."
-                )
-        outcomes = [self._outcome_of(root) for root in asked]
-        rest = (made for made in self._made.values() if not any(made is o for o in outcomes))
-        return [*rest, *{id(outcome): outcome for outcome in outcomes}.values()]
 
     @cached_property
     def _target(self) -> Target:
@@ -73,25 +100,23 @@ class Installer:
         if self._builder.options.unsafe_fixes or choices.use_patches or choices.dry_run:
             return graph.roots
         return [
-            r for r in graph.roots if not any(map(self._defies_torch, self._through_sources(r)))
+            r for r in graph.roots if not any(map(graph.defies_torch, graph.through_sources(r)))
         ]
-
-    def _defies_torch(self, wanted: Wanted) -> bool:
-        if not self._graph.keeps(wanted.name):
-            return False
-        return bool(wanted.url) or not wanted.admits(self._graph[wanted].version)
 
     def _make_all(self) -> bool:
         """False if there was nothing to make."""
-        graph, count = self._graph, len(self._made)
+        graph, pins, has_made = self._graph, self._pins, False
         while True:
-            graph.grow()
-            waiting = [node for node in graph.sources(self._live_roots()) if not node.is_settled]
-            if not waiting:
-                return len(self._made) > count
-            if not self._choices.dry_run:
-                self._pip.install(self._groundwork())
-            self._made[waiting[0]] = self._make(waiting[0])
+            pins.settle()
+            for replaced in [node for node in self._made if not graph.holds(node)]:
+                del self._made[replaced]
+            waiting = (node for node in graph.sources(self._live_roots()) if not node.is_settled)
+            if not (node := next(waiting, None)):
+                return has_made
+            if self._choices.dry_run or self._pip.install(self._groundwork(), pins.yield_to):
+                outcome, has_made = self._made.setdefault(node, self._make(node)), True
+                if outcome.status == "failed" and node.tree:
+                    pins.give_up(node, outcome.cause)
 
     def _groundwork(self) -> Iterator[Wanted]:
         """A build may import any wheel that is listed beside it or that it needs, such as torch."""
@@ -140,48 +165,6 @@ class Installer:
             return []
         return [
             w
-            for w in self._through_sources(root)
+            for w in graph.through_sources(root)
             if graph[w].kind != "source" and not graph.keeps(w.name)
         ]
-
-    def _through_sources(self, root: Wanted) -> list[Wanted]:
-        """A requirement, and what each source among these needs."""
-        graph = self._graph
-        return closure([root], lambda w: graph.needs(w) if graph[w].kind == "source" else ())
-
-    def _outcome_of(self, root: Wanted) -> Outcome:
-        node = self._graph[root]
-        now = self._environment.installed.get(node.name)
-        outcome = self._made.get(node) or Outcome(node.name, node.version, "to-install")
-        if node not in self._made and now and (node.kind == "present" or not self._choices.dry_run):
-            outcome.version = now.version
-            outcome.status = "present" if self._before.get(node.name) == now else "installed"
-        if outcome.status != "failed" and (cause := next(self._obstacles(root, outcome), "")):
-            outcome.status, outcome.cause = "failed", cause
-        return outcome
-
-    def _obstacles(self, root: Wanted, outcome: Outcome) -> Iterator[str]:
-        graph = self._graph
-        for node in graph.sources([root]):
-            if node in self._made and self._made[node].status == "failed":
-                yield f"it needs {node.name}, which failed"
-        for wanted in self._through_sources(root):
-            node, subject = graph[wanted], f"it needs {wanted}, but " if wanted is not root else ""
-            is_unmet = bool(node.version) and not wanted.admits(node.version)
-            if self._defies_torch(wanted):
-                kept = f"torch {node.version} is kept"
-                if self._builder.options.unsafe_fixes:
-                    outcome.notes.append(f"{wanted.line} is passed over, and {kept}.")
-                else:
-                    yield (
-                        f"{subject}{kept}; --unsafe-fixes passes over the pin, "
-                        "and --replace-torch obeys it"
-                    )
-            elif node.kind == "source" and is_unmet and wanted == node.wanted:
-                yield f"{subject}its source gives itself the version {node.version}"
-            elif node.kind == "source" and is_unmet:
-                yield f"{subject}another requirement has chosen {node.name} {node.version}"
-            elif reason := self._pip.refused.get(wanted.line):
-                yield f"{subject}pip says: {reason}"
-            elif self._choices.dry_run and node.kind == "pip" and not (node.version or wanted.url):
-                yield f"{subject}no index has a release that fits"

@@ -13,7 +13,7 @@ from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion
+from packaging.version import InvalidVersion, Version
 from pip_requirements_parser import InstallRequirement, RequirementsFile
 from unearth import Link
 
@@ -55,6 +55,19 @@ class Wanted:
         except InvalidVersion:
             return not self.specifier
 
+    def at(self, release: object) -> "Wanted":
+        return replace(self, specifier=SpecifierSet(f"=={release}"), url="")
+
+    @property
+    def cap(self) -> Version | None:
+        """The release at which its upper bound stands."""
+        caps = (s.version for s in self.specifier if s.operator in ("==", "~=", "<", "<="))
+        return min((Version(re.split(r"\.\*|\+", cap)[0]) for cap in caps), default=None)
+
+    @property
+    def is_exact(self) -> bool:
+        return any(s.operator == "==" and "*" not in s.version for s in self.specifier)
+
     @property
     def line(self) -> str:
         """As pip reads it from a file."""
@@ -80,11 +93,25 @@ def requirements_in(lines: Iterable[str], needed_by: str = "") -> Iterator[Wante
             yield Wanted.parse(line, needed_by)
 
 
+def last_of_each_series(releases: Iterable[Version]) -> list[Version]:
+    """Such as 1.2.5 and 1.3.1. Both lists start with the oldest."""
+    return list({release.release[:2]: release for release in releases}.values())
+
+
 @dataclass
 class Request:
     settings: IndexSettings
     wanted: list[Wanted] = field(default_factory=list)
     constraints: list[Wanted] = field(default_factory=list)
+    named: set[str] = field(default_factory=set)
+    """Those on the command line, which are asked for as they stand."""
+
+    def configure(self, settings: Mapping[str, str]) -> None:
+        """Takes pip's own settings. A file of constraints that cannot be read is left to pip."""
+        self.settings.configured = settings
+        for name in settings.get("constraint", "").split():
+            with suppress(ArchfixError):
+                self.add_file(Path(name).expanduser(), constraints=True)
 
     def add_words(self, specs: Iterable[str], editable: bool = False) -> None:
         for spec in specs:
@@ -102,6 +129,7 @@ class Request:
             else:
                 for entry in _parsed(f"-e {spec}" if editable else spec, "").requirements:
                     self._add(_wanted(entry), self.wanted)
+            self.named.update(wanted.name for wanted in self.wanted[-1:])
 
     def add_file(self, path: Path, constraints: bool = False, above: tuple[Path, ...] = ()) -> None:
         if path.resolve() in above:

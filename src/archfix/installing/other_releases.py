@@ -1,4 +1,4 @@
-"""Finds earlier releases of its dependencies with which a package imports.
+"""Finds releases with which a package imports: earlier dependencies, or a later pin.
 
 An old package seldom states an upper bound, so pip gives it releases that it has never met.
 Each try is made in a layer, so the environment changes only once one has worked.
@@ -18,7 +18,7 @@ from archfix.installing.declared import undeclared_in
 from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Import
-from archfix.installing.requirements import requirements_in
+from archfix.installing.requirements import last_of_each_series, requirements_in
 
 Releases = dict[str, Version]
 _MOST_STEPS = 4
@@ -53,6 +53,23 @@ class Search:
                 chosen = self._further_back(chosen, self.failing.blame(python), error)
         return {}
 
+    def onward(self, name: str, later: list[Version], loose: Collection[str]) -> Version | None:
+        """The nearest release that is no longer to blame, where the `loose` pins give way."""
+        error = _FILE.sub("", self.failing.error(self.builder.environment.python))
+
+        @cache
+        def cures(release: Version) -> bool | None:
+            """`None` if pip refuses that release."""
+            if not (python := self._trial(name, release, {}, loose)):
+                return None
+            if not (left := _FILE.sub("", self.failing.error(python))):
+                return True
+            # Another pin may be next, but a release is not worth a new error of its own.
+            return left != error and self.failing.blame(python).place in {*loose} - {name}
+
+        found = _first(later, lambda release: cures(release) is not False)
+        return found if found and cures(found) else None
+
     def _further_back(self, chosen: Releases, blame: Blame, error: str) -> Releases:
         """Empty if no suspect has a release that is without this error."""
         listed = ((name, self._older(name)) for name in blame.suspects if name in self.movable)
@@ -72,33 +89,38 @@ class Search:
         bounds = [
             need for need in stated if need.name == name and need.applies(environment.markers)
         ]
-        releases = self.graph.wheels_in_bounds(name)
-        last = {r.release[:2]: r for r in releases if all(need.admits(str(r)) for need in bounds)}
+        releases = self.graph.wheels(self.graph.listed(name))
+        last = last_of_each_series(r for r in releases if all(n.admits(str(r)) for n in bounds))
         series = Version(self.movable[name]).release[:2]
-        return [release for key, release in reversed(last.items()) if key < series]
+        return [release for release in reversed(last) if release.release[:2] < series]
 
     def _step(self, name: str, releases: list[Version], chosen: Releases, error: str) -> Releases:
         """Adds the newest of these releases that is without this error."""
 
         @cache
-        def error_at(place: int) -> str | None:
+        def error_with(release: Version) -> str | None:
             """`None` if pip refuses that release, as it then will the earlier ones."""
-            module, release = self.failing.module, releases[place]
-            self.builder.watcher.step(f"{module} does not import: trying {name} {release}")
-            python = self._layer_with({**chosen, name: release})
+            python = self._trial(name, release, chosen)
             return _FILE.sub("", self.failing.error(python)) if python else None
 
-        def is_past(place: int) -> bool:
-            return error_at(place) != _FILE.sub("", error)
+        found = _first(releases, lambda release: error_with(release) != _FILE.sub("", error))
+        return {} if found is None or error_with(found) is None else {**chosen, name: found}
 
-        # Not from the oldest, which may be from before the missing name was added.
-        start = 0
-        for end in (min(2**n, len(releases)) - 1 for n in range(len(releases).bit_length() + 1)):
-            if releases and is_past(end):
-                found = bisect_left(range(end), True, start, key=is_past)
-                return {} if error_at(found) is None else {**chosen, name: releases[found]}
-            start = end + 1
-        return {}
+    def _trial(
+        self, name: str, release: Version, chosen: Releases, loose: Collection[str] = ()
+    ) -> str:
+        self.builder.watcher.step(f"{self.failing.module} does not import: trying {name} {release}")
+        return self._layer_with({**chosen, name: release}, loose)
 
-    def _layer_with(self, releases: Releases) -> str:
-        return self.pip.layer_with(releases, self._undeclared, self.fixed)
+    def _layer_with(self, releases: Releases, loose: Collection[str] = ()) -> str:
+        return self.pip.layer_with(releases, self._undeclared, self.fixed, loose)
+
+
+def _first(releases: list[Version], is_past: Callable[[Version], bool]) -> Version | None:
+    """Not by halving the whole list, whose far end may fail for a reason of its own."""
+    start = 0
+    for end in (min(2**n, len(releases)) - 1 for n in range(len(releases).bit_length() + 1)):
+        if releases and is_past(releases[end]):
+            return releases[bisect_left(releases, True, start, end, key=is_past)]
+        start = end + 1
+    return None

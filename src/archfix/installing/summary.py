@@ -1,0 +1,103 @@
+"""What became of each requirement, and why."""
+
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass
+
+from archfix.installing.builder import Builder
+from archfix.installing.choices import Outcome
+from archfix.installing.environment import Distribution
+from archfix.installing.graph import Graph, Node
+from archfix.installing.handover import Handover
+from archfix.installing.pins import Move
+from archfix.installing.requirements import Wanted
+
+_PASSED_OVER = "It came with the torch that its file pins, and may overwrite files of another."
+
+
+@dataclass
+class Summary:
+    graph: Graph
+    pip: Handover
+    builder: Builder
+    made: Mapping[Node, Outcome]
+    before: Mapping[str, Distribution]
+    wheels: Mapping[Node, Outcome]
+    """Those that were imported."""
+    moves: Mapping[str, Move]
+    could_move: Container[str]
+    """The pins that stay only for want of `--unsafe-fixes`."""
+
+    def outcomes(self) -> list[Outcome]:
+        """Those of the sources that others need come first."""
+        asked = [(self.graph[root], self._outcome_of(root)) for root in self.graph.asked]
+        nodes = {node for node, _ in asked}
+        rest = [(node, made) for node, made in self.made.items() if node not in nodes]
+        told = {id(outcome): (node, outcome) for node, outcome in (*rest, *asked)}.values()
+        for node, outcome in told:
+            if move := self.moves.get(node.name):
+                outcome.moved_from, outcome.notes = move.pin, [*move.reasons, *outcome.notes]
+            if not (outcome.is_usable and outcome.imports):
+                outcome.notes += self._later_wheels(node)
+        passed = (
+            Outcome(w.name, "", "passed-over", notes=[_PASSED_OVER]) for w in self.graph.passed_over
+        )
+        return [*(outcome for _, outcome in told), *passed]
+
+    def _later_wheels(self, node: Node) -> Iterator[str]:
+        """For a source, or a pin that no release fits."""
+        pin = self.graph.listed(node.name)
+        if node in self.made:
+            later = [] if node.wanted.url else self.graph.wheels_after(node.name, node.version)
+        elif pin.cap and not (node.version or self.graph.has_release(pin)):
+            later = self.graph.wheels_after(node.name, str(pin.cap))
+        else:
+            return
+        if later:
+            releases = " to ".join(map(str, dict.fromkeys((later[0], later[-1]))))
+            how = " --unsafe-fixes moves it." if node.name in self.could_move else ""
+            yield f"If its pin can move, this Python has wheels of {node.name} {releases}.{how}"
+
+    def _outcome_of(self, root: Wanted) -> Outcome:
+        node, is_dry = self.graph[root], self.builder.choices.dry_run
+        now = self.builder.environment.installed.get(node.name)
+        known = self.made.get(node) or self.wheels.get(node)
+        outcome = known or Outcome(node.name, node.version, "to-install")
+        if node not in self.made and now and (node.kind == "present" or not is_dry):
+            outcome.version = now.version
+            outcome.status = "present" if self.before.get(node.name) == now else "installed"
+        if outcome.status != "failed" and (cause := next(self._obstacles(root, outcome), "")):
+            outcome.status, outcome.cause = "failed", cause
+        return outcome
+
+    def _obstacles(self, root: Wanted, outcome: Outcome) -> Iterator[str]:
+        graph, is_dry = self.graph, self.builder.choices.dry_run
+        for node in graph.sources([root]):
+            if node in self.made and self.made[node].status == "failed":
+                yield f"it needs {node.name}, which failed"
+        for wanted in graph.through_sources(root):
+            node, subject = graph[wanted], f"it needs {wanted}, but " if wanted is not root else ""
+            is_unmet = bool(node.version) and not wanted.admits(node.version)
+            if graph.defies_torch(wanted):
+                kept = f"torch {self.builder.environment.installed['torch'].version} is kept"
+                if self.builder.options.unsafe_fixes:
+                    outcome.notes.append(f"{wanted.line} is passed over, and {kept}.")
+                else:
+                    yield (
+                        f"{subject}{kept}; --unsafe-fixes passes over the pin, "
+                        "and --replace-torch obeys it"
+                    )
+            elif need := self._need_of_torch_against(wanted):
+                how = "; --unsafe-fixes moves the pin" if wanted.name in self.could_move else ""
+                yield f"{subject}torch is kept, and needs {need}{how}"
+            elif node.kind == "source" and is_unmet and wanted == node.wanted:
+                yield f"{subject}its source gives itself the version {node.version}"
+            elif node.kind == "source" and is_unmet:
+                yield f"{subject}another requirement has chosen {node.name} {node.version}"
+            elif reason := self.pip.refused.get(wanted.line):
+                yield f"{subject}pip says: {reason}"
+            elif is_dry and node.kind == "pip" and not (node.version or wanted.url):
+                yield f"{subject}no index has a release that fits"
+
+    def _need_of_torch_against(self, wanted: Wanted) -> Wanted | None:
+        needs = (need for need in self.graph.needs_of_torch if need.name == wanted.name)
+        return next((n for n in needs if wanted.is_exact and not n.admits(str(wanted.cap))), None)
