@@ -73,6 +73,15 @@ def test_what_is_asked_for_as_it_stands_does_not_move(site):
 
 
 @pytest.mark.long
+def test_lines_that_were_frozen_for_another_machine(site):
+    site.wheel("lib", "2.0")
+    lines = "lib@file:///nowhere/lib_1625814231433/work dataclasses==0.8 private==1.0"
+    packages = install(site, lines, "--dry-run", "--unsafe-fixes")[1]
+    found = {name: package["status"] for name, package in packages.items()}
+    assert found == {"lib": "to-install", "dataclasses": "passed-over", "private": "failed"}
+
+
+@pytest.mark.long
 def test_a_pin_moves_once_its_build_has_failed_and_a_second_run_builds_nothing(site):
     site.sdist("builds")
     site.sdist("old", files=FAILS)

@@ -20,7 +20,6 @@ import httpx2
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 from unearth import Link
 from unearth.errors import HashMismatchError, UnpackError
 
@@ -29,8 +28,9 @@ from archfix.graphs import closure
 from archfix.installing.choices import Choices
 from archfix.installing.declared import Declared, declared_by
 from archfix.installing.environment import Distribution, Environment
-from archfix.installing.index import files_of, past_malformed_releases
+from archfix.installing.index import past_malformed_releases
 from archfix.installing.kept_torch import bounds_of_torch, comes_with_torch
+from archfix.installing.releases import Releases
 from archfix.installing.requirements import Request, Wanted, requirements_in
 from archfix.installing.sources import Tree, fetch, hashes_of
 
@@ -86,7 +86,9 @@ class Graph:
         self.constraints = [c for c in request.constraints if c.applies(environment.markers)]
         asked = any(wanted.hashes for wanted in self.roots)
         self.checks_hashes = asked or request.settings.is_on("require-hashes")
-        self.passed_over: list[Wanted] = []
+        self.releases = Releases(self._finder, self.constraints)
+        self.passed_over: dict[str, str] = {}
+        """Why, by name."""
         self.needs_of_torch: list[Wanted] = []
         self._bounds = self._stated_bounds()
         if any(map(self.defies_torch, self.roots)):
@@ -164,9 +166,15 @@ class Graph:
 
     def pass_over_what_torch_brought(self) -> None:
         """Where a file's own torch is not to be installed."""
-        brought = (r for r in self.roots if comes_with_torch(r) and not self.is_installed(r))
-        self.passed_over += [root for root in brought if root.name not in self._request.named]
-        self.roots = [root for root in self.roots if root not in self.passed_over]
+        why = "It came with the torch that its file pins, and may overwrite files of another."
+        for root in filter(comes_with_torch, self.asked):
+            if not (self.is_installed(root) or root.name in self._request.named):
+                self.pass_over(root.name, why)
+
+    def pass_over(self, name: str, why: str) -> None:
+        self.passed_over[name] = why
+        self.roots = [root for root in self.roots if root.name != name]
+        self._nodes.pop(name, None)
         self._bounds = self._stated_bounds()
 
     def keep_what_torch_needs(self) -> None:
@@ -184,7 +192,10 @@ class Graph:
         return Wanted(name, bound, extras, next((root.url for root in roots if root.url), ""))
 
     def repin(self, name: str, release: str) -> None:
-        """What was chosen or not found for the sake of its earlier release is looked up again."""
+        """Without a release, any will do.
+
+        What was chosen or not found for the sake of its earlier release is looked up again.
+        """
         held = {need.name for need in self.needs(self.listed(name)) if need.cap}
         held -= {root.name for root in self.asked if root.is_exact}
         self.roots = [root.at(release) if root.name == name else root for root in self.roots]
@@ -206,21 +217,6 @@ class Graph:
 
     def is_installed(self, wanted: Wanted) -> bool:
         return self._environment.has(wanted)
-
-    def has_release(self, wanted: Wanted) -> bool:
-        return bool(files_of(self._finder, f"{wanted.name}{wanted.specifier}"))
-
-    def wheels(self, wanted: Wanted) -> list[Version]:
-        """The releases that need no build here and that no constraint rules out, oldest first."""
-        limits = (c.specifier for c in self.constraints if c.name == wanted.name)
-        files = files_of(self._finder, f"{wanted.name}{reduce(and_, limits, wanted.specifier)}")
-        releases = {Version(file.version) for file in files if file.version and file.link.is_wheel}
-        return sorted(release for release in releases if not release.is_prerelease)
-
-    def wheels_after(self, name: str, version: str) -> list[Version]:
-        with suppress(InvalidVersion):
-            return [release for release in self.wheels(Wanted(name)) if release > Version(version)]
-        return []
 
     def needs_of(self, wanted: Wanted) -> list[Wanted]:
         """What a release that is not in the graph would need."""

@@ -5,15 +5,13 @@ import os
 import ssl
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-import httpx2
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.tags import Tag
-from unearth import Package, PackageFinder, TargetPython
+from unearth import PackageFinder, TargetPython
 from unearth.auth import MultiDomainBasicAuth
 from unearth.fetchers import Fetcher, PyPIClient
 
@@ -99,13 +97,6 @@ class IndexSettings:
         indexes = self.listed("index-url") + self.listed("extra-index-url")
         session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
         return session
-
-
-def files_of(finder: PackageFinder, requirement: str) -> list[Package]:
-    """Those that this Python can take. An index that does not answer has none."""
-    with suppress(httpx2.HTTPError, InvalidRequirement), past_malformed_releases():
-        return list(finder.find_matches(Requirement(requirement)))
-    return []
 
 
 @contextmanager

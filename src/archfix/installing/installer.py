@@ -12,6 +12,7 @@ from archfix.errors import ArchfixError
 from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
+from archfix.installing.frozen_lines import is_where_conda_built_it
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
 from archfix.installing.import_check import ImportCheck
@@ -67,7 +68,8 @@ class Installer:
         if graph.checks_hashes or "stale-pins" not in rules:
             return []
         pins = (graph.listed(root.name) for root in graph.roots if root.name not in request.named)
-        return [pin.name for pin in pins if pin.cap and not (pin.url or graph.keeps(pin.name))]
+        stale = (pin for pin in pins if (pin.cap and not pin.url) or is_where_conda_built_it(pin))
+        return [pin.name for pin in stale if not graph.keeps(pin.name)]
 
     def _install_all(self) -> None:
         graph = self._graph

@@ -20,7 +20,7 @@ from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Import
 from archfix.installing.requirements import last_of_each_series, requirements_in
 
-Releases = dict[str, Version]
+Chosen = dict[str, Version]
 _MOST_STEPS = 4
 _MOST_SUSPECTS = 2
 _FILE = re.compile(r" \((?:/|\w:\\).*\)$")
@@ -38,7 +38,7 @@ class Search:
     """Pins of those that may not change."""
     _undeclared: list[str] = field(default_factory=list)
 
-    def releases(self, blame: Blame, to_keep: Callable[[Releases], Iterable[Import]]) -> Releases:
+    def releases(self, blame: Blame, to_keep: Callable[[Chosen], Iterable[Import]]) -> Chosen:
         """Empty unless the failing import works with them, and each of those to keep."""
         python = self.builder.environment.python
         chosen = self._further_back({}, blame, self.failing.error(python))
@@ -70,7 +70,7 @@ class Search:
         found = _first(later, lambda release: cures(release) is not False)
         return found if found and cures(found) else None
 
-    def _further_back(self, chosen: Releases, blame: Blame, error: str) -> Releases:
+    def _further_back(self, chosen: Chosen, blame: Blame, error: str) -> Chosen:
         """Empty if no suspect has a release that is without this error."""
         listed = ((name, self._older(name)) for name in blame.suspects if name in self.movable)
         for name, older in islice((entry for entry in listed if entry[1]), _MOST_SUSPECTS):
@@ -89,12 +89,12 @@ class Search:
         bounds = [
             need for need in stated if need.name == name and need.applies(environment.markers)
         ]
-        releases = self.graph.wheels(self.graph.listed(name))
+        releases = self.graph.releases.wheels(self.graph.listed(name))
         last = last_of_each_series(r for r in releases if all(n.admits(str(r)) for n in bounds))
         series = Version(self.movable[name]).release[:2]
         return [release for release in reversed(last) if release.release[:2] < series]
 
-    def _step(self, name: str, releases: list[Version], chosen: Releases, error: str) -> Releases:
+    def _step(self, name: str, releases: list[Version], chosen: Chosen, error: str) -> Chosen:
         """Adds the newest of these releases that is without this error."""
 
         @cache
@@ -107,12 +107,12 @@ class Search:
         return {} if found is None or error_with(found) is None else {**chosen, name: found}
 
     def _trial(
-        self, name: str, release: Version, chosen: Releases, loose: Collection[str] = ()
+        self, name: str, release: Version, chosen: Chosen, loose: Collection[str] = ()
     ) -> str:
         self.builder.watcher.step(f"{self.failing.module} does not import: trying {name} {release}")
         return self._layer_with({**chosen, name: release}, loose)
 
-    def _layer_with(self, releases: Releases, loose: Collection[str] = ()) -> str:
+    def _layer_with(self, releases: Chosen, loose: Collection[str] = ()) -> str:
         return self.pip.layer_with(releases, self._undeclared, self.fixed, loose)
 
 

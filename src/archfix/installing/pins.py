@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
+from archfix.installing.frozen_lines import is_where_conda_built_it, why_not_needed
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
 from archfix.installing.requirements import Wanted, last_of_each_series, requirements_in
@@ -34,13 +35,17 @@ class Pins:
     def __init__(self, graph: Graph, pip: Handover, loose: Iterable[str]) -> None:
         """Only the `loose` may move."""
         self._graph, self._pip = graph, pip
-        self.loose = list(dict.fromkeys(loose))
+        self._loose = list(dict.fromkeys(loose))
         self.moves: dict[str, Move] = {}
+
+    @property
+    def loose(self) -> list[str]:
+        return [name for name in self._loose if name not in self._graph.passed_over]
 
     def resume(self, earlier: Mapping[str, Move]) -> None:
         """Makes an earlier run's moves again, where the pin is the same."""
         for name, move in earlier.items():
-            if name in self.loose and move.pin == str(self._graph.listed(name)):
+            if name in self.loose and move.pin == self._graph.listed(name).line:
                 self.move_to(name, move.release, move.reasons)
 
     def settle(self) -> None:
@@ -48,7 +53,9 @@ class Pins:
         graph = self._graph
         # Before their sources are fetched, which are large.
         for pin in map(graph.listed, self.loose):
-            if _NOT_BUILT.fullmatch(pin.name) and not self._can_be_had(pin):
+            if is_where_conda_built_it(pin):
+                self.move_to(pin.name, "", ["Its file names a folder where conda once built it."])
+            elif _NOT_BUILT.fullmatch(pin.name) and not self._can_be_had(pin):
                 self._move(pin.name, f"{pin} has no wheel for this Python.")
         graph.grow()
         while self.loose and (self._move_the_missing() or any(map(self._meet, self._demands()))):
@@ -71,19 +78,18 @@ class Pins:
         pin = self._graph.listed(name)
         if name not in self.loose or self._graph.keeps(name) or not (cap := pin.cap):
             return []
-        wheels = self._graph.wheels(need or Wanted(name))
+        wheels = self._graph.releases.wheels(need or Wanted(name))
         later = last_of_each_series(r for r in wheels if r >= cap and not pin.admits(str(r)))
         # An old torch knows neither a new GPU nor a new toolkit.
         return later[-1:] if name == "torch" else later
 
     def move_to(self, name: str, release: str, reasons: Iterable[str]) -> None:
-        move = self.moves.setdefault(name, Move(str(self._graph.listed(name))))
+        move = self.moves.setdefault(name, Move(self._graph.listed(name).line))
         move.release, move.reasons = release, [*move.reasons, *reasons]
         self._graph.repin(name, release)
         self._pip.forget(name)
         if name == "torch":
             self._graph.pass_over_what_torch_brought()
-            self.loose = [other for other in self.loose if self._graph.listed(other).cap]
 
     def _move(self, name: str, reason: str, need: Wanted | None = None) -> bool:
         if later := self.later(name, need):
@@ -93,9 +99,15 @@ class Pins:
     def _move_the_missing(self) -> bool:
         graph = self._graph
         unfound = (pin for pin in map(graph.listed, self.loose) if not graph[pin].version)
-        missing = [pin for pin in unfound if not graph.has_release(pin)]
-        moved = [self._move(pin.name, f"{pin} has no release for this Python.") for pin in missing]
-        return any(moved)
+        has_changed = False
+        for pin in [pin for pin in unfound if not graph.releases.has(pin)]:
+            if pin.name in graph.passed_over:
+                continue
+            if why := why_not_needed(pin.name):
+                graph.pass_over(pin.name, why)
+            reason = f"{pin} has no release for this Python."
+            has_changed |= bool(why) or self._move(pin.name, reason)
+        return has_changed
 
     def _demands(self) -> Iterator[Wanted]:
         """What is needed by those for which pip can choose no other release."""
@@ -141,12 +153,12 @@ class Pins:
         if not wanted.specifier or graph.listed(wanted.name).url or graph.is_installed(wanted):
             return True
         if _NOT_BUILT.fullmatch(wanted.name):
-            return bool(graph.wheels(wanted))
-        return graph.has_release(wanted)
+            return bool(graph.releases.wheels(wanted))
+        return graph.releases.has(wanted)
 
     def _suits(self, need: Wanted) -> bool:
         """Whether it can be met without a build."""
         graph = self._graph
         if graph.keeps(need.name):
             return graph.is_installed(need)
-        return bool(graph.wheels(self._narrowed(need)) or self.later(need.name, need))
+        return bool(graph.releases.wheels(self._narrowed(need)) or self.later(need.name, need))

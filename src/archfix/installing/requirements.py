@@ -56,7 +56,7 @@ class Wanted:
             return not self.specifier
 
     def at(self, release: object) -> "Wanted":
-        return replace(self, specifier=SpecifierSet(f"=={release}"), url="")
+        return replace(self, specifier=SpecifierSet(f"=={release}" if release else ""), url="")
 
     @property
     def cap(self) -> Version | None:

@@ -11,8 +11,6 @@ from archfix.installing.handover import Handover
 from archfix.installing.pins import Move
 from archfix.installing.requirements import Wanted
 
-_PASSED_OVER = "It came with the torch that its file pins, and may overwrite files of another."
-
 
 @dataclass
 class Summary:
@@ -38,24 +36,23 @@ class Summary:
                 outcome.moved_from, outcome.notes = move.pin, [*move.reasons, *outcome.notes]
             if not (outcome.is_usable and outcome.imports):
                 outcome.notes += self._later_wheels(node)
-        passed = (
-            Outcome(w.name, "", "passed-over", notes=[_PASSED_OVER]) for w in self.graph.passed_over
-        )
+        reasons = self.graph.passed_over.items()
+        passed = (Outcome(name, "", "passed-over", notes=[why]) for name, why in reasons)
         return [*(outcome for _, outcome in told), *passed]
 
     def _later_wheels(self, node: Node) -> Iterator[str]:
         """For a source, or a pin that no release fits."""
-        pin = self.graph.listed(node.name)
-        if node in self.made:
-            later = [] if node.wanted.url else self.graph.wheels_after(node.name, node.version)
-        elif pin.cap and not (node.version or self.graph.has_release(pin)):
-            later = self.graph.wheels_after(node.name, str(pin.cap))
+        pin, releases = self.graph.listed(node.name), self.graph.releases
+        if node in self.made and not node.wanted.url:
+            later = releases.wheels_after(node.name, node.version)
+        elif pin.cap and not (node.version or releases.has(pin)):
+            later = releases.wheels_after(node.name, str(pin.cap))
         else:
             return
         if later:
-            releases = " to ".join(map(str, dict.fromkeys((later[0], later[-1]))))
+            span = " to ".join(map(str, dict.fromkeys((later[0], later[-1]))))
             how = " --unsafe-fixes moves it." if node.name in self.could_move else ""
-            yield f"If its pin can move, this Python has wheels of {node.name} {releases}.{how}"
+            yield f"If its pin can move, this Python has wheels of {node.name} {span}.{how}"
 
     def _outcome_of(self, root: Wanted) -> Outcome:
         node, is_dry = self.graph[root], self.builder.choices.dry_run
