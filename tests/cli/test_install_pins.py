@@ -111,14 +111,18 @@ def test_a_conflict_that_only_pip_finds_moves_a_pin(site):
 @pytest.mark.long
 def test_a_wheel_moves_only_to_a_release_that_imports(site):
     codes = {
-        "lib": {"1.0": "old", "1.1": "other", "1.2": "", "1.3": ""},
+        "lib": {"1.0": "print('compiled using NumPy 1.x')", "1.1": "old", "1.2": "", "1.3": ""},
         "lost": {"1.0": "old", "1.1": "other"},
+        "kept": {"1.0": "import pkg_resources", "2.0": ""},
     }
     for name, releases in codes.items():
         for version, code in releases.items():
             site.wheel(name, version, files={f"{name}/__init__.py": code})
-    status, packages = install(site, "lib==1.0 lost==1.0", "--unsafe-fixes")
-    assert (status, site.installed) == (0, ["lib-1.2", "lost-1.0"])
+    site.wheel("setuptools", "80.0", files={"pkg_resources.py": ""})
+    site.wheel("setuptools", "84.0")
+    site.install("setuptools")
+    status, packages = install(site, "lib==1.0 lost==1.0 kept==1.0", "--unsafe-fixes")
+    assert (status, site.installed) == (0, ["kept-1.0", "lib-1.2", "lost-1.0", "setuptools-80.0"])
     assert "lost is installed, but does not import: NameError" in packages["lost"]["notes"][0]
 
 
@@ -129,11 +133,13 @@ def test_the_pins_of_another_torch_do_not_break_the_one_that_is_kept(site):
     site.wheel("nvidia_nccl_cu12", "2.0", files={"torch/__init__.py": "broken"})
     for version, torch in (("1.0", "1.4"), ("2.0", "2.14"), ("3.0", "2.15")):
         site.wheel("vision", version, [f"torch=={torch}"])
+    site.wheel("flow", "1.0", ["small<1.1"])
+    site.wheel("flow", "2.0", ["small"])
     site.install("torch")
-    lines = "torch==1.4 small==1.0 nvidia-nccl-cu12==2.0 vision==1.0"
+    lines = "torch==1.4 small==1.0 nvidia-nccl-cu12==2.0 vision==1.0 flow==1.0"
     status, packages = install(site, lines)
     assert (status, site.installed) == (1, ["small-1.2", "torch-2.14"])
     assert packages["nvidia-nccl-cu12"]["status"] == "passed-over"
     assert packages["small"]["cause"].startswith("torch is kept, and needs small>=1.1")
     assert install(site, lines, "--unsafe-fixes")[0] == 0
-    assert site.installed == ["small-1.1", "torch-2.14", "vision-2.0"]
+    assert site.installed == ["flow-2.0", "small-1.1", "torch-2.14", "vision-2.0"]

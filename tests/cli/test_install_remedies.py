@@ -176,6 +176,15 @@ def test_undeclared_and_older_tools_stay_out_of_the_environment(site):
 
 
 @pytest.mark.long
+def test_a_build_gets_a_rare_module_only_where_its_sdist_lists_it(site):
+    site.wheel("rare")
+    for name, listed in (("op", "rare>=1"), ("other", "[more]\nrare")):
+        site.sdist(name, files={**running("import rare"), "op.egg-info/requires.txt": listed})
+    site.install("op", "other")
+    assert site.installed == ["op-1.0"]
+
+
+@pytest.mark.long
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="setuptools 45 needs Python's distutils")
 def test_a_script_that_imports_feature_gets_the_last_setuptools_with_it(site):
     site.wheel("wheel", "0.44")

@@ -63,6 +63,7 @@ _ON_ERROR = UNDECLARED | {
     "imp": "zombie-imp",
     **{name: f"standard-{name}" for name in ("aifc", "imghdr", "pipes", "sunau")},
 }
+_MISSING = re.compile(r"No module named '(\w+)'")
 _SETUP_REQUIRES = re.compile(r"""(?m)^[^#\n]*\bsetup_requires["']? *[=:] *\[([^\]]*)""")
 
 
@@ -130,8 +131,13 @@ def _required_by_helpers(package: Path) -> list[str]:
 
 def undeclared_in(errors: str) -> Iterator[str]:
     """The requirement for each well-known module that Python could not find."""
-    modules = re.findall(r"No module named '(\w+)'", errors)
-    return (_ON_ERROR[module] for module in modules if module in _ON_ERROR)
+    return (_ON_ERROR[module] for module in _MISSING.findall(errors) if module in _ON_ERROR)
+
+
+def recorded_for(errors: str, package: Path) -> Iterator[str]:
+    """The requirement for each module that Python could not find, and that the sdist lists."""
+    missing = set(map(distribution_key, _MISSING.findall(errors)))
+    return (line for line in _lines(recorded_requirements(package)) if _key_of(line) in missing)
 
 
 def recorded_requirements(package: Path) -> str | None:
@@ -153,7 +159,11 @@ def _recorded_libraries(package: Path) -> list[str]:
     """The libraries that rules ask about. Others may have been only for the author's Python."""
     asked_about = set(map(distribution_key, LIBRARIES))
     lines = _lines(recorded_requirements(package)) if (package / "PKG-INFO").is_file() else []
-    return [line for line in lines if distribution_key(re.split(r"[^\w-]", line)[0]) in asked_about]
+    return [line for line in lines if _key_of(line) in asked_about]
+
+
+def _key_of(requirement: str) -> str:
+    return distribution_key(re.split(r"[^\w-]", requirement)[0])
 
 
 def _text(path: Path) -> str:

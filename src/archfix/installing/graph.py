@@ -90,7 +90,7 @@ class Graph:
         self.passed_over: dict[str, str] = {}
         """Why, by name."""
         self.needs_of_torch: list[Wanted] = []
-        self._bounds = self._stated_bounds()
+        self._bounds = self.stated_bounds()
         if any(map(self.defies_torch, self.roots)):
             self.pass_over_what_torch_brought()
             self.keep_what_torch_needs()
@@ -175,14 +175,14 @@ class Graph:
         self.passed_over[name] = why
         self.roots = [root for root in self.roots if root.name != name]
         self._nodes.pop(name, None)
-        self._bounds = self._stated_bounds()
+        self._bounds = self.stated_bounds()
 
     def keep_what_torch_needs(self) -> None:
         if self.keeps("torch") and not (self.needs_of_torch or self.checks_hashes):
             bounds = bounds_of_torch(self._environment)
             self.needs_of_torch = [need for need in bounds if need.name not in self._request.named]
             self.constraints += self.needs_of_torch
-            self._bounds = self._stated_bounds()
+            self._bounds = self.stated_bounds()
 
     def listed(self, name: str) -> Wanted:
         """All that is asked of a package directly, in one."""
@@ -206,7 +206,7 @@ class Graph:
 
         dropped = {name, *(key for key, node in self._nodes.items() if not stays(node))}
         self._nodes = {key: node for key, node in self._nodes.items() if key not in dropped}
-        self._bounds = self._stated_bounds()
+        self._bounds = self.stated_bounds()
         # At once, as the newest release of another package may rule one out, where pip's will not.
         for root in (root for root in self.asked if root.name in dropped):
             bound = replace(root, specifier=self._bounds[root.name])
@@ -233,7 +233,7 @@ class Graph:
                 return node.tree
         return None
 
-    def _stated_bounds(self) -> dict[str, SpecifierSet]:
+    def stated_bounds(self) -> dict[str, SpecifierSet]:
         bounds: dict[str, SpecifierSet] = defaultdict(SpecifierSet)
         for wanted in (*self.roots, *self.constraints):
             bounds[wanted.name] &= wanted.specifier

@@ -12,6 +12,8 @@ from archfix.installing.environment import Distribution, PipError
 from archfix.installing.graph import Graph
 from archfix.installing.requirements import Wanted, requirements_in
 
+_MOST_NAMED = 6
+
 
 class Handover:
     def __init__(self, graph: Graph, builder: Builder) -> None:
@@ -21,6 +23,8 @@ class Handover:
         self._held: dict[str, Version] = {}
         self.refused: dict[str, str] = {}
         """pip's reason, by the requirement's line."""
+        self.once_refused: set[str] = set()
+        """Those that pip is asked for again at the end, and not after each build."""
 
     def install(self, requirements: Iterable[Wanted], yield_to: Callable[[str], bool]) -> bool:
         """All together if pip can, and otherwise each that it can.
@@ -32,7 +36,8 @@ class Handover:
         if all(self._is_there(wanted) for wanted in new):
             self._met.update((wanted.line, wanted) for wanted in new)
             return True
-        self._builder.watcher.step(f"pip installs {', '.join(map(str, new))}")
+        more = f" and {len(new) - _MOST_NAMED} more" if len(new) > _MOST_NAMED else ""
+        self._builder.watcher.step(f"pip installs {', '.join(map(str, new[:_MOST_NAMED]))}{more}")
         groups = [new]
         while groups:
             if reason := self._refusal_of(group := groups.pop()):
@@ -50,6 +55,7 @@ class Handover:
         self._met = {k: w for k, w in self._met.items() if name not in (w.name, w.needed_by)}
         self._built.pop(name, None)
         self._held.pop(name, None)
+        self.once_refused.clear()
         self.refused.clear()
 
     def install_built(self, wheel: Path, built: Distribution, by_name: bool) -> None:
@@ -66,6 +72,7 @@ class Handover:
         self._built[built.name] = pin
         self._environment.installed[built.name] = built
         # What pip lacked may be there now.
+        self.once_refused.update(self.refused)
         self.refused.clear()
 
     def add_undeclared(self, requirement: str, movable: Container[str]) -> bool:

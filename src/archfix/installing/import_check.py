@@ -82,7 +82,7 @@ class ImportCheck:
         nodes = dict.fromkeys(graph[w] for w in graph.below(graph.roots) if w.name in listed)
         new = (n for n in nodes if environment.installed.get(n.name) != self.before.get(n.name))
         found = ((main_import(n.name, environment), n) for n in new if n.kind != "source")
-        attempts = {attempt: node for attempt, node in found if attempt}
+        attempts = {plain._replace(heeds_numpy=True): node for plain, node in found if plain}
         for attempt in doubtful(attempts, environment.python):
             if error := self._error_of(attempt, self._outcome(attempts[attempt])):
                 yield attempts[attempt], [(attempt, error)]
@@ -133,7 +133,9 @@ class ImportCheck:
         while error := attempt.error(self.builder.environment.python):
             if not (library := next(undeclared_in(error), "")):
                 break
-            if not self.pip.add_undeclared(library, self._movable()):
+            # To get pkg_resources back changes fewer results than to move a pin for it.
+            movable = {*self._movable(), *(["setuptools"] if self.pins.loose else [])}
+            if not self.pip.add_undeclared(library, movable):
                 built = self.builder.environment.installed.get(outcome.name)
                 declared = {need.name for need in requirements_in(built.requires if built else ())}
                 if any(need.name in declared for need in requirements_in([library])):

@@ -19,14 +19,15 @@ _MOST_HOLDERS = 3
 """Each import starts Python, and perhaps torch."""
 _PACKAGE = re.compile(r"(?!(?:tests?|docs?|examples?|scripts?)/)(\w+)/__init__\.py")
 _SCRIPT = Path(__file__).with_name("culprits.py")
+_FOR_NUMPY_1 = "compiled using NumPy 1.x"
 _IMPORT_EACH = """
 names, sys.argv[1:] = sys.argv[1:], []
 for name in names:
     try:
         __import__(name)
     except BaseException:
-        continue
-    print(f"\\nimports {name};", file=sys.__stdout__, flush=True)
+        name = ""
+    print(f"\\nimported <{name}>", file=sys.__stdout__, flush=True)
 """
 
 
@@ -44,9 +45,14 @@ class Import(NamedTuple):
     with_torch: bool
     is_vital: bool
     """Plain Python is not: it may wait for a package that it does not declare."""
+    heeds_numpy: bool = False
+    """Whether NumPy's complaint of a module for NumPy 1 counts. Such a one may crash later."""
 
     def error(self, python: str) -> str:
-        return import_error(python, self.module, self.with_torch)
+        error = import_error(python, self.module, self.with_torch)
+        if not error and self.heeds_numpy and _FOR_NUMPY_1 in _output_of_each([self], python):
+            return "it loads a module that was compiled for NumPy 1"
+        return error
 
     def blame(self, python: str) -> Blame:
         modules = ["torch", self.module] if self.with_torch else [self.module]
@@ -103,10 +109,17 @@ def main_import(name: str, environment: Environment, with_torch: bool = False) -
 
 def doubtful(attempts: Collection[Import], python: str) -> list[Import]:
     """Those that do not pass when one Python tries them all, which is quicker than one for each."""
+    output = _output_of_each(attempts, python) if attempts else ""
+    parts = re.split(r"\nimported <(\w*)>", output)
+    tried = zip(parts[::2], parts[1::2], strict=False)
+    passed = {module for printed, module in tried if _FOR_NUMPY_1 not in printed}
+    return [attempt for attempt in attempts if attempt.module not in passed]
+
+
+def _output_of_each(attempts: Iterable[Import], python: str) -> str:
     command = [*running(python, "exec(sys.argv.pop(1))"), _IMPORT_EACH]
     modules = [attempt.module for attempt in attempts]
-    output = output_of(*command, *modules, check=False, seconds=LOAD_SECONDS) if modules else ""
-    return [attempt for attempt in attempts if f"\nimports {attempt.module};" not in (output or "")]
+    return output_of(*command, *modules, check=False, seconds=LOAD_SECONDS) or ""
 
 
 def _main_module(members: list[str], name: str) -> str:

@@ -127,7 +127,8 @@ class Installer:
             need for w in graph.below(roots) if graph[w].kind == "source" for need in graph.needs(w)
         )
         for wanted in (*roots, *needs):
-            if graph[wanted].kind == "pip" and not graph.sources([wanted]):
+            is_wheels = graph[wanted].kind == "pip" and not graph.sources([wanted])
+            if is_wheels and wanted.line not in self._pip.once_refused:
                 yield wanted
 
     def _make(self, node: Node) -> Outcome:

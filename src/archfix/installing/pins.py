@@ -146,7 +146,7 @@ class Pins:
         return False
 
     def _narrowed(self, need: Wanted) -> Wanted:
-        return replace(need, specifier=need.specifier & self._graph.listed(need.name).specifier)
+        return replace(need, specifier=need.specifier & self._graph.stated_bounds()[need.name])
 
     def _can_be_had(self, wanted: Wanted) -> bool:
         graph = self._graph

@@ -8,7 +8,7 @@ from pathlib import Path
 from archfix.installing import old_cython
 from archfix.installing.build_tools import in_front
 from archfix.installing.cython_output import Generated
-from archfix.installing.declared import undeclared_in
+from archfix.installing.declared import recorded_for, undeclared_in
 from archfix.installing.environment import Environment
 from archfix.installing.graph import Node
 from archfix.installing.old_setuptools import for_setuptools
@@ -66,6 +66,8 @@ def remedies_for(
     yield from _cython(errors, node, tree, generated, python)
     for tool in undeclared_in(errors):
         yield Remedy(f"Its build was given {tool}, which it does not declare.", [tool])
+    for tool in recorded_for(errors, tree.package):
+        yield Remedy(f"Its build was given {tool}, which it declares only for its use.", [tool])
     if re.search(r"soft_unicode\W+from \Wmarkupsafe", errors):
         yield Remedy("Its old Jinja2 was given a MarkupSafe of that time.", ["markupsafe<2.1"])
     yield from _unshipped_files(errors, node, tree)
