@@ -102,7 +102,7 @@ def test_a_pin_moves_once_its_build_has_failed_and_a_second_run_builds_nothing(s
 
 @pytest.mark.long
 def test_a_conflict_that_only_pip_finds_moves_a_pin(site):
-    site.wheel("free", "1.0", ["small>=1.1"])
+    site.wheel("free", "1.0", ["small>=1.1,<2"])
     offer(site, "small", "1.0 1.1 1.2")
     assert install(site, "small==1.0 free", "--unsafe-fixes")[0] == 0
     assert site.installed == ["free-1.0", "small-1.1"]

@@ -38,6 +38,7 @@ UNDECLARED = {
 _ON_ERROR = UNDECLARED | {
     "cython": "Cython",
     "pyximport": "Cython",
+    "pkgconfig": "pkgconfig",
     "setuptools": "setuptools",
     "future": "future",
     "past": "future",

@@ -47,7 +47,9 @@ class Distribution(NamedTuple):
 
     @classmethod
     def inspected(cls, entry: Mapping[str, Any]) -> "Distribution":
-        metadata, url = entry["metadata"], entry.get("direct_url", {}).get("url", "")
+        """From pip's report of what is there, or of what it has installed."""
+        origin = entry["download_info"] if entry.get("is_direct") else entry.get("direct_url", {})
+        metadata, url = entry["metadata"], origin.get("url", "")
         name = canonicalize_name(metadata.get("name", ""))
         return cls(name, metadata.get("version", ""), metadata.get("requires_dist", ()), url)
 
@@ -110,6 +112,12 @@ class Environment:
         if done.returncode:
             raise PipError(reason_in(done.stderr + "\n" + done.stdout))
         return done.stdout
+
+    def install(self, arguments: Iterable[str], report: Path) -> None:
+        """pip's report says what has changed, which spares asking it."""
+        self.pip("install", *arguments, "--report", str(report))
+        added = map(Distribution.inspected, json.loads(report.read_bytes())["install"])
+        self.installed.update((distribution.name, distribution) for distribution in added)
 
     def has(self, wanted: Wanted) -> bool:
         found = self.installed.get(wanted.name)

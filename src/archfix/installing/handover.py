@@ -42,13 +42,11 @@ class Handover:
         while groups:
             if reason := self._refusal_of(group := groups.pop()):
                 if yield_to(reason):
-                    groups.append(group)
-                    break
+                    return False
                 # By halves, as each try takes seconds and a file may list hundreds.
                 middle = len(group) // 2
                 groups += [group[middle:], group[:middle]] if middle else []
-        self._environment.refresh()
-        return not groups
+        return True
 
     def forget(self, name: str) -> None:
         """Its requirement has changed."""
@@ -90,9 +88,7 @@ class Handover:
             return False
         self._builder.watcher.step(f"pip installs {wanted}")
         others = environment.pins({*environment.installed} - {wanted.name})
-        refusal = self._refusal_of([wanted], others)
-        environment.refresh()
-        return not refusal and environment.has(wanted)
+        return not self._refusal_of([wanted], others) and environment.has(wanted)
 
     def layer_with(
         self,
@@ -117,7 +113,6 @@ class Handover:
         except PipError:
             return False
         self._held.update(releases)
-        self._environment.refresh()
         return True
 
     def _holding(self, releases: Mapping[str, Version]) -> list[str]:
@@ -170,4 +165,7 @@ class Handover:
             arguments.append("--require-hashes")
         # Old pins can keep pip's resolver busy for many minutes.
         with watching(self._builder.watcher.waiting):
-            self._environment.pip("install", *arguments, python=python)
+            if python:
+                self._environment.pip("install", *arguments, python=python)
+            else:
+                self._environment.install(arguments, work / "report.json")

@@ -69,7 +69,7 @@ class Pins:
 
     def yield_to(self, refusal: str) -> bool:
         """Moves a pin that pip names in a conflict, which it may find where the graph does not."""
-        found = _CONFLICT.findall(refusal) if self.loose else ()
+        found = _CONFLICT.findall(refusal.replace(" and ", ",")) if self.loose else ()
         needs = (n for holder, line in found for n in requirements_in([line], needed_by=holder))
         return any(map(self._meet, needs))
 
