@@ -16,8 +16,33 @@ OLD_IF = (
     "if({})\ncmake_policy(SET CMP0054 OLD)\nendif()\n"
     'option(OPENMP "")\nif(KIND STREQUAL "OPENMP")\nendif()\n'
 ).format
+TWO_MINIMUMS = (
+    "if(GPU)\nset(LEAST {})\nelse()\nset(LEAST 3.1)\nendif()\n"
+    "cmake_minimum_required(VERSION ${{LEAST}})\n"
+).format
+ADDS_BY_NAME = (
+    CUDA_PROJECT + "{}(A_SOURCE_DIR {})\nadd_subdirectory(${{A_SOURCE_DIR}} a)\n"
+).format
 
 PAIRS = {
+    "a minimum that is higher in the default build": Pair(
+        {"CMakeLists.txt": TWO_MINIMUMS("3.18")}, {"CMakeLists.txt": TWO_MINIMUMS("3.2")}
+    ),
+    "a minimum that may be the running version": Pair(
+        {"CMakeLists.txt": TWO_MINIMUMS("${CMAKE_VERSION}")},
+        {"CMakeLists.txt": TWO_MINIMUMS("2.8")},
+    ),
+    **{
+        f"a folder whose path is kept by {command}": Pair(
+            {"app/CMakeLists.txt": ADDS_BY_NAME(command, "../parts/a"), **PART},
+            {"app/CMakeLists.txt": ADDS_BY_NAME(command, "../parts/b")},
+        )
+        for command in ("set", "get_filename_component")
+    },
+    "an old policy behind an option and a test for it": Pair(
+        {"CMakeLists.txt": OLD_IF("POLICY CMP0054 AND VENDORED")},
+        {"CMakeLists.txt": OLD_IF("POLICY CMP0054 AND POLICY CMP0053")},
+    ),
     "an old policy for the releases that a pattern names": Pair(
         {"CMakeLists.txt": OLD_IF('CMAKE_VERSION MATCHES "^[23]"')},
         {"CMakeLists.txt": OLD_IF('CMAKE_VERSION MATCHES "^[34]"')},

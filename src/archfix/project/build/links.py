@@ -144,10 +144,9 @@ def possible_parents(project: Project, source: Source) -> list[Source]:
 
     def may_add(other: Source) -> bool:
         folders = (
-            _VARIABLE.sub("*", written).rstrip("/").rpartition("/")[2]
+            _VARIABLE.sub("*", path).rstrip("/").rpartition("/")[2]
             for written in _ADDS_A_FOLDER.findall(other.text)
-            # FetchContent gives such a name to what it has downloaded.
-            if not written.endswith("_SOURCE_DIR}")
+            for path in _folders_meant(project, written)
         )
         is_below = source.is_above(other.path)
         return any(
@@ -156,6 +155,17 @@ def possible_parents(project: Project, source: Source) -> list[Source]:
 
     others = (project.files[path] for path in project.paths("cmake"))
     return [other for other in others if other not in own and may_add(other)]
+
+
+def _folders_meant(project: Project, written: str) -> list[str]:
+    """FetchContent gives a name such as `fmt_SOURCE_DIR` to a download, but a project may too."""
+    if not (variable := re.search(r"\$\{(\w+_SOURCE_DIR)\}$", written)):
+        return [written]
+    name = variable[1]
+    sets_it = re.compile(rf'(?i:set|get_filename_component)\s*\(\s*{name}\s+"?([^\s")]+)')
+    return [
+        path for file in project.mentioning(name, "cmake") for path in sets_it.findall(file.text)
+    ]
 
 
 def links_to(project: Project, source: Source) -> list[Statement]:

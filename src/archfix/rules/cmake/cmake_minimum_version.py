@@ -18,6 +18,7 @@ from archfix.toolchain.version import Version
 _POLICY_VERSION = "3.10"
 _LOWEST = "3.5"
 _OVERRIDE = "CMAKE_POLICY_VERSION_MINIMUM"
+_NUMBER = re.compile(r"\d{1,3}(?:\.\d{1,4})*")
 _SUSPECT = re.compile(
     r"(?i)cmake_(?:minimum_required|policy)\s*\((?:\s|#.*\n|FATAL_ERROR)*VERSION\s+"
     r'"?(?:[12]\b|3\b(?!\.(?:[5-9]|\d\d))|\$)'
@@ -56,14 +57,23 @@ def check(source: Source, project: Project) -> Iterator[Fault | Note]:
 def _too_old(project: Project, source: Source, command: Command) -> Iterator[Fault]:
     argument = command.arguments[command.texts.index("VERSION") + 1]
     lowest, _, highest = argument.text.partition("...")
-    effective = highest or lowest
-    if "$" in effective:
-        effective = Variables(project, [source]).expanded(effective).split()[-1]
-    if not re.fullmatch(r"\d{1,3}(?:\.\d{1,4})*", effective) or Version.parse(effective) >= (3, 5):
+    variables = Variables(project, [source])
+    effective = variables.expanded(highest or lowest).strip().rpartition(" ")[2]
+    if not _NUMBER.fullmatch(effective) or Version.parse(effective) >= (3, 5):
         return
-    if not _overridden(project, source):
-        edit = source.replace(argument.item.inner, f"{lowest}...{_ceiling(project, source)}")
-        message = f"CMake 4 has no policies as old as {effective}"
+    if _overridden(project, source):
+        return
+    ceiling, message = _ceiling(project, source), f"CMake 4 has no policies as old as {effective}"
+    # CMake refuses a range that ends below its start, and a lower end takes policies away.
+    values = variables.expanded(argument.text).split()[1:]
+    newer = (
+        v for v in values if _NUMBER.fullmatch(v) and Version.parse(v) > Version.parse(ceiling)
+    )
+    if other := next(newer, "") or next((v for v in values if "CMAKE_VERSION" in v), ""):
+        message += f"; other builds ask for {other}, so raise it where it is set"
+        yield Fault(source, command.span.start, message)
+    else:
+        edit = source.replace(argument.item.inner, f"{lowest}...{ceiling}")
         yield _raised(project, Fault(source, command.span.start, message, [edit]), effective)
 
 

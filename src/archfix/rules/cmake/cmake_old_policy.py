@@ -12,6 +12,7 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _LAST_REMOVED = 65
+_ASKS_ABOUT_CMAKE = re.compile(r"\bPOLICY\b|CMAKE_(?:MAJOR_|MINOR_)?VERSION")
 
 
 def check(source: Source, project: Project) -> Iterator[Fault]:
@@ -34,4 +35,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 
 def _is_chosen(statement: Statement) -> bool:
-    return any(not re.search(r"\bPOLICY\b|CMAKE_VERSION", arm.condition) for arm in statement.guard)
+    """Whether anything but CMake's own version decides if a statement runs."""
+    tests = (test.condition for arm in statement.guard for test in (*arm.earlier, arm))
+    terms = (term for test in tests for term in re.split(r"\b(?:AND|OR)\b", test))
+    return not all(map(_ASKS_ABOUT_CMAKE.search, terms))
