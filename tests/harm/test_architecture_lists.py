@@ -2,7 +2,7 @@
 
 import pytest
 from snippets import BEFORE_NVCC, CUDA_PROJECT, ONLY_CUDA, PROJECT, WITH_YAML
-from trees import Pair, plan
+from trees import Pair, fixed, plan
 
 OLD_NVCC = "nvcc -arch=sm_35 a.cu"
 EMPTY_LIST = CUDA_PROJECT + 'set(CMAKE_CUDA_ARCHITECTURES "")\n'
@@ -29,8 +29,22 @@ ASKS_THE_LIST = (
 EMPTIED = 'set(CMAKE_CUDA_ARCHITECTURES "")\n'
 SELECTS = PROJECT + "find_package(CUDA)\ncuda_select_nvcc_arch_flags(FLAGS Auto)\n"
 EACH_CARD = "for sm in 52 75; do\n  nvcc -cubin -arch=sm_$sm -o $sm.bin k.cu{}\ndone\n".format
+ASKS_THE_SELECTOR = (
+    PROJECT + "find_package(CUDA)\ncuda_select_nvcc_arch_flags(F Auto)\n{}\nset(OWN 1)\nendif()\n"
+).format
 
 PAIRS = {
+    **{
+        f"the list for no GPU, known by {test}": Pair(
+            {"CMakeLists.txt": ASKS_THE_SELECTOR(test)},
+            {"CMakeLists.txt": ASKS_THE_SELECTOR('if(F MATCHES "sm_86")')},
+        )
+        for test in (
+            'if(F MATCHES "compute_5")',
+            "if(sm_53 IN_LIST F_readable)",
+            'string(FIND "${F}" sm_60 AT)\nif(AT)',
+        )
+    },
     "an empty list that a loop reads": Pair(
         {
             "CMakeLists.txt": CUDA_PROJECT
@@ -242,3 +256,19 @@ def test_an_error_settles_the_doubt(name, log):
 def test_a_pasted_number_serves_newer_cards_only_with_ptx(flag, has_ptx):
     (finding,) = plan({"Makefile": f"N = 30\na: a.cu\n\tnvcc {flag} a.cu\n"}).findings
     assert ("newer cards" in finding.message) == has_ptx
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("CMakePresets.json", '{{"cacheVariables": {{"CMAKE_CUDA_FLAGS": "{}"}}}}'),
+        ("CMakePresets.json", '{{"CMAKE_CUDA_FLAGS": {{\n"value": "{}"\n}}}}'),
+        ("build.sh", "CUDAFLAGS={} cmake .\n"),
+    ],
+)
+def test_an_empty_list_adds_no_card_to_the_one_that_the_build_is_given(path, text):
+    empty = CUDA_PROJECT + 'set(CMAKE_CUDA_ARCHITECTURES "")\nadd_library(a a.cu)\n'
+    for flag, value in [("-arch=sm_80", "OFF"), ("-O2", "75")]:
+        assert f"ARCHITECTURES {value})" in fixed(
+            "CMakeLists.txt", empty, {path: text.format(flag)}
+        )

@@ -40,7 +40,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
         if not Variables.around(project, source).writers("CUDA_VERSION"):
             lines = _only_on_new_toolkits(command, lines)
         edit = source.insert_line_before(start, "\n".join(lines))
-        is_filtered = _is_counted(source, command) or (
+        is_filtered = _is_recognised(source, command) or (
             not for_selector and _drops_dead_entries(project, source, command)
         )
         if is_filtered:
@@ -56,10 +56,17 @@ def _only_on_new_toolkits(style: Command, lines: list[str]) -> list[str]:
     return [opening, *(f"  {line}" for line in lines), f"{style.cased('endif')}()"]
 
 
-def _is_counted(source: Source, detection: Command) -> bool:
-    """The list for no GPU is long, and a build may know it by that."""
-    result = re.escape("".join(detection.texts[:1]))
-    return bool(re.search(rf"\bLENGTH\s+{result}(?:_readable)?\b", source.text))
+def _is_recognised(source: Source, detection: Command) -> bool:
+    """A build may know the list for no GPU by its length, or by an entry that is now dead."""
+    result = re.escape("".join(detection.texts[:1])) + r"(?:_readable)?\b"
+    dead = r"""(?:"[^"\n]*?|[^\s"]*?)(?<![\d.])[356][^\s)]*"""
+    signs = (
+        rf"\bLENGTH\s+{result}",
+        rf"""\b{result}[}}"]*\s+MATCHES\s+{dead}""",
+        rf"""\bFIND\s+["${{]*{result}[}}"]*\s+{dead}""",
+        rf"[\s(]{dead}\s+IN_LIST\s+{result}",
+    )
+    return any(re.search(sign, source.text) for sign in signs)
 
 
 def _drops_dead_entries(project: Project, source: Source, detection: Command) -> bool:

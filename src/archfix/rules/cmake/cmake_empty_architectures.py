@@ -12,7 +12,7 @@ from archfix.project.build.roles import enables_cuda
 from archfix.project.build.variables import Variables
 from archfix.text.branches import exclusive
 from archfix.text.faults import Fault
-from archfix.text.source import Source
+from archfix.text.source import Source, decode
 
 _VARIABLE = "CMAKE_CUDA_ARCHITECTURES"
 _NAMES = (_VARIABLE, "CUDA_ARCHITECTURES")
@@ -22,6 +22,9 @@ _NEW_POLICY = re.compile(
     r"|CMP0104\s+NEW"
 )
 _EMPTY = re.compile(r'CUDA_ARCHITECTURES\s+""')
+_NAMES_A_GPU = re.compile(
+    r"-gencode|-generate-code|-arch\b|-gpu-architecture|cuda_select_nvcc_arch_flags"
+)
 _PROJECT_FIRST = re.compile(
     r"(?ims)^[ \t]*project\s*\([^)]*\bCUDA\b.*^[ \t]*cmake_minimum_required"
 )
@@ -57,13 +60,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     if not any(map(enables_cuda, family)) or any(_OLD_POLICY.search(m.text) for m in family):
         return
     # With flags of its own the project wants CMake to add none.
-    own_flags = any(
-        re.search(
-            r"-gencode|-generate-code|-arch\b|-gpu-architecture|cuda_select_nvcc_arch_flags", s.text
-        )
-        for s in statements
-        if s.carries_flags
-    )
+    own_flags = any(_NAMES_A_GPU.search(s.text) for s in statements if s.carries_flags)
+    own_flags = own_flags or project.analysis(_is_given_a_gpu_flag)
     policy = project.target.policy()
     value = "OFF" if own_flags else str(min(policy.gpus, default=policy.floor))
     names = ("set", "set_target_properties", "set_property", "project")
@@ -83,6 +81,17 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             yield Fault(source, command.span.start, message, [edit], doubt=doubt)
         if not _is_for_the_cpu(project, source, command):
             yield from _empty_values(source, command, value, doubt)
+
+
+def _is_given_a_gpu_flag(project: Project) -> bool:
+    """By a preset or a script, through the cache or the environment."""
+    for word in ("CMAKE_CUDA_FLAGS", "CUDAFLAGS"):
+        scripts = project.paths_mentioning(word, "shell", "batch", "recipe", "python")
+        for path in (*scripts, *project.files.settings_mentioning(word)):
+            values = re.findall(rf"{word}[^{{\n]*(?:\{{[^}}]*)?", decode(project.files.data(path)))
+            if any(map(_NAMES_A_GPU.search, values)):
+                return True
+    return False
 
 
 def _may_be_the_list(variable: str) -> bool:
