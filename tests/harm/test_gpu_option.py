@@ -33,8 +33,21 @@ IN_A_FORMAT = (
 SIZED_IN_A_BRANCH = (
     "constexpr int n =\n#if {}\n32768;\n#else\n8;\n#endif\n__shared__ int a[n];\n"
 ).format
+FUSES = "using Pair = __nv_bfloat162;\n__device__ void f({0} a) {{ a = {1}(a, a, a); }}\n".format
 
 PAIRS = {
+    **{
+        f"{name} on {kind}": Pair(
+            {"Makefile": AMPERE, "k.cu": FUSES(kind, name)},
+            {"k.cu": FUSES("__half2", "__hfma2")},
+            gpu="7.5",
+        )
+        for kind, name in [
+            ("__nv_bfloat162", "__hfma2"),
+            ("Pair", "__hfma2_sat"),
+            ("__half", "__hfma_relu"),
+        ]
+    },
     "an intrinsic whose name a macro pastes": Pair(
         {"Makefile": AMPERE, "k.cu": "#define R(op) __reduce_##op##_sync(~0, 1)\n"},
         {"k.cu": "#define R(op) __reduce_##op(1)\n"},

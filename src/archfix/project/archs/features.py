@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from archfix.cpp.code import Code, comments
-from archfix.cpp.preprocessor import evaluate
+from archfix.cpp.preprocessor import Macros, evaluate
 from archfix.project import Project
 from archfix.project.build.reach import reached
-from archfix.project.symbols import foreign
+from archfix.project.symbols import Symbols, foreign
 from archfix.text.branches import conditions_around
 from archfix.text.source import Span
 from archfix.toolchain.arch import Arch
@@ -31,14 +31,16 @@ _SINCE = {
     "mma.sp": (80, r"mma\.sp[.:]"),
     ".f64.f64": (80, r"mma\.[\w.]*f64"),
     ".and.popc": (80, r"mma\.[\w.]*and\.popc"),
+    "_relu": (80, r"\b__hfma2?_relu\b"),
     "applypriority": (80, r"applypriority\."),
     ".e4m3": (89, r"(?:mma|cvt)\.[\w.]*e4m3"),
     ".e5m2": (89, r"(?:mma|cvt)\.[\w.]*e5m2"),
 }
+_FUSED = r"\b__h(?:fma2?(?:_sat|_relu)?|cmadd)\b"
 _ONLY_WITH_A_SUFFIX = ("wgmma.", "setmaxnreg.", "tcgen05.")
 _MAY_LACK_A_CASE = re.compile(r"#\s*error|__CUDA_ARCH__\s*==")
 _FOR_BFLOAT = re.compile(
-    r"(?:using|define)\s+(\w+)[\s=]+[\w:]*bfloat16\b|typedef\s+[\w:]*bfloat16\s+(\w+)"
+    r"(?:using|define)\s+(\w+)[\s=]+[\w:]*bfloat162?\b|typedef\s+[\w:]*bfloat162?\s+(\w+)"
 )
 _ALIAS = re.compile(r"#\s*define\s+(\w+)[\s(]+__CUDA_ARCH__[ \t)]*$", re.M)
 _SIZES_BY_THE_CARD = re.compile(r"\bconstexpr\b(?:[^;{#=]*=[^;{]*|[^;{#=]*)__CUDA_ARCH__")
@@ -58,6 +60,24 @@ def used_between(project: Project, older: Arch, newer: Arch) -> str:
                 is_comment = any(remark.holds(use.start()) for remark in remarks)
                 if not is_comment and code.reachable_with(use.start(), macros):
                     return use[0].strip(".")
+    return _fused_on_bfloat(project, macros) if older.number < 80 <= newer.number else ""
+
+
+def _fused_on_bfloat(project: Project, macros: Macros) -> str:
+    """The toolkit emulates the other arithmetic of bfloat16 below 8.0, and has these for half."""
+    holders = [s for word in ("__hfma", "__hcmadd") for s in project.mentioning(word, "cpp")]
+    for source in (holder for holder in holders if reached(project, holder.path)):
+        if not re.search(project.analysis(_with_aliases, "bfloat16"), source.text):
+            continue
+        symbols = Symbols(project, source)
+        for use in symbols.code.find(_FUSED):
+            name = Span(*use.span())
+            call = symbols.code.call(name)
+            if call and symbols.code.reachable_with(name.start, macros):
+                types = (symbols.type_of(argument) for argument in call.arguments)
+                is_for_half = any(found and "half" in found.name for found in types)
+                if not (is_for_half or symbols.is_own(name)):
+                    return f"{use[0]} for bfloat16"
     return ""
 
 
