@@ -15,7 +15,7 @@ from archfix.engine.planner import Planner
 from archfix.logs.diagnosis import scan_log
 from archfix.project.files import Files
 from archfix.results import Report
-from archfix.text.languages import is_description, language_of, language_of_script
+from archfix.text.languages import is_a_library, is_description, language_of, language_of_script
 from archfix.toolchain.arch import Arch
 from archfix.toolchain.interpreter import given_libraries
 from archfix.toolchain.target import VERSIONED_PARTS, System, Target
@@ -67,6 +67,7 @@ def plan_in_memory(
         languages,
         data.get,
         descriptions=[p for p in data if is_description(p) and p not in languages],
+        unread=list(filter(is_a_library, data)),
     )
     planner = Planner(files, target, rules, unsafe_fixes=unsafe_fixes)
     if log:

@@ -37,6 +37,18 @@ TRIES_BY_A_CALL = (
 )
 
 PAIRS = {
+    "a compiled library in the tree": Pair(
+        {"Makefile": "a: a.c\n\tgcc a.c -Llib -lnvToolsExt\n", "lib/libnvToolsExt.a": b"\0"},
+        {"lib/libnvToolsExt.a": None, "lib/libother.a": b"\0"},
+    ),
+    "a compiled library that CMake links": Pair(
+        {"CMakeLists.txt": PROJECT + LINKS_NVTX, "lib/libnvToolsExt.so": b"\0"},
+        {"lib/libnvToolsExt.so": None},
+    ),
+    "a compiled library that the toolkit has dropped": Pair(
+        {"Makefile": "a: a.cu\n\tnvcc a.cu -L. -lcublas_device\n", "libcublas_device.a": b"\0"},
+        {"libcublas_device.a": None},
+    ),
     "kernels that need no C++ runtime": Pair(
         {
             "Makefile": LINKED_AS_C("-Xcompiler -fno-threadsafe-statics"),

@@ -2,6 +2,7 @@
 
 import runpy
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +14,9 @@ from snippets import (
     WITH_SETUPTOOLS,
     WITH_TORCHVISION,
 )
-from trees import Pair, fixed, plan, write
+from trees import OPTIONS, Pair, fixed, plan, posix_only, write
+
+from archfix import check
 
 LISTS = (
     IMPORTS_SETUPTOOLS
@@ -205,3 +208,18 @@ def test_load_source_reads_any_file_and_registers_the_module(tmp_path, monkeypat
 )
 def test_a_stand_in_is_safe_only_where_it_does_the_same(lines, fix):
     assert [f.fix for f in plan({"setup.py": SCRIPT(lines)}).findings] == ([fix] if fix else [])
+
+
+@posix_only
+@pytest.mark.parametrize(("link", "place"), [("csrc", "native"), ("csrc/b.c", "../native/b.c")])
+def test_a_source_behind_a_link_is_there(tmp_path, link, place):
+    files = {
+        "a.pyx": "# distutils: sources = csrc/b.c\n",
+        "setup.py": "cythonize('a.pyx')\nExtension('b', ['native/b.c'])\n",
+        "native/b.c": "int b;\n",
+    }
+    options = replace(OPTIONS, python_version="3.13", library=("cython=3.0",))
+    assert b"-# distutils" in check(write(tmp_path, files), options).diff
+    (tmp_path / link).parent.mkdir(exist_ok=True)
+    (tmp_path / link).symlink_to(place)
+    assert b"-# distutils" not in check(tmp_path, options).diff

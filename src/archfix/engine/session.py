@@ -78,7 +78,9 @@ class Session:
         if scan:
             self._follow(scan)
         listing = list_tree(self.root)
-        files = Files(listing.languages, listing.read, listing.package, listing.descriptions)
+        files = Files(
+            listing.languages, listing.read, listing.package, listing.descriptions, listing.unread
+        )
         files.skipped = listing.skipped
         report = Planner(
             files,

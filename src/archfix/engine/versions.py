@@ -63,7 +63,9 @@ def survey(session: Session, progress: Progress) -> Survey:
     rows, unchecked, targets = [], set(), list(_targets(own, with_torch))
     for done, target in enumerate(targets):
         progress("checking", done, len(targets))
-        files = Files(dict(listing.languages), read, listing.package, listing.descriptions)
+        files = Files(
+            dict(listing.languages), read, listing.package, listing.descriptions, listing.unread
+        )
         files.skipped = listing.skipped
         # A fix may bring a further fault to light, so the unsafe ones are made too.
         report = Planner(

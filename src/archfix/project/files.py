@@ -31,12 +31,15 @@ class Files:
         read: Callable[[str], bytes | None],
         package: str = "",
         descriptions: Sequence[str] = (),
+        unread: Sequence[str] = (),
     ) -> None:
         self.languages = languages
         self.package = package
         """The Python package that the tree itself is, if any."""
         self.descriptions = descriptions
         """Patches, lists of checksums and their like. They have `data`, and no language."""
+        self.unread = unread
+        """Compiled libraries and links. They have no `data`."""
         self.loaded: dict[str, Source] = {}
         self.skipped: dict[str, str] = {}
         self.pinned: set[str] = set()
@@ -84,13 +87,17 @@ class Files:
         """Without PTX, of which it only matters that it is there."""
         return [path for path in self.descriptions if not path.endswith(".ptx")]
 
+    def may_have(self, path: str) -> bool:
+        """Whether a source file is in the tree, or its path goes through a link."""
+        return path in self.languages or any(f"{path}/".startswith(f"{u}/") for u in self.unread)
+
     def settings_mentioning(self, word: str) -> list[str]:
         """The files that no reader parses, such as CMake's presets, and that hold a word."""
         return [path for path in self.written_descriptions if word.encode() in self.data(path)]
 
     def unparsed(self) -> "Files":
         """The same bytes, for a reading for another target that ends before the next edit."""
-        files = Files(self.languages, self.data, self.package, self.descriptions)
+        files = Files(self.languages, self.data, self.package, self.descriptions, self.unread)
         files.holders, files._mentions = self.holders, self._mentions
         return files
 

@@ -40,6 +40,7 @@ _BACKUPS = frozenset({"bak", "bkp", "backup", "orig", "rej", "save", "swp"})
 _PATCH_OR_SUMS = re.compile(
     r"(?i)(?:\.(?:patch|diff|md5|sha\d+)|(?:md5|sha\d+|check)sums?(?:\.txt)?)$"
 )
+_LIBRARY = re.compile(r"(?:^|/)lib[^/]+\.(?:a|so(?:\.\d+)*)$")
 _SETTINGS = (
     "CMakePresets.json",
     "CMakeUserPresets.json",
@@ -96,3 +97,8 @@ def is_description(path: str) -> bool:
     if path.lower() in ("readme", "readme.md", "readme.rst", "readme.txt"):
         return True
     return path.endswith((*_SETTINGS, ".in", ".ptx")) or bool(_PATCH_OR_SUMS.search(path))
+
+
+def is_a_library(path: str) -> bool:
+    """Whether a file is one that `-l` finds."""
+    return "lib" in path and bool(_LIBRARY.search(path))

@@ -11,6 +11,7 @@ from archfix.errors import ArchfixError
 from archfix.text.languages import (
     UNIT_SUFFIXES,
     Language,
+    is_a_library,
     is_description,
     language_of,
     language_of_script,
@@ -46,6 +47,8 @@ class Listing:
     """Patches, checksums, CMake's presets, pytest's settings, templates, PTX and the README."""
     header_links: dict[str, str] = field(default_factory=dict)
     """For each header that is a link, the place that it leads to."""
+    unread: list[str] = field(default_factory=list)
+    """Compiled libraries and links, of which it only matters that they are there."""
 
     @property
     def package(self) -> str:
@@ -113,6 +116,8 @@ def list_tree(root: Path) -> Listing:
         if folder and (is_build_folder or _ENVIRONMENT_MARKERS & entries.keys()):
             continue
         for name, entry in entries.items():
+            if entry.is_symlink() or is_a_library(name):
+                listing.unread.append(folder + name)
             if entry.is_dir(follow_symlinks=False):
                 if not _is_output(folder, name) and not _is_junction(entry):
                     pending.append(f"{folder}{name}/")

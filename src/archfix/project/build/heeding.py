@@ -12,7 +12,7 @@ from archfix.builds.make import splits_at_a_comma
 from archfix.builds.nvcc import VALUE_OPTIONS
 from archfix.builds.statements import Statement, Word
 from archfix.project.build import consumers, outside, trials
-from archfix.project.build.products import is_library_made
+from archfix.project.build.products import is_library_made, shipped_library
 from archfix.project.build.readers import Readers
 from archfix.project.build.toolkit_switches import is_for_another_toolkit
 from archfix.project.on_linux import on_linux
@@ -137,6 +137,8 @@ def _doubt(project: Project, statement: Statement, changed: list[Word], edits: l
             return "unless the folder that the build names for it has one"
         if word.text.startswith("-l") and is_library_made(project, word.text[2:]):
             return "unless the build makes that library itself"
+        if word.text.startswith("-l") and (shipped := shipped_library(project, word.text[2:])):
+            return f"unless the build links {shipped}"
         if word.text.startswith("-l") and trials.is_tried_first(project, statement, word.text[2:]):
             return "unless the build tries that library, and does without it"
     if path := consumers.file_chosen_by(project, statement, edits):

@@ -55,6 +55,12 @@ def is_library_made(project: Project, name: str) -> bool:
     return any(is_made(project, f"lib{name}{suffix}") for suffix in (".a", ".so"))
 
 
+def shipped_library(project: Project, name: str) -> str:
+    """The path of a compiled library in the tree, for the name that follows `-l`."""
+    file = re.compile(rf"(?:^|/)lib{re.escape(name)}\.(?:a|so)$")
+    return next(filter(file.search, project.files.unread), "")
+
+
 def makes_runtime_header(project: Project) -> bool:
     """Whether a build writes its own stand-in for the toolkit's main header."""
     return any(is_made(project, name) for name in RUNTIME_HEADERS)

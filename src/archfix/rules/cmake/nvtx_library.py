@@ -10,7 +10,7 @@ from archfix.project import Project
 from archfix.project.build import links
 from archfix.project.build.effects import effects_of
 from archfix.project.build.heeding import heeds_readers
-from archfix.project.build.products import is_library_made
+from archfix.project.build.products import is_library_made, shipped_library
 from archfix.project.build.trials import is_tried_first
 from archfix.project.build.variables import Variables
 from archfix.text.branches import conditions_around
@@ -72,6 +72,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             doubt = "unless the folder that the build names for it has one" if has_folder else ""
             if library and project.analysis(is_library_made, "nvToolsExt"):
                 doubt = "unless the build makes that library itself"
+            elif "::" not in word.text and (shipped := shipped_library(project, "nvToolsExt")):
+                doubt = f"unless the build links {shipped}"
             elif word.text in found and (other := _other_name(found[word.text])):
                 doubt = f"unless the search finds {other}"
             elif _may_be_tested(statement, word) and _is_tested_later(project, statement):

@@ -20,7 +20,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     for directive in _DIRECTIVE.finditer(head[0]):
         starts = folders_above(source.folder)
         places = [posixpath.normpath(posixpath.join(start, directive[1])) for start in starts]
-        if any(place in project.files.languages for place in places):
+        if any(map(project.files.may_have, places)):
             continue
         name = posixpath.basename(directive[1])
         # A file that is nowhere in the tree is one that the build makes.
