@@ -46,8 +46,34 @@ GLOBBED = "file(GLOB ALL *.cpp)\nadd_library(b ${ALL})\n"
 
 ADDS_KERNELS, SETS_14 = "cuda_add_library(k k.cu)\n", "set(CMAKE_CXX_FLAGS -std=c++14)\n"
 FOR_BOTH = "F = -std=c++14\n{}\na.o: a.cpp\n\tg++ $(F) $<\nb.o: b.cu\n\tnvcc $(N) $<\n".format
+FILTERED = (
+    "HOST = -O2 -std=c++14\nF = $({},$(HOST))\n"
+    "a: a.cpp b.cu\n\tg++ $(HOST) -c a.cpp\n\tnvcc $(F) -c b.cu\n"
+).format
 
 PAIRS = {
+    **{
+        f"a standard that {function} keeps from nvcc": Pair(
+            {"Makefile": FILTERED(f"{function} {given}"), "b.cu": THRUST},
+            {"Makefile": FILTERED(f"{function} {other}")},
+        )
+        for function, given, other in [
+            ("patsubst", "-std=%,", "-std=%,--std=%"),
+            ("filter-out", "-std=%", "-W%"),
+            ("subst", "-std=c++14,", "-Wall,"),
+        ]
+    },
+    "cooperative groups without libcu++": Pair(
+        {
+            "Makefile": "a:\n\tnvcc -std=c++14 -D_CG_LIMIT_INCLUDED_DEPENDENCIES a.cu\n",
+            "a.cu": "#include <cooperative_groups.h>\n",
+        },
+        {"a.cu": "#include <cooperative_groups.h>\n" + THRUST},
+    ),
+    "a host standard for a shader": Pair(
+        {"Makefile": "a:\n\tnvcc --optix-ir -Xcompiler -std=c++11 a.cu\n"},
+        {"Makefile": "a:\n\tnvcc -c -Xcompiler -std=c++11 a.cu\n"},
+    ),
     "a map that numbers its keys by its size": Pair(
         TWO_TARGETS
         | {"a.cpp": "std::map<int, int> ids;\nvoid f(int k) { ids[k] = ids.size(); }\n"},

@@ -3,10 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from itertools import chain
 
 from archfix.builds.statements import Statement, references
+from archfix.builds.uses.commands import command_uses
 from archfix.graphs import closure
 from archfix.project import Project
 from archfix.project.build.targets import may_compile, suffixes_compiled, targets_of
@@ -144,7 +146,7 @@ def _chooses_a_standard(statement: Statement) -> bool:
 
 def _reaches_nvcc(statement: Statement, statements: list[Statement], variables: Variables) -> bool:
     if statement.source.language != "cmake":
-        readers = variables.fed_by(statement)
+        readers = _given_the_standard(statement, variables)
         runs = nvcc_commands(statements)
         return any(reader in runs or _FOR_NVCC.search(reader.variable) for reader in readers)
     if statement.command in ("add_definitions", "add_compile_options", "target_compile_options"):
@@ -154,6 +156,26 @@ def _reaches_nvcc(statement: Statement, statements: list[Statement], variables: 
             [other for other in statements if not exclusive(other.guard, statement.guard)]
         )
     return bool(_FOR_NVCC.search(statement.variable or statement.command))
+
+
+def _given_the_standard(pin: Statement, variables: Variables) -> list[Statement]:
+    """As `fed_by`, but not past a statement that takes the flag out of the list."""
+    flags = _FLAG.search(pin.text)
+
+    def hands_on(reader: Statement, name: str) -> bool:
+        # A second mention may be the same standard in another spelling.
+        if not flags or (reader.text.count("std") != 1 and "filter-out" not in reader.text):
+            return True
+        uses = list(command_uses([reader], name))
+        return not uses or not all(
+            any(fnmatchcase(flags[0], f"{pattern}*") for pattern in use.patterns) for use in uses
+        )
+
+    def takers(name: str) -> list[Statement]:
+        return [reader for reader in variables.readers(name) if hands_on(reader, name)]
+
+    names = closure([pin.variable], lambda name: (taker.variable for taker in takers(name)))
+    return [pin, *(taker for name in names for taker in takers(name))]
 
 
 def nvcc_commands(statements: list[Statement]) -> list[Statement]:

@@ -5,7 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from archfix.project import Project, includes
-from archfix.project.build.cccl import cccl_units, is_only_with_a_new_standard, is_switched
+from archfix.project.build.cccl import (
+    CCCL_HEADER,
+    cccl_units,
+    is_only_with_a_new_standard,
+    is_switched,
+)
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.listings import is_passed_over
 from archfix.project.build.owners import build_files_of
@@ -16,6 +21,8 @@ from archfix.text.faults import Fault
 from archfix.text.source import Source
 
 _SKIPS_THE_CHECK = "CCCL_IGNORE_DEPRECATED_CPP_DIALECT"
+# With it, cooperative groups do not include libcu++.
+_GROUPS_ALONE = "_CG_LIMIT_INCLUDED_DEPENDENCIES"
 
 
 @heeds_readers
@@ -34,11 +41,10 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
 
 def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) -> str:
     needed = [u for u in units if not (is_passed_over(project, u) or is_switched(project, u))]
-    in_code = project.paths_mentioning(_SKIPS_THE_CHECK, "cpp")
-    if any(build.has(_SKIPS_THE_CHECK) for build in build_files) or any(
-        other in in_code for unit in units if in_code for other in includes.downwards(project, unit)
-    ):
+    if _mentions(project, build_files, units, _SKIPS_THE_CHECK):
         return "unless the build gets by with the older standard, whose check it turns off"
+    if _mentions(project, build_files, units, _GROUPS_ALONE) and _use_only_groups(project, units):
+        return f"unless {_GROUPS_ALONE} lets the build get by with the older standard"
     if not needed:
         return f"unless the build does not compile that part of {units[0]}"
     if all(is_only_with_a_new_standard(project, unit) for unit in needed):
@@ -51,6 +57,20 @@ def _doubt(project: Project, build_files: tuple[Source, ...], units: list[str]) 
         if old and (is_optional or (is_built_apart and old not in units)):
             return f"unless the build leaves out {needed[0]}, as {old} may not suit C++17"
     return ""
+
+
+def _mentions(project: Project, builds: tuple[Source, ...], units: list[str], macro: str) -> bool:
+    in_code = project.paths_mentioning(macro, "cpp")
+    return any(build.has(macro) for build in builds) or any(
+        other in in_code for unit in units if in_code for other in includes.downwards(project, unit)
+    )
+
+
+def _use_only_groups(project: Project, units: list[str]) -> bool:
+    seen = (h for unit in units for h in includes.headers_seen(project, project.files[unit]))
+    return all(
+        header.startswith("cooperative_groups") for header in filter(CCCL_HEADER.match, seen)
+    )
 
 
 def _is_a_program(project: Project, path: str) -> bool:

@@ -28,6 +28,7 @@ _MARKS = {
     "kept apart": re.compile(r"(?m)^[ \t]*set\s*\(\s*cuda_propagate_host_flags\s+(?:off|false)"),
     "has a part": re.compile(r"cuda|nvcc|\.cu\b|-xcompiler|-compiler-op|-std|-ansi|cxx_standard"),
 }
+_FOR_THE_DEVICE_ALONE = re.compile("--?(?:ptx|cubin|fatbin|optix-ir|ltoir)")
 _TAKES_IT_OUT = re.compile(r"(?:filter-out|subst|REMOVE_ITEM|REPLACE)\b[^,\n]*-std")
 _SETTLED_ON_LINUX = re.compile(r"(?i)|.*(?:GNU|UNIX|Linux|MSVC|WIN32).*")
 
@@ -136,7 +137,7 @@ def _faults(statements: list[Statement], variables: Variables) -> Iterator[Fault
 
 
 def _makes_no_host_code(statement: Statement) -> bool:
-    return any(re.fullmatch("--?(?:ptx|cubin|fatbin)", word.text) for word in statement.words)
+    return any(_FOR_THE_DEVICE_ALONE.fullmatch(word.text) for word in statement.words)
 
 
 def _is_kept_apart_by_a_script(project: Project) -> bool:
