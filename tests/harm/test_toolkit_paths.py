@@ -51,8 +51,23 @@ IF_FOUND = (
     "NVCC = /usr/local/cuda-9.0/bin/nvcc\nifneq ({},)\nF += -DGPU\nendif\na:\n\t$(NVCC) $(F) a.cu\n"
 )
 DEAD_FOLDER = PROJECT + "include_directories(/usr/local/cuda-10.2/include)\n"
+IF_IT_IS_THERE = (
+    "ROOT = /usr/local/cuda-8.0\nifneq ($(wildcard $(ROOT)),)\n{}\nendif\n"
+    "all: cpu $(GOALS)\ngpu: gpu.cu\n\t$(ROOT)/bin/nvcc $< $(LIBS)\n"
+).format
 
 PAIRS = {
+    **{
+        f"a path whose test chooses {kind}": Pair(
+            {"Makefile": IF_IT_IS_THERE(choice)},
+            {"Makefile": IF_IT_IS_THERE("LIBS = -L$(ROOT)/lib64")},
+        )
+        for kind, choice in {
+            "the default goal": "all: gpu",
+            "a list of goals": "GOALS += gpu",
+            "another make": "more:\n\t$(MAKE) -C kernels",
+        }.items()
+    },
     "a dead folder before a header that the build writes": Pair(
         {
             "CMakeLists.txt": DEAD_FOLDER + "configure_file(a.in host_config.h)\n",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.builds.programs import DESTINATION, STOPS_THE_BUILD, Effect, effect_at
-from archfix.builds.statements import Statement
+from archfix.builds.statements import Statement, references
 from archfix.cpp.includes import NEEDS_TOOLKIT
 from archfix.graphs import closure
 from archfix.project import includes
@@ -108,13 +108,29 @@ def _chooses_code(variables: Variables, path: str, uses: list[Statement]) -> boo
 
     files = dict.fromkeys(file for name in sorted(paths) for file in variables.holding(name))
     chosen = [
-        other.text
+        other
         for file in files
         if answers or outputs or _LOOKS_FOR_A_PATH.search(file.text)
         for other in variables.project.statements(file)
         if any(asks(sibling) for arm in other.guard for sibling in arm.siblings)
     ]
-    return any(map(_CHOOSES_CODE.search, chosen)) and not any(map(STOPS_THE_BUILD.search, chosen))
+    if any(STOPS_THE_BUILD.search(other.text) for other in chosen):
+        return False
+    return any(_CHOOSES_CODE.search(s.text) or _adds_a_goal(variables, s) for s in chosen)
+
+
+def _adds_a_goal(variables: Variables, statement: Statement) -> bool:
+    """Whether a makefile's statement gives a rule more to make, or starts another make."""
+    if statement.source.language != "make":
+        return False
+    if statement.variable:
+        rules = (use for use in variables.fed_by(statement) if use.command == "rule")
+        # A path is among the needs of a rule only as a part of some file's name.
+        is_a_name = not any(references(word.text) or "/" in word.text for word in statement.words)
+        return is_a_name and bool(statement.words) and any(rules)
+    if statement.command == "rule":
+        return bool(statement.text.partition(":")[2].strip())
+    return "MAKE" in references(statement.text)
 
 
 def _is_asked_by_a_script(project: Project, statement: Statement) -> bool:
