@@ -14,8 +14,16 @@ PREFETCHES = (
 QUOTES = (
     '__global__ void scale_rows() {{}}\n{}void f() {{ cudaFuncSetCacheConfig("scale_rows", 1); }}\n'
 )
+WITH_MORE_FIELDS = (
+    "#define MORE(X) X({})\n#define DECLARE(name) int name;\n"
+    "struct Profile : cudaDeviceProp {{ MORE(DECLARE) }};\n"
+    "int f(Profile p) {{ return p.clockRate; }}\n"
+).format
 
 PAIRS = {
+    "a field that a macro gives to a subclass": Pair(
+        {"a.cu": WITH_MORE_FIELDS("clockRate")}, {"a.cu": WITH_MORE_FIELDS("price")}
+    ),
     "a limit whose error a function notes": Pair(
         {"a.cu": f"void check(int e) {{ on_gpu = !e; }}\nvoid f() {{ {SETS_DEPTH} }}\n"},
         {"a.cu": f"void check(int e) {{ if (e) abort(); }}\nvoid f() {{ {SETS_DEPTH} }}\n"},

@@ -216,7 +216,12 @@ class Symbols:
     def holder_of(self, member: Span) -> Type | None:
         """The class that declares the member behind a `.` or `->`."""
         receiver = self.types.receiver_of(member)
-        return receiver and self.types.holder(receiver, self.code[member])[0]
+        holder = receiver and self.types.holder(receiver, self.code[member])[0]
+        if receiver and receiver.body and holder and not holder.body:
+            # A macro may give the project's class a member that hides that of its base.
+            if macros.makes(self.project, receiver.body.code.source.path, self.code[member]):
+                return receiver
+        return holder
 
     def space_at(self, offset: int) -> Space | None:
         """Where the code at an offset runs. `None` outside the body of any function."""
