@@ -22,6 +22,14 @@ WITH_A_ZERO = "struct B {{ int low{}; }};\nvoid f(int n) {{\n  B a[n] = {{0}};\n
 OF_CELLS = "#include <string>\nvoid f(int n) {\n  CELL a[n];\n  a[0] |= 1;\n}\n"
 
 PAIRS = {
+    "a build that refuses a pointer that may be null": Pair(
+        {
+            "Makefile": "a: a.cpp\n\tg++ -Wnull-dereference -Werror a.cpp\n",
+            "a.cpp": "#include <vector>\nint f(int n) {\n  int a[n];\n  return a[0] = 1;\n}\n",
+        },
+        {"Makefile": "a: a.cpp\n\tg++ -Wnull-dereference a.cpp\n"},
+        os="windows",
+    ),
     "a length that may be below zero, and that a call gives": Pair(
         {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n * take() - 1]")},
         {"a.cpp": PLAIN_ARRAY.replace("[n]", "[n * take()]")},

@@ -18,6 +18,21 @@ ENDS = "__attribute__((noreturn)) void on_quit() { std::abort(); }\n"
 WAITS = "#include <unistd.h>\nusing namespace std;\nint {};\nint i = usleep(1);\n".format
 
 PAIRS = {
+    **{
+        f"a type that {tool} defines where it is lacking": Pair(
+            {
+                "config.h.in": line.format("uint"),
+                **C_BUILD,
+                "a.h": '#include "config.h"\nuint a;\n',
+            },
+            {"config.h.in": line.format("HAVE_MATH")},
+            os="windows",
+        )
+        for tool, line in {
+            "CMake": "#cmakedefine {0} @{0}@\n",
+            "Autoconf": "/* Define if absent. */\n#undef {}\n",
+        }.items()
+    },
     "a name that <chrono> would bring too": Pair(
         {"a.cpp": WAITS("ratio")}, {"a.cpp": WAITS("share")}, os="windows"
     ),
@@ -269,3 +284,22 @@ def test_a_macro_whose_body_is_printed_keeps_its_words():
 def test_a_branch_for_windows_keeps_what_unistd_brought_it(call, header):
     text = f"{UNISTD}#ifdef _WIN32\nint id = {call};\n#endif\n"
     assert f"#include <{header}.h>" in fixed("a.cpp", text, os="windows")
+
+
+def test_mingw_keeps_its_own_header_where_a_macro_would_break_the_stand_in():
+    text = '#include "a.h"\n' + UNISTD + "int i = usleep(1);\n"
+    for macro, test in [("max", "_MSC_VER"), ("MAX", "_WIN32")]:
+        header = {"a.h": f"#define {macro}(a, b) (a)\n"}
+        assert f"#ifdef {test}\n#include <chrono>" in fixed("a.cpp", text, header, os="windows")
+
+
+@pytest.mark.parametrize(("name", "header"), [("mktemp", "io.h"), ("spawnve", "process.h")])
+def test_what_mingw_brings_with_unistd_gets_its_header(name, header):
+    text = f"{UNISTD}void f(char* a) {{ {name}(a); }}\n"
+    assert f"#include <{header}>" in fixed("a.cpp", text, os="windows")
+
+
+def test_a_header_that_c_reads_gets_a_cast_that_c_knows():
+    text = "static inline __device__ int f(int n) { return ceil(n / 2); }\n"
+    assert "ceil((double)(n / 2))" in fixed("a.h", text, C_BUILD, os="windows")
+    assert "ceil(static_cast<double>(n / 2))" in fixed("a.cu", text, os="windows")

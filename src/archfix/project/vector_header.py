@@ -26,25 +26,27 @@ def can_have_vector(symbols: Symbols) -> bool:
     """A file that has done without C++'s library may be linked without it, or use its names."""
     project, source = symbols.project, symbols.source
     build = Build(project, source)
-    if source.path.endswith(".c") or "c" in build.languages or symbols.defines("vector"):
+    if build.is_read_as_c or symbols.defines("vector"):
         return False
     allocators = project.analysis(_own_allocators)
     if any(Build(project, other).files[:1] == build.files[:1] for other in allocators):
         return False
-    # A vector's size and index are unsigned.
-    if symbols.may_have_c_linkage() or build.refuses("sign-conversion"):
+    # A vector's size and index are unsigned, and GCC sees that an empty one has no data.
+    if symbols.may_have_c_linkage() or build.refuses("(?:sign-conversion|null-dereference)"):
         return False
     seen = set(includes.headers_seen(project, source))
     if any(map(_BRINGS_THE_LIBRARY.match, seen)):
         return "vector" in seen or not _has_macro(symbols, _USED_BY_VECTOR, _includes_end(symbols))
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
-    # `<vector>` and what it includes may use any short, lower-case name.
-    if _has_macro(symbols, "[a-z]{3,9}", len(source.text)) or (
-        is_opened and _has_plain_globals(symbols)
-    ):
+    if has_a_plain_macro(symbols, len(source.text)) or (is_opened and _has_plain_globals(symbols)):
         return False
     may_be_c = source.path.endswith(".h") and not symbols.code.names_a_scope
     return not (may_be_c or build.may_lack_cxx_library)
+
+
+def has_a_plain_macro(symbols: Symbols, before: int) -> bool:
+    """The headers of C++'s library may use any short, lower-case name."""
+    return _has_macro(symbols, "[a-z]{3,9}", before)
 
 
 def _own_allocators(project: Project) -> list[Source]:

@@ -64,6 +64,10 @@ class Build:
         return self.project.analysis(_languages, self.source.path)
 
     @property
+    def is_read_as_c(self) -> bool:
+        return self.source.path.endswith(".c") or "c" in self.languages
+
+    @property
     def compiled(self) -> Truth:
         """False where the build for the target's system never compiles the file."""
         return self.project.analysis(systems.compiled, self.source.path)

@@ -14,6 +14,9 @@ _FEW_FILES = 20
 _BEFORE_A_MACRO = 20
 _FORCED = re.compile(r"(?i)(?:(?<![\w-])--?(?:pre-)?include\b|/FI|precompile_headers)[^\n]*")
 _LIST = re.compile(r"\s*(?:(\w+)\s*[:+?]?=|(?i:set)\s*\((\w+)\s)[\w\s]*(?<!\w)")
+_HEADER_TEMPLATE = re.compile(r"\.h(?:pp)?\.(?:cmake|in)\b")
+# Autoheader writes a comment above each of its lines, unlike a plain `#undef max`.
+_CONFIGURED_MACRO = re.compile(rb"(?:#[ \t]*cmakedefine(?:01)?|\*/\s*#undef)[ \t]+(\w+)")
 _FILE_NAME = re.compile(r"[\w.+-]+\.(?:h|hpp|hh|hxx|cuh|inl)\b")
 
 
@@ -147,6 +150,8 @@ def forced_includes(project: Project) -> list[list[str]]:
 
 
 def defined_by_a_build(project: Project, name: str) -> bool:
+    if name in project.analysis(_left_to_configure):
+        return True
     as_flag = re.compile(rf"""[-/]D\s*{name}\b|[\s("']{name}=|["']{name}["'],""")
     # A search for the whole pattern could not skip ahead to the name.
     return any(
@@ -155,6 +160,13 @@ def defined_by_a_build(project: Project, name: str) -> bool:
         for build in project.build_files_mentioning(name)
         for use in re.finditer(rf"{name}\b", build.text)
     )
+
+
+def _left_to_configure(project: Project) -> set[str]:
+    """The macros in the template of a header, which CMake or Autoconf defines as it sees fit."""
+    paths = (*project.paths("cpp", "cmake"), *project.files.descriptions)
+    texts = (project.files.data(path) for path in paths if _HEADER_TEMPLATE.search(path))
+    return {decode(name) for text in texts for name in _CONFIGURED_MACRO.findall(text)}
 
 
 def _is_in_a_list_of_macros(build: Source, offset: int) -> bool:

@@ -170,7 +170,7 @@ def _new_arguments(symbols: Symbols, name: str, call: Call) -> Edit | None:
     found = symbols.type_of(device)
     if found and not found.is_integer and not found.is_placeholder:
         return None
-    in_c = source.path.endswith(".c") or "c" in Build(symbols.project, source).languages
+    in_c = Build(symbols.project, source).is_read_as_c
     tag = "struct " if api is _RUNTIME else ""
     location = f"({tag}{api.location})" if in_c else api.location
     fields = _fields(symbols, device, api)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.editing import wrap
 from archfix.project import Project
+from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
 from archfix.project.symbols.known_types import Type
 from archfix.text.faults import Fault
@@ -34,7 +35,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
                 edits = [source.replace((start - qualifier, use.end), f"{name}f")]
             else:
                 # A template's type may be double, so floorf would lose precision.
-                edits = wrap(code, call.arguments[0], "static_cast<double>(", ")")
+                cast = "(double)" if Build(project, source).is_read_as_c else "static_cast<double>"
+                edits = wrap(code, call.arguments[0], f"{cast}(", ")")
             message = f"on Windows this {name} is a host function"
             yield Fault(source, start, message, edits, unproven=name if owner == "unknown" else "")
 

@@ -8,13 +8,16 @@ from archfix.cpp.code import Code, may_use
 from archfix.project import Project, includes
 from archfix.project.build.model import Build
 from archfix.project.symbols import Symbols, lookup
+from archfix.project.vector_header import has_a_plain_macro
 from archfix.text.branches import has_own_choice
 from archfix.text.faults import Fault
 from archfix.text.source import Source, Span, encode
 
 _ON_WINDOWS = {
-    "io.h": "access read write close isatty unlink dup dup2 lseek",
-    "process.h": "getpid spawnl spawnlp spawnv spawnvp",
+    "io.h": "access read write close isatty unlink dup dup2 lseek mktemp chsize filelength locking "
+    "setmode sopen tell eof",
+    "process.h": "getpid cwait execle execlpe execvpe spawnl spawnle spawnlp spawnlpe spawnv "
+    "spawnve spawnvp spawnvpe",
     "direct.h": "chdir getcwd mkdir rmdir",
 }
 _SLEEPS = {"sleep": "seconds", "usleep": "microseconds"}
@@ -68,7 +71,10 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
             is_plain = project.scopes(source).block_at(line.start).kind == "file"
             stand_ins += _FOR_SLEEPS if is_plain else ['extern "C++" {', *_FOR_SLEEPS, "}"]
             stand_ins += (_SLEEP(name=name, unit=_SLEEPS[name]) for name in sleeps)
-        opening = ["#ifdef _WIN32", *stand_ins, "#else"] if stand_ins else ["#ifndef _WIN32"]
+        # Microsoft's library guards itself against a macro such as `max`, and MinGW's does not.
+        is_for_msvc = sleeps and has_a_plain_macro(Symbols(project, source), line.start)
+        test = "#ifdef _MSC_VER" if is_for_msvc else "#ifdef _WIN32"
+        opening = [test, *stand_ins, "#else"] if stand_ins else ["#ifndef _WIN32"]
         edit = source.replace(line, "\n".join([*opening, source[line], "#endif"]))
         yield Fault(source, line.start, "Windows has no <unistd.h>", [edit])
 
@@ -97,7 +103,7 @@ def _posix_only(project: Project, path: str) -> str:
 def _can_be_a_macro(project: Project, source: Source, paths: list[str], name: str) -> bool:
     """The stand-in is C++11, and would take the place of anything else of that name."""
     build = Build(project, source)
-    if source.path.endswith(".c") or "c" in build.languages or build.is_cxx98:
+    if build.is_read_as_c or build.is_cxx98:
         return False
     symbols = Symbols(project, source)
     is_opened = "std" in lookup.opened_namespaces(project, symbols.code, len(source.text) - 1)
