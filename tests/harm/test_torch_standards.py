@@ -6,6 +6,7 @@ from snippets import (
     EXTENSION_AFTER,
     EXTENSION_OF_ANY,
     EXTENSION_WITH_FLAG,
+    IMPORTS_BUILD,
     IMPORTS_CPP,
     IMPORTS_CUDA,
     LIBTORCH,
@@ -45,6 +46,17 @@ SHARES = (
 ).format
 
 PAIRS = {
+    "a standard that only a plain extension keeps": Pair(
+        {
+            "setup.py": IMPORTS_BUILD + "flags = ['-O2', '-std=c++14']\n"
+            "Extension('io', ['io.cpp'], extra_compile_args=flags)\n"
+            "CppExtension('a', ['a.cpp'], extra_compile_args=flags + ['-std=c++20'])\n",
+            "io.cpp": "void f() throw(Error) {}\n",
+            "a.cpp": TORCH,
+        },
+        {"io.cpp": "void f() {}\n"},
+        torch="2.14",
+    ),
     "a header of ATen that brings no tensors": Pair(
         {
             "setup.py": EXTENSION("extra_compile_args=['-std=c++17']"),

@@ -1,6 +1,7 @@
 """Code that compiles as C++14, and not or with another meaning as C++17 or C++20."""
 
 import re
+from collections.abc import Iterable
 
 from archfix.cpp.blocks import OUTER
 from archfix.cpp.declarations import Declaration
@@ -42,6 +43,11 @@ _DECLARES_ONE = re.compile(
 def first_refused_by_cxx17(project: Project, folder: str) -> str:
     """The path of such a file in or below a folder, or none."""
     paths = (p for p in project.paths("cpp") if not folder or p.startswith(f"{folder}/"))
+    return any_refused_by_cxx17(project, paths)
+
+
+def any_refused_by_cxx17(project: Project, paths: Iterable[str]) -> str:
+    """The first of these files that is such a one, or none."""
     return next(filter(project.cached(_is_refused), paths), "")
 
 

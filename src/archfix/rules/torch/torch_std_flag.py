@@ -16,6 +16,7 @@ from archfix.project.build.reach import may_be_listed_by
 from archfix.project.build.readers import Readers
 from archfix.project.build.script_flags import flags_in
 from archfix.project.build.standards import raise_standards, standard_of
+from archfix.project.old_dialect import any_refused_by_cxx17, first_refused_by_cxx20
 from archfix.project.torch_headers import doubt_about_standard, lack_torch, torch_units
 from archfix.python.names import Names, read_names
 from archfix.text.faults import Fault
@@ -142,20 +143,40 @@ def _in_script(
         doubt = doubt_about_standard(project, known, standard_of(match[2]))
         if _is_shared_with_an_option(statement):
             doubt = doubt or "unless only the extension that needs no torch is built"
+        elif old := _old_code_sharing(project, statement, known, standard_of(match[2])):
+            doubt = doubt or f"unless only {old} gets this standard, and needs it"
         message = f"{reason}, and {word.text} overrides its own flag"
         yield Fault(source, word.start, message, edits, doubt=doubt)
+
+
+def _sharing_with_a_plain_extension(names: Names, statement: Statement) -> list[ast.Call]:
+    """The extensions for torch that get a list, if one that is not for torch gets it too."""
+    reads = (read for read in names.reads() if read.id == statement.variable)
+    calls = (o for read in reads for o in names.ancestors(read) if isinstance(o, ast.Call))
+    takers = [call for call in calls if names.text(call.func).endswith("Extension")]
+    torchs = [call for call in takers if names.qualified(call.func).startswith("torch.")]
+    return torchs if len(torchs) < len(takers) else []
+
+
+def _old_code_sharing(project: Project, pin: Statement, paths: list[str], standard: int) -> str:
+    """A file without torch that may need the old standard, if a plain extension shares it."""
+    names = pin.source.view(read_names) if pin.variable else None
+    if not names or not _sharing_with_a_plain_extension(names, pin):
+        return ""
+    units = filter(includes.is_unit, paths)
+    groups = (includes.downwards(project, unit) for unit in units)
+    plain = [path for group in groups if lack_torch(project, group) for path in group]
+    old = any_refused_by_cxx17(project, plain) if standard < 17 else ""
+    return old or first_refused_by_cxx20(project, plain)
 
 
 def _is_shared_with_an_option(statement: Statement) -> bool:
     """Whether a plain extension gets a list, and those for torch only if the user asks."""
     if not statement.variable or not (names := statement.source.view(read_names)):
         return False
-    reads = (read for read in names.reads() if read.id == statement.variable)
-    calls = (o for read in reads for o in names.ancestors(read) if isinstance(o, ast.Call))
-    takers = [call for call in calls if names.text(call.func).endswith("Extension")]
-    torchs = [call for call in takers if names.qualified(call.func).startswith("torch.")]
+    torchs = _sharing_with_a_plain_extension(names, statement)
     choices = (names.enclosing(call, ast.If) for call in torchs)
-    return 0 < len(torchs) < len(takers) and all(
+    return bool(torchs) and all(
         choice and re.search("env|argv", names.text(names.value_of(choice.test)))
         for choice in choices
     )
