@@ -17,6 +17,21 @@ TWO_BUILDS = {
 NEEDS_A_CLASS = '#ifdef WITH_CUDA\n#include "pipe.h"\n#endif\n#include "b.h"\nvoid f(Pipe* p);\n'
 
 PAIRS = {
+    **{
+        f"a call that C makes without a prototype, unlike {reason}": Pair(
+            {
+                "a.c": '#ifdef MSDOS || unix\n#include "pad.h"\n#endif\n'
+                "int f(void) { return pad_width(5, 8); }\n",
+                "pad.h": "int pad_width(int length);\n",
+            },
+            changes,
+            gcc="12",
+        )
+        for reason, changes in {
+            "one of an inline function": {"pad.h": "static int pad_width(int a, int b) {}\n"},
+            "one in a strict build": {"Makefile": "a: a.c\n\tgcc -Werror=implicit a.c\n"},
+        }.items()
+    },
     "a name that only a dropped assertion uses": Pair(
         {
             "Makefile": "a:\n\tnvcc -DNDEBUG a.cu\n",

@@ -9,10 +9,13 @@ from archfix.cpp.declarations import Declaration
 from archfix.cpp.preprocessor import Macros
 from archfix.cpp.scopes import Scopes
 from archfix.project import includes
+from archfix.project.build.model import Build
 from archfix.project.symbols.foreign import VENDOR_NAMESPACES
 from archfix.project.symbols.model import Symbols
 from archfix.text.branches import has_own_choice
 from archfix.text.source import Span
+
+_REFUSES_IMPLICIT = r"-Werror(?:[=-]implicit|(?![=\w-]))|-pedantic-errors"
 
 
 def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | None:
@@ -49,8 +52,23 @@ def use_without(symbols: Symbols, include: Include, macros: Macros) -> Span | No
             homes = {entry.code.source.path for entry in symbols.declarations(use)}
             is_open = has_own_choice(code.arms_at(use.start))
             if not homes & still_seen and bool(homes) == bool(paths) and not is_open:
-                return use
+                if not _may_go_undeclared(symbols, use):
+                    return use
     return None
+
+
+def _may_go_undeclared(symbols: Symbols, use: Span) -> bool:
+    """Before GCC 14, C may call a function of another unit without a prototype."""
+    project, gcc = symbols.project, symbols.project.target.gcc
+    if not (symbols.source.path.endswith(".c") and symbols.code.call(use)):
+        return False
+    if (gcc and gcc >= (14, 0)) or Build(project, symbols.source).has_flag(_REFUSES_IMPLICIT):
+        return False
+    found = symbols.declarations(use)
+    return bool(found) and all(
+        entry.kind == "function" and not project.scopes(entry.code.source).function_of(entry)
+        for entry in found
+    )
 
 
 def _is_declared_ahead(symbols: Symbols, name: str, seen: set[str]) -> bool:
