@@ -2,7 +2,16 @@
 
 import pytest
 from compilers import assert_builds, assert_fails
-from snippets import BEFORE_NVCC, OPTIONAL_GOAL, PROJECT, SURROUNDINGS, THRUST, THRUST_IF, WITH_YAML
+from snippets import (
+    BEFORE_NVCC,
+    IMPORTS_BUILD,
+    OPTIONAL_GOAL,
+    PROJECT,
+    SURROUNDINGS,
+    THRUST,
+    THRUST_IF,
+    WITH_YAML,
+)
 from trees import OLD_KERNEL, Pair, fixed, plan, write
 
 NVTX_FOLDER = "INC = /usr/local/cuda/include\na:\n\tgcc -I$(INC){} a.c\n".format
@@ -18,8 +27,36 @@ NVTX = "#include <nvToolsExt.h>\n"
 WAITS = "#include <cuda_runtime.h>\n" + OLD_KERNEL.splitlines()[1]
 WRITES = "a: a.cpp\n\techo > gen/{}\n\tg++ -Igen a.cpp\n"
 WITH_MATH = "#include <math_functions.h>\n"
+LISTS_THE_FOLDERS = (
+    PROJECT + "find_package({})\nadd_library(a a.cpp)\n"
+    "target_include_directories(a PUBLIC ${{CUDA_INCLUDE_DIRS}})\n"
+).format
+BESIDE_THE_HEADER = (
+    "H = $(wildcard $(CUDA_HOME)/include/{}nvToolsExt.h)\na: a.c\n\tgcc -I$(dir $(H)) a.c\n"
+).format
+WRITES_TUNING = (
+    IMPORTS_BUILD + "open(join({}, 'tuning.h'), 'w')\n"
+    "CppExtension('a', ['a.cpp'], include_dirs=['include', made])\n"
+).format
 
 PAIRS = {
+    "a variable that is left over from FindCUDA": Pair(
+        {"CMakeLists.txt": LISTS_THE_FOLDERS("CUDAToolkit"), "a.cpp": THRUST},
+        {"CMakeLists.txt": LISTS_THE_FOLDERS("CUDA")},
+    ),
+    "a header that a wildcard finds": Pair(
+        {"Makefile": BESIDE_THE_HEADER("*/"), "a.c": "#include <nvToolsExt.h>\n"},
+        {"Makefile": BESIDE_THE_HEADER("")},
+    ),
+    "a placeholder for a header that the script writes": Pair(
+        {
+            "setup.py": WRITES_TUNING("made"),
+            "a.cpp": '#include "tuning.h"\n',
+            "include/tuning.h": "#define TILE 1\n",
+        },
+        {"setup.py": WRITES_TUNING("'include'")},
+        torch="2.14",
+    ),
     "a header that a rule for any header may make": Pair(
         {"Makefile": "gen/%.h: %.fn\n\tawk $< > $@\n", "a.cu": "#include <surface_functions.h>\n"},
         {"Makefile": None},

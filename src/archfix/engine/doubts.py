@@ -20,6 +20,7 @@ _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _IMPORT = re.compile(r"(?m)^import ((\w+)[\w.]*)")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type|UnicodeDecode)Error")
+_SEARCHES_FOLDERS = r"-i?name\s+|glob\(|GLOB_RECURSE\s.*\s|/include/\S*\*(?=\S*/)"
 _CUDA_NAME = re.compile(r"\bcuda[A-Z]\w+")
 
 
@@ -94,9 +95,7 @@ def _header_from_outside(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     is_common = any(entry.common and entry.old == named[0] for entry in rule.header)
     library = re.compile(rf"(?i)(?<![a-z]){re.escape(re.split(r'[/.]', named[0])[0])}(?![a-z])")
     folders = outside.include_folders(symbols.project, build.files)
-    if build.may_have_flag(
-        rf"(?:-i?name\s+|glob\(|GLOB_RECURSE\s.*\s)\S*?(?<![\w.-]){re.escape(named[0])}"
-    ):
+    if build.may_have_flag(rf"(?:{_SEARCHES_FOLDERS})\S*?(?<![\w.-]){re.escape(named[0])}"):
         return "unless the build's own search finds this header"
     if build.searches_outside or any(is_common or library.search(folder) for folder in folders):
         return "unless a folder outside the tree still has this header"

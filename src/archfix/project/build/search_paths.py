@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from archfix.cpp.code import Include
 from archfix.project import includes
+from archfix.project.build.products import is_made
 from archfix.project.symbols.foreign import SYSTEM_HEADER
 from archfix.project.tree import Project
 from archfix.text.source import Source
@@ -38,9 +39,19 @@ def doubt_about_need(project: Project, script: Source, folder: str) -> str:
             doubt = f"unless torch's own {header} serves"
         elif any(home != folder and _may_be_searched(script, home) for home in homes):
             doubt = f"unless the {header} of another folder serves"
+        elif project.analysis(is_made, posixpath.basename(header)) and _is_elsewhere(
+            script, folder, header
+        ):
+            doubt = f"unless the {header} that the build writes serves"
         else:
             return ""
     return doubt
+
+
+def _is_elsewhere(script: Source, folder: str, header: str) -> bool:
+    """Whether a script never names a header as one of this folder, so does not write it there."""
+    path = r"""["'/, ]+""".join(map(re.escape, f"{script.path_to(folder)}/{header}".split("/")))
+    return not re.search(path, script.text)
 
 
 def _may_be_searched(script: Source, folder: str) -> bool:

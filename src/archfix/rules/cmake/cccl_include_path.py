@@ -7,14 +7,16 @@ from functools import partial
 from itertools import filterfalse, takewhile
 
 from archfix.builds.editing import insert_word_after
-from archfix.builds.statements import Statement, Word
+from archfix.builds.statements import Statement, Word, references
 from archfix.project import Project
+from archfix.project.build import links
 from archfix.project.build.cccl import cccl_units, is_only_if_found
 from archfix.project.build.heeding import heeds_readers
 from archfix.project.build.outside import include_folders
 from archfix.project.build.owners import build_files_of
 from archfix.project.build.targets import may_be_left_out, may_compile
 from archfix.project.build.trials import is_tried
+from archfix.project.build.variables import Variables
 from archfix.text.faults import Fault
 from archfix.text.source import Source
 
@@ -26,6 +28,13 @@ _CMAKE_VARIABLES = {
     "${CUDA_INCLUDE_DIRS}": "${CUDA_TOOLKIT_ROOT_DIR}/include/cccl",
     "${CUDA_TOOLKIT_INCLUDE}": "${CUDA_TOOLKIT_INCLUDE}/cccl",
 }
+_SET_BY_FIND_CUDA = frozenset(
+    {"CUDA_TOOLKIT_ROOT_DIR", "CUDA_TOOLKIT_INCLUDE", "CUDA_INCLUDE_DIRS"}
+)
+_MAY_LOAD_FIND_CUDA = re.compile(
+    r"(?im)^[^#\n]*(?:find_\w+\s*\(\s*(?:CUDA|Torch|Caffe2?|OpenCV|\$\{\w+\})[\s)]|FindCUDA\b)"
+)
+_TAKES_CUDA_ANOTHER_WAY = re.compile(r"CUDAToolkit|(?i:project|enable_language)\s*\([^)]*\bCUDA\b")
 _OWN_COPY = re.compile(r"(?i)(?:thrust|cub)_?(?:dir|root|home|path|inc)|-I\S*(?:thrust|cub\b)")
 _INCLUDE_FLAG = re.compile(r"-I(?:[\w./-]|\$[({]\w+[)}])+")
 _FOLDER_IN_CMAKE = re.compile(r"(?!(?:PUBLIC|PRIVATE|INTERFACE)$)(?:[\w./-]|\$\{\w+\})+")
@@ -44,7 +53,8 @@ def check_all(sources: Iterable[Source], project: Project) -> Iterator[Fault]:
             if not any("cccl" in source.text.lower() for source in same_tool):
                 beside = list(_beside_cuda_folder(project, same_tool, units))
                 for fault in beside or _after_find_cuda(project, same_tool):
-                    yield replace(fault, doubt=_doubt(project, same_tool, units))
+                    doubt = _doubt(project, same_tool, units) or _empty_variable(project, fault)
+                    yield replace(fault, doubt=doubt)
 
 
 def _doubt(project: Project, build_files: list[Source], units: list[str]) -> str:
@@ -57,6 +67,18 @@ def _doubt(project: Project, build_files: list[Source], units: list[str]) -> str
     if any(is_tried(project, build, header) for build in build_files for header in _FOLDERS):
         return "unless the build tries them, and does without"
     return ""
+
+
+def _empty_variable(project: Project, fault: Fault) -> str:
+    """A project that has left FindCUDA may still list its variables, which then do nothing."""
+    names = references(" ".join(edit.text for edit in fault.edits)) & _SET_BY_FIND_CUDA
+    if fault.source.language != "cmake" or not names:
+        return ""
+    variables = Variables(project, project.analysis(links.family, fault.source))
+    has_left = any(_TAKES_CUDA_ANOTHER_WAY.search(file.text) for file in variables.files)
+    if not has_left or any(_MAY_LOAD_FIND_CUDA.search(file.text) for file in variables.files):
+        return ""
+    return "" if all(map(variables.writers, names)) else f"unless {min(names)} is empty"
 
 
 def _beside_cuda_folder(
