@@ -47,8 +47,46 @@ OR_ELSE = (
     "        except {}:\n            return 0\n    return call\n"
     "@or_else\ndef count():\n    return numpy.product([2])\n"
 ).format
+SETS_A_TYPE = "#include <Python.h>\nvoid f(PyObject* a) {{ Py_TYPE(a) = 0; {}(1); }}\n".format
+ABORTS = "def rows():\n    yield 1\n    raise StopIteration\n"
 
 PAIRS = {
+    "a Cython module that is only tried": Pair(
+        {
+            "fast.pyx": "from collections import Iterable\n",
+            "main.py": OPTIONAL["main.py"],
+        },
+        {"main.py": "from fast import total\n"},
+        **WITH_CYTHON,
+    ),
+    "an optional extension that would build and not load": Pair(
+        {
+            "setup.py": "setup(ext_modules=[Extension('a', ['a.c'], optional=True)])\n",
+            "a.c": SETS_A_TYPE("PyInt_FromLong"),
+        },
+        {"a.c": SETS_A_TYPE("PyLong_FromLong")},
+        **WITH_NUMPY,
+    ),
+    **{
+        f"a generator that is read {place}": Pair(
+            {"a.py": ABORTS + reader.format("Exception")},
+            {"a.py": ABORTS + reader.format("KeyError")},
+            **WITH_NUMPY,
+        )
+        for place, reader in {
+            "under a name": "made = rows()\ntry:\n    list(made)\nexcept {}:\n    pass\n",
+            "by a function": "def load(given):\n    try:\n        return list(given)\n"
+            "    except {}:\n        return []\nload(rows())\n",
+        }.items()
+    },
+    **{
+        f"a script whose status decides, by {ending}": Pair(
+            {"old.py": "from numpy import asfarray\n", "run.sh": f"python old.py {ending}\n"},
+            {"run.sh": "python old.py || failed=1\n"},
+            **WITH_NUMPY,
+        )
+        for ending in ("&& entry=a.py", "2>/dev/null || python new.py")
+    },
     "a cache that is made anew after a handler has reported it": Pair(
         {"a.py": REPORTED + "if words is None:\n    words = []\n"},
         {"a.py": REPORTED + "if words is None:\n    exit()\n"},

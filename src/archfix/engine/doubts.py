@@ -7,17 +7,20 @@ from archfix.cpp.includes import CCCL_FOLDERS, NAMES_A_VENDOR, NEEDS_TOOLKIT
 from archfix.project import Project, includes
 from archfix.project.build import outside
 from archfix.project.build.model import Build
-from archfix.project.python.fallbacks import counting_on_failure, is_a_trial
+from archfix.project.python.fallbacks import counting_on_failure, is_a_trial, may_fail_to_load
 from archfix.project.python.importers import own_namesake_loaded_by, would_hide
+from archfix.project.python.optional_extensions import lacked_by_an_optional_extension
 from archfix.project.symbols import Symbols, foreign, macros
 from archfix.project.symbols.quoting import is_quoted
 from archfix.project.verbatim import reading_script, reliance_on
+from archfix.python.handlers import IMPORT_ERRORS
 from archfix.text.branches import conditions_around, has_own_choice
 from archfix.text.faults import Fault
 
 UNTIL_BUILT = "; `archfix build` would show"
 _INCLUDE = re.compile(r"""#include [<"]([^>"]+)""")
 _IMPORT = re.compile(r"(?m)^import ((\w+)[\w.]*)")
+_PYTHON_IMPORT = re.compile(r"(?:from \S+ )?import ")
 _NOT_STANDARD = re.compile(rf"{NEEDS_TOOLKIT.pattern}|^(?:ATen|c10)/")
 _OF_OLD_PYTHON = re.compile(r"(?:Attribute|Name|Type|UnicodeDecode)Error")
 _SEARCHES_FOLDERS = r"-i?name\s+|glob\(|GLOB_RECURSE\s.*\s|/include/\S*\*(?=\S*/)"
@@ -37,10 +40,19 @@ def doubt_about(rule: Rule, fault: Fault, project: Project) -> str:
         return reliance
     if fault.source.language == "python":
         return _expected_error(rule, fault, project) or _new_import(rule, fault, project)
+    if fault.source.language == "cython":
+        return _expected_at_load(fault, project)
     if fault.source.language != "cpp":
         return ""
     symbols = Symbols(project, fault.source)
-    doubts = (_name_from_outside, _header_from_outside, _printed, _other_runtime, _new_include)
+    doubts = (
+        _name_from_outside,
+        _header_from_outside,
+        _printed,
+        _other_runtime,
+        _new_include,
+        _optional_extension,
+    )
     return next(filter(None, (doubt(rule, fault, symbols) for doubt in doubts)), "")
 
 
@@ -58,6 +70,15 @@ def _expected_error(rule: Rule, fault: Fault, project: Project) -> str:
         return ""
     users = counting_on_failure(project, fault.source, fault.offset, errors)
     return users and f"unless {users} count on it to fail"
+
+
+def _expected_at_load(fault: Fault, project: Project) -> str:
+    """Cython compiles an import that fails, so such a module builds, and may only be tried."""
+    source = fault.source
+    is_import = _PYTHON_IMPORT.match(source[source.line_span(fault.offset)])
+    if is_import and project.analysis(may_fail_to_load, source, IMPORT_ERRORS):
+        return "unless this module's importers count on it to fail"
+    return ""
 
 
 def _new_import(rule: Rule, fault: Fault, project: Project) -> str:
@@ -147,6 +168,13 @@ def _new_include(rule: Rule, fault: Fault, symbols: Symbols) -> str:
     if header and _may_be_unused(symbols, fault.offset):
         if not _has_library(symbols, header, fault.offset):
             return f"unless a build without <{header}> reads this file"
+    return ""
+
+
+def _optional_extension(rule: Rule, fault: Fault, symbols: Symbols) -> str:
+    """C may call a function that is gone, so such an extension would build and then not load."""
+    if name := symbols.project.analysis(lacked_by_an_optional_extension, symbols.source):
+        return f"unless this optional extension then builds, and fails to load without {name}"
     return ""
 
 

@@ -14,7 +14,7 @@ def starts_of(name: str) -> list[str]:
 
 def module_path(path: str) -> str:
     """`a/b` for `a/b.py` and for `a/b/__init__.py`."""
-    return path.removesuffix(".py").removesuffix("/__init__")
+    return path.removesuffix(".pyx").removesuffix(".py").removesuffix("/__init__")
 
 
 def stem_of(source: Source) -> str:

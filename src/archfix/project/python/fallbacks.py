@@ -23,6 +23,9 @@ _MOST_IN_A_TRIAL = 3
 _SKIPS = re.compile(r"(?:return(?: None)?|continue)$")
 _ASKS_FOR_A_STATUS = re.compile(
     r"\$[({]shell .*(?:&&|\|\||;) *echo|^\s*(?:el)?if [^!\[]*python"
+    # An answer that is kept, or an error that is thrown away on the way to another command.
+    r"|python[^&|;]*&& *(?:export +)?\w+="
+    r"|(?:[2&]> */dev/null|/dev/null 2>&1) *(?:&&|\|\|(?! *(?:exit|echo|true|:|\{)))"
     r"|(?s:^(?!.*OUTPUT_(?:VARIABLE|FILE))(?=.*ERROR_QUIET).*RESULT_VARIABLE)"
 )
 _TESTS_A_STATUS = re.compile(r"(?:subprocess\.call\(.*\)|os\.system\(.*\)|returncode) *== *0")

@@ -80,10 +80,27 @@ def _doubt(project: Project, generator: ast.FunctionDef) -> str:
 def _has_a_caller_that_goes_on(project: Project, name: str) -> bool:
     return any(
         name in (method_of(call), getattr(call.func, "id", ""))
-        and survives(names, call, ("RuntimeError",))
+        and any(survives(names, use, ("RuntimeError",)) for use in _uses_of_result(names, call))
         for names in files_matching(project, name, r"\bexcept\b")
         for call in names.nodes(ast.Call)
     )
+
+
+def _uses_of_result(names: Names, call: ast.Call) -> Iterator[ast.expr]:
+    """A generator runs where it is read: also under a name, or in a function that is given it."""
+    uses = [call, *(read for read in names.reads() if names.value_of(read) is call)]
+    yield from uses
+    for use in uses:
+        taker = names.enclosing(use, ast.Call)
+        if not taker or not isinstance(taker.func, ast.Name):
+            continue
+        for function in (binding.node for binding in names.bindings(taker.func.id, taker)):
+            if isinstance(function, ast.FunctionDef):
+                own = [parameter.arg for parameter in function.args.args]
+                given = dict(zip(own, taker.args, strict=False))
+                given.update((k.arg, k.value) for k in taker.keywords if k.arg)
+                reads = (node for node in ast.walk(function) if isinstance(node, ast.Name))
+                yield from (read for read in reads if given.get(read.id) is use)
 
 
 def _only_binds(decorator: ast.expr) -> bool:
