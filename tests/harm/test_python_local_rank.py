@@ -11,8 +11,20 @@ PARSER = (
 WITH_OPTIONS = "import torch, options\ninit_process_group()\nparser.add_argument('--local_rank')\n"
 OWN_PARSER = "class Options:\n    def add_argument(self, {}, **more):\n        pass\n"
 DASHED = "parser.add_argument('--local-rank')\n"
+IMPORTS_OPTIONS = (
+    "import torch\nfrom options import parser\n{}\ntorch.distributed.init_process_group()\n"
+).format
 
 PAIRS = {
+    "an importer that gives each option a name with dashes": Pair(
+        {
+            "options.py": "import argparse\nparser = argparse.ArgumentParser()\n"
+            "parser.add_argument('--local_rank')\n",
+            "train.py": IMPORTS_OPTIONS("parser.add_argument(name.replace('_', '-'))"),
+        },
+        {"train.py": IMPORTS_OPTIONS("parser.add_argument(name)")},
+        **WITH_YAML,
+    ),
     "a helper that goes through every option's names": Pair(
         {"a.py": "import b\n" + RANK, "b.py": "for name in action.option_strings: twin(name)\n"},
         {"b.py": ""},

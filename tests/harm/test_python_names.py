@@ -14,8 +14,35 @@ SALTED = (
     "#include <Python.h>\nunsigned f(PyObject* args) {{\n  char* salt; int length = 0;\n"
     '  PyArg_ParseTuple(args, "{}s#", &salt, &length);\n  return length * 2654435761u >> 22;\n}}\n'
 ).format
+BY_A_TABLE = (
+    "import json, yaml\nTABLE = [({}, 'load', yaml.safe_load)]\n"
+    "for module, name, value in TABLE:\n    setattr(module, name, value)\n"
+).format
 
 PAIRS = {
+    "a function that a table of patches replaces": Pair(
+        {
+            "compat.py": BY_A_TABLE("yaml"),
+            "a.py": "import yaml, compat\nyaml.load('a: 1')\n",
+        },
+        {"compat.py": BY_A_TABLE("json")},
+        **WITH_YAML,
+    ),
+    **{
+        f"a method that {way} makes": Pair(
+            {
+                "records.py": maker.format("get"),
+                "a.py": "import xml.etree.ElementTree\ndef f(a):\n    return a.getchildren()\n",
+            },
+            {"records.py": maker.format("set")},
+            **WITH_YAML,
+        )
+        for way, maker in {
+            "__getattr__": "class A:\n    def __getattr__(self, name):\n"
+            "        return name.startswith('{}')\n",
+            "setattr": "for field in FIELDS:\n    setattr(A, '{}' + field, read)\n",
+        }.items()
+    },
     "old names that a hook on the library supplies": Pair(
         {
             "a.py": "import numpy\nnumpy.int\n",

@@ -51,7 +51,18 @@ def is_mentioned(project: Project, word: str, pattern: str) -> bool:
 def has_own_method(project: Project, name: str) -> bool:
     """Whether any class of the project's, in Python or Cython, may have one of this name."""
     pattern = rf"\b(?:def|cpdef\b[^(\n]*) {name}\b|\b{name} *=(?!=)"
-    return project.analysis(_is_mentioned, name, pattern, ("python", "cython"))
+    is_written = project.analysis(_is_mentioned, name, pattern, ("python", "cython"))
+    return is_written or project.analysis(_may_be_computed, name)
+
+
+def _may_be_computed(project: Project, name: str) -> bool:
+    """As by a `__getattr__` that answers to `get...`, or by `setattr(cls, "get" + field, ...)`."""
+    starts = "|".join(name[:length] for length in range(2, len(name)))
+    by_prefix = rf"""(?s)def __getattr__\((?:(?!\bdef ).)*?startswith\(\(?["'](?:{starts})["']"""
+    by_pasting = rf"""setattr\([^,\n]+, *f?["'](?:{starts})(?:["'] *\+|%s|\{{)"""
+    return is_mentioned(project, "__getattr__", by_prefix) or is_mentioned(
+        project, "setattr", by_pasting
+    )
 
 
 def _is_mentioned(

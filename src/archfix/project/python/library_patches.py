@@ -39,10 +39,30 @@ def _is_set(project: Project, name: str) -> bool:
             targets = [target for target in names.assigned_attributes() if target.attr == last]
             if name in map(names.qualified, targets):
                 return True
-            handed = (value for target in targets for value in _handed_as(names, target.value))
+            handed = (value for target in targets for value in _may_hold(names, target.value))
             if module in map(names.qualified, handed):
                 return True
     return any(_patches(source, name) for source in project.analysis(_patchers))
+
+
+def _may_hold(names: Names, holder: ast.expr) -> list[ast.expr]:
+    return [*_handed_as(names, holder), *_taken_in_turn(names, holder)]
+
+
+def _taken_in_turn(names: Names, holder: ast.expr) -> list[ast.expr]:
+    """For the variable of a loop, whatever the table that it goes through names."""
+    bindings = names.bindings(holder.id, holder) if isinstance(holder, ast.Name) else []
+    loops = ((b.node, names.enclosing(b.node, ast.For)) for b in bindings)
+    heads = (loop.iter for node, loop in loops if loop and node in ast.walk(loop.target))
+    parts = (part for head in heads for part in ast.walk(head) if isinstance(part, ast.expr))
+    entries = (entry for part in parts for entry in ast.walk(names.value_of(part)))
+    # `np` in `np.zeros` is no entry.
+    return [
+        entry
+        for entry in entries
+        if isinstance(entry, ast.Name | ast.Attribute)
+        and not isinstance(names.parents[entry], ast.Attribute)
+    ]
 
 
 def _handed_as(names: Names, holder: ast.expr) -> list[ast.expr]:
@@ -110,6 +130,6 @@ def _patched_in(names: Names) -> Iterator[str]:
         "builtins.setattr", "builtins.vars", "unittest.mock.patch.object", "mock.patch.object"
     )
     for holder in (call.args[0] for call in calls if call.args):
-        yield from map(names.qualified, (holder, *_handed_as(names, holder)))
+        yield from map(names.qualified, (holder, *_may_hold(names, holder)))
     tables = (node for node in names.nodes(ast.Attribute) if node.attr in ("modules", "__dict__"))
     yield from (names.qualified(table).removesuffix(".__dict__") for table in tables)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from archfix.project import Project
 from archfix.project.python.idioms import names_since, open_calls
+from archfix.project.python.importers import importers
 from archfix.project.python.imports import links, with_imported
 from archfix.project.python.library_patches import is_supplied
 from archfix.project.python.modules import classes_with, methods_of
@@ -117,7 +118,8 @@ def _local_ranks(source: Source, project: Project) -> Iterator[Fault]:
                 )
                 message = "torch.distributed.launch now passes --local-rank"
                 texts = [file.text for file in with_imported(project, source)]
-                if any("add_argument" in text and _MAKES_DASHES.search(text) for text in texts):
+                users = (user.source.text for user, _ in importers(project, source))
+                if any("add_argument" in t and _MAKES_DASHES.search(t) for t in (*texts, *users)):
                     doubt = "unless a loop adds it already"
                 elif any(".option_strings" in text for text in texts):
                     doubt = "unless the project reads the option's names"
