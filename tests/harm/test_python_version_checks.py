@@ -23,8 +23,20 @@ BY_TORCHVISION = "import torchvision\nif float(torchvision.__version__[:3]) > 0.
 BY_TORCHVISION += "else:\n    raise SystemExit\n"
 
 BY_A_HELPER = 'import sys\ndef die():\n    {}\nif sys.version[:3] > "3.8":\n    die()\n'.format
+TRIES_AN_OLD_NAME = (
+    "import sys\nif sys.version[:3] < '3.6':\n    try:\n        {}\n"
+    "    except {}:\n        text = str\nelse:\n    text = repr\n"
+).format
 
 PAIRS = {
+    **{
+        f"a branch that gets over its {error}": Pair(
+            {"a.py": TRIES_AN_OLD_NAME(old, error)},
+            {"a.py": TRIES_AN_OLD_NAME("text = unicode", "KeyError")},
+            **WITH_YAML,
+        )
+        for old, error in [("text = unicode", "NameError"), ("import cPickle", "ImportError")]
+    },
     "a script whose other branch names a package that is gone": Pair(
         {"setup.py": BY_PYTHON.format("parts.append('a.aio')"), "a/__init__.py": ""},
         {"a/aio.py": ""},

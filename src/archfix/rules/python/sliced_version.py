@@ -12,7 +12,7 @@ from archfix.project.python.gone import survey, version_of
 from archfix.project.python.idioms import is_mentioned
 from archfix.project.python.python2 import OLD_BUILTINS
 from archfix.python.dotted import starts_of
-from archfix.python.handlers import stops
+from archfix.python.handlers import IMPORT_ERRORS, stops, survives
 from archfix.python.names import Function, Import, Names
 from archfix.python.spelling import spell
 from archfix.text.faults import Fault
@@ -125,7 +125,16 @@ def _fails(names: Names, test: ast.expr, answer: bool, project: Project) -> bool
         return False
     parts = (part for part in _run_after(names, test, answer) if not isinstance(part, Function))
     nodes = (node for part in parts for node in ast.walk(part))
-    return _stops(names, test, answer) or any(_is_missing(names, n, project) for n in nodes)
+    missing = (node for node in nodes if _is_missing(names, node, project))
+    return _stops(names, test, answer) or not all(_is_answered(names, n, test) for n in missing)
+
+
+def _is_answered(names: Names, missing: ast.AST, test: ast.expr) -> bool:
+    """Whether the branch has a `try` of its own, and goes on without a name."""
+    if names.enclosing(missing, ast.Try) is names.enclosing(test, ast.Try):
+        return False
+    by_name = "NameError" if isinstance(missing, ast.Name) else "AttributeError"
+    return survives(names, missing, IMPORT_ERRORS if isinstance(missing, ast.alias) else [by_name])
 
 
 def _stops(names: Names, test: ast.expr, answer: bool) -> bool:
