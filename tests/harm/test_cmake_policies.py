@@ -305,7 +305,9 @@ def test_a_generated_file_that_a_variable_names_stays_in_its_folder():
     assert "3.1...3.5" in fixed("CMakeLists.txt", text)
 
 
-@pytest.mark.parametrize(("folder", "ceiling"), [("checks", "3.5"), ("others", "3.10")])
+@pytest.mark.parametrize(
+    ("folder", "ceiling"), [("checks", "3.5"), ("others", "3.10"), ("checks/unused", "3.10")]
+)
 def test_a_probe_is_seen_in_a_module_that_a_glob_finds(folder, ceiling):
     text = (
         "cmake_minimum_required(VERSION 3.1)\nproject(a C)\nset(CMAKE_C_STANDARD 99)\n"

@@ -75,14 +75,18 @@ def _values_of(source: Source, argument: str) -> list[str]:
 def _globbed_for(project: Project, source: Source, argument: str) -> list[str]:
     """For the variable of a loop over `file(GLOB)`, the files that the glob finds."""
     loop = rf"(?i:foreach)\s*\(\s*{argument[2:-1]}\s+(?:\$\{{|IN\s+LISTS\s+)(\w+)"
-    globs = (
-        _VARIABLE.split(written)[-1].lstrip("/")
+    globs = [
+        (source.beside(_VARIABLE.split(written)[-1].lstrip("/")), recurses)
         for listed in re.findall(loop, source.text)
-        for written in re.findall(rf'GLOB\w*\s+{listed}\s+(?:[A-Z_]+\s+)?"?([^\s")]+)', source.text)
-    )
-    patterns = [source.beside(glob) for glob in globs]
+        for recurses, written in re.findall(
+            rf'GLOB(\w*)\s+{listed}\s+(?:[A-Z_]+\s+)?"?([^\s")]+)', source.text
+        )
+    ]
     found = (
-        path for path in project.paths("cmake") for glob in patterns if fnmatchcase(path, glob)
+        path
+        for path in project.paths("cmake")
+        for glob, recurses in globs
+        if fnmatchcase(path, glob) and (recurses or path.count("/") == glob.count("/"))
     )
     return [posixpath.relpath(path, source.folder or ".") for path in found]
 
