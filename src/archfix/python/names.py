@@ -177,6 +177,13 @@ class Names:
     def text(self, node: ast.stmt | ast.expr | ast.alias | ast.keyword) -> str:
         return self.source[self.span(node)]
 
+    def is_placed(self, node: ast.expr) -> bool:
+        """Before Python 3.12, positions inside an f-string may be wrong."""
+        if not self.enclosing(node, ast.JoinedStr):
+            return True
+        written, meant = self.text(node).replace('"', "'"), ast.unparse(node)
+        return written.replace(" ", "") == meant.replace(" ", "")
+
     def imported(self, alias: ast.alias) -> str:
         """What an import asks for. Empty for a relative one."""
         statement = self.parents[alias]

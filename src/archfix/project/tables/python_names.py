@@ -123,11 +123,9 @@ def _fix(use: Use, entry: PythonName, project: Project) -> Fix:
         edits = import_edits(names, replacements) if replacements else []
     else:
         spelled = _spelled(use, node, entry)
-        # Before Python 3.12, positions inside an f-string may be wrong.
-        is_placed = re.sub(r"\s", "", names.text(node)).replace('"', "'") == ast.unparse(node)
         edits = (
             [names.source.replace(names.span(node), spelled[0]), *spelled[1]]
-            if spelled and is_placed
+            if spelled and names.is_placed(node)
             else []
         )
     successor = new.removeprefix("builtins.") or entry.value

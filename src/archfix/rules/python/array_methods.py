@@ -76,8 +76,7 @@ def _may_be_an_array(project: Project, names: Names, call: ast.Call, value: ast.
 
 def _edits(names: Names, call: ast.Call, new: str) -> list[Edit]:
     source, method = names.source, names.span(call.func)
-    # Before Python 3.12, positions inside an f-string may be wrong.
-    if not source[method].endswith(method_of(call)):
+    if not names.is_placed(call):
         return []
     name_start = method.end - len(method_of(call))
     if "." not in new:

@@ -32,9 +32,8 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
     ):
         if source.has("numpy") and (names := names_since(project, source, "numpy", since, pattern)):
             for call in open_calls(project, names, callee):
-                # Before Python 3.12, positions inside an f-string may be wrong.
-                is_placed = not names.enclosing(call, ast.JoinedStr)
-                if call.args and is_placed and not survives(names, call, ("ValueError",)):
+                is_editable = call.args and names.is_placed(call)
+                if is_editable and not survives(names, call, ("ValueError",)):
                     yield from fix(names, call)
 
 

@@ -27,8 +27,7 @@ def check(source: Source, project: Project) -> Iterator[Fault]:
 
 def _as_a_list(names: Names, call: ast.Call, given: ast.expr) -> list[Edit]:
     source, (start, end) = names.source, names.span(given)
-    # Before Python 3.12, positions inside an f-string may be wrong.
-    if names.enclosing(call, ast.JoinedStr):
+    if not names.is_placed(call):
         return []
     if isinstance(given, ast.GeneratorExp):
         # A lone generator shares its parentheses with the call.
