@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from packages import Site
+from packages import Site, source_files
 from trees import posix_only, write
 
 from archfix.installing.requirements import Wanted
@@ -58,6 +58,22 @@ def test_each_pin_moves_as_little_as_it_can(site):
 
 
 @pytest.mark.long
+def test_a_pin_does_not_move_in_vain(site):
+    site.wheel("early", "1.0b1")
+    write(site.folder / "near", source_files("near", files={"PKG-INFO": "Name: near\nVersion: 1"}))
+    site.wheel("works", "1.0", ["early>=1.0b1", "near>=1"])
+    site.wheel("leaves", "1.0", ["small>=2", "gone==1"])
+    site.wheel("holds", "1.0", ["held<2"])
+    site.wheel("pulls", "1.0", ["held>=2"])
+    for name in ("works", "leaves"):
+        site.wheel(name, "2.0")
+    for name in ("small", "held", "twice"):
+        offer(site, name, "1.0 2.0 3.0")
+    pins = "works==1.0 leaves==1.0 holds==1.0 pulls==1.0 small==1.0 held==1.0 twice==1.0"
+    assert moves(site, f"./near {pins} twice>=2") == {"leaves": "2.0", "twice": "2.0"}
+
+
+@pytest.mark.long
 def test_what_is_asked_for_as_it_stands_does_not_move(site):
     for name in ("named", "limited", "listed"):
         site.wheel(name, "2.0")
@@ -84,15 +100,20 @@ def test_lines_that_were_frozen_for_another_machine(site):
 @pytest.mark.long
 def test_a_pin_moves_once_its_build_has_failed_and_a_second_run_builds_nothing(site):
     site.sdist("builds")
-    site.sdist("old", files=FAILS)
+    site.sdist("old", files={**FAILS, "PKG-INFO": "Name: old\nRequires-Dist: below<2\n"})
+    site.sdist("below")
+    site.wheel("below", "2.0")
+    site.wheel("old", "2.0", ["below>=2"])
     site.sdist("inner", files=FAILS)
     site.wheel("outer", "1.0", ["inner<2"])
     site.wheel("outer", "1.1", ["inner"])
-    for name in ("builds", "old", "inner"):
+    for name in ("builds", "inner"):
         site.wheel(name, "2.0")
     lines = "builds==1.0 old==1.0 outer==1.0"
-    status, packages = install(site, lines, "--unsafe-fixes")
-    assert (status, site.installed) == (0, ["builds-1.0", "inner-2.0", "old-2.0", "outer-1.1"])
+    status, packages = install(site, lines, "--unsafe-fixes", "--wheel-dir", "wheels")
+    assert status == 0
+    assert site.installed == ["below-2.0", "builds-1.0", "inner-2.0", "old-2.0", "outer-1.1"]
+    assert [wheel.name[:10] for wheel in (site.folder / "wheels").iterdir()] == ["builds-1.0"]
     assert packages["old"]["notes"] == ["old 1.0 does not build: error: too old"]
     assert packages["outer"]["notes"] == ["outer==1.0 needs inner<2, which does not build."]
     (site.folder / "ran").unlink()
@@ -101,8 +122,29 @@ def test_a_pin_moves_once_its_build_has_failed_and_a_second_run_builds_nothing(s
 
 
 @pytest.mark.long
+def test_a_reviewed_patch_that_does_not_fit_moves_no_pin(site):
+    site.sdist("lib")
+    site.wheel("lib", "2.0")
+    write(site.folder, {"patches/lib-1.0.patch": "--- a/name\n+++ b/name\n@@ -1 +1 @@\n-x\n+y\n"})
+    assert not moves(site, "lib==1.0", "--use-patches", "patches")
+
+
+@pytest.mark.long
+def test_a_source_is_built_again_once_numpy_has_moved(site):
+    offer(site, "numpy", "1.23 2.0")
+    site.sdist("op")
+    site.sdist("old", files=FAILS)
+    site.wheel("old", "2.0", ["numpy>=2"])
+    write(site.folder, {"limits.txt": "other<2\n", "pins.txt": "numpy==1.23\nop\nold==1.0\n"})
+    status = site.install("-r", "pins.txt", "--unsafe-fixes", PIP_CONSTRAINT="limits.txt")[0]
+    assert (status, site.installed) == (0, ["numpy-2.0", "old-2.0", "op-1.0"])
+    assert len(list(site.folder.glob("cache/wheels-1/op-*/*.whl"))) == 2
+
+
+@pytest.mark.long
 def test_a_conflict_that_only_pip_finds_moves_a_pin(site):
     site.wheel("free", "1.0", ["small>=1.1,<2"])
+    site.wheel("free", "2.0", ["small>=1.2"])
     offer(site, "small", "1.0 1.1 1.2")
     assert install(site, "small==1.0 free", "--unsafe-fixes")[0] == 0
     assert site.installed == ["free-1.0", "small-1.1"]
@@ -113,6 +155,7 @@ def test_a_wheel_moves_only_to_a_release_that_imports(site):
     codes = {
         "lib": {"1.0": "print('compiled using NumPy 1.x')", "1.1": "old", "1.2": "", "1.3": ""},
         "lost": {"1.0": "old", "1.1": "other"},
+        "held": {"1.0": "old", "2.0": ""},
         "kept": {"1.0": "import pkg_resources", "2.0": ""},
     }
     for name, releases in codes.items():
@@ -121,8 +164,11 @@ def test_a_wheel_moves_only_to_a_release_that_imports(site):
     site.wheel("setuptools", "80.0", files={"pkg_resources.py": ""})
     site.wheel("setuptools", "84.0")
     site.install("setuptools")
-    status, packages = install(site, "lib==1.0 lost==1.0 kept==1.0", "--unsafe-fixes")
-    assert (status, site.installed) == (0, ["kept-1.0", "lib-1.2", "lost-1.0", "setuptools-80.0"])
+    site.wheel("app", "1.0", ["held==1.0"])
+    pins = " ".join(f"{name}==1.0" for name in ("app", *codes))
+    status, packages = install(site, pins, "--unsafe-fixes")
+    assert status == 0
+    assert " ".join(site.installed) == "app-1.0 held-1.0 kept-1.0 lib-1.2 lost-1.0 setuptools-80.0"
     assert "lost is installed, but does not import: NameError" in packages["lost"]["notes"][0]
 
 
@@ -143,3 +189,7 @@ def test_the_pins_of_another_torch_do_not_break_the_one_that_is_kept(site):
     assert packages["small"]["cause"].startswith("torch is kept, and needs small>=1.1")
     assert install(site, lines, "--unsafe-fixes")[0] == 0
     assert site.installed == ["flow-2.0", "small-1.1", "torch-2.14", "vision-2.0"]
+    site.wheel("boost", requires=["nvidia-nccl-cu12"])
+    status, packages = install(site, f"{lines} boost", "--unsafe-fixes")
+    assert status == 1
+    assert "torch does not import" in packages["nvidia-nccl-cu12"]["problems"][0]["message"]

@@ -75,7 +75,7 @@ def print_outcomes(outcomes: list[Outcome], dry_run: bool, verbose: bool) -> Non
     say()
     for outcome in outcomes:
         _print_line(outcome, dry_run, say)
-    if moved := [f"{o.name}=={o.version}" for o in outcomes if o.moved_from and o.is_usable]:
+    if moved := {f"{o.name}=={o.version}": o for o in outcomes if o.moved_from and o.is_usable}:
         done = f"{counted(len(moved), 'pin')} {'would move' if dry_run else 'moved'}"
         say.paragraph(f"{done}, so results may differ: {' '.join(moved)}")
     if broken := [outcome.name for outcome in outcomes if not outcome.is_usable]:

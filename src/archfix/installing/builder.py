@@ -1,5 +1,6 @@
 """Patches one fetched source, and builds it through the build loop."""
 
+import os
 import shutil
 import time
 import zipfile
@@ -19,7 +20,7 @@ from archfix.installing.build_tools import Tools, tools_for
 from archfix.installing.cache import Entry, entry_for
 from archfix.installing.choices import Choices, Outcome
 from archfix.installing.cython_output import generated_files
-from archfix.installing.environment import QUIET_PIP, Environment
+from archfix.installing.environment import QUIET_PIP, Distribution, Environment
 from archfix.installing.graph import Node
 from archfix.installing.index import IndexSettings
 from archfix.installing.remedies import remedies_for, remedies_for_loading
@@ -54,6 +55,7 @@ class Builder:
     watcher: Watcher
     work: Path
     _made_from: dict[Node, Path] = field(default_factory=dict)
+    _numpy_of: dict[Node, Distribution | None] = field(default_factory=dict)
 
     def make(self, node: Node, tree: Tree) -> Outcome:
         """Gives a wheel, but installs an editable folder at once."""
@@ -62,6 +64,7 @@ class Builder:
         replayed = self._reviewed_patch(node, outcome)
         entry = self._entry(node, tree, session, replayed)
         self._made_from[node] = entry.folder
+        self._numpy_of[node] = self.environment.installed.get("numpy")
         is_wanted_afresh = self.choices.rebuild and not node.wanted.needed_by
         if entry.wheel and not is_wanted_afresh:
             outcome.status, outcome.wheel, outcome.diff = "cached", entry.wheel, entry.patch
@@ -85,6 +88,14 @@ class Builder:
             return False
         entry = self._entry(node, tree, Session(tree.root, self.options), None)
         return entry.folder != self._made_from[node]
+
+    def had_another_numpy(self, node: Node) -> bool:
+        return self._numpy_of.get(node) not in (None, self.environment.installed.get("numpy"))
+
+    def withdraw(self, outcome: Outcome) -> None:
+        """A later stage must not find the wheel of a release that was given up."""
+        if (folder := self.choices.wheel_dir) and outcome.wheel and not self.choices.dry_run:
+            (folder / outcome.wheel.name).unlink(missing_ok=True)
 
     def _entry(self, node: Node, tree: Tree, session: Session, replayed: bytes | None) -> Entry:
         cache = self.choices.cache_dir
@@ -185,6 +196,10 @@ class Builder:
                 session.target, libraries=seen.libraries, interpreter=seen.interpreter
             )
         variables = {**QUIET_PIP, "PIP_REQUIRE_HASHES": "0", **_SKLEARN, **tools.variables}
+        # The build runs in another folder.
+        if names := os.environ.get("PIP_CONSTRAINT", "").split():
+            places = (Path(n).resolve().as_uri() if os.path.isfile(n) else n for n in names)
+            variables["PIP_CONSTRAINT"] = " ".join(places)
         for remedy in remedies:
             variables |= remedy.variables
 

@@ -53,6 +53,8 @@ class Node:
     error: str = ""
     is_settled: bool = False
     """Whether its build has been tried."""
+    may_be_replaced: bool = False
+    """Whether it was built for a package that has since moved to another release."""
     first_label: str = ""
 
     @property
@@ -197,8 +199,11 @@ class Graph:
         What was chosen or not found for the sake of its earlier release is looked up again.
         """
         held = {need.name for need in self.needs(self.listed(name)) if need.cap}
-        held -= {root.name for root in self.asked if root.is_exact}
+        held -= {root.name for root in self.asked if root.exact}
         self.roots = [root.at(release) if root.name == name else root for root in self.roots]
+
+        for node in filter(None, map(self.node_of, held)):
+            node.may_be_replaced = True
 
         def stays(node: Node) -> bool:
             is_held = node.name in held and not self.is_installed(node.wanted)
@@ -211,6 +216,9 @@ class Graph:
         for root in (root for root in self.asked if root.name in dropped):
             bound = replace(root, specifier=self._bounds[root.name])
             self._nodes[root.name] = self._look_up(bound, next(self._places))
+
+    def node_of(self, name: str) -> Node | None:
+        return self._nodes.get(name)
 
     def holds(self, node: Node) -> bool:
         return node in self._nodes.values()
@@ -255,7 +263,8 @@ class Graph:
         return list(unknown.values())
 
     def _is_ruled_out(self, node: Node, bound: Wanted) -> bool:
-        if node.is_settled or node.wanted.url or self.keeps(node.name):
+        is_final = node.is_settled and not node.may_be_replaced
+        if is_final or node.wanted.url or self.keeps(node.name):
             return False
         is_narrower = node.wanted.specifier != bound.specifier and bool(node.version)
         return bool(bound.url) or (is_narrower and not bound.admits(node.version))

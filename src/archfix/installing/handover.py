@@ -147,12 +147,15 @@ class Handover:
         python: str | None = None,
         loose: Container[str] = (),
     ) -> None:
-        """What is met already is named again, so that pip keeps it met, unless it is `loose`."""
+        """What is met already is named again, so that pip keeps it met. A `loose` pin may rise."""
         graph, work = self._graph, self._builder.work
         limits = [limit.line for limit in graph.constraints if not graph.keeps(limit.name)]
         if graph.keeps("torch"):
             limits.append(f"torch=={self._environment.installed['torch'].version}")
-        met = (line for line, wanted in self._met.items() if wanted.name not in loose)
+        met = (
+            wanted.without_cap().line if wanted.name in loose else line
+            for line, wanted in self._met.items()
+        )
         built = (pin for name, pin in self._built.items() if name not in loose)
         files = {"-r": [*met, *lines], "-c": [*limits, *built, *pins]}
         arguments = [*self._builder.settings.flags(), *flags]

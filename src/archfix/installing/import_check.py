@@ -68,6 +68,9 @@ class ImportCheck:
 
     def _round(self) -> dict[Node, list[Failure]]:
         self._working.clear()
+        if "numpy" in self.pins.moves:
+            for node in list(filter(self.builder.had_another_numpy, self.made)):
+                self._make_again(node)
         failures = dict(self._failures_of_wheels())
         return failures | {node: list(self._failures(made)) for node, made in self.made.items()}
 
@@ -164,7 +167,8 @@ class ImportCheck:
         error = failing.error(self.builder.environment.python)
         search = Search(self.graph, self.pip, self.builder, failing, {}, ())
         for name in dict.fromkeys((blame.place, *blame.suspects[:1], node.name)):
-            if release := search.onward(name, self.pins.later(name), self.pins.loose):
+            release = search.onward(name, self.pins.later(name), self.pins.loose)
+            if release and self.pins.can_follow(name, release):
                 pin = self.graph.listed(name)
                 reason = f"With {pin}, {failing.module} does not import: {error}"
                 self.pins.move_to(name, str(release), [reason])

@@ -34,8 +34,8 @@ class Installer:
             request, self._environment, self._choices, builder.work / "sources", self._is_relaxed
         )
         self._pip = Handover(self._graph, builder)
-        self._movable = self._pins_of_files(request)
-        loose = self._movable if builder.options.unsafe_fixes else []
+        self._pinned = self._pins_of_files(request)
+        loose = self._pinned if builder.options.unsafe_fixes else []
         if loose:
             self._graph.keep_what_torch_needs()
         self._pins = Pins(self._graph, self._pip, loose)
@@ -44,7 +44,8 @@ class Installer:
 
     def run(self) -> list[Outcome]:
         graph, pins = self._graph, self._pins
-        record = PinRecord(self._choices.cache_dir, self._environment)
+        stated = (*graph.roots, *graph.constraints)
+        record = PinRecord(self._choices.cache_dir, self._environment, stated)
         if not self._choices.rebuild:
             pins.resume(record.in_force())
         self._install_all()
@@ -54,8 +55,9 @@ class Installer:
         )  # fmt: skip
         if not self._choices.dry_run:
             check.run()
-            record.add(pins.moves)
-        could_move = {*self._movable} - {*pins.loose}
+            if pins.moves:
+                record.store(pins.moves)
+        could_move = {*self._pinned} - {*pins.loose}
         return Summary(
             graph, self._pip, self._builder, self._made, self._before, check.wheels, pins.moves,
             could_move,
@@ -111,13 +113,16 @@ class Installer:
         while True:
             pins.settle()
             for replaced in [node for node in self._made if not graph.holds(node)]:
-                del self._made[replaced]
+                self._builder.withdraw(self._made.pop(replaced))
+                self._pip.forget(replaced.name)
             waiting = (node for node in graph.sources(self._live_roots()) if not node.is_settled)
             if not (node := next(waiting, None)):
                 return has_made
             if self._choices.dry_run or self._pip.install(self._groundwork(), pins.yield_to):
-                outcome, has_made = self._made.setdefault(node, self._make(node)), True
-                if outcome.status == "failed" and node.tree:
+                outcome = self._made[node] = self._make(node)
+                has_made = True
+                # Without a log, as where a reviewed patch does not fit, no build has run.
+                if outcome.status == "failed" and outcome.log:
                     pins.give_up(node, outcome.cause)
 
     def _groundwork(self) -> Iterator[Wanted]:

@@ -12,7 +12,7 @@ _COMES_WITH_TORCH = re.compile(r"nvidia-.*-cu\d+|(?:pytorch-)?triton")
 
 def comes_with_torch(wanted: Wanted) -> bool:
     """`pip freeze` lists these beside the torch that brought them."""
-    return wanted.is_exact and bool(_COMES_WITH_TORCH.fullmatch(wanted.name))
+    return bool(wanted.exact and _COMES_WITH_TORCH.fullmatch(wanted.name))
 
 
 def bounds_of_torch(environment: Environment) -> list[Wanted]:

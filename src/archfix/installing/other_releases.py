@@ -57,18 +57,15 @@ class Search:
         """The nearest release that is no longer to blame, where the `loose` pins give way."""
         error = _FILE.sub("", self.failing.error(self.builder.environment.python))
 
-        @cache
-        def cures(release: Version) -> bool | None:
-            """`None` if pip refuses that release."""
+        def cures(release: Version) -> bool:
             if not (python := self._trial(name, release, {}, loose)):
-                return None
+                return False
             if not (left := _FILE.sub("", self.failing.error(python))):
                 return True
             # Another pin may be next, but a release is not worth a new error of its own.
             return left != error and self.failing.blame(python).place in {*loose} - {name}
 
-        found = _first(later, lambda release: cures(release) is not False)
-        return found if found and cures(found) else None
+        return _first(later, cures)
 
     def _further_back(self, chosen: Chosen, blame: Blame, error: str) -> Chosen:
         """Empty if no suspect has a release that is without this error."""

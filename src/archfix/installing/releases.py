@@ -25,6 +25,7 @@ class Releases:
         """Those that need no build here and that no constraint rules out, oldest first."""
         limits = [limit for limit in self._constraints if limit.name == wanted.name]
         found = {release for release, link in self._fitting(wanted) if link.is_wheel}
+        found = {release for release in found if wanted.exact or not release.is_prerelease}
         return sorted(r for r in found if all(limit.admits(str(r)) for limit in limits))
 
     def wheels_after(self, name: str, version: str) -> list[Version]:
@@ -33,12 +34,12 @@ class Releases:
         return []
 
     def _fitting(self, wanted: Wanted) -> list[tuple[Version, Link]]:
-        """As with pip, only an exact pin gets a release that is withdrawn or not final."""
+        """As with pip, only an exact pin gets a release that is withdrawn."""
         return [
             (release, link)
             for release, link in self._files(wanted.name)
             if wanted.specifier.contains(release, prereleases=True)
-            and (wanted.is_exact or not (link.is_yanked or release.is_prerelease))
+            and (wanted.exact or not link.is_yanked)
         ]
 
     def _look_up(self, name: str) -> list[tuple[Version, Link]]:

@@ -58,15 +58,28 @@ class Wanted:
     def at(self, release: object) -> "Wanted":
         return replace(self, specifier=SpecifierSet(f"=={release}" if release else ""), url="")
 
+    def without_cap(self) -> "Wanted":
+        return replace(self, specifier=SpecifierSet(f">={self.floor}" if self.floor else ""))
+
     @property
     def cap(self) -> Version | None:
         """The release at which its upper bound stands."""
-        caps = (s.version for s in self.specifier if s.operator in ("==", "~=", "<", "<="))
-        return min((Version(re.split(r"\.\*|\+", cap)[0]) for cap in caps), default=None)
+        return min(self._releases("==", "===", "~=", "<", "<="), default=None)
 
     @property
-    def is_exact(self) -> bool:
-        return any(s.operator == "==" and "*" not in s.version for s in self.specifier)
+    def floor(self) -> Version | None:
+        return max(self._releases("==", "===", "~=", ">", ">="), default=None)
+
+    @property
+    def exact(self) -> str:
+        """The one version that it admits, if there is but one."""
+        named = (bound.version for bound in self.specifier if bound.operator.startswith("=="))
+        return next((version for version in named if "*" not in version), "")
+
+    def _releases(self, *operators: str) -> Iterator[Version]:
+        for bound in (bound for bound in self.specifier if bound.operator in operators):
+            with suppress(InvalidVersion):
+                yield Version(re.split(r"\.\*|\+", bound.version)[0])
 
     @property
     def line(self) -> str:
@@ -111,7 +124,8 @@ class Request:
         self.settings.configured = settings
         for name in settings.get("constraint", "").split():
             with suppress(ArchfixError):
-                self.add_file(Path(name).expanduser(), constraints=True)
+                path = Link(name).file_path if name.startswith("file:///") else Path(name)
+                self.add_file(path.expanduser(), constraints=True)
 
     def add_words(self, specs: Iterable[str], editable: bool = False) -> None:
         for spec in specs:
@@ -156,6 +170,8 @@ class Request:
     @staticmethod
     def _add(wanted: Wanted, to: list[Wanted]) -> None:
         link = Link(wanted.url)
+        if link.is_file and os.name != "nt" and link.parsed.netloc not in ("", "localhost"):
+            raise ArchfixError(f"{link.redacted} names a host: a path follows `file:///`.")
         if wanted.editable and not (link.is_vcs or (link.is_file and link.file_path.is_dir())):
             raise ArchfixError(f"{wanted} cannot be editable: that takes a folder or a git URL.")
         to.append(wanted)

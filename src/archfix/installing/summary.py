@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 
+from archfix.engine.products import Problem, import_error
 from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
@@ -36,9 +37,19 @@ class Summary:
                 outcome.moved_from, outcome.notes = move.pin, [*move.reasons, *outcome.notes]
             if not (outcome.is_usable and outcome.imports):
                 outcome.notes += self._later_wheels(node)
-        reasons = self.graph.passed_over.items()
-        passed = (Outcome(name, "", "passed-over", notes=[why]) for name, why in reasons)
-        return [*(outcome for _, outcome in told), *passed]
+        return [*(outcome for _, outcome in told), *map(self._passed_over, self.graph.passed_over)]
+
+    def _passed_over(self, name: str) -> Outcome:
+        environment = self.builder.environment
+        now = environment.installed.get(name)
+        if not now or now == self.before.get(name):
+            return Outcome(name, "", "passed-over", notes=[self.graph.passed_over[name]])
+        note = "Its pin is passed over, but another package needs it."
+        outcome = Outcome(name, now.version, "installed", notes=[note])
+        if "torch" in self.before and (error := import_error(environment.python, "torch", False)):
+            message = f"torch does not import beside it, so install torch again: {error}"
+            outcome.problems.append(Problem("does-not-load", "torch", message))
+        return outcome
 
     def _later_wheels(self, node: Node) -> Iterator[str]:
         """For a source, or a pin that no release fits."""
@@ -97,4 +108,4 @@ class Summary:
 
     def _need_of_torch_against(self, wanted: Wanted) -> Wanted | None:
         needs = (need for need in self.graph.needs_of_torch if need.name == wanted.name)
-        return next((n for n in needs if wanted.is_exact and not n.admits(str(wanted.cap))), None)
+        return next((n for n in needs if wanted.exact and not n.admits(wanted.exact)), None)
