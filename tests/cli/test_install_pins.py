@@ -173,6 +173,17 @@ def test_a_wheel_moves_only_to_a_release_that_imports(site):
 
 
 @pytest.mark.long
+def test_a_later_release_is_tried_with_the_source_that_it_needs(site):
+    for version, code in (("1.0", "old"), ("2.0", "")):
+        site.sdist("parser_base", version)
+        needs = [f"parser-base=={version}"]
+        site.wheel("conf", version, needs)
+        site.wheel("lib", version, [*needs, f"conf=={version}"], {"lib/__init__.py": code})
+    assert install(site, "lib==1.0", "--unsafe-fixes")[0] == 0
+    assert site.installed == ["conf-2.0", "lib-2.0", "parser_base-2.0"]
+
+
+@pytest.mark.long
 def test_the_pins_of_another_torch_do_not_break_the_one_that_is_kept(site):
     site.wheel("torch", "2.14", ["small>=1.1"])
     offer(site, "small", "1.0 1.1 1.2")

@@ -206,7 +206,8 @@ class Graph:
             node.may_be_replaced = True
 
         def stays(node: Node) -> bool:
-            is_held = node.name in held and not self.is_installed(node.wanted)
+            is_built = node.is_settled and self.is_installed(node.wanted)
+            is_held = node.name in held and not is_built
             return bool(node.wanted.url or (node.version and not is_held))
 
         dropped = {name, *(key for key, node in self._nodes.items() if not stays(node))}
@@ -226,9 +227,12 @@ class Graph:
     def is_installed(self, wanted: Wanted) -> bool:
         return self._environment.has(wanted)
 
+    def peek(self, wanted: Wanted) -> Node | None:
+        """A release that does not join the graph."""
+        return self._from_index(wanted, wanted.specifier, next(self._places))
+
     def needs_of(self, wanted: Wanted) -> list[Wanted]:
-        """What a release that is not in the graph would need."""
-        node = self._from_index(wanted, wanted.specifier, next(self._places))
+        node = self.peek(wanted)
         stated = requirements_in(node.requires if node else (), needed_by=wanted.name)
         return [need for need in stated if need.applies(self._environment.markers, wanted.extras)]
 

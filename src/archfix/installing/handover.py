@@ -96,12 +96,14 @@ class Handover:
         others: Iterable[str],
         pins: Iterable[str],
         loose: Container[str],
+        wheels: Iterable[Path],
     ) -> str:
         """A Python that sees these in place of the environment's, or "" if pip refuses them."""
         python, _ = new_layer(self._environment, self._builder.work / "trial")
         try:
             lines = [*self._holding(releases), *others]
-            self._resolve(lines, pins, "--no-compile", python=python, loose=loose)
+            flags = ["--no-compile", *(f"--find-links={wheel.parent}" for wheel in wheels)]
+            self._resolve(lines, pins, *flags, python=python, loose=loose)
         except PipError:
             return ""
         return python

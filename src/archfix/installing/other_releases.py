@@ -7,18 +7,22 @@ Each try is made in a layer, so the environment changes only once one has worked
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
+from pathlib import Path
 
 from packaging.version import Version
 
+from archfix.errors import ArchfixError
 from archfix.installing.builder import Builder
 from archfix.installing.declared import undeclared_in
 from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Import
-from archfix.installing.requirements import last_of_each_series, requirements_in
+from archfix.installing.releases import NOT_WORTH_A_BUILD
+from archfix.installing.requirements import Wanted, last_of_each_series, requirements_in
 
 Chosen = dict[str, Version]
 _MOST_STEPS = 4
@@ -56,9 +60,13 @@ class Search:
     def onward(self, name: str, later: list[Version], loose: Collection[str]) -> Version | None:
         """The nearest release that is no longer to blame, where the `loose` pins give way."""
         error = _FILE.sub("", self.failing.error(self.builder.environment.python))
+        wheel_for = cache(self._wheel_for)
 
         def cures(release: Version) -> bool:
-            if not (python := self._trial(name, release, {}, loose)):
+            self._announce(name, release)
+            needs = self.graph.needs_of(self.graph.listed(name).at(release))
+            built = {need.name: wheel for need in needs if (wheel := wheel_for(need))}
+            if not (python := self._layer_with({name: release}, {*loose, *built}, built.values())):
                 return False
             if not (left := _FILE.sub("", self.failing.error(python))):
                 return True
@@ -66,6 +74,19 @@ class Search:
             return left != error and self.failing.blame(python).place in {*loose} - {name}
 
         return _first(later, cures)
+
+    def _wheel_for(self, need: Wanted) -> Path | None:
+        """Of a dependency that has only a source, as pip builds nothing in a trial."""
+        graph = self.graph
+        is_met = need.url or graph.is_installed(need) or graph.releases.wheels(need)
+        if is_met or NOT_WORTH_A_BUILD.fullmatch(need.name):
+            return None
+        with suppress(ArchfixError):
+            if (node := graph.peek(need)) and node.tree:
+                outcome = self.builder.make(node, node.tree)
+                self.builder.withdraw(outcome)
+                return outcome.wheel
+        return None
 
     def _further_back(self, chosen: Chosen, blame: Blame, error: str) -> Chosen:
         """Empty if no suspect has a release that is without this error."""
@@ -97,20 +118,20 @@ class Search:
         @cache
         def error_with(release: Version) -> str | None:
             """`None` if pip refuses that release, as it then will the earlier ones."""
-            python = self._trial(name, release, chosen)
+            self._announce(name, release)
+            python = self._layer_with({**chosen, name: release})
             return _FILE.sub("", self.failing.error(python)) if python else None
 
         found = _first(releases, lambda release: error_with(release) != _FILE.sub("", error))
         return {} if found is None or error_with(found) is None else {**chosen, name: found}
 
-    def _trial(
-        self, name: str, release: Version, chosen: Chosen, loose: Collection[str] = ()
-    ) -> str:
+    def _announce(self, name: str, release: Version) -> None:
         self.builder.watcher.step(f"{self.failing.module} does not import: trying {name} {release}")
-        return self._layer_with({**chosen, name: release}, loose)
 
-    def _layer_with(self, releases: Chosen, loose: Collection[str] = ()) -> str:
-        return self.pip.layer_with(releases, self._undeclared, self.fixed, loose)
+    def _layer_with(
+        self, releases: Chosen, loose: Collection[str] = (), wheels: Iterable[Path] = ()
+    ) -> str:
+        return self.pip.layer_with(releases, self._undeclared, self.fixed, loose, wheels)
 
 
 def _first(releases: list[Version], is_past: Callable[[Version], bool]) -> Version | None:

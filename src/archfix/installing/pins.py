@@ -15,13 +15,9 @@ from packaging.version import Version
 from archfix.installing.frozen_lines import is_where_conda_built_it, why_not_needed
 from archfix.installing.graph import Graph, Node
 from archfix.installing.handover import Handover
+from archfix.installing.releases import NOT_WORTH_A_BUILD
 from archfix.installing.requirements import Wanted, last_of_each_series, requirements_in
 
-# An old release of these takes long to fail, or needs a toolchain or a download of its own.
-_NOT_BUILT = re.compile(
-    r"torch(?:vision|audio)?|numpy|scipy|pandas|matplotlib|pillow|scikit-(?:learn|image)|numba|"
-    r"llvmlite|grpcio|onnx|opencv-(?:contrib-)?python(?:-headless)?|pyarrow|tokenizers"
-)
 _CONFLICT = re.compile(r"([\w.-]+) \S+ depends on ([^;]+)")
 
 
@@ -56,7 +52,7 @@ class Pins:
         for pin in map(graph.listed, self.loose):
             if is_where_conda_built_it(pin):
                 self.move_to(pin.name, "", ["Its file names a folder where conda once built it."])
-            elif _NOT_BUILT.fullmatch(pin.name) and not self._can_be_had(pin):
+            elif NOT_WORTH_A_BUILD.fullmatch(pin.name) and not self._can_be_had(pin):
                 self._move(pin.name, f"{pin} has no wheel for this Python.")
         graph.grow()
         while self.loose and (self._move_the_missing() or self._meet_one(self._demands())):
@@ -186,7 +182,7 @@ class Pins:
         is_elsewhere = graph.listed(wanted.name).url or (node and (node.wanted.url or node.error))
         if not wanted.specifier or is_elsewhere or graph.is_installed(wanted):
             return True
-        if _NOT_BUILT.fullmatch(wanted.name) and releases.wheels(Wanted(wanted.name)):
+        if NOT_WORTH_A_BUILD.fullmatch(wanted.name) and releases.wheels(Wanted(wanted.name)):
             return bool(releases.wheels(wanted))
         return releases.has(wanted)
 

@@ -1,5 +1,6 @@
 """Which releases the indexes have for this Python."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -10,6 +11,12 @@ from unearth import Link, PackageFinder
 
 from archfix.installing.index import past_malformed_releases
 from archfix.installing.requirements import Wanted
+
+# An old release of these takes long to fail, or needs a toolchain or a download of its own.
+NOT_WORTH_A_BUILD = re.compile(
+    r"torch(?:vision|audio)?|numpy|scipy|pandas|matplotlib|pillow|scikit-(?:learn|image)|numba|"
+    r"llvmlite|grpcio|onnx|opencv-(?:contrib-)?python(?:-headless)?|pyarrow|tokenizers"
+)
 
 
 class Releases:
