@@ -9,8 +9,10 @@ from compilers import environment
 from packages import BACKEND, Site, source_files
 from trees import checkout, fake_tool, git, posix_only, write
 
+from archfix.engine.running import Command
 from archfix.installing.declared import declared_by
 from archfix.installing.old_cython import with_old_defaults
+from archfix.installing.remedy import Remedy
 from archfix.installing.unshipped import stand_in_for
 
 pytestmark = posix_only
@@ -367,3 +369,11 @@ def test_a_build_that_misses_numpys_headers_is_told_where_they_are(site):
     site.sdist("op", files=files)
     status, packages = site.install("numpy", "op")
     assert status == 0 and "NumPy has its headers" in packages["op"]["notes"][0]
+
+
+def test_a_remedys_command_that_never_ends_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr("archfix.installing.remedy._MOST_SECONDS", 0.2)
+    printed = []
+    remedy = Remedy("", commands=[["sh", "-c", "sleep 600; echo late"], ["echo", "next"]])
+    remedy.prepare(tmp_path, sys.executable, Command([], printed.append))
+    assert printed == [b"next\n"]

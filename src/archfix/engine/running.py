@@ -25,10 +25,15 @@ class Command:
     """Called with the command's age, for each stretch in which it has printed nothing."""
     variables: Mapping[str, str] = field(default_factory=dict)
     """Set on top of this process's environment."""
+    seconds: float | None = None
+    """After these it is ended."""
 
     def run(self, folder: Path, log: Callable[[bytes], object]) -> int:
         with self._start(folder) as process, watching(self.waiting) as heard:
+            limit = threading.Timer(self.seconds or 0, _end, [process])
             try:
+                if self.seconds:
+                    limit.start()
                 while process.stdout and (data := process.stdout.read(1 << 16)):
                     heard.set()
                     log(data)
@@ -37,6 +42,8 @@ class Command:
             except BaseException:
                 _end(process)
                 raise
+            finally:
+                limit.cancel()
 
     def _start(self, folder: Path) -> "subprocess.Popen[bytes]":
         try:

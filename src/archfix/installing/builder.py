@@ -213,10 +213,10 @@ class Builder:
             attempt = f"attempt {len(remedies) + 1}, " if remedies else ""
             self.watcher.step(f"{node.label}: {attempt}build {number}{patches}")
 
-        for remedy in remedies[-1:]:
-            remedy.prepare(tree.package, tools.python, variables, record)
         words = self._pip_words(node, tree, tools, work / "wheel")
         command = Command(words, record, self.watcher.waiting, variables)
+        for remedy in remedies[-1:]:
+            remedy.prepare(tree.package, tools.python, command)
         result = build_loop.build(session, command, self.choices.max_builds, announce)
         if result.ending == "interrupted":
             raise KeyboardInterrupt

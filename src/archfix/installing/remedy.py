@@ -1,7 +1,7 @@
 """One change to how a source is built, which is no part of its patch."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from archfix.engine.running import Command
@@ -12,6 +12,8 @@ from archfix.text.source import decode, encode
 
 PYTHON = "{python}"
 """In a command, the Python that builds."""
+_MOST_SECONDS = 300
+"""Today's Cython never ends on some old sources, and the next remedy may take those."""
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,14 @@ class Remedy:
             (f"Its build might pass with {x}, but pip says: {refused[x]}" for x in lines), ""
         )
 
-    def prepare(
-        self, folder: Path, python: str, variables: dict[str, str], record: Callable[[bytes], None]
-    ) -> None:
+    def prepare(self, folder: Path, python: str, build: Command) -> None:
         """If a command fails, so will the build, whose log then holds both."""
         for path, text in self.files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(encode(text))
         for program, *arguments in self.commands:
             words = [python if program == PYTHON else program, *arguments]
-            Command(words, record, variables=variables).run(folder, lambda _: None)
+            replace(build, words=words, seconds=_MOST_SECONDS).run(folder, lambda _: None)
 
 
 def tools_with(declared: Sequence[str], remedies: Sequence[Remedy]) -> list[Wanted]:
