@@ -21,8 +21,8 @@ from archfix.installing.cache import Entry, entry_for
 from archfix.installing.choices import Choices, Outcome
 from archfix.installing.cython_output import generated_files
 from archfix.installing.environment import QUIET_PIP, Distribution, Environment
-from archfix.installing.graph import Node
 from archfix.installing.index import IndexSettings
+from archfix.installing.nodes import Node
 from archfix.installing.remedies import remedies_for, remedies_for_loading
 from archfix.installing.remedy import Remedy, tools_with
 from archfix.installing.sources import Tree

@@ -3,66 +3,29 @@
 pip would run a package's setup script to learn what it needs. This reads it instead.
 """
 
-import re
-import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from dataclasses import replace
+from functools import reduce
 from itertools import count
 from operator import and_
 from pathlib import Path
-from typing import Literal
 
-import httpx2
-from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
-from unearth import Link
-from unearth.errors import HashMismatchError, UnpackError
 
 from archfix.errors import ArchfixError
 from archfix.graphs import closure
 from archfix.installing.choices import Choices
-from archfix.installing.declared import Declared, declared_by
 from archfix.installing.environment import Distribution, Environment
-from archfix.installing.index import past_malformed_releases
 from archfix.installing.kept_torch import bounds_of_torch, comes_with_torch
+from archfix.installing.nodes import LookUp, Node
 from archfix.installing.releases import Releases
 from archfix.installing.requirements import Request, Wanted, requirements_in
-from archfix.installing.sources import Tree, fetch, hashes_of
+from archfix.installing.sources import Tree, fetch
 
-# Gigabytes of wheels, all of whose dependencies are wheels too.
-_NOT_LOOKED_INTO = re.compile(r"torch|triton|nvidia-.*")
 _LOOK_UPS_AT_ONCE = 8
-
-
-@dataclass(eq=False)
-class Node:
-    wanted: Wanted
-    kind: Literal["present", "pip", "source"]
-    """pip gets a wheel, and also a name that no index has, as it will say that best."""
-    name: str
-    version: str = ""
-    requires: Sequence[str] = ()
-    tree: Tree | None = None
-    declared: Declared = field(default_factory=Declared)
-    link: Link | None = None
-    error: str = ""
-    is_settled: bool = False
-    """Whether its build has been tried."""
-    may_be_replaced: bool = False
-    """Whether it was built for a package that has since moved to another release."""
-    first_label: str = ""
-
-    @property
-    def label(self) -> str:
-        """Names its patch, so it rests on nothing that only a build tells."""
-        return self.first_label or re.sub(
-            r"[^\w.+-]+", "_", f"{self.name}-{self.version}".strip("-.")
-        )
 
 
 class Graph:
@@ -77,7 +40,6 @@ class Graph:
         """`is_relaxed` tells the pins that a source's patch is going to take out."""
         self._is_relaxed = is_relaxed
         self._request, self._environment, self._choices = request, environment, choices
-        self._finder = request.settings.finder(environment.version, environment.tags)
         # A setup script may read a file one folder above itself, so each has that folder alone.
         self._places = (work / str(number) / "source" for number in count())
         self._nodes: dict[str, Node] = {}
@@ -88,7 +50,8 @@ class Graph:
         self.constraints = [c for c in request.constraints if c.applies(environment.markers)]
         asked = any(wanted.hashes for wanted in self.roots)
         self.checks_hashes = asked or request.settings.is_on("require-hashes")
-        self.releases = Releases(self._finder, self.constraints)
+        self._index = LookUp(request.settings, environment, choices, self.checks_hashes)
+        self.releases = Releases(self._index.finder, self.constraints)
         self.passed_over: dict[str, str] = {}
         """Why, by name."""
         self.needs_of_torch: list[Wanted] = []
@@ -229,7 +192,7 @@ class Graph:
 
     def peek(self, wanted: Wanted) -> Node | None:
         """A release that does not join the graph."""
-        return self._from_index(wanted, wanted.specifier, next(self._places))
+        return self._index.from_index(wanted, wanted.specifier, next(self._places))
 
     def needs_of(self, wanted: Wanted) -> list[Wanted]:
         node = self.peek(wanted)
@@ -241,7 +204,7 @@ class Graph:
         with suppress(ArchfixError):
             if node.link:
                 place, outputs = next(self._places), self._choices.outputs
-                node.tree = fetch(node.wanted, node.link, self._finder, place, outputs)
+                node.tree = fetch(node.wanted, node.link, self._index.finder, place, outputs)
                 return node.tree
         return None
 
@@ -274,65 +237,7 @@ class Graph:
         return bool(bound.url) or (is_narrower and not bound.admits(node.version))
 
     def _look_up(self, wanted: Wanted, place: Path) -> Node:
-        name, choices = wanted.name, self._choices
-        installed = self._environment.installed.get(name)
-        present = installed and Node(wanted, "present", name, installed.version, installed.requires)
-        if present and self.keeps(name):
-            return present
-        if wanted.url:
-            return self._node_at(wanted, Link(wanted.url), "", place)
-        if not (present and wanted.admits(present.version)):
-            return self._from_index(wanted, wanted.specifier, place) or Node(wanted, "pip", name)
-        if choices.exports or (choices.rebuild and not wanted.needed_by):
-            same = SpecifierSet(f"==={present.version}")
-            return self._from_index(wanted, same, place, sources_only=True) or present
-        return present
-
-    def _from_index(
-        self, wanted: Wanted, bound: SpecifierSet, place: Path, sources_only: bool = False
-    ) -> Node | None:
-        prereleases = self._request.settings.is_on("pre") or None
-        requirement = Requirement(f"{wanted.name}{bound}")
-        find = partial(self._finder.find_best_match, requirement)
-        try:
-            with past_malformed_releases():
-                best = find(allow_prereleases=prereleases, hashes=hashes_of(wanted)).best
-                best = best or find().best
-        except httpx2.HTTPError as error:
-            return Node(wanted, "source", wanted.name, error=f"an index does not answer: {error}")
-        if not best or (sources_only and best.link.is_wheel):
-            return None
-        return self._node_at(wanted, best.link, best.version or "", place)
-
-    def _node_at(self, wanted: Wanted, link: Link, version: str, place: Path) -> Node:
-        if link.is_wheel:
-            read = self._read_wheel(wanted, link, place)
-            return Node(wanted, "pip", wanted.name, version or read.version, read.requires)
-        stem = re.sub(r"(?:\.tar\.\w+|\.tgz|\.zip|\.git)$", "", link.subdirectory or link.filename)
-        node = Node(wanted, "source", wanted.name or stem, version, link=link)
-        if wanted.editable and link.is_vcs and not self._choices.dry_run:
-            place = self._environment.scripts.parent / "src" / node.label
-        try:
-            if self.checks_hashes and not (wanted.hashes or (wanted.url and link.hash)):
-                raise ArchfixError("it has no --hash, and other requirements do")
-            node.tree = fetch(wanted, link, self._finder, place, self._choices.outputs)
-        except ArchfixError as error:
-            node.error = str(error)
-            return node
-        declared = node.declared = declared_by(node.tree.package)
-        node.name = wanted.name or canonicalize_name(declared.name) or stem
-        node.version, node.requires = version or declared.version, declared.requires
-        return node
-
-    def _read_wheel(self, wanted: Wanted, link: Link, place: Path) -> Distribution:
-        # pip fetches the wheel again, and reports whatever is wrong with it.
-        with suppress(
-            httpx2.HTTPError, UnpackError, HashMismatchError, OSError, zipfile.BadZipFile
-        ):
-            if beside := link.dist_info_link:
-                answer = self._finder.session.get(beside.normalized)
-                answer.raise_for_status()
-                return Distribution.described(answer.content)
-            if not _NOT_LOOKED_INTO.fullmatch(wanted.name):
-                return Distribution.of_wheel(self._finder.download(link, place))
-        return Distribution(wanted.name, "")
+        if not self.keeps(wanted.name):
+            return self._index.node_for(wanted, place)
+        kept = self._environment.installed[wanted.name]
+        return Node(wanted, "present", kept.name, kept.version, kept.requires)

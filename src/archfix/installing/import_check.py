@@ -14,9 +14,10 @@ from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.declared import undeclared_in
 from archfix.installing.environment import Distribution
-from archfix.installing.graph import Graph, Node
+from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Contents, Import, contents_of, doubtful, main_import
+from archfix.installing.nodes import Node
 from archfix.installing.other_releases import Search
 from archfix.installing.pins import Pins
 from archfix.installing.remedy import script_of

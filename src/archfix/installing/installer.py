@@ -13,9 +13,10 @@ from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
 from archfix.installing.frozen_lines import is_where_conda_built_it
-from archfix.installing.graph import Graph, Node
+from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
 from archfix.installing.import_check import ImportCheck
+from archfix.installing.nodes import Node
 from archfix.installing.pin_record import PinRecord
 from archfix.installing.pins import Pins
 from archfix.installing.requirements import Request, Wanted, requirements_in

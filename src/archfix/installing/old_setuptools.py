@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from archfix.installing import numpy_distutils
-from archfix.installing.graph import Node
+from archfix.installing.nodes import Node
 from archfix.installing.remedy import PYTHON, Remedy, admits, script_of
 from archfix.installing.sources import Tree
 

@@ -13,8 +13,9 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from archfix.installing.frozen_lines import is_where_conda_built_it, why_not_needed
-from archfix.installing.graph import Graph, Node
+from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
+from archfix.installing.nodes import Node
 from archfix.installing.releases import NOT_WORTH_A_BUILD
 from archfix.installing.requirements import Wanted, last_of_each_series, requirements_in
 

@@ -10,7 +10,7 @@ from archfix.installing.build_tools import in_front
 from archfix.installing.cython_output import Generated
 from archfix.installing.declared import recorded_for, undeclared_in
 from archfix.installing.environment import Environment
-from archfix.installing.graph import Node
+from archfix.installing.nodes import Node
 from archfix.installing.old_setuptools import for_setuptools
 from archfix.installing.remedy import PYTHON, Remedy, admits, script_of
 from archfix.installing.sources import Tree

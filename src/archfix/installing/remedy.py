@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from archfix.engine.running import Command
-from archfix.installing.graph import Node
+from archfix.installing.nodes import Node
 from archfix.installing.requirements import Wanted, requirements_in
 from archfix.installing.sources import Tree
 from archfix.text.source import decode, encode

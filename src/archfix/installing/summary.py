@@ -7,8 +7,9 @@ from archfix.engine.products import Problem, import_error
 from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.environment import Distribution
-from archfix.installing.graph import Graph, Node
+from archfix.installing.graph import Graph
 from archfix.installing.handover import Handover
+from archfix.installing.nodes import Node
 from archfix.installing.pins import Move
 from archfix.installing.requirements import Wanted
 
