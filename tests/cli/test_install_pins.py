@@ -109,10 +109,11 @@ def test_a_pin_moves_once_its_build_has_failed_and_a_second_run_builds_nothing(s
     site.wheel("outer", "1.1", ["inner"])
     for name in ("builds", "inner"):
         site.wheel(name, "2.0")
-    lines = "builds==1.0 old==1.0 outer==1.0"
+    site.wheel("torch", "2.14", ["builds>=1"])
+    lines = "builds==1.0 old==1.0 outer==1.0 torch==1.4"
     status, packages = install(site, lines, "--unsafe-fixes", "--wheel-dir", "wheels")
     assert status == 0
-    assert site.installed == ["below-2.0", "builds-1.0", "inner-2.0", "old-2.0", "outer-1.1"]
+    assert " ".join(site.installed) == "below-2.0 builds-1.0 inner-2.0 old-2.0 outer-1.1 torch-2.14"
     assert [wheel.name[:10] for wheel in (site.folder / "wheels").iterdir()] == ["builds-1.0"]
     assert packages["old"]["notes"] == ["old 1.0 does not build: error: too old"]
     assert packages["outer"]["notes"] == ["outer==1.0 needs inner<2, which does not build."]

@@ -4,24 +4,19 @@ Where pins may move, the wheels that a file lists are imported too.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from archfix.command_text import command_text
 from archfix.engine.products import Problem
-from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
 from archfix.installing.declared import undeclared_in
-from archfix.installing.environment import Distribution
-from archfix.installing.graph import Graph
-from archfix.installing.handover import Handover
 from archfix.installing.imports import Blame, Contents, Import, contents_of, doubtful, main_import
 from archfix.installing.nodes import Node
 from archfix.installing.other_releases import Search
-from archfix.installing.pins import Pins
 from archfix.installing.remedy import script_of
 from archfix.installing.requirements import requirements_in
+from archfix.installing.state import State
 
 Failure = tuple[Import, str]
 _MOST_REPAIRS = 4
@@ -30,24 +25,17 @@ _SAY_WHERE = {"index-url", "extra-index-url", "find-links", "no-index"}
 _NEVER_MOVED = re.compile(r"torch(?:vision|audio)?|triton|nvidia-.*")
 
 
-@dataclass
 class ImportCheck:
-    graph: Graph
-    pip: Handover
-    builder: Builder
-    made: dict[Node, Outcome]
-    before: Mapping[str, Distribution]
-    """What the environment had before the run. None of it is changed for an import."""
-    make: Callable[[Node], Outcome]
-    """Builds and installs a source."""
-    pins: Pins
-    install: Callable[[], None]
-    """Brings the environment up to the pins."""
-    wheels: dict[Node, Outcome] = field(default_factory=dict)
-    """What there is to say of the wheels that were imported."""
-    _working: list[Import] = field(default_factory=list)
-    """Those that passed in the latest round."""
-    _unpacked: dict[Path, Contents] = field(default_factory=dict)
+    def __init__(
+        self, state: State, make: Callable[[Node], Outcome], install: Callable[[], None]
+    ) -> None:
+        """`make` builds and installs a source. `install` brings the environment up to the pins."""
+        self.graph, self.pip, self.builder = state.graph, state.pip, state.builder
+        self.pins, self.made, self.wheels = state.pins, state.made, state.wheels
+        self.before, self.make, self.install = state.before, make, install
+        self._working: list[Import] = []
+        """Those that passed in the latest round."""
+        self._unpacked: dict[Path, Contents] = {}
 
     def run(self) -> None:
         """Each repair is followed by a whole round, so the report is of the final state."""

@@ -20,6 +20,7 @@ from archfix.installing.nodes import Node
 from archfix.installing.pin_record import PinRecord
 from archfix.installing.pins import Pins
 from archfix.installing.requirements import Request, Wanted, requirements_in
+from archfix.installing.state import State
 from archfix.installing.summary import Summary
 from archfix.toolchain.releases import harm_of_pin
 from archfix.toolchain.target import Target
@@ -40,29 +41,21 @@ class Installer:
         if loose:
             self._graph.keep_what_torch_needs()
         self._pins = Pins(self._graph, self._pip, loose)
+        stated = (*request.wanted, *request.constraints)
+        self._record = PinRecord(self._choices.cache_dir, self._environment, stated)
         self._made: dict[Node, Outcome] = {}
-        self._before = dict(builder.environment.installed)
 
     def run(self) -> list[Outcome]:
-        graph, pins = self._graph, self._pins
-        stated = (*graph.roots, *graph.constraints)
-        record = PinRecord(self._choices.cache_dir, self._environment, stated)
+        pins, before = self._pins, dict(self._environment.installed)
+        state = State(self._graph, self._pip, self._builder, pins, before, self._made)
         if not self._choices.rebuild:
-            pins.resume(record.in_force())
+            pins.resume(self._record.in_force())
         self._install_all()
-        check = ImportCheck(
-            graph, self._pip, self._builder, self._made, self._before, self._make, pins,
-            self._install_all,
-        )  # fmt: skip
         if not self._choices.dry_run:
-            check.run()
+            ImportCheck(state, self._make, self._install_all).run()
             if pins.moves:
-                record.store(pins.moves)
-        could_move = {*self._pinned} - {*pins.loose}
-        return Summary(
-            graph, self._pip, self._builder, self._made, self._before, check.wheels, pins.moves,
-            could_move,
-        ).outcomes()  # fmt: skip
+                self._record.store(pins.moves)
+        return Summary(state, could_move={*self._pinned} - {*pins.loose}).outcomes()
 
     def _pins_of_files(self, request: Request) -> list[str]:
         """Those that `--unsafe-fixes` may move."""
@@ -78,8 +71,9 @@ class Installer:
         graph = self._graph
         self._make_all()
         while not self._choices.dry_run:
-            lines = (line for root in graph.asked for line in self._for_pip(root))
-            is_done = self._pip.install(lines, self._pins.yield_to)
+            asked = graph.asked
+            lines = (line for root in asked for line in self._for_pip(root))
+            self._pip.install(lines, self._pins.yield_to)
             # pip may choose other releases than the graph did, and those may need other sources.
             reasons = " ".join(self._pip.refused.values())
             missed = (
@@ -87,7 +81,7 @@ class Installer:
                 for w in requirements_in(_NO_WHEEL.findall(reasons))
             )
             graph.roots += [wanted for wanted in missed if wanted not in graph.roots]
-            if not self._make_all() and is_done:
+            if not self._make_all() and graph.asked == asked:
                 break
 
     @cached_property

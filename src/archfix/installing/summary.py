@@ -1,31 +1,20 @@
 """What became of each requirement, and why."""
 
-from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterator
 
 from archfix.engine.products import Problem, import_error
-from archfix.installing.builder import Builder
 from archfix.installing.choices import Outcome
-from archfix.installing.environment import Distribution
-from archfix.installing.graph import Graph
-from archfix.installing.handover import Handover
 from archfix.installing.nodes import Node
-from archfix.installing.pins import Move
 from archfix.installing.requirements import Wanted
+from archfix.installing.state import State
 
 
-@dataclass
 class Summary:
-    graph: Graph
-    pip: Handover
-    builder: Builder
-    made: Mapping[Node, Outcome]
-    before: Mapping[str, Distribution]
-    wheels: Mapping[Node, Outcome]
-    """Those that were imported."""
-    moves: Mapping[str, Move]
-    could_move: Container[str]
-    """The pins that stay only for want of `--unsafe-fixes`."""
+    def __init__(self, state: State, could_move: Container[str]) -> None:
+        """`could_move` are the pins that stay only for want of `--unsafe-fixes`."""
+        self.graph, self.pip, self.builder = state.graph, state.pip, state.builder
+        self.made, self.wheels, self.before = state.made, state.wheels, state.before
+        self.moves, self.could_move = state.pins.moves, could_move
 
     def outcomes(self) -> list[Outcome]:
         """Those of the sources that others need come first."""
