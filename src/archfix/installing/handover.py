@@ -38,7 +38,10 @@ class Handover:
             return True
         more = f" and {len(new) - _MOST_NAMED} more" if len(new) > _MOST_NAMED else ""
         self._builder.watcher.step(f"pip installs {', '.join(map(str, new[:_MOST_NAMED]))}{more}")
-        groups = [new]
+        # One that no index has would only spoil the others' try.
+        unfound = list(filter(self._is_unfound, new))
+        groups = [[wanted] for wanted in unfound]
+        groups += filter(None, [[wanted for wanted in new if wanted not in unfound]])
         while groups:
             if reason := self._refusal_of(group := groups.pop()):
                 if yield_to(reason):
@@ -123,6 +126,11 @@ class Handover:
     def _is_listed_with_hashes(self, wanted: Wanted) -> bool:
         roots = self._graph.roots
         return not wanted.hashes and any(r.hashes and r.name == wanted.name for r in roots)
+
+    def _is_unfound(self, wanted: Wanted) -> bool:
+        graph = self._graph
+        is_found = wanted.url or graph[wanted].wanted.url or graph[wanted].version
+        return not (is_found or graph.releases.has(wanted))
 
     def _is_there(self, wanted: Wanted) -> bool:
         graph = self._graph
