@@ -7,8 +7,10 @@ import sysconfig
 import tarfile
 import venv
 import zipfile
+from importlib.metadata import distributions
 
-from compilers import environment
+from compilers import environment, need
+from packaging.version import Version
 from trees import archfix, as_bytes
 
 # A backend of the package's own builds in a tenth of setuptools' time, and notes that it ran.
@@ -135,3 +137,9 @@ class Site:
 
 
 HEADERS = sysconfig.get_path("include")
+
+
+def need_setuptools():
+    """Not by importing it, which fails in a process that has imported pip."""
+    found = (Version(d.version) for d in distributions(name="setuptools"))
+    need(any(version >= Version("70.1") for version in found), "the torch extra")

@@ -7,7 +7,7 @@ import shutil
 import threading
 
 import pytest
-from packages import HEADERS, NEEDS_A_FIX, Site, source_files, tar
+from packages import HEADERS, NEEDS_A_FIX, Site, need_setuptools, source_files, tar
 from trees import checkout, git, posix_only, snapshot, write
 
 from archfix.installing.declared import declared_by
@@ -156,7 +156,7 @@ def test_a_folder_is_patched_in_a_copy_and_its_tools_stay_out_of_the_environment
 
 @pytest.mark.long
 def test_an_editable_folder_is_patched_where_it_lies(site):
-    pytest.importorskip("setuptools", "70.1", reason="needs the torch extra")
+    need_setuptools()
     script = (
         "from setuptools import Extension, setup\n"
         "setup(name='op', version='1.0', py_modules=[], ext_modules=[Extension('op', ['a.cpp'])])\n"

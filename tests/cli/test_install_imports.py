@@ -3,7 +3,7 @@
 import shlex
 
 import pytest
-from packages import Site, source_files
+from packages import Site, need_setuptools, source_files
 from trees import posix_only, write
 
 pytestmark = [posix_only, pytest.mark.long]
@@ -224,7 +224,7 @@ def test_a_version_that_pip_cannot_pin_stops_no_repair(site):
 
 @pytest.mark.parametrize("code", ["", "import stranger"])
 def test_an_editable_package_is_imported(site, code):
-    pytest.importorskip("setuptools", "70.1", reason="needs the torch extra")
+    need_setuptools()
     script = "from setuptools import setup\nsetup(name='own', version='1', packages=['models'])\n"
     write(site.folder / "own", {"setup.py": script, "models/__init__.py": code})
     site.python = site.new_python("shared", sharing=True)
